@@ -1,0 +1,106 @@
+// Package acquire is the one place where fixtures meet [testing.TB]: how long
+// an acquisition may wait, how its cleanup runs, and how it reports progress.
+package acquire
+
+import (
+	"context"
+	"errors"
+	"os"
+	"sync"
+	"testing"
+	"time"
+)
+
+// CleanupTimeout bounds one fixture's cleanup.
+const CleanupTimeout = time.Minute
+
+// KeepVariable names the variable that, set to "failed", keeps a failed
+// test's containers and databases.
+const KeepVariable = "ZUKHRUF_TESTING_KEEP"
+
+// ErrDeadline is the cause of a [Context] that the test's deadline ended.
+var ErrDeadline = errors.New("the test's deadline is near (see go test -timeout)")
+
+// Context returns the context of one acquisition. It ends shortly before the
+// test's deadline, so that the user reads our error and not a timeout panic.
+// It does not derive from t.Context, because a cleanup function may acquire.
+func Context(t testing.TB) (context.Context, context.CancelFunc) {
+	deadline, ok := deadlineOf(t)
+	if !ok {
+		return context.WithCancel(context.Background())
+	}
+	reserve := min(max(time.Until(deadline)/10, 500*time.Millisecond), time.Until(deadline)/2, 10*time.Second)
+	return context.WithDeadlineCause(context.Background(), deadline.Add(-reserve), ErrDeadline)
+}
+
+func deadlineOf(t testing.TB) (deadline time.Time, ok bool) {
+	timed, ok := t.(interface{ Deadline() (time.Time, bool) })
+	if !ok {
+		return time.Time{}, false
+	}
+	// Deadline panics inside a synctest bubble, and nothing else reveals one.
+	defer func() {
+		if recover() != nil {
+			ok = false
+		}
+	}()
+	return timed.Deadline()
+}
+
+// Cleanup runs cleanup when the test ends, on a bounded context of its own,
+// and reports its error as a failure of the test that names what.
+func Cleanup(t testing.TB, what string, cleanup func(context.Context) error) {
+	t.Helper()
+	t.Cleanup(func() {
+		t.Helper()
+		ctx, cancel := context.WithTimeout(context.Background(), CleanupTimeout)
+		defer cancel()
+		if err := cleanup(ctx); err != nil {
+			t.Errorf("cleaning up %s: %v", what, err)
+		}
+	})
+}
+
+// Once makes a cleanup repeatable: calls take turns, and after one has
+// succeeded the rest do nothing. A failed one can be tried again.
+func Once(cleanup func(context.Context) error) func(context.Context) error {
+	var mu sync.Mutex
+	var done bool
+	return func(ctx context.Context) error {
+		mu.Lock()
+		defer mu.Unlock()
+		if done {
+			return nil
+		}
+		err := cleanup(ctx)
+		done = err == nil
+		return err
+	}
+}
+
+// Keep reports whether the test's fixtures are to outlive it. Call it from a
+// cleanup function.
+func Keep(t testing.TB) bool {
+	return t.Failed() && os.Getenv(KeepVariable) == "failed"
+}
+
+// Progress logs status once work has taken a second, and every five seconds
+// after that. Nothing is logged once stop has returned.
+func Progress(t testing.TB, status func() string) (stop func()) {
+	quit := make(chan struct{})
+	var reporter sync.WaitGroup
+	reporter.Go(func() {
+		for wait := time.Second; ; wait = 5 * time.Second {
+			select {
+			case <-quit:
+				return
+			case <-time.After(wait):
+				t.Log(status())
+			}
+		}
+	})
+	return sync.OnceFunc(func() {
+		close(quit)
+		reporter.Wait()
+	})
+}
