@@ -1,0 +1,133 @@
+// Package database holds the handle that every dialect returns: postgres.New,
+// mysql.New, sqlite.New and the rest. It links no driver and no Docker client.
+package database
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net"
+	"strconv"
+
+	"github.com/zukhruf-testing/zukhruf/internal/handle/pools"
+)
+
+// Handle is one test's database. Its methods may be called from any goroutine.
+type Handle struct {
+	DB  *sql.DB // closed by cleanup
+	DSN string  // what this dialect's Go driver takes
+	URL string  // postgresql://, mysql://, mariadb://, sqlserver://, …
+
+	Host  string
+	Port  int
+	Ports map[string]int // where there are several: ClickHouse's "http" and "native"
+
+	// User may do anything to the database Name. It can be a login that was
+	// made for this test.
+	User, Password, Name string
+
+	Path string // SQLite's file
+
+	Image, ContainerID string // empty unless the server is a container of ours
+
+	// Inside is the database as another container sees it. It is empty unless
+	// the server is a container of ours.
+	Inside Address
+
+	slot
+}
+
+type slot = pools.Slot
+
+// Address is where a container that has joined Network finds a database.
+type Address struct {
+	Network, Host string
+	Port          int
+	DSN, URL      string
+}
+
+// As returns the same database as another user sees it, such as an
+// application's role that row-level security binds. The user must exist; a
+// wrong password shows at the first query. The new handle has a pool of its own,
+// which h's cleanup closes.
+func (h *Handle) As(user, password string) *Handle {
+	next := *h
+	next.User, next.Password = user, password
+	if pool := pools.Of(h); pool != nil {
+		pool.Impersonated.Store(true)
+	}
+	return h.derive("As", &next, nil)
+}
+
+// Via returns the same database through a proxy that listens on addr, a
+// host:port, and forwards to h.Host and h.Port. The new handle has a pool of its
+// own, which h's cleanup closes. Its Ports holds only the proxied port.
+func (h *Handle) Via(addr string) *Handle {
+	next := *h
+	var err error
+	next.Host, next.Port, err = splitAddr(addr)
+	next.Ports = nil
+	for name, port := range h.Ports {
+		if port == h.Port {
+			next.Ports = map[string]int{name: next.Port}
+		}
+	}
+	return h.derive("Via", &next, err)
+}
+
+func splitAddr(addr string) (string, int, error) {
+	host, digits, err := net.SplitHostPort(addr)
+	if err != nil {
+		return "", 0, err
+	}
+	port, err := strconv.ParseUint(digits, 10, 16)
+	if err != nil || port == 0 {
+		return "", 0, fmt.Errorf("address %s: the port must be a number from 1 to 65535", addr)
+	}
+	return host, int(port), nil
+}
+
+// derive completes next, an edited copy of h. Its callers return no error, so
+// next.DB reports one.
+func (h *Handle) derive(method string, next *Handle, err error) *Handle {
+	parent := pools.Of(h)
+	if parent == nil {
+		panic("database: " + method + " needs a Handle that a fixture returned")
+	}
+	render := parent.Driver.Render
+	if render == nil {
+		err = errors.New("an embedded database has no users and no address")
+	}
+	var pool *pools.Pool
+	if err != nil {
+		next.DSN, next.URL = "", ""
+		pool = parent.Refuse(fmt.Errorf("database: %s: %w", method, err))
+	} else {
+		login := pools.Login{Host: next.Host, Port: next.Port, User: next.User, Password: next.Password, Name: next.Name}
+		next.DSN, next.URL = render(login)
+		if inside := &next.Inside; inside.Host != "" {
+			login.Host, login.Port = inside.Host, inside.Port
+			inside.DSN, inside.URL = render(login)
+		}
+		pool = parent.Derive(next.DSN)
+	}
+	next.DB = pool.DB
+	pools.Attach(next, pool)
+	return next
+}
+
+// Cleanup ends the database before its test does, and may be repeated. On a
+// handle from [Handle.As] or [Handle.Via], it closes that handle's pool and
+// leaves the database.
+func (h *Handle) Cleanup(ctx context.Context) error {
+	pool := pools.Of(h)
+	if pool == nil {
+		return errors.New("database: Cleanup needs a Handle that a fixture returned")
+	}
+	err := pool.Close()
+	if pool.Release != nil {
+		err = errors.Join(err, pool.Release(ctx))
+	}
+	return err
+}

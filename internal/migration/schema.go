@@ -1,0 +1,193 @@
+// Package migration identifies and applies a schema.Schema, for every dialect.
+//
+// An acquisition does this:
+//
+//	plan, err := migration.Schema(o.Schema).Plan()
+//	// Find the template by plan.Key and plan.Scope. If there is none:
+//	err = plan.Apply(ctx, templateHandle, dialect)
+//
+// The dialect is viapgx.Dialect, viamysql.Dialect, or for the others
+// Dialect{Syntax: sqlscript.SQLite} and the like.
+package migration
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/zukhruf-testing/zukhruf/database"
+)
+
+// keyVersion changes whenever the same input could give another database than
+// before, so that no older template is taken for it.
+const keyVersion = "1"
+
+// Scope is how widely a template may be shared. A greater one is narrower.
+type Scope int
+
+const (
+	// AllRuns is for a schema that its content decides.
+	AllRuns Scope = iota
+	// OneRun is for a Migrator. Its key is the same in every run, so the
+	// template's name must include the run.
+	OneRun
+	// OneProcess is for a Func. Its key is random, and never comes again.
+	OneProcess
+)
+
+// Plan is a schema whose files have been read. It never changes.
+type Plan struct {
+	// Key identifies the schema, in 64 hexadecimal digits. It does not depend on
+	// the dialect or the server.
+	Key   string
+	Scope Scope
+
+	steps []step
+}
+
+// A step is SQL files or code, and gets a session of its own.
+type step struct {
+	key   string
+	scope Scope
+	files []file
+	name  string // of the code, for errors
+	code  func(context.Context, *database.Handle) error
+}
+
+// Empty reports whether there is nothing to apply.
+func (p *Plan) Empty() bool { return len(p.steps) == 0 }
+
+// Opaque reports whether the plan runs code, which [Plan.Statements] cannot show.
+func (p *Plan) Opaque() bool { return p.Scope != AllRuns }
+
+func newPlan(steps ...step) *Plan {
+	p := &Plan{steps: steps}
+	keys := []string{keyVersion}
+	for _, s := range steps {
+		keys = append(keys, s.key)
+		p.Scope = max(p.Scope, s.scope)
+	}
+	p.Key = digest(keys...)
+	return p
+}
+
+// digest hashes parts so that no two lists give the same input.
+func digest(parts ...string) string {
+	h := sha256.New()
+	buffer := make([]byte, 1024)
+	for _, part := range parts {
+		fmt.Fprintf(h, "%d:", len(part))
+		for part != "" {
+			n := copy(buffer, part)
+			h.Write(buffer[:n])
+			part = part[n:]
+		}
+	}
+	return hex.EncodeToString(h.Sum(nil))
+}
+
+// Schema is what a schema.Schema converts to. The zero value is empty.
+type Schema struct{ source *source }
+
+type source struct {
+	read func() (*Plan, error)
+	mu   sync.Mutex
+	plan *Plan
+}
+
+var emptyPlan = newPlan()
+
+func lazily(read func() (*Plan, error)) Schema { return Schema{&source{read: read}} }
+
+// Plan reads the schema's files. Once it has succeeded, it returns the same plan
+// at no cost. It parses no SQL.
+func (s Schema) Plan() (*Plan, error) {
+	if s.source == nil {
+		return emptyPlan, nil
+	}
+	s.source.mu.Lock()
+	defer s.source.mu.Unlock()
+	if s.source.plan == nil {
+		plan, err := s.source.read()
+		if err != nil {
+			return nil, err
+		}
+		s.source.plan = plan
+	}
+	return s.source.plan, nil
+}
+
+// SQL implements schema.SQL.
+func SQL(script string) Schema {
+	if strings.TrimSpace(script) == "" {
+		return Schema{}
+	}
+	return lazily(func() (*Plan, error) {
+		if len(script) > maxBytes {
+			return nil, fmt.Errorf("schema.SQL: %w", errTooLarge)
+		}
+		return newPlan(step{key: digest("sql", script), files: []file{{name: "schema.SQL", content: script}}}), nil
+	})
+}
+
+// Files implements schema.Files.
+func Files(fsys fs.FS) Schema {
+	return lazily(func() (*Plan, error) {
+		s, err := readFolder(fsys)
+		if err != nil {
+			return nil, fmt.Errorf("schema.Files: %w", err)
+		}
+		return newPlan(s), nil
+	})
+}
+
+// Migrator implements schema.Migrator.
+func Migrator(key string, fsys fs.FS, apply func(context.Context, *database.Handle) error) Schema {
+	return lazily(func() (*Plan, error) {
+		if key == "" {
+			return nil, errors.New("schema.Migrator: the key is empty: name the tool and its options, since code cannot be hashed")
+		}
+		name := fmt.Sprintf("schema.Migrator %q", key)
+		if apply == nil {
+			return nil, fmt.Errorf("%s: the function is nil", name)
+		}
+		tree, err := digestTree(fsys)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+		return newPlan(step{key: digest("migrator", key, tree), scope: OneRun, name: name, code: apply}), nil
+	})
+}
+
+// Func implements schema.Func.
+func Func(apply func(context.Context, *database.Handle) error) Schema {
+	return lazily(func() (*Plan, error) {
+		if apply == nil {
+			return nil, errors.New("schema.Func: the function is nil")
+		}
+		return newPlan(step{key: digest("func", rand.Text()), scope: OneProcess, name: "schema.Func", code: apply}), nil
+	})
+}
+
+// Steps implements schema.Steps. Nesting and empty steps do not change the key.
+func Steps(schemas ...Schema) Schema {
+	schemas = slices.Clone(schemas)
+	return lazily(func() (*Plan, error) {
+		var steps []step
+		for _, s := range schemas {
+			plan, err := s.Plan()
+			if err != nil {
+				return nil, err
+			}
+			steps = append(steps, plan.steps...)
+		}
+		return newPlan(steps...), nil
+	})
+}

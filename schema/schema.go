@@ -1,0 +1,67 @@
+// Package schema says what a test's database starts with: its migrations and
+// seed rows.
+//
+// A schema is applied once per server, into a template from which each test's
+// database is made. [SQL] and [Files] are known by their content, so all
+// packages and later runs share their template. Code cannot be hashed, so the
+// template of a [Migrator] lasts for one run and that of a [Func] for one process.
+//
+// The constructors read nothing and cannot fail. Errors surface in the
+// acquisition that first uses the schema.
+package schema
+
+import (
+	"context"
+	"io/fs"
+
+	"github.com/zukhruf-testing/zukhruf/database"
+	"github.com/zukhruf-testing/zukhruf/internal/migration"
+)
+
+// Schema is the migrations and seed rows that a database starts with. The zero
+// value is empty. Tests may share one value, in parallel and across dialects.
+type Schema migration.Schema
+
+// SQL is a script of any number of statements, read as one file of [Files] is.
+func SQL(script string) Schema { return Schema(migration.SQL(script)) }
+
+// Files is the .sql files of a migrations folder, applied as the folder's own
+// tool would apply them, less that tool's bookkeeping table. It reads the
+// layouts of goose, golang-migrate, dbmate, sql-migrate, tern, Flyway, Atlas,
+// Prisma and Diesel, and the output of pg_dump and mysqldump. What it could
+// misread it refuses: use [Migrator] for those.
+//
+// The value reads fsys at its first use, and stands for that content from then
+// on. To see files that have changed since, call Files again.
+func Files(fsys fs.FS) Schema { return Schema(migration.Files(fsys)) }
+
+// Migrator runs a migration tool, such as goose or golang-migrate.
+//
+// Within one run, Migrators with the same key and the same files in fsys share
+// a template, and only one of their apply functions is called. So the key, which
+// is required, must name whatever else decides the result: the tool and its
+// options. fsys may be nil when there are no files.
+//
+// The handle that apply gets is valid until it returns. Closing its DB is allowed.
+func Migrator(key string, fsys fs.FS, apply func(context.Context, *database.Handle) error) Schema {
+	return Schema(migration.Migrator(key, fsys, apply))
+}
+
+// Func runs apply on the empty database. Each call of Func makes a new schema
+// with a template of its own, so keep the value in a package variable.
+//
+// The handle that apply gets is valid until it returns. Closing its DB is allowed.
+func Func(apply func(context.Context, *database.Handle) error) Schema {
+	return Schema(migration.Func(apply))
+}
+
+// Steps applies several schemas in order, each in a session of its own:
+// extensions, then migrations, then seed rows. Its template is shared as widely
+// as that of its least shared step.
+func Steps(steps ...Schema) Schema {
+	inner := make([]migration.Schema, len(steps))
+	for i, step := range steps {
+		inner[i] = migration.Schema(step)
+	}
+	return Schema(migration.Steps(inner...))
+}
