@@ -1,0 +1,122 @@
+// Package httpserver serves a handler on loopback for the length of a test.
+//
+// It differs from [net/http/httptest], on which it stands, in how things end.
+// Cleanup cuts unfinished responses and hijacked connections instead of
+// waiting for them, and names any handler that will not return. A handler's
+// panic fails the test instead of being logged.
+package httpserver
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+	"time"
+
+	"github.com/zukhruf-testing/zukhruf/internal/acquire"
+)
+
+// patience is how long a test's end waits for handlers that were told to stop.
+const patience = 10 * time.Second
+
+// Handle is a running server.
+type Handle struct {
+	// Origin is the scheme, address and port, such as "http://127.0.0.1:49152".
+	Origin string
+	// Server is already serving: call its methods, and leave its fields alone.
+	Server *http.Server
+	// Client trusts the server, and shares no connection with another test.
+	Client *http.Client
+	// Certificate is for other clients to trust. It is nil without TLS.
+	Certificate *x509.Certificate
+
+	listener  net.Listener
+	transport *http.Transport // the client's own, even after a test has wrapped it
+	cancel    context.CancelFunc
+	activity  *activity
+}
+
+// Start serves handler over HTTP/1.1 on a free port of 127.0.0.1, until the
+// test ends. If the handler panics, the test fails with its stack and the
+// client gets no response; [http.ErrAbortHandler] only aborts the response.
+func Start(t testing.TB, handler http.Handler) *Handle {
+	t.Helper()
+	return start(t, handler, (*httptest.Server).Start)
+}
+
+// StartTLS is [Start] with TLS. Its client speaks HTTP/2, and other clients may
+// speak HTTP/1.1.
+func StartTLS(t testing.TB, handler http.Handler) *Handle {
+	t.Helper()
+	return start(t, handler, func(s *httptest.Server) {
+		s.EnableHTTP2 = true
+		s.TLS = &tls.Config{NextProtos: []string{"h2", "http/1.1"}}
+		s.StartTLS()
+	})
+}
+
+func start(t testing.TB, handler http.Handler, serve func(*httptest.Server)) *Handle {
+	t.Helper()
+	listener, err := listen(handler)
+	if err != nil {
+		t.Fatal(err)
+	}
+	base, cancel := context.WithCancel(context.Background())
+	report := &reporter{t: t}
+	h := &Handle{listener: listener, cancel: cancel, activity: newActivity()}
+	h.Server = &http.Server{
+		Handler:     h.activity.track(catchPanics(handler, report.fail)),
+		ConnState:   h.activity.connState,
+		BaseContext: func(net.Listener) context.Context { return base },
+		ErrorLog:    log.New(report, "", 0),
+	}
+	// Its Close is never called: that waits without limit, and closes the idle
+	// connections of http.DefaultTransport under the feet of parallel tests.
+	server := &httptest.Server{Listener: listener, Config: h.Server}
+	serve(server)
+	h.Origin, h.Client, h.Certificate = server.URL, server.Client(), server.Certificate()
+	h.transport = h.Client.Transport.(*http.Transport)
+
+	acquire.Cleanup(t, "the HTTP server at "+h.Origin, func(context.Context) error {
+		defer report.detach()
+		report.mute()
+		ctx, cancel := acquire.Context(t)
+		defer cancel()
+		ctx, cancel = context.WithTimeout(ctx, patience)
+		defer cancel()
+		return h.Cleanup(ctx)
+	})
+	return h
+}
+
+func listen(handler http.Handler) (net.Listener, error) {
+	if handler == nil {
+		return nil, errors.New("httpserver: the handler is nil")
+	}
+	listener, err := net.Listen("tcp4", "127.0.0.1:0")
+	if err != nil {
+		return nil, fmt.Errorf("httpserver: %w", err)
+	}
+	return listener, nil
+}
+
+// Cleanup stops listening, closes every connection, cancels the requests'
+// contexts and waits for their handlers. If ctx ends first, the error names the
+// requests that are still being handled.
+func (h *Handle) Cleanup(ctx context.Context) error {
+	// Connections go before contexts: a handler that returns on cancellation
+	// would otherwise pass off its unfinished response as a complete one.
+	h.activity.closeConnections()
+	// Each fails only where the other, or the test, has closed the listener.
+	_ = h.Server.Close()
+	_ = h.listener.Close()
+	h.cancel()
+	h.transport.CloseIdleConnections()
+	return h.activity.wait(ctx)
+}
