@@ -1,0 +1,8 @@
+package service
+
+const (
+	routeHealth = "Health"
+	routePage   = "Page"
+)
+
+func standardRoutes() []Route { return nil }

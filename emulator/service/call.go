@@ -1,0 +1,295 @@
+package service
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+)
+
+// Call is one request and its reply. It is an [http.ResponseWriter], and like
+// one it belongs to its handler: one goroutine at a time, until the handler
+// returns.
+type Call struct {
+	// Request is the request as it came. Use Path, Body and Context instead of
+	// its own.
+	Request *http.Request
+
+	// Path is the decoded path without a namespace or admin prefix. Routes,
+	// faults and the journal see it as [Definition.Prepare] leaves it.
+	Path string
+
+	// APIVersion is for Prepare to set, if it takes a version out of Path.
+	APIVersion string
+
+	// Body is the whole body, read within the limits before the handler runs.
+	Body []byte
+
+	// Instance is the namespace and branch that the request selected.
+	Instance *Instance
+
+	rt     *Runtime
+	ns     *namespace
+	w      http.ResponseWriter
+	route  *pattern
+	params [maxParams]string
+	query  url.Values
+
+	ctx      context.Context
+	cancel   context.CancelCauseFunc
+	deferred []func()
+
+	vendor    bool // journaled, and checkpointed if it writes
+	began     time.Time
+	entry     Entry
+	journaled bool
+	injected  injection
+	snapshot  string // to take after the handler
+
+	status    int // once the headers are out
+	dropped   bool
+	hijacked  bool
+	streaming bool
+}
+
+// Param returns a parameter of the route's path.
+func (c *Call) Param(name string) string {
+	if c.route == nil {
+		return ""
+	}
+	n := 0
+	for _, s := range c.route.segments {
+		if s.param {
+			if s.text == name {
+				return c.params[n]
+			}
+			n++
+		}
+	}
+	return ""
+}
+
+// Query returns the query's values, parsed once.
+func (c *Call) Query() url.Values {
+	if c.query == nil {
+		c.query = c.Request.URL.Query()
+	}
+	return c.query
+}
+
+// Context ends when the client leaves, the instance ends, a fault loses the
+// reply or the handler returns.
+func (c *Call) Context() context.Context {
+	if c.ctx == nil {
+		ctx, cancel := context.WithCancelCause(c.Instance.ctx)
+		c.ctx, c.cancel = ctx, cancel
+		stop := func() bool { return false }
+		if !c.hijacked {
+			stop = context.AfterFunc(c.Request.Context(), func() { cancel(ErrDrop) })
+		}
+		c.deferred = append(c.deferred, func() {
+			stop()
+			cancel(nil)
+		})
+		if c.dropped {
+			cancel(ErrDrop)
+		}
+	}
+	return c.ctx
+}
+
+// View is [Instance.View].
+func (c *Call) View() *Tx { return c.Instance.View() }
+
+// Update is [Instance.Update], and also ties [Tx.Accept] to this request. If a
+// fault then loses the reply, Update still returns nil: the handler runs on
+// with an ended context, and what it writes goes nowhere.
+func (c *Call) Update(fn func(*Tx) error) error {
+	tx, err := c.Instance.update(fn)
+	if err != nil || !tx.accepted {
+		return err
+	}
+	c.entry.Accepted, c.entry.Checkpoint = true, tx.checkpoint
+	if c.injected.acceptedDrop {
+		c.drop()
+	}
+	return nil
+}
+
+// Annotate puts the id of a resource that the request touched in its journal
+// entry, under a kind such as "containerId". The entry is written with the
+// reply's headers, so annotate before them.
+func (c *Call) Annotate(kind, id string) {
+	if c.journaled {
+		return
+	}
+	if c.entry.IDs == nil {
+		c.entry.IDs = map[string]string{}
+	}
+	c.entry.IDs[kind] = id
+}
+
+// Effect reports whether a fault with this [Fault.Effect] hit the request, and
+// gives its params.
+func (c *Call) Effect(name string) (params json.RawMessage, ok bool) {
+	params, ok = c.injected.effects[name]
+	return params, ok
+}
+
+// Decode reads the body as JSON into v, ignoring unknown fields. An empty body
+// leaves v alone. The error is a 400.
+func (c *Call) Decode(v any) error {
+	if len(c.Body) == 0 {
+		return nil
+	}
+	if err := json.Unmarshal(c.Body, v); err != nil {
+		return badRequest("invalid JSON: %w", err)
+	}
+	return nil
+}
+
+// DecodeStrict is Decode, except that an unknown field is an error. Admin
+// routes use it, where a misspelt control must not pass in silence.
+func (c *Call) DecodeStrict(v any) error {
+	if len(c.Body) == 0 {
+		return nil
+	}
+	return decodeStrict(c.Body, v)
+}
+
+// JSON replies with v and a newline. Characters special to HTML stay as they are.
+func (c *Call) JSON(status int, v any) error {
+	return withJSON(v, func(body []byte) {
+		header := c.Header()
+		header["Content-Type"] = []string{"application/json"}
+		header["Content-Length"] = []string{strconv.Itoa(len(body))}
+		c.WriteHeader(status)
+		_, _ = c.Write(body) // the client has left, and there is nobody to tell
+	})
+}
+
+// Status replies with no body. It returns nil, for the handler to return.
+func (c *Call) Status(status int) error {
+	c.WriteHeader(status)
+	return nil
+}
+
+// Header returns the reply's headers.
+func (c *Call) Header() http.Header { return c.w.Header() }
+
+// WriteHeader begins the reply, and writes the request's journal entry.
+func (c *Call) WriteHeader(status int) {
+	if c.status != 0 || c.dropped {
+		return
+	}
+	c.status = status
+	c.settle(status)
+	c.w.WriteHeader(status)
+}
+
+// Write adds to the reply's body.
+func (c *Call) Write(p []byte) (int, error) {
+	c.WriteHeader(http.StatusOK)
+	if c.dropped {
+		return 0, ErrDrop
+	}
+	if left := c.injected.truncate; left != nil {
+		if len(p) > *left {
+			n, _ := c.w.Write(p[:*left]) // the connection is about to be cut anyway
+			c.Flush()
+			c.drop()
+			return n, ErrDrop
+		}
+		*left -= len(p)
+	}
+	return c.w.Write(p)
+}
+
+// Flush sends the headers and what has been written, for a streaming reply.
+// If the handler then returns an error, the stream is cut and not ended.
+func (c *Call) Flush() {
+	c.WriteHeader(http.StatusOK)
+	if c.dropped {
+		return
+	}
+	control := http.NewResponseController(c.w)
+	if !c.streaming {
+		c.streaming = true
+		// A write to a client that has stopped reading must end with the instance.
+		c.untilEnd(func() { _ = control.SetWriteDeadline(time.Unix(1, 0)) })
+	}
+	_ = control.Flush() // a failure shows in the next write, and in the context
+}
+
+// untilEnd runs fn if the instance ends before the handler returns.
+func (c *Call) untilEnd(fn func()) {
+	done := make(chan struct{})
+	stop := context.AfterFunc(c.Instance.ctx, func() {
+		defer close(done)
+		fn()
+	})
+	c.deferred = append(c.deferred, func() {
+		if !stop() {
+			<-done
+		}
+	})
+}
+
+func (c *Call) drop() {
+	c.dropped = true
+	if c.cancel != nil {
+		c.cancel(ErrDrop)
+	}
+}
+
+// Conn is a hijacked connection. Its reads begin with the bytes that came in
+// with the request.
+type Conn struct {
+	net.Conn
+	reader *bufio.Reader
+}
+
+func (c *Conn) Read(p []byte) (int, error) {
+	if c.reader.Buffered() > 0 {
+		return c.reader.Read(p)
+	}
+	return c.Conn.Read(p)
+}
+
+// CloseWrite ends the output and leaves the input open.
+func (c *Conn) CloseWrite() error {
+	if half, ok := c.Conn.(interface{ CloseWrite() error }); ok {
+		return half.CloseWrite()
+	}
+	return errors.ErrUnsupported
+}
+
+// Hijack takes over the connection, and journals the request with this status,
+// usually 101. The handler writes the status line and headers itself. The
+// connection is closed when the handler returns or the instance ends.
+//
+// Call Context again afterwards: from here on, a client that closes its side
+// does not end it. Where the transport cannot hand over a connection, the
+// error is a 501.
+func (c *Call) Hijack(status int) (*Conn, error) {
+	if c.dropped {
+		return nil, ErrDrop
+	}
+	conn, buffered, err := http.NewResponseController(c.w).Hijack()
+	if errors.Is(err, http.ErrNotSupported) {
+		return nil, Errorf(http.StatusNotImplemented, "Mockingbird: this operation needs an HTTP/1.1 connection to upgrade")
+	} else if err != nil {
+		return nil, fmt.Errorf("taking over the connection: %w", err)
+	}
+	c.status, c.hijacked, c.ctx = status, true, nil
+	c.settle(status)
+	c.untilEnd(func() { conn.Close() })
+	c.deferred = append(c.deferred, func() { conn.Close() })
+	return &Conn{Conn: conn, reader: buffered.Reader}, nil
+}

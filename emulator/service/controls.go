@@ -1,0 +1,237 @@
+package service
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"slices"
+	"time"
+)
+
+// Controls set several things about a namespace at once: at boot, or through
+// [Admin.SetControls]. What is nil stays as it is.
+type Controls struct {
+	// Snapshot is restored first, and the other fields apply on top of it.
+	Snapshot *Snapshot `json:"snapshot"`
+
+	Seed  *uint64      `json:"seed"`
+	Clock *ClockChange `json:"clock"`
+
+	// VirtualTime makes injected waits move the clock and take no real time.
+	VirtualTime *bool    `json:"virtualTime"`
+	Latency     *Latency `json:"latency"`
+
+	// Faults replace the namespace's own rules.
+	Faults []Fault `json:"faults"`
+}
+
+// Settings are a namespace's controls as they stand.
+type Settings struct {
+	Namespace   string         `json:"namespace"`
+	Seed        uint64         `json:"seed"`
+	Clock       Clock          `json:"clock"`
+	VirtualTime bool           `json:"virtualTime"`
+	Latency     Latency        `json:"latency"`
+	Faults      []Fault        `json:"faults"`
+	Snapshots   []SnapshotInfo `json:"snapshots"`
+}
+
+// Latency delays each vendor request by Delay and a seeded part of Jitter.
+type Latency struct {
+	Delay, Jitter time.Duration
+
+	// Operations give some operations, by ID, a latency of their own instead.
+	Operations map[string]Latency
+}
+
+func (l *Latency) of(operation string) Latency {
+	if own, ok := l.Operations[operation]; ok {
+		return own
+	}
+	return *l
+}
+
+// MarshalJSON writes the latency as GET /latency does.
+func (l Latency) MarshalJSON() ([]byte, error) {
+	return json.Marshal(struct {
+		Delay      millis             `json:"delayMs"`
+		Jitter     millis             `json:"jitterMs"`
+		Operations map[string]Latency `json:"operations,omitzero"`
+	}{millis(l.Delay), millis(l.Jitter), l.Operations})
+}
+
+type latencyWire struct{ Delay, DelayMs, Jitter, JitterMs millis }
+
+func (w latencyWire) latency() Latency {
+	return Latency{Delay: time.Duration(cmp.Or(w.Delay, w.DelayMs)), Jitter: time.Duration(cmp.Or(w.Jitter, w.JitterMs))}
+}
+
+// UnmarshalJSON reads the body of PUT /latency. A bare duration is a delay.
+func (l *Latency) UnmarshalJSON(data []byte) error {
+	decode := func(data []byte, object any, delay *millis) error {
+		if len(data) > 0 && data[0] == '{' {
+			return decodeStrict(data, object)
+		}
+		return delay.UnmarshalJSON(data)
+	}
+	var wire struct {
+		latencyWire
+		Operations map[string]json.RawMessage
+	}
+	if err := decode(data, &wire, &wire.Delay); err != nil {
+		return err
+	}
+	*l = wire.latency()
+	l.Operations = map[string]Latency{}
+	for id, data := range wire.Operations {
+		var own latencyWire
+		if err := decode(data, &own, &own.Delay); err != nil {
+			return err
+		}
+		l.Operations[id] = own.latency()
+	}
+	return nil
+}
+
+func (rt *Runtime) checkLatency(l *Latency) (*Latency, error) {
+	for id, own := range l.Operations {
+		if err := cmp.Or(rt.checkOperation(id), checkWaits(own.Delay, own.Jitter)); err != nil {
+			return nil, err
+		}
+	}
+	return &Latency{l.Delay, l.Jitter, maps.Clone(l.Operations)}, checkWaits(l.Delay, l.Jitter)
+}
+
+func (ns *namespace) setSeed(seed uint64) {
+	ns.seed.Store(seed)
+	ns.chance.seed(seed)
+}
+
+// plan checks controls, and returns the function that applies them. That can
+// fail only in its first step, so they take effect all or not at all.
+func (ns *namespace) plan(c Controls) (apply func() error, err error) {
+	var saved *snapshot
+	if c.Snapshot != nil {
+		if saved, err = ns.load(c.Snapshot); err != nil {
+			return nil, err
+		}
+	}
+	if c.Clock != nil {
+		if err := ns.clock.check(*c.Clock); err != nil {
+			return nil, err
+		}
+	}
+	if c.Latency != nil {
+		if c.Latency, err = ns.rt.checkLatency(c.Latency); err != nil {
+			return nil, err
+		}
+	}
+	if _, err := ns.ownRules(c.Faults); err != nil {
+		return nil, err
+	}
+	return func() error {
+		if saved != nil {
+			if err := ns.rearrange(func() error { return ns.restoreLocked(saved) }); err != nil {
+				return err
+			}
+		}
+		if c.Seed != nil {
+			ns.setSeed(*c.Seed)
+		}
+		if c.Clock != nil {
+			ns.clock.change(*c.Clock)
+		}
+		if c.VirtualTime != nil {
+			ns.virtualTime.Store(*c.VirtualTime)
+		}
+		if c.Latency != nil {
+			ns.latency.Store(c.Latency)
+		}
+		if c.Faults != nil {
+			// Checked above, and compiled again so that their moments count from the new time.
+			rules, _ := ns.ownRules(c.Faults)
+			ns.faults.replace(rules, ns.name, 0)
+		}
+		return nil
+	}, nil
+}
+
+// ownRules compiles a whole set of rules for this namespace.
+func (ns *namespace) ownRules(faults []Fault) ([]*rule, error) {
+	rules, err := ns.rt.compileAll(faults, ns.clock.now())
+	if len(rules) > maxRules {
+		return nil, errTooManyRules
+	}
+	if slices.ContainsFunc(rules, func(r *rule) bool { return r.Namespace != "" && r.Namespace != ns.name }) {
+		return nil, badRequest("a set of faults is for one namespace: add a rule for another by itself")
+	}
+	return rules, err
+}
+
+// applyBoot puts the controls as they were at boot. The first time, it also
+// gives the namespace its state, once the seed and the clock are in place.
+func (ns *namespace) applyBoot(first bool) error {
+	o := &ns.rt.options
+	layers := []Controls{
+		{Seed: &o.Seed, Clock: &ClockChange{Reset: true}, VirtualTime: new(false), Latency: &Latency{}, Faults: []Fault{}},
+		o.Controls,
+		o.Namespaces[ns.name],
+	}
+	set := func(snapshots bool) error {
+		for i, layer := range layers {
+			if !snapshots {
+				layer.Snapshot = nil
+			}
+			if i == 1 {
+				// These already reach every namespace, each with counters of its own.
+				layer.Faults = slices.Clone(layer.Faults)
+				for j := range layer.Faults {
+					if layer.Faults[j].Namespace == AllNamespaces {
+						layer.Faults[j].Namespace = ""
+					}
+				}
+			}
+			apply, err := ns.plan(layer)
+			if err == nil {
+				err = apply()
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	if err := set(false); err != nil || !first {
+		return err
+	}
+	if err := ns.rearrange(ns.resetLocked); err != nil || layers[1].Snapshot == nil && layers[2].Snapshot == nil {
+		return err
+	}
+	return set(true)
+}
+
+// Settings returns the namespace's controls.
+func (a *Admin) Settings() Settings {
+	ns := a.namespace()
+	settings := Settings{
+		Namespace: ns.name, Seed: ns.seed.Load(), Clock: ns.clock.read(), VirtualTime: ns.virtualTime.Load(),
+		Latency: Latency{Operations: map[string]Latency{}}, Faults: a.Faults(), Snapshots: a.Snapshots(),
+	}
+	if l := ns.latency.Load(); l != nil {
+		settings.Latency.Delay, settings.Latency.Jitter = l.Delay, l.Jitter
+		maps.Copy(settings.Latency.Operations, l.Operations)
+	}
+	return settings
+}
+
+// SetControls applies all of c or, if any of it is invalid, none.
+func (a *Admin) SetControls(c Controls) error {
+	apply, err := a.namespace().plan(c)
+	if err != nil {
+		return err
+	}
+	return apply()
+}
+
+// ResetControls puts the controls back as they were at boot. The records stay.
+func (a *Admin) ResetControls() error { return a.namespace().applyBoot(false) }

@@ -1,0 +1,287 @@
+package service
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+const (
+	headerIdentity    = "X-Mockingbird"
+	headerNamespace   = "X-Mockingbird-Namespace"
+	headerAdminKey    = "X-Mockingbird-Admin-Key"
+	headerBranch      = "X-Mockingbird-Branch"
+	headerAt          = "X-Mockingbird-At"
+	headerReset       = "X-Mockingbird-Reset"
+	headerRestore     = "X-Mockingbird-Restore"
+	headerSeed        = "X-Mockingbird-Seed"
+	headerTime        = "X-Mockingbird-Time"
+	headerAdvance     = "X-Mockingbird-Advance"
+	headerVirtualTime = "X-Mockingbird-Virtual-Time"
+	headerDelay       = "X-Mockingbird-Delay"
+	headerTimeout     = "X-Mockingbird-Timeout"
+	headerFault       = "X-Mockingbird-Fault"
+	headerSnapshot    = "X-Mockingbird-Snapshot"
+	headerCheckpoint  = "X-Mockingbird-Checkpoint"
+)
+
+// orders are what a request's control headers ask for.
+type orders struct {
+	branch, at, restore, snapshot string
+	reset                         bool
+	controls                      Controls
+	wait                          Fault
+	faults                        []Fault
+}
+
+func (o *orders) clock() *ClockChange {
+	if o.controls.Clock == nil {
+		o.controls.Clock = &ClockChange{}
+	}
+	return o.controls.Clock
+}
+
+// controlHeader is both the index's description of a header and its parser.
+type controlHeader struct {
+	Header  string `json:"header"`
+	Value   string `json:"value"`
+	Scope   string `json:"scope"` // "request", or "namespace" if its effect lasts
+	Guarded bool   `json:"guarded"`
+	Summary string `json:"summary"`
+	parse   func(o *orders, value string) error
+}
+
+var controlHeaders = []controlHeader{
+	{headerNamespace, "name", "request", false, "Select a namespace", nil},
+	{headerAdminKey, "key", "request", false, "Give the admin key", nil},
+	{headerBranch, "name", "request", false, "Select a branch, forking it from main on first use", func(o *orders, v string) error {
+		o.branch = v
+		return checkName("branch", v)
+	}},
+	{headerAt, "checkpoint", "request", false, "Read at a checkpoint, or move the branch there first", func(o *orders, v string) error {
+		o.at = v
+		return nil
+	}},
+	{headerReset, "boolean", "namespace", true, "Reset the namespace first", func(o *orders, v string) (err error) {
+		o.reset, err = strconv.ParseBool(v)
+		return err
+	}},
+	{headerRestore, "snapshot", "namespace", true, "Restore a snapshot first", func(o *orders, v string) error {
+		o.restore = v
+		return checkName("snapshot", v)
+	}},
+	{headerSeed, "number", "namespace", true, "Set the seed", func(o *orders, v string) error {
+		seed, err := strconv.ParseUint(v, 10, 64)
+		o.controls.Seed = &seed
+		return err
+	}},
+	{headerTime, "instant", "namespace", true, "Freeze the clock there", func(o *orders, v string) (err error) {
+		o.clock().Freeze = new(true)
+		o.clock().Set, err = parseInstant(v)
+		return err
+	}},
+	{headerAdvance, "duration", "namespace", true, "Move the clock", func(o *orders, v string) (err error) {
+		o.clock().Advance, err = parseDuration(v)
+		return err
+	}},
+	{headerVirtualTime, "boolean", "namespace", true, "Let injected waits move the clock and take no real time", func(o *orders, v string) error {
+		on, err := strconv.ParseBool(v)
+		o.controls.VirtualTime = &on
+		return err
+	}},
+	{headerDelay, "duration", "request", true, "Delay this request", func(o *orders, v string) (err error) {
+		o.wait.Delay, err = parseDuration(v)
+		return err
+	}},
+	{headerTimeout, "duration", "request", true, "Hold this request, then drop it", func(o *orders, v string) (err error) {
+		o.wait.Timeout, err = parseDuration(v)
+		o.wait.Drop = true
+		return err
+	}},
+	{headerFault, "fault", "request", true, "Fault this request: a status, drop, a preset, key=value pairs or a JSON rule", func(o *orders, v string) error {
+		f, err := parseFault(v)
+		o.faults = append(o.faults, f)
+		return err
+	}},
+	{headerSnapshot, "name", "namespace", true, "Take a snapshot afterwards", func(o *orders, v string) error {
+		o.snapshot = v
+		return checkName("snapshot", v)
+	}},
+}
+
+// parseFault reads the short forms of a rule, for a header or a flag.
+func parseFault(text string) (f Fault, err error) {
+	text = strings.TrimSpace(text)
+	if strings.HasPrefix(text, "{") {
+		return f, decodeStrict([]byte(text), &f)
+	}
+	for pair := range strings.SplitSeq(text, ";") {
+		key, value, hasValue := strings.Cut(pair, "=")
+		key, value = strings.TrimSpace(key), strings.TrimSpace(value)
+		if _, numeric := strconv.Atoi(key); !hasValue {
+			switch {
+			case key == "":
+				continue
+			case numeric == nil:
+				key, value = "status", key
+			case key == "drop":
+				value = "true"
+			default:
+				key, value = "preset", key
+			}
+		}
+		if err := f.set(key, value); err != nil {
+			return f, badRequest("invalid fault %s: %w", key, err)
+		}
+	}
+	return f, nil
+}
+
+func (f *Fault) set(key, value string) (err error) {
+	switch key {
+	case "status":
+		f.Status, err = strconv.Atoi(value)
+	case "delay":
+		f.Delay, err = parseDuration(value)
+	case "jitter":
+		f.Jitter, err = parseDuration(value)
+	case "timeout":
+		f.Timeout, err = parseDuration(value)
+	case "drop":
+		f.Drop, err = strconv.ParseBool(value)
+	case "truncate":
+		f.Truncate = new(0)
+		*f.Truncate, err = strconv.Atoi(value)
+	case "effect":
+		f.Effect = value
+	case "preset":
+		f.Preset = value
+	case "body":
+		if f.Body = json.RawMessage(value); !json.Valid(f.Body) {
+			f.Body, err = json.Marshal(value)
+		}
+	default:
+		name, ok := strings.CutPrefix(key, "header.")
+		if !ok {
+			return errors.New("unknown key")
+		}
+		if f.Headers == nil {
+			f.Headers = map[string]string{}
+		}
+		f.Headers[name] = value
+	}
+	return err
+}
+
+// readOrders returns nil for a request with no control header.
+func (c *Call) readOrders() (o *orders, err error) {
+	guarded := false
+	for i := range controlHeaders {
+		h := &controlHeaders[i]
+		value := first(c.Request.Header, h.Header)
+		if value == "" || h.parse == nil {
+			continue
+		}
+		if o == nil {
+			o = &orders{branch: MainBranch}
+		}
+		guarded = guarded || h.Guarded
+		if parseErr := h.parse(o, value); parseErr != nil && err == nil {
+			err = badRequest("%s: %w", strings.ToLower(h.Header), parseErr)
+		}
+	}
+	if o == nil {
+		return nil, nil
+	}
+	if guarded || o.at != "" && o.branch == MainBranch && isWrite(c.Request.Method) {
+		err = cmp.Or(c.authorize(), err)
+	}
+	if err == nil && o.reset && (o.restore != "" || o.at != "") {
+		err = badRequest("x-mockingbird-reset cannot go with x-mockingbird-restore or x-mockingbird-at")
+	}
+	if o.wait.Delay != 0 || o.wait.Drop {
+		o.faults = append([]Fault{o.wait}, o.faults...)
+	}
+	return o, err
+}
+
+// obeyHeaders selects the call's instance, and applies its control headers once
+// all of them have proved valid. It returns the request's own fault rules.
+func (c *Call) obeyHeaders(namespace string) ([]*rule, error) {
+	o, err := c.readOrders()
+	if err == nil {
+		err = c.enter(namespace)
+	}
+	if err != nil || o == nil {
+		return nil, err
+	}
+	ns := c.ns
+	own, err := c.rt.compileAll(o.faults, ns.clock.now())
+	if err != nil {
+		return nil, badRequest("x-mockingbird-fault: %w", err)
+	}
+	for _, r := range own {
+		r.ID = "request"
+	}
+	apply, err := ns.plan(o.controls)
+	if err != nil {
+		return nil, err
+	}
+	var past *checkpoint
+	err = ns.rearrange(func() (err error) {
+		if o.at != "" {
+			if past, err = ns.findLocked(o.at); err != nil {
+				return err
+			}
+		}
+		if o.snapshot != "" {
+			if err := ns.roomForSnapshotLocked(o.snapshot); err != nil {
+				return err
+			}
+		}
+		switch {
+		case o.reset:
+			return ns.resetLocked()
+		case o.restore != "":
+			return ns.restoreNamedLocked(o.restore)
+		}
+		return nil
+	})
+	if err == nil {
+		err = c.selectInstance(o, past)
+	}
+	if err != nil {
+		return nil, err
+	}
+	c.snapshot = o.snapshot
+	return own, apply()
+}
+
+func (c *Call) selectInstance(o *orders, past *checkpoint) (err error) {
+	ns := c.ns
+	if o.branch != MainBranch {
+		c.Header().Set(headerBranch, o.branch)
+	}
+	if past != nil {
+		c.Header().Set(headerAt, past.id)
+	}
+	if past == nil || o.branch != MainBranch || isWrite(c.Request.Method) {
+		c.Instance, _, err = ns.branch(o.branch, o.at, o.branch == MainBranch)
+		return err
+	}
+	// A read of the past gets an instance of its own, which lasts no longer
+	// than the request or than main.
+	c.Instance = ns.main.Load()
+	view := ns.newInstance(MainBranch, past.state)
+	end := func() {
+		view.stop(fmt.Sprintf("the view of %s is over", past.id))
+		view.finish()
+	}
+	c.untilEnd(end)
+	c.deferred = append(c.deferred, end)
+	c.Instance = view
+	return nil
+}

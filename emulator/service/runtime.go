@@ -1,0 +1,248 @@
+package service
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"regexp"
+	"slices"
+	"sync"
+	"time"
+)
+
+// DefaultAdminPrefix is where the admin routes are, unless they are moved.
+const DefaultAdminPrefix = "/__admin"
+
+// Options are the settings that every emulator has. The zero value works.
+type Options struct {
+	// Seed decides ids, fault rates and jitter.
+	Seed uint64
+
+	// AdminPrefix moves the admin routes, the page and the namespace paths.
+	AdminPrefix string
+
+	// AdminKey, if set, must come in x-mockingbird-admin-key with admin
+	// requests and control headers. Health and the page's files stay open.
+	AdminKey string
+
+	// AllowedHosts are the names, besides localhost and IP addresses, that a
+	// request over TCP may have in its Host header. Refusing the others keeps
+	// out a web page whose name has been pointed at this machine.
+	AllowedHosts []string
+
+	// Controls are what each namespace starts with. Those in Namespaces apply
+	// on top, to the namespace that they are filed under.
+	Controls   Controls
+	Namespaces map[string]Controls
+
+	// JournalSize is the number of entries kept for each namespace. The
+	// default is 1,000, and a negative size keeps none.
+	JournalSize int
+
+	// MaxCheckpoints is the number kept for each namespace, besides the heads
+	// of branches. The default is 1,000.
+	MaxCheckpoints int
+
+	Limits Limits
+
+	// OnRequest, if set, gets each journal entry, on its request's goroutine.
+	OnRequest func(Entry)
+}
+
+// Runtime is a running service: an [http.Handler], with the controls of its
+// default namespace. Like any handler, it drops a connection by panicking with
+// [http.ErrAbortHandler].
+type Runtime struct {
+	*Admin
+
+	def         Definition
+	options     Options
+	layout      *layout
+	routes      router
+	adminRoutes router
+	standard    []Route
+	started     time.Time
+	faults      ruleSet // for all namespaces
+	work        workGroup
+	closeOnce   sync.Once
+	closeErr    error
+
+	mu         sync.RWMutex
+	namespaces map[string]*namespace
+	servers    []*http.Server
+}
+
+var validPrefix = regexp.MustCompile(`^(/[A-Za-z0-9_-]+)+$`)
+
+// New starts a service. It has no goroutine and no listener until it needs one.
+func New(def Definition, o Options) (*Runtime, error) {
+	rt, err := build(def, o)
+	if err == nil {
+		if err = rt.bootNamespaces(); err != nil {
+			_ = rt.Close() // nothing has been served that could hold it up
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("starting the %s emulator: %w", def.Name, err)
+	}
+	return rt, nil
+}
+
+func build(def Definition, o Options) (rt *Runtime, err error) {
+	o.AdminPrefix = cmp.Or(o.AdminPrefix, DefaultAdminPrefix)
+	o.JournalSize = max(cmp.Or(o.JournalSize, 1000), 0)
+	o.MaxCheckpoints = cmp.Or(o.MaxCheckpoints, 1000)
+	if o.Limits, err = o.Limits.withDefaults(); err != nil {
+		return nil, err
+	}
+	if o.MaxCheckpoints < 0 {
+		return nil, errors.New("MaxCheckpoints must not be negative")
+	}
+	if !validPrefix.MatchString(o.AdminPrefix) {
+		return nil, fmt.Errorf("invalid admin prefix %q: use an absolute path of letters, digits, '_' and '-', with no slash at the end", o.AdminPrefix)
+	}
+	if def.WriteError == nil {
+		def.WriteError = func(c *Call, status int, err error) {
+			_ = c.JSON(status, map[string]string{"message": err.Error()}) // strings always encode
+		}
+	}
+	if def.NotFound == nil {
+		def.NotFound = func(*Call) error { return notFound("page not found") }
+	}
+	rt = &Runtime{def: def, options: o, started: time.Now(), namespaces: map[string]*namespace{}}
+	rt.Admin = &Admin{rt, DefaultNamespace}
+	if rt.layout, err = newLayout(def.Collections); err != nil {
+		return nil, err
+	}
+	if rt.routes, err = newRouter(def.Routes); err != nil {
+		return nil, err
+	}
+	rt.standard = standardRoutes()
+	if rt.adminRoutes, err = newRouter(slices.Concat(rt.standard, def.AdminRoutes)); err != nil {
+		return nil, fmt.Errorf("admin %w", err)
+	}
+	return rt, rt.checkDefinition()
+}
+
+func (rt *Runtime) checkDefinition() error {
+	if err := checkName("service", rt.def.Name); err != nil {
+		return err
+	}
+	for _, patterns := range rt.routes {
+		for _, p := range patterns {
+			if p.ID == "" {
+				return fmt.Errorf("route %s %s has no ID", p.Method, p.Path)
+			}
+			if p.under(rt.options.AdminPrefix) {
+				return fmt.Errorf("the admin prefix %s collides with the route %s %s: choose another", rt.options.AdminPrefix, p.Method, p.Path)
+			}
+		}
+	}
+	for _, action := range rt.def.Actions {
+		if rt.layout.named(action.Collection) == nil || rt.adminRoutes.match(http.MethodPost, action.Path, new([maxParams]string)) == nil {
+			return fmt.Errorf("action %q needs the collection %q and the admin route POST %s", action.Label, action.Collection, action.Path)
+		}
+	}
+	for _, preset := range rt.def.Presets {
+		if _, err := rt.compileAll(preset.Rules, rt.started); err != nil {
+			return fmt.Errorf("preset %s: %w", preset.Name, err)
+		}
+	}
+	return nil
+}
+
+func (rt *Runtime) bootNamespaces() error {
+	for _, name := range append([]string{DefaultNamespace}, slices.Sorted(maps.Keys(rt.options.Namespaces))...) {
+		ns, err := rt.admit(name)
+		if err != nil {
+			return err
+		}
+		if ns.bootErr != nil {
+			return fmt.Errorf("namespace %s: %w", name, ns.bootErr)
+		}
+	}
+	return nil
+}
+
+// Routes returns the vendor's routes, as the provider declared them.
+func (rt *Runtime) Routes() []Route { return slices.Clone(rt.def.Routes) }
+
+// AdminPrefix returns the path that the admin routes are under.
+func (rt *Runtime) AdminPrefix() string { return rt.options.AdminPrefix }
+
+const (
+	reasonClosed = "it is closed"
+	closeTimeout = 10 * time.Second
+)
+
+// Close stops the listeners, ends every connection, wait, stream and timer,
+// and waits for handlers and for the goroutines of [Instance.Go]. It fails if
+// they have not returned after 10 seconds. It may be repeated.
+func (rt *Runtime) Close() error {
+	rt.closeOnce.Do(func() {
+		idle := rt.work.close()
+		rt.mu.Lock()
+		servers, namespaces := rt.servers, slices.Collect(maps.Values(rt.namespaces))
+		rt.mu.Unlock()
+		for _, server := range servers {
+			rt.closeErr = errors.Join(rt.closeErr, server.Close())
+		}
+		for _, ns := range namespaces {
+			ns.close(reasonClosed)
+		}
+		timeout := time.NewTimer(closeTimeout)
+		defer timeout.Stop()
+		select {
+		case <-idle:
+		case <-timeout.C:
+			rt.closeErr = errors.Join(rt.closeErr, fmt.Errorf(
+				"closing the %s emulator: a handler or goroutine still runs %v after its context ended", rt.def.Name, closeTimeout))
+		}
+	})
+	return rt.closeErr
+}
+
+// workGroup is a WaitGroup that work may try to join while it is being waited for.
+type workGroup struct {
+	mu      sync.Mutex
+	running int
+	idle    chan struct{} // made by close
+}
+
+// begin reports whether the work is counted, and must call end. It is not once
+// the group has closed and drained.
+func (g *workGroup) begin() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.idle != nil && g.running == 0 {
+		return false
+	}
+	g.running++
+	return true
+}
+
+func (g *workGroup) end() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.running--; g.running == 0 && g.idle != nil {
+		close(g.idle)
+	}
+}
+
+func (g *workGroup) close() <-chan struct{} {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.idle = make(chan struct{})
+	if g.running == 0 {
+		close(g.idle)
+	}
+	return g.idle
+}
+
+func (g *workGroup) closed() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.idle != nil
+}

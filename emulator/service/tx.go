@@ -1,0 +1,78 @@
+package service
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"slices"
+	"time"
+)
+
+// Tx is a consistent view of an instance's state. One from Update may also
+// write, until Update returns. One from View panics on a write.
+type Tx struct {
+	in      *Instance
+	state   *state
+	now     time.Time
+	writing bool
+
+	owned    []bool // the trees that this transaction has copied; nil before the first write
+	changes  []change
+	watches  []*watch
+	onCommit []func()
+
+	accepted   bool
+	checkpoint string // made by the commit, if accepted
+}
+
+// Instance returns the instance that the transaction belongs to.
+func (tx *Tx) Instance() *Instance { return tx.in }
+
+// Now returns the time, in UTC, on the namespace's clock when the transaction
+// began.
+func (tx *Tx) Now() time.Time { return tx.now }
+
+// NewID returns 64 hexadecimal digits that look random, and depend only on the
+// seed and on how many ids were drawn before. The count is part of the state,
+// so a rollback or a checkout rewinds it.
+func (tx *Tx) NewID() string {
+	tx.modify()
+	tx.state.ids++
+	var input [16]byte
+	binary.BigEndian.PutUint64(input[:], tx.in.ns.seed.Load())
+	binary.BigEndian.PutUint64(input[8:], tx.state.ids)
+	sum := sha256.Sum256(input[:])
+	return hex.EncodeToString(sum[:])
+}
+
+// Accept marks the transaction as an accepted mutation: its commit makes a
+// checkpoint at once, whatever becomes of the reply. In [Call.Update] the
+// journal says so, and [EffectAcceptedDrop] loses the reply.
+func (tx *Tx) Accept() {
+	tx.mustWrite()
+	tx.accepted = true
+}
+
+// OnCommit runs fn if the transaction commits, before any later one begins.
+// It is the place for effects on live things. fn must not block or call
+// Update; it may call [Instance.Go] and [Instance.AfterFunc].
+func (tx *Tx) OnCommit(fn func()) {
+	tx.mustWrite()
+	tx.onCommit = append(tx.onCommit, fn)
+}
+
+func (tx *Tx) mustWrite() {
+	if !tx.writing {
+		panic("service: a write outside Update")
+	}
+}
+
+// modify gives the transaction a state of its own.
+func (tx *Tx) modify() {
+	tx.mustWrite()
+	if tx.owned == nil {
+		next := *tx.state
+		next.trees = slices.Clone(next.trees)
+		tx.state, tx.owned = &next, make([]bool, len(next.trees))
+	}
+}
