@@ -1,0 +1,21 @@
+<yandex>
+  <!-- As in the official image, the log goes to files and not to the console. -->
+  <logger>
+    <level>information</level>
+    <log>/var/log/clickhouse-server/clickhouse-server.log</log>
+    <errorlog>/var/log/clickhouse-server/clickhouse-server.err.log</errorlog>
+  </logger>
+  <listen_host>0.0.0.0</listen_host>
+  <http_port>8123</http_port>
+  <tcp_port>9000</tcp_port>
+  <interserver_http_port>9009</interserver_http_port>
+  <max_connections>4096</max_connections>
+  <max_concurrent_queries>1000</max_concurrent_queries>
+  <keep_alive_timeout>3</keep_alive_timeout>
+  <mark_cache_size>5368709120</mark_cache_size>
+  <path>/var/lib/clickhouse/</path>
+  <tmp_path>/var/lib/clickhouse/tmp/</tmp_path>
+  <users_config>users.xml</users_config>
+  <default_profile>default</default_profile>
+  <default_database>default</default_database>
+</yandex>

@@ -1,0 +1,73 @@
+# A rootless Podman service with the engine's images. Rootless is how most people
+# run it, and its networks then leave this machine's firewall alone.
+
+podman_home=$dir/podman
+podman_host=unix://$podman_home/api.sock
+
+# The service runs as a user of its own, so every process of that user is ours.
+as_podman_user=(setpriv --reuid "$name" --regid "$name" --clear-groups
+	env -i --chdir "$podman_home" PATH=/usr/sbin:/usr/bin:/sbin:/bin HOME="$podman_home" XDG_RUNTIME_DIR="$podman_home/run")
+
+podman_api() { engine_host=$podman_host engine "$@"; }
+
+start_podman() {
+	local pair missing=() tag
+	for pair in /usr/bin/{podman:podman,slirp4netns:slirp4netns,newuidmap:uidmap,catatonit:catatonit} \
+		/usr/lib/podman/{netavark:netavark,aardvark-dns:aardvark-dns}; do
+		[[ -x ${pair%:*} ]] || missing+=("${pair#*:}")
+	done
+	install_packages "${missing[@]}"
+
+	if ! running podman >/dev/null; then
+		say "starting Podman in $podman_home"
+		id "$name" >/dev/null 2>&1 ||
+			useradd --system --add-subids-for-system --user-group --home-dir "$podman_home" --shell /usr/sbin/nologin "$name"
+		clear_podman_runtime
+		configure_podman
+		spawn podman "${as_podman_user[@]}" podman system service --time 0 "$podman_host"
+	fi
+	await podman podman_api version
+
+	for tag in "${image_tags[@]}"; do
+		[[ $(engine image inspect --format '{{.Id}}' "$tag") == $(podman_api image inspect --format '{{.Id}}' "$tag" 2>/dev/null) ]] ||
+			engine save "$tag" | podman_api load --quiet >/dev/null
+	done
+}
+
+configure_podman() {
+	local config=$podman_home/.config/containers
+	mkdir -p "$config" "$podman_home/run"
+	cat >"$config/containers.conf" <<CONFIG
+[containers]
+log_driver = "k8s-file"
+[network]
+network_backend = "netavark"
+[engine]
+cgroup_manager = "cgroupfs"
+events_logger = "file"
+lock_type = "file"
+CONFIG
+	printf '[storage]\ndriver = "overlay"\n' >"$config/storage.conf"
+	chown -R "$name:" "$podman_home"/{.config,run}
+	chown "$name:" "$podman_home"
+	chmod 700 "$podman_home"/{,run}
+}
+
+clear_podman_runtime() {
+	local pids
+	while pids=$(pgrep --uid "$name" --runstates D,R,S,T); do
+		# shellcheck disable=SC2086
+		kill -KILL $pids 2>/dev/null || true
+		sleep 0.1
+	done
+	rm -rf "$podman_home"/{run,api.sock}
+}
+
+stop_podman() {
+	id "$name" >/dev/null 2>&1 || return 0
+	# Containers run under other user ids, and only Podman knows them.
+	[[ ! -d $podman_home/run ]] || "${as_podman_user[@]}" podman rm --all --force --time 0 >/dev/null 2>&1 || true
+	stop podman
+	clear_podman_runtime
+	userdel --force "$name"
+}
