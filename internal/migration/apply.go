@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"strings"
+	"slices"
 
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/internal/handle"
@@ -22,12 +22,31 @@ type Dialect struct {
 	// is a new one from the handle's own driver.
 	Open func(*database.Handle) (*sql.DB, error)
 
+	// Exec runs statements in order, and returns the index of one that fails.
+	// There are several only in a transaction, and then all are INSERTs, so it
+	// may send them at once. The default is [ExecEach].
+	Exec func(ctx context.Context, conn *sql.Conn, statements []string) (failed int, err error)
+
+	// Copy runs COPY … FROM stdin. Postgres needs it.
+	Copy func(ctx context.Context, conn *sql.Conn, statement, rows string) error
+
 	// ErrorLine returns the line of statement, from 1, that a server's error
-	// points at, or 0.
+	// points at, or 0. The rows of a COPY follow its last line.
 	ErrorLine func(err error, statement string) int
 }
 
+// ExecEach is a [Dialect.Exec] that sends one statement at a time.
+func ExecEach(ctx context.Context, conn *sql.Conn, statements []string) (failed int, err error) {
+	for i, statement := range statements {
+		if _, err := conn.ExecContext(ctx, statement); err != nil {
+			return i, err
+		}
+	}
+	return 0, nil
+}
+
 // Statement is a statement of a schema, with its File, Line and SQL.
+// [sqlscript.Words] gives its keywords.
 type Statement struct {
 	File string
 	sqlscript.Statement
@@ -38,37 +57,84 @@ type Statement struct {
 // what you learn from it under the plan's Key.
 func (p *Plan) Statements(syntax sqlscript.Syntax) iter.Seq2[Statement, error] {
 	return func(yield func(Statement, error) bool) {
-		for _, s := range p.steps {
-			for _, f := range s.files {
-				for text := range strings.SplitSeq(f.content, ";\n") {
-					if text = strings.TrimSpace(text); text != "" && !yield(Statement{f.name, sqlscript.Statement{Line: 1, SQL: text}}, nil) {
-						return
-					}
+		steps, err := p.scripts(syntax)
+		if err != nil {
+			yield(Statement{}, err)
+			return
+		}
+		for _, s := range slices.Concat(steps...) {
+			for st, err := range s.statements() {
+				if !yield(Statement{s.name, st.Statement}, err) {
+					return
 				}
 			}
 		}
 	}
 }
 
+// scripts returns the scripts of each step.
+func (p *Plan) scripts(syntax sqlscript.Syntax) ([][]script, error) {
+	steps := make([][]script, len(p.steps))
+	for i, s := range p.steps {
+		var err error
+		if steps[i], err = s.scripts(syntax); err != nil {
+			return nil, err
+		}
+	}
+	return steps, nil
+}
+
 // Apply applies the plan to h, which package handle made. It never uses h.DB:
 // each step gets a new pool, closed before Apply returns. After an error the
 // database is half made, and the caller discards it.
 func (p *Plan) Apply(ctx context.Context, h *database.Handle, d Dialect) error {
-	for _, s := range p.steps {
-		fork := handle.Fork(h)
-		var err error
+	scripts, err := p.scripts(d.Syntax)
+	if err != nil {
+		return err
+	}
+	if d.Exec == nil {
+		d.Exec = ExecEach
+	}
+	if d.Open == nil {
+		d.Open = func(h *database.Handle) (*sql.DB, error) { return handle.Fork(h).DB, nil }
+	}
+	for i, s := range p.steps {
 		if s.code != nil {
-			if err = s.code(ctx, fork); err != nil {
-				err = fmt.Errorf("%s: %w", s.name, err)
-			}
+			err = s.runCode(ctx, h)
+		} else {
+			err = runScripts(ctx, h, d, scripts[i])
 		}
-		for st := range newPlan(s).Statements(d.Syntax) {
-			if _, err = fork.DB.ExecContext(ctx, st.SQL); err != nil {
-				err = fmt.Errorf("%s: %w", st.File, err)
-				break
-			}
+		if err != nil {
+			return err
 		}
-		if err = errors.Join(err, handle.Close(fork)); err != nil {
+	}
+	return nil
+}
+
+func (s step) runCode(ctx context.Context, h *database.Handle) (err error) {
+	fork := handle.Fork(h)
+	// Deferred, because the user's code may panic or call t.Fatal.
+	defer func() { err = errors.Join(err, handle.Close(fork)) }()
+	if err := s.code(ctx, fork); err != nil {
+		return fmt.Errorf("%s: %w", s.name, err)
+	}
+	return nil
+}
+
+// runScripts runs a step's files in one session, as migration tools do.
+func runScripts(ctx context.Context, h *database.Handle, d Dialect, scripts []script) (err error) {
+	db, err := d.Open(h)
+	if err != nil {
+		return fmt.Errorf("connecting to apply the schema: %w", err)
+	}
+	db.SetMaxIdleConns(0) // so that a session ends with its Conn
+	s := &session{Dialect: d, db: db}
+	defer func() {
+		s.hangUp()
+		err = errors.Join(err, db.Close())
+	}()
+	for i := range scripts {
+		if err := s.run(ctx, &scripts[i]); err != nil {
 			return err
 		}
 	}

@@ -13,8 +13,6 @@ package migration
 import (
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -78,21 +76,6 @@ func newPlan(steps ...step) *Plan {
 	return p
 }
 
-// digest hashes parts so that no two lists give the same input.
-func digest(parts ...string) string {
-	h := sha256.New()
-	buffer := make([]byte, 1024)
-	for _, part := range parts {
-		fmt.Fprintf(h, "%d:", len(part))
-		for part != "" {
-			n := copy(buffer, part)
-			h.Write(buffer[:n])
-			part = part[n:]
-		}
-	}
-	return hex.EncodeToString(h.Sum(nil))
-}
-
 // Schema is what a schema.Schema converts to. The zero value is empty.
 type Schema struct{ source *source }
 
@@ -102,7 +85,11 @@ type source struct {
 	plan *Plan
 }
 
-var emptyPlan = newPlan()
+var (
+	emptyPlan    = newPlan()
+	cachedFolder = rememberEmbedded(readFolder)
+	cachedDigest = rememberEmbedded(digestTree)
+)
 
 func lazily(read func() (*Plan, error)) Schema { return Schema{&source{read: read}} }
 
@@ -140,7 +127,7 @@ func SQL(script string) Schema {
 // Files implements schema.Files.
 func Files(fsys fs.FS) Schema {
 	return lazily(func() (*Plan, error) {
-		s, err := readFolder(fsys)
+		s, err := cachedFolder(fsys)
 		if err != nil {
 			return nil, fmt.Errorf("schema.Files: %w", err)
 		}
@@ -158,7 +145,7 @@ func Migrator(key string, fsys fs.FS, apply func(context.Context, *database.Hand
 		if apply == nil {
 			return nil, fmt.Errorf("%s: the function is nil", name)
 		}
-		tree, err := digestTree(fsys)
+		tree, err := cachedDigest(fsys)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}

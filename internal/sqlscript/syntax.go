@@ -1,6 +1,9 @@
 // Package sqlscript splits a SQL script into the statements that a database's
-// own command-line client would send.
+// own command-line client would send. Its time is linear in the script's size,
+// and statements are slices of the script.
 package sqlscript
+
+import "fmt"
 
 // Syntax is one family's rules for quotes, comments and the end of a statement.
 type Syntax int
@@ -15,8 +18,41 @@ const (
 	ClickHouse
 )
 
+// lexis is how a syntax quotes and comments, beyond standard SQL.
+type lexis struct {
+	backslashes    bool // a backslash escapes in every string
+	escapeStrings  bool // a backslash escapes in E'…'
+	dollars        bool // $tag$…$tag$
+	backticks      bool // `name`
+	brackets       bool // [name]
+	nestedComments bool
+	hashComments   bool
+}
+
+var lexes = map[Syntax]lexis{
+	Postgres:   {escapeStrings: true, dollars: true, nestedComments: true},
+	MySQL:      {backslashes: true, backticks: true, hashComments: true},
+	SQLServer:  {brackets: true, nestedComments: true},
+	SQLite:     {backticks: true, brackets: true},
+	DuckDB:     {escapeStrings: true, dollars: true, nestedComments: true},
+	ClickHouse: {backslashes: true, dollars: true, backticks: true, nestedComments: true, hashComments: true},
+}
+
 // Statement is one statement, or on SQL Server one batch.
 type Statement struct {
 	Line int    // where it starts, from 1
 	SQL  string // without leading comments or its delimiter
+
+	// Copy is set for Postgres's COPY … FROM stdin, whose data is Rows.
+	Copy bool
+	Rows string
 }
+
+// Error is a script that cannot be split, or that asks for what only an
+// interactive client can do.
+type Error struct {
+	Line  int
+	Cause string
+}
+
+func (e *Error) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e.Cause) }

@@ -52,6 +52,9 @@ type Family struct {
 
 // Derive opens another pool on dsn. Any failure is left for its first use.
 func (p *Pool) Derive(dsn string) *Pool {
+	if broken, ok := p.DB.Driver().(refusal); ok {
+		return p.Refuse(broken.err)
+	}
 	db, err := p.Driver.Open(dsn)
 	if err != nil {
 		return p.Refuse(err)

@@ -1,0 +1,35 @@
+package migration
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"hash"
+)
+
+// A digester hashes a list of strings so that no two lists give the same input.
+type digester struct {
+	hash   hash.Hash
+	buffer [512]byte // saves a copy of each whole string
+}
+
+func newDigester() *digester { return &digester{hash: sha256.New()} }
+
+func (d *digester) add(parts ...string) {
+	for _, part := range parts {
+		d.hash.Write(binary.BigEndian.AppendUint64(d.buffer[:0], uint64(len(part))))
+		for part != "" {
+			n := copy(d.buffer[:], part)
+			d.hash.Write(d.buffer[:n])
+			part = part[n:]
+		}
+	}
+}
+
+func (d *digester) sum() string { return hex.EncodeToString(d.hash.Sum(nil)) }
+
+func digest(parts ...string) string {
+	d := newDigester()
+	d.add(parts...)
+	return d.sum()
+}

@@ -1,0 +1,177 @@
+package migration
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/zukhruf-testing/zukhruf/internal/sqlscript"
+)
+
+// A marker is a comment line that a migration tool obeys. The tools find them
+// line by line, whatever quotes surround them, and so does this file.
+type marker struct {
+	meaning       meaning
+	tool          tool
+	noTransaction bool
+}
+
+type meaning int
+
+const (
+	nothing meaning = iota
+	up
+	down
+	blockBegin
+	blockEnd
+	unsupported
+	// foreignDown may be another tool's down marker, or only a remark.
+	foreignDown
+)
+
+const ternSeparator = "---- create above / drop below ----"
+
+var (
+	plusMarker   = regexp.MustCompile(`(?i)^--\s*\+\s*(?:goose|migrate)(?:\s+(.*))?$`)
+	dbmateMarker = regexp.MustCompile(`(?i)^--\s*migrate:\s*(up|down)(\s.*)?$`)
+	// Those of tern, Atlas and sqlx.
+	noTransactionMarker = regexp.MustCompile(`^(?:---- tern: disable-tx ----|--\s*atlas:txmode\s+none|--\s*no-transaction)$`)
+	unsupportedMarker   = regexp.MustCompile(`(?i)^--\s*(?:atlas:(?:delimiter|checkpoint|txtar|import)\b|liquibase formatted sql)`)
+	foreignDownMarker   = regexp.MustCompile(`(?i)^(?:--|#)\W*(?:downs?|down migration|migrate down|undo)\W*$`)
+)
+
+func parseMarker(line string) marker {
+	if !strings.HasPrefix(line, "--") && !strings.HasPrefix(line, "#") {
+		return marker{}
+	}
+	if m := plusMarker.FindStringSubmatch(line); m != nil {
+		switch strings.ToLower(strings.Join(strings.Fields(m[1]), " ")) {
+		case "up":
+			return marker{up, gooseTool, false}
+		case "up notransaction":
+			return marker{up, gooseTool, true}
+		case "down", "down notransaction":
+			return marker{down, gooseTool, false}
+		case "statementbegin":
+			return marker{meaning: blockBegin}
+		case "statementend":
+			return marker{meaning: blockEnd}
+		case "no transaction":
+			return marker{noTransaction: true}
+		case "envsub off":
+			return marker{}
+		}
+		return marker{meaning: unsupported}
+	}
+	if m := dbmateMarker.FindStringSubmatch(line); m != nil {
+		if strings.EqualFold(m[1], "down") {
+			return marker{down, upDownTool, false}
+		}
+		return marker{up, upDownTool, strings.Contains(m[2], "transaction:false")}
+	}
+	switch {
+	case line == ternSeparator:
+		return marker{down, ternTool, false}
+	case noTransactionMarker.MatchString(line):
+		return marker{noTransaction: true}
+	case unsupportedMarker.MatchString(line), strings.Contains(line, "create above / drop below"):
+		return marker{meaning: unsupported}
+	case foreignDownMarker.MatchString(line):
+		return marker{meaning: foreignDown}
+	}
+	return marker{}
+}
+
+// A sectioner cuts a file at its markers, and keeps the parts that go up.
+type sectioner struct {
+	*script
+	syntax sqlscript.Syntax
+	text   string
+
+	start, startLine int     // of the current part: its offset, and the lines before it
+	direction        meaning // nothing, up or down
+	blockLine        int     // of the open StatementBegin
+	foreignLine      int     // of the first foreignDown
+	foreignRest      string  // what follows it
+}
+
+// cut fills s.parts from text, and notes what the markers say of the file.
+func (s *script) cut(syntax sqlscript.Syntax, text string) error {
+	c := sectioner{script: s, syntax: syntax, text: text}
+	offset, number := 0, 0
+	for line := range strings.Lines(text) {
+		number++
+		trimmed := strings.TrimSpace(line)
+		m := parseMarker(trimmed)
+		if cause := c.obey(m, offset, offset+len(line), number); cause != "" {
+			return refusal("%s:%d: %.60q %s", s.name, number, trimmed, cause)
+		}
+		offset += len(line)
+	}
+	if c.blockLine > 0 {
+		return refusal("%s:%d: StatementBegin has no StatementEnd", s.name, c.blockLine)
+	}
+	if s.tool == unknownTool && hasStatements(sqlscript.Script{Syntax: syntax, Text: c.foreignRest}) {
+		return refusal("%s:%d: this comment seems to start the down section of a tool that is not supported: if it does not, reword it", s.name, c.foreignLine)
+	}
+	c.endPart(len(text), len(text), number)
+	return nil
+}
+
+// obey takes the marker on the line numbered number, which spans the offsets
+// from start to end. It returns why the marker is refused, if it is.
+func (c *sectioner) obey(m marker, start, end, number int) (cause string) {
+	c.noTransaction = c.noTransaction || m.noTransaction
+	switch m.meaning {
+	case nothing:
+		return ""
+	case foreignDown:
+		if c.foreignLine == 0 {
+			c.foreignLine, c.foreignRest = number, c.text[end:]
+		}
+		return ""
+	case unsupported:
+		return "is not supported"
+	case blockEnd:
+		if c.blockLine == 0 {
+			return "has no StatementBegin"
+		}
+	default:
+		if c.blockLine > 0 {
+			return fmt.Sprintf("is inside the statement block that starts at line %d", c.blockLine)
+		}
+	}
+	c.endPart(start, end, number)
+	c.blockLine = 0
+	switch m.meaning {
+	case blockBegin:
+		c.blockLine = number
+	case up, down:
+		if c.direction == nothing && m.tool != ternTool && slices.ContainsFunc(c.parts, hasStatements) {
+			return "follows statements that are in no up section"
+		}
+		c.direction, c.tool = m.meaning, m.tool
+	}
+	return ""
+}
+
+func (c *sectioner) endPart(end, next, nextLine int) {
+	if c.direction != down {
+		part := sqlscript.Script{Syntax: c.syntax, Text: c.text[c.start:end], Offset: c.startLine}
+		if c.blockLine > 0 {
+			part.Form = sqlscript.Whole
+		} else if c.tool == gooseTool {
+			part.Form = sqlscript.Semicolons
+		}
+		c.parts = append(c.parts, part)
+	}
+	c.start, c.startLine = next, nextLine
+}
+
+func hasStatements(part sqlscript.Script) bool {
+	for range part.Statements() {
+		return true
+	}
+	return false
+}

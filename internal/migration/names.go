@@ -1,0 +1,119 @@
+package migration
+
+import (
+	"cmp"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A role is what a file's name says of it. Those that are applied are in the
+// order of their application.
+type role int
+
+const (
+	baseline   role = iota // Flyway's B: it stands for all versions up to its own
+	versioned              // applied in the order of its version
+	repeatable             // Flyway's R
+	unordered              // nothing says when to apply it
+	undo                   // never applied
+)
+
+// A tool is the family of migration tools that a file was written for.
+type tool int
+
+const (
+	unknownTool tool = iota
+	upDownTool       // golang-migrate, Prisma, Diesel, dbmate: a file is a transaction
+	gooseTool        // and sql-migrate: the same, and they split at semicolons
+	flywayTool
+	ternTool
+)
+
+// A name is a parsed path of a .sql file.
+type name struct {
+	path    string
+	folder  string // the migrations folder that it belongs to
+	label   string // the file's name, or its own folder's, without extensions
+	role    role
+	tool    tool
+	version version
+}
+
+// A version is numbers without leading zeros, and without trailing zero parts.
+type version []string
+
+func parseVersion(s string) version {
+	parts := strings.FieldsFunc(s, func(r rune) bool { return r < '0' || r > '9' })
+	for i, part := range parts {
+		parts[i] = strings.TrimLeft(part, "0")
+	}
+	for len(parts) > 1 && parts[len(parts)-1] == "" {
+		parts = parts[:len(parts)-1]
+	}
+	return parts
+}
+
+func (v version) compare(w version) int {
+	return slices.CompareFunc(v, w, func(a, b string) int {
+		return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
+	})
+}
+
+var (
+	flywayName = regexp.MustCompile(`^([VUB])(\d+(?:[._]\d+)*)(?:__|$)`)
+	dieselDate = regexp.MustCompile(`^\d{4}-\d\d-\d\d-\d{6}`)
+	// The second branch is for 1-2fa, whose version is 1.
+	numbered = regexp.MustCompile(`^(?:(\d+(?:[.-]\d+)+)(?:[^0-9A-Za-z]|$)|(\d+))`)
+)
+
+func isSQL(file string) bool { return strings.EqualFold(path.Ext(file), ".sql") }
+
+func parseName(file string) name {
+	n := name{path: file, folder: path.Dir(file), label: strings.TrimSuffix(path.Base(file), path.Ext(file)), role: unordered}
+	direction := strings.ToLower(n.label)
+	if direction == "up" || direction == "down" || direction == "migration" {
+		n.tool, n.label, n.folder = upDownTool, path.Base(n.folder), path.Dir(n.folder)
+	} else if direction = strings.TrimPrefix(path.Ext(direction), "."); direction == "up" || direction == "down" {
+		n.tool, n.label = upDownTool, strings.TrimSuffix(n.label, path.Ext(n.label))
+	}
+	label := n.label
+	if dieselDate.MatchString(label) {
+		label = strings.Replace(label, "-", "", 3)
+	}
+	if direction == "down" {
+		n.role = undo
+	} else if m := numbered.FindStringSubmatch(label); m != nil {
+		n.role, n.version = versioned, parseVersion(m[1]+m[2])
+	} else if m := flywayName.FindStringSubmatch(label); m != nil {
+		n.tool, n.version = flywayTool, parseVersion(m[2])
+		n.role = map[string]role{"V": versioned, "U": undo, "B": baseline}[m[1]]
+	} else if strings.HasPrefix(label, "R__") {
+		n.tool, n.role = flywayTool, repeatable
+	}
+	return n
+}
+
+// compare orders the files that are applied. Equal ones have no order.
+func (n name) compare(m name) int {
+	if n.role == repeatable && m.role == repeatable {
+		// Flyway orders them by description, in which an underscore is a space.
+		return cmp.Compare(strings.ReplaceAll(n.label, "_", " "), strings.ReplaceAll(m.label, "_", " "))
+	}
+	return cmp.Or(cmp.Compare(n.role, m.role), n.version.compare(m.version))
+}
+
+// codeExtensions are those of migrations that only their own tool can run.
+var codeExtensions = []string{
+	".go", ".java", ".kt", ".py", ".rb", ".js", ".ts", ".rs", ".php", ".cs", ".sh", ".ps1",
+	".fizz", ".tmpl", ".tpl", ".psql", ".pgsql", ".gz", ".xz", ".zst",
+}
+
+// isCodeMigration tells 2_backfill.go from embed.go.
+func isCodeMigration(file string) bool {
+	if !slices.Contains(codeExtensions, strings.ToLower(path.Ext(file))) || strings.HasSuffix(file, "_test.go") {
+		return false
+	}
+	return parseName(file).role < unordered
+}
