@@ -1,0 +1,138 @@
+package docker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"testing"
+
+	"github.com/zukhruf-testing/zukhruf/internal/acquire"
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/run"
+)
+
+// acquisition is what the inner functions of one acquisition share.
+type acquisition struct {
+	engine *engine.Engine
+	run    *run.Run
+	test   string
+	report engine.Reporter
+	// What the test must clean up, set as soon as there is something.
+	owned     *ownership
+	container *Container
+}
+
+// acquireFixture runs an acquisition's inner function and registers its
+// cleanup, which also takes whatever a failed one has made.
+func acquireFixture[H any](t testing.TB, e *Engine, what string, inner func(context.Context, *acquisition) (H, error)) H {
+	t.Helper()
+	r, err := run.Current()
+	if err != nil {
+		t.Fatal(err)
+	}
+	a := &acquisition{engine: e.inner(), run: r, test: t.Name(), report: func(status func() string) func() {
+		return acquire.Progress(t, status)
+	}}
+	ctx, cancel := acquire.Context(t)
+	defer cancel()
+	acquired := false
+	// Registered first, so that it also runs if a readiness check panics or ends the test.
+	acquire.Cleanup(t, what, func(ctx context.Context) error {
+		t.Helper()
+		if acquired && t.Failed() && a.container != nil {
+			if tail := a.container.tail(ctx); tail != "" {
+				t.Logf("the last output of %s:\n%s", a.container.describe(), tail)
+			}
+		}
+		if acquire.Keep(t) && a.owned.exists() {
+			t.Logf("kept %s %s%s; `zukhruf prune` removes it", a.owned.note.Kind, a.owned.name(), a.container.howToConnect())
+			return errors.Join(a.owned.keep(), a.container.disconnect(ctx))
+		}
+		return a.release(ctx)
+	})
+	handle, err := inner(ctx, a)
+	if err != nil {
+		if errors.Is(err, context.DeadlineExceeded) && ctx.Err() != nil && !errors.Is(err, acquire.ErrDeadline) {
+			err = fmt.Errorf("%w: %w", context.Cause(ctx), err)
+		}
+		t.Fatalf("%s: %v", what, a.engine.Explain(err))
+	}
+	acquired = true
+	return handle
+}
+
+func (a *acquisition) release(ctx context.Context) error {
+	return errors.Join(a.owned.remove(ctx), a.container.disconnect(ctx))
+}
+
+// ownership is a run's hold on one thing. A nil one holds nothing.
+type ownership struct {
+	note    *run.Note
+	path    string // a directory's
+	ended   atomic.Bool
+	cleanup func(context.Context) error
+}
+
+func own(note *run.Note, remove func(context.Context) error) *ownership {
+	o := &ownership{note: note}
+	o.cleanup = acquire.Once(func(ctx context.Context) error {
+		err := remove(ctx)
+		o.ended.Store(err == nil)
+		return err
+	})
+	return o
+}
+
+func (o *ownership) exists() bool { return o != nil && !o.ended.Load() }
+
+func (o *ownership) name() string {
+	if o.path != "" {
+		return o.path
+	}
+	return o.note.Name
+}
+
+func (o *ownership) remove(ctx context.Context) error {
+	if o == nil {
+		return nil
+	}
+	return o.cleanup(ctx)
+}
+
+func (o *ownership) keep() error { return o.note.Advance(run.Kept) }
+
+// create makes one of the engine's objects for the run. The note comes first,
+// so that a lost reply leaks nothing.
+func (a *acquisition) create(ctx context.Context, kind run.Kind, name string, call func() (id string, err error)) (string, error) {
+	note, err := a.run.Intend(a.engine, kind, name, a.test)
+	if err != nil {
+		return "", err
+	}
+	id, err := call()
+	if engine.Refused(err) {
+		return "", errors.Join(err, note.Forget())
+	} else if err != nil {
+		a.removeIfMade(ctx, note)
+		return "", err
+	}
+	a.owned = own(note, func(ctx context.Context) error {
+		if err := run.Remove(ctx, a.engine, kind, id); err != nil {
+			return err
+		}
+		return note.Forget()
+	})
+	return id, note.Advance(run.Made)
+}
+
+// removeIfMade looks for the object of a create that got no answer. If it is
+// not there yet, or cannot be removed, the note stays for the reaper.
+func (a *acquisition) removeIfMade(ctx context.Context, note *run.Note) {
+	objects, _ := run.Objects(ctx, a.engine, a.run.ID)
+	for _, o := range objects {
+		// A name that the user chose may be that of another test's container.
+		if o.Kind == note.Kind && o.Name == note.Name && run.Names(o.Name) && run.Remove(ctx, a.engine, o.Kind, o.ID) == nil {
+			_ = note.Forget() // a note too many only costs the reaper a look
+		}
+	}
+}

@@ -1,0 +1,177 @@
+package docker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/client"
+
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
+)
+
+// Container is a container that a test has started, or a shared server's.
+type Container struct {
+	ID string
+
+	engine  *engine.Engine
+	image   string
+	tty     bool
+	owned   *ownership // nil for a shared server
+	service *Service   // nil unless it publishes ports
+}
+
+// Start starts a container. It stays after it exits, so that its output can be
+// read, until cleanup removes it with its anonymous volumes.
+func (e *Engine) Start(t testing.TB, o Options) *Container {
+	t.Helper()
+	return acquireFixture(t, e, containerOf(o.Image), func(ctx context.Context, a *acquisition) (*Container, error) {
+		r, err := a.unpublishedRequest(o)
+		if err != nil {
+			return nil, err
+		}
+		c, err := a.createOwned(ctx, r)
+		if err != nil {
+			return nil, err
+		}
+		return c, c.start(ctx)
+	})
+}
+
+// Run runs a container to its end, removes it, and returns its standard output
+// less one final newline. A non-zero exit fails the test with the standard error.
+func (e *Engine) Run(t testing.TB, o Options) string {
+	t.Helper()
+	return acquireFixture(t, e, containerOf(o.Image), func(ctx context.Context, a *acquisition) (string, error) {
+		r, err := a.unpublishedRequest(o)
+		if err != nil {
+			return "", err
+		}
+		c, err := a.createOwned(ctx, r)
+		if err != nil {
+			return "", err
+		}
+		var stdout strings.Builder
+		var stderr tailBuffer
+		watch, err := c.watchFromStart(ctx, &stdout, &stderr)
+		if err != nil {
+			return "", err
+		}
+		defer watch.stop()
+		if err := c.start(ctx); err != nil {
+			return "", err
+		}
+		code, err := watch.wait()
+		if err != nil {
+			return "", err
+		}
+		if code != 0 {
+			output := stderr.String()
+			if output == "" {
+				output = lastLines(stdout.String())
+			}
+			return "", c.exitError(ctx, code, output)
+		}
+		return strings.TrimSuffix(stdout.String(), "\n"), a.release(ctx)
+	})
+}
+
+func containerOf(image string) string {
+	if image == "" {
+		return "container"
+	}
+	return "container of " + image
+}
+
+func (c *Container) describe() string { return fmt.Sprintf("%s (%.12s)", containerOf(c.image), c.ID) }
+
+func (c *Container) howToConnect() string {
+	if c == nil {
+		return ""
+	}
+	how := fmt.Sprintf(" (docker --host %s exec -it %.12s sh)", c.engine.Endpoint().Host, c.ID)
+	if c.service != nil && c.service.Port != 0 {
+		how += ", published at " + c.service.Addr()
+	}
+	return how
+}
+
+func (c *Container) disconnect(ctx context.Context) error {
+	if c == nil || c.service == nil {
+		return nil
+	}
+	return c.service.Disconnect(ctx)
+}
+
+// Cleanup ends the fixture early: it removes the test's own container, and only
+// disconnects from a shared server. It may be repeated.
+func (c *Container) Cleanup(ctx context.Context) error {
+	return errors.Join(c.owned.remove(ctx), c.disconnect(ctx))
+}
+
+// Inspect returns what the engine says of the container.
+func (c *Container) Inspect(ctx context.Context) (container.InspectResponse, error) {
+	found, err := c.engine.API().ContainerInspect(ctx, c.ID, client.ContainerInspectOptions{})
+	return found.Container, c.failed("inspecting", err)
+}
+
+// Kill sends the main process a signal, such as "TERM". The default is KILL,
+// and then Kill returns once the container has exited.
+func (c *Container) Kill(ctx context.Context, signal string) error {
+	_, err := c.engine.API().ContainerKill(ctx, c.ID, client.ContainerKillOptions{Signal: signal})
+	if name := strings.TrimPrefix(strings.ToUpper(signal), "SIG"); err == nil && (name == "" || name == "KILL" || name == "9") {
+		_, err := c.Wait(ctx)
+		return c.unlessAutoRemoved(err)
+	}
+	return c.failed("signalling", err)
+}
+
+// Wait waits until the container is not running, and returns its exit code.
+func (c *Container) Wait(ctx context.Context) (exitCode int, err error) {
+	exitCode, err = c.awaitExit(ctx, container.WaitConditionNotRunning)()
+	return exitCode, c.failed("waiting for", err)
+}
+
+// Stop sends the container's stop signal, and kills it if it has not exited
+// after grace, which the engine counts in whole seconds.
+func (c *Container) Stop(ctx context.Context, grace time.Duration) error {
+	_, err := c.engine.API().ContainerStop(ctx, c.ID, client.ContainerStopOptions{Timeout: seconds(grace)})
+	return c.failed("stopping", err)
+}
+
+// Restart stops the container as Stop does, if it is running, and starts it
+// again. For a service it returns when that is ready again, and updates its Host
+// and Port, since the engine may publish other ports.
+func (c *Container) Restart(ctx context.Context, grace time.Duration) error {
+	_, err := c.engine.API().ContainerRestart(ctx, c.ID, client.ContainerRestartOptions{Timeout: seconds(grace)})
+	if err == nil && c.service != nil {
+		err = errors.Join(c.service.Disconnect(ctx), c.service.await(ctx, c.watchRunning(ctx)))
+	}
+	return c.failed("restarting", err)
+}
+
+func seconds(d time.Duration) *int { return new(int(math.Ceil(max(d, 0).Seconds()))) }
+
+// Pause freezes the container's processes. Its connections stay open.
+func (c *Container) Pause(ctx context.Context) error {
+	_, err := c.engine.API().ContainerPause(ctx, c.ID, client.ContainerPauseOptions{})
+	return c.failed("pausing", err)
+}
+
+// Unpause undoes Pause.
+func (c *Container) Unpause(ctx context.Context) error {
+	_, err := c.engine.API().ContainerUnpause(ctx, c.ID, client.ContainerUnpauseOptions{})
+	return c.failed("unpausing", err)
+}
+
+func (c *Container) failed(doing string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s %s: %w", doing, c.describe(), err)
+}

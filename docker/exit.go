@@ -1,0 +1,134 @@
+package docker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"time"
+
+	"github.com/containerd/errdefs"
+	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/client"
+
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
+)
+
+// exitWatch follows a container until it exits or the watch is stopped.
+type exitWatch struct {
+	cancel context.CancelFunc
+	done   chan struct{}
+	code   int
+	err    error
+	output *tailBuffer // set if the logs may not outlast the container
+}
+
+func (w *exitWatch) wait() (int, error) {
+	<-w.done
+	return w.code, w.err
+}
+
+func (w *exitWatch) stop() {
+	w.cancel()
+	<-w.done
+}
+
+func startWatch(cancel context.CancelFunc, wait func() (int, error)) *exitWatch {
+	w := &exitWatch{cancel: cancel, done: make(chan struct{})}
+	go func() {
+		defer close(w.done)
+		w.code, w.err = wait()
+	}()
+	return w
+}
+
+// watchRunning watches a container that has been started.
+func (c *Container) watchRunning(ctx context.Context) *exitWatch {
+	ctx, cancel := context.WithCancel(ctx)
+	return startWatch(cancel, func() (int, error) { return c.awaitExit(ctx, container.WaitConditionNotRunning)() })
+}
+
+// watchFromStart watches a container that is about to start, and copies its
+// output. Neither that nor its exit code depends on the container still
+// existing afterwards, nor on the engine's log driver.
+func (c *Container) watchFromStart(ctx context.Context, stdout, stderr io.Writer) (*exitWatch, error) {
+	stream, err := c.engine.API().ContainerAttach(ctx, c.ID, client.ContainerAttachOptions{Stream: true, Stdout: true, Stderr: true})
+	if err != nil {
+		return nil, fmt.Errorf("attaching: %w", err)
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	exit := c.awaitExit(ctx, container.WaitConditionNextExit)
+	return startWatch(cancel, func() (int, error) {
+		err := engine.Drain(ctx, &stream.HijackedResponse, c.tty, stdout, stderr)
+		if err != nil {
+			cancel()
+		}
+		code, exitErr := exit()
+		if err != nil {
+			return code, err
+		}
+		return code, exitErr
+	}), nil
+}
+
+// awaitExit returns once the engine has the request. The caller must call
+// result, or the client's goroutine never ends.
+func (c *Container) awaitExit(ctx context.Context, condition container.WaitCondition) (result func() (int, error)) {
+	waiting := c.engine.API().ContainerWait(ctx, c.ID, client.ContainerWaitOptions{Condition: condition})
+	return func() (int, error) {
+		select {
+		case err := <-waiting.Error:
+			return -1, err
+		case exit := <-waiting.Result:
+			if exit.Error != nil && exit.Error.Message != "" {
+				return -1, errors.New(exit.Error.Message)
+			}
+			return int(exit.StatusCode), nil
+		}
+	}
+}
+
+// unlessAutoRemoved forgives a shared server for vanishing when it exits.
+func (c *Container) unlessAutoRemoved(err error) error {
+	if c.owned == nil && errdefs.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
+
+// exitError says that a container exited when it should not have.
+func (c *Container) exitError(ctx context.Context, code int, output string) error {
+	text := "it exited with code " + strconv.Itoa(code)
+	if code != 0 && c.oomKilled(ctx) {
+		text += " and was OOM-killed: it needs more than its Options.Memory"
+	}
+	return errors.New(text + withOutput(output))
+}
+
+func withOutput(output string) string {
+	if output == "" {
+		return "; it printed nothing"
+	}
+	return "; its last output:\n" + output
+}
+
+func (c *Container) oomKilled(ctx context.Context) bool {
+	found, err := c.Inspect(ctx)
+	if err == nil {
+		return found.State.OOMKilled
+	}
+	// A container that removed itself is still in the engine's recent events.
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	events := c.engine.API().Events(ctx, client.EventsListOptions{
+		Since: "1", Until: time.Now().Format(time.RFC3339Nano),
+		Filters: client.Filters{}.Add("container", c.ID).Add("event", "oom"),
+	})
+	select {
+	case <-events.Messages:
+		return true
+	case <-events.Err:
+		return false
+	}
+}

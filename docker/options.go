@@ -1,0 +1,82 @@
+package docker
+
+import (
+	"io/fs"
+	"time"
+
+	"github.com/moby/moby/api/types/container"
+)
+
+// Unlimited lifts the default limit of [Options.Memory] or [Options.CPUs].
+const Unlimited = -1
+
+// Options describes a container. Only Image is required.
+type Options struct {
+	Image      string   // pulled if the engine lacks it
+	Command    []string // default: the image's
+	Entrypoint []string // default: the image's; []string{""} clears it
+
+	// Name defaults to a unique one. A fixed name clashes when tests run in
+	// parallel; an alias on a network does not.
+	Name     string
+	Hostname string
+
+	Env    map[string]string
+	Labels map[string]string
+	// Secrets are environment variables whose values do not tell shared servers
+	// apart, such as a random password. The values of whoever creates the server
+	// win, and [Service.Env] has them.
+	Secrets map[string]string
+
+	Mounts   []Mount
+	Tmpfs    map[string]string // target → mount options, such as "size=64m"
+	Files    []File            // copied in before the start
+	Networks []Link            // default: the engine's bridge
+
+	Memory     int64   // bytes; default 1 GiB where the engine can limit it
+	CPUs       float64 // default 1, likewise
+	Swappiness *int    // 0 to 100; default: the engine's
+	IPCHost    bool    // share the IPC namespace of the engine's host
+	User       string  // name or uid, and optionally :group
+	WorkDir    string
+	Platform   string // such as "linux/amd64"; default: the engine's
+
+	Port  int      // Serve and Reuse: the main TCP port inside the container
+	Ports []string // Serve and Reuse: further ones, such as "9000" or "53/udp"
+	// Ready is polled on every acquisition by Serve and Reuse. By default the
+	// main port must really answer.
+	Ready Check
+	// ReadyTimeout bounds that polling; default one minute. A pull does not count.
+	ReadyTimeout time.Duration
+
+	// Edit changes the Engine API request that the other options have made, for
+	// what they do not cover. Our labels are added afterwards.
+	Edit func(*container.CreateRequest)
+}
+
+// Mount puts a volume, or a path on the engine's host, into a container.
+type Mount struct {
+	// Source is the name of an existing volume, or a path: absolute, or starting
+	// with a dot.
+	Source   string
+	Target   string
+	ReadOnly bool
+}
+
+// File is a file or a tree to copy into a container. Missing parent folders
+// are made, and everything belongs to root.
+type File struct {
+	Target  string // an absolute path in the container
+	Content []byte // the file's bytes, if FS is nil
+	FS      fs.FS
+	Source  string // a file or folder in FS; default: all of it
+	// Mode is that of each file. By default anyone can read it, and run it if
+	// its source can be run.
+	Mode fs.FileMode
+}
+
+// Link joins a container to a network, where others reach it by its aliases.
+type Link struct {
+	Network string
+	Aliases []string
+}

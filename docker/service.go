@@ -1,0 +1,221 @@
+package docker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/containerd/errdefs"
+	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/api/types/network"
+
+	"github.com/zukhruf-testing/zukhruf/async"
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
+)
+
+const defaultReadyTimeout = time.Minute
+
+// errGone marks the failure of a service that exited or vanished unseen.
+var errGone = errors.New("the container is gone")
+
+// Service is a container whose published ports the test can reach.
+type Service struct {
+	*Container
+	Host string
+	Port int // where Options.Port is published, or else the first of Options.Ports
+	// Env is the container's environment. On a shared server it holds the
+	// Secrets of whoever created that.
+	Env map[string]string
+
+	ports   []network.Port // the main one first
+	ready   Check
+	timeout time.Duration
+	boot    container.State // as inspected when the routes were opened
+
+	mu     sync.Mutex
+	routes map[network.Port]*engine.Route
+}
+
+// Serve starts a server of the test's own, publishes its ports, and returns
+// when it is ready. If it exits first, the test fails at once with its exit
+// code and output.
+func (e *Engine) Serve(t testing.TB, o Options) *Service {
+	t.Helper()
+	return acquireFixture(t, e, containerOf(o.Image), func(ctx context.Context, a *acquisition) (*Service, error) {
+		r, err := a.publishedRequest(ctx, o)
+		if err != nil {
+			return nil, err
+		}
+		c, err := a.createOwned(ctx, r)
+		if err != nil {
+			return nil, err
+		}
+		s := newService(c, r, o)
+		defer a.report(s.waiting)()
+		if err := c.start(ctx); err != nil {
+			return nil, err
+		}
+		return s, s.await(ctx, c.watchRunning(ctx))
+	})
+}
+
+func (a *acquisition) publishedRequest(ctx context.Context, o Options) (*request, error) {
+	place, err := a.engine.Placement(ctx)
+	if err != nil {
+		return nil, err
+	}
+	r, err := newRequest(o, defaultResources(a.engine), place.Publish)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(r.ports) == 0:
+		return nil, errors.New("Options.Port is required: the port on which the server listens inside its container")
+	case r.ports[0].Proto() != network.TCP && o.Ready == nil:
+		return nil, errors.New("a server with no TCP Options.Port needs an Options.Ready check")
+	}
+	return r, nil
+}
+
+func newService(c *Container, r *request, o Options) *Service {
+	c.service = &Service{Container: c, ports: r.ports, ready: o.Ready, timeout: cmp.Or(o.ReadyTimeout, defaultReadyTimeout)}
+	if o.Ready == nil {
+		c.service.ready = portAnswers
+	}
+	return c.service
+}
+
+func (s *Service) waiting() string { return "waiting for " + s.describe() + " to be ready" }
+
+// await connects to the service and polls its check, until that passes or the
+// watch sees the container exit. It stops the watch.
+func (s *Service) await(ctx context.Context, watch *exitWatch) error {
+	defer watch.stop()
+	alive, exited := context.WithCancelCause(ctx)
+	defer exited(nil)
+	go func() {
+		if _, err := watch.wait(); err == nil || errdefs.IsNotFound(err) {
+			exited(errGone)
+		}
+	}()
+	var lastProbe error
+	connected := false
+	poll := engine.Poll(s.timeout)
+	poll.OnFailure = func(_ int, err error) {
+		if lastProbe == nil || !errors.Is(err, context.Canceled) {
+			lastProbe = err
+		}
+	}
+	err := async.Timebox(alive, func(ctx context.Context) error {
+		if !connected {
+			if err := s.connect(ctx); err != nil {
+				return err
+			}
+			connected = true
+		}
+		return s.ready(ctx, s)
+	}, poll)
+	if err == nil {
+		return nil
+	}
+	// ctx may have ended, and the explanation is what the user needs most.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	defer cancel()
+	if !errors.Is(context.Cause(alive), errGone) {
+		return fmt.Errorf("it did not become ready: %w%s", err, withOutput(s.tail(ctx)))
+	}
+	code, err := watch.wait()
+	if err != nil || s.owned == nil && watch.output == nil {
+		return fmt.Errorf("%w; the last readiness check: %w", errGone, lastProbe)
+	}
+	output := s.tail(ctx)
+	if watch.output != nil {
+		output = watch.output.String()
+	}
+	return fmt.Errorf("%w\nit never became ready; the last check: %w", s.exitError(ctx, code, output), lastProbe)
+}
+
+// connect opens a route to each port. A binding can be empty just after the start.
+func (s *Service) connect(ctx context.Context) error {
+	found, err := s.Inspect(ctx)
+	if err != nil {
+		return err
+	}
+	for _, port := range s.ports {
+		if bindings := found.NetworkSettings.Ports[port]; len(bindings) == 0 || bindings[0].HostPort == "" {
+			return fmt.Errorf("port %s is not published", port)
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.routes == nil {
+		s.routes = map[network.Port]*engine.Route{}
+	}
+	for _, port := range s.ports {
+		if s.routes[port] != nil {
+			continue
+		}
+		bindings := found.NetworkSettings.Ports[port]
+		ipv4 := slices.IndexFunc(bindings, func(b network.PortBinding) bool { return !b.HostIP.Is6() })
+		route, err := s.engine.Route(ctx, port, bindings[max(ipv4, 0)])
+		if err != nil {
+			return async.Permanent(err)
+		}
+		s.routes[port] = route
+	}
+	s.Host, s.Port, s.boot = s.routes[s.ports[0]].Host, s.routes[s.ports[0]].Port, *found.State
+	s.Env = map[string]string{}
+	for _, pair := range found.Config.Env {
+		key, value, _ := strings.Cut(pair, "=")
+		s.Env[key] = value
+	}
+	return nil
+}
+
+// Addr returns the main port's address, as host:port.
+func (s *Service) Addr() string { return net.JoinHostPort(s.Host, strconv.Itoa(s.Port)) }
+
+// AddrOf returns the address of one of Options.Ports, such as "9000" or "53/udp".
+func (s *Service) AddrOf(port string) (string, error) {
+	parsed, err := parsePort(port)
+	if err != nil {
+		return "", err
+	}
+	if !slices.Contains(s.ports, parsed) {
+		return "", fmt.Errorf("port %s is not among the published ports %v; add it to Options.Ports", parsed, s.ports)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.routes[parsed] == nil {
+		return "", fmt.Errorf("the test has disconnected from %s", s.describe())
+	}
+	return s.routes[parsed].Addr(), nil
+}
+
+// Remove removes the container, for all its users if it is a shared server.
+func (s *Service) Remove(ctx context.Context) error {
+	if s.owned != nil {
+		return s.Cleanup(ctx)
+	}
+	return errors.Join(s.engine.RemoveContainer(ctx, s.ID), s.Disconnect(ctx))
+}
+
+// Disconnect closes the service's SSH forwards, if it has any. The container
+// runs on. If a forward had died, the error holds what ssh printed.
+func (s *Service) Disconnect(ctx context.Context) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var errs []error
+	for _, route := range s.routes {
+		errs = append(errs, route.Close(ctx))
+	}
+	s.routes = nil
+	return errors.Join(errs...)
+}

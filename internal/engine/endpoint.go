@@ -1,0 +1,148 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/docker/cli/cli/config"
+	clidocker "github.com/docker/cli/cli/context/docker"
+	"github.com/docker/cli/cli/context/store"
+	"github.com/moby/moby/client"
+)
+
+// Endpoint is all that another process needs to reach an engine. Run records
+// store it, so it names TLS files and holds no key.
+type Endpoint struct {
+	Host       string `json:"host"`
+	CA         string `json:"ca,omitempty"`
+	Cert       string `json:"cert,omitempty"`
+	Key        string `json:"key,omitempty"`
+	SkipVerify bool   `json:"skipVerify,omitempty"`
+}
+
+// Scheme is unix, npipe, tcp or ssh.
+func (ep Endpoint) Scheme() string {
+	scheme, _, _ := strings.Cut(ep.Host, "://")
+	return scheme
+}
+
+// Select returns the endpoint that the Docker CLI would use now, and why. It
+// never falls through from one choice to the next: the choice is made before
+// anything is dialled.
+func Select() (ep Endpoint, why string, err error) {
+	if host := os.Getenv(client.EnvOverrideHost); host != "" {
+		ep, err = FromHost(host)
+		return ep, "DOCKER_HOST is set", err
+	}
+	name, why := os.Getenv("DOCKER_CONTEXT"), "DOCKER_CONTEXT names the context %q"
+	if name == "" {
+		file, err := config.Load(configDir())
+		if err != nil {
+			return Endpoint{}, "", fmt.Errorf("reading the Docker CLI's configuration: %w", err)
+		}
+		name, why = file.CurrentContext, "the current context is %q"
+	}
+	if name == "" || name == "default" {
+		ep, err = FromHost(client.DefaultDockerHost)
+		return ep, "it is the default, and neither DOCKER_HOST nor a context names another", err
+	}
+	why = fmt.Sprintf(why, name)
+	if ep, err = fromContext(name); err != nil {
+		return Endpoint{}, why, fmt.Errorf("%s: %w", why, err)
+	}
+	return ep, why, nil
+}
+
+// configDir is config.Dir, less its cache: a test may change DOCKER_CONFIG.
+func configDir() string {
+	home, _ := os.UserHomeDir() // with no home there is no configuration to find
+	return cmp.Or(os.Getenv(config.EnvOverrideConfigDir), filepath.Join(home, ".docker"))
+}
+
+// FromHost returns the endpoint of a DOCKER_HOST value, with the TLS settings
+// that the CLI's variables give it.
+func FromHost(host string) (Endpoint, error) {
+	verify := os.Getenv(client.EnvTLSVerify) != ""
+	secure := verify || os.Getenv("DOCKER_TLS") != ""
+	host, err := normalize(host, secure)
+	if err != nil {
+		return Endpoint{}, err
+	}
+	ep := Endpoint{Host: host}
+	if secure && ep.Scheme() == "tcp" {
+		dir := cmp.Or(os.Getenv(client.EnvOverrideCertPath), configDir())
+		ep.useTLSFiles(dir)
+		ep.SkipVerify = !verify
+		if verify && ep.CA == "" {
+			return Endpoint{}, fmt.Errorf("%s: DOCKER_TLS_VERIFY is set, but %s has no ca.pem", host, dir)
+		}
+	}
+	return ep, nil
+}
+
+func fromContext(name string) (Endpoint, error) {
+	contexts := store.New(filepath.Join(configDir(), "contexts"), store.NewConfig(
+		func() any { return &map[string]any{} },
+		store.EndpointTypeGetter(clidocker.DockerEndpoint, func() any { return &clidocker.EndpointMeta{} }),
+	))
+	metadata, err := contexts.GetMetadata(name)
+	if err != nil {
+		return Endpoint{}, err
+	}
+	stored, err := clidocker.EndpointFromContext(metadata)
+	if err != nil {
+		return Endpoint{}, err
+	}
+	ep := Endpoint{SkipVerify: stored.SkipTLSVerify}
+	ep.useTLSFiles(filepath.Join(contexts.GetStorageInfo(name).TLSPath, clidocker.DockerEndpoint))
+	ep.Host, err = normalize(stored.Host, ep.CA != "")
+	return ep, err
+}
+
+// useTLSFiles names those of the CLI's three files that dir holds.
+func (ep *Endpoint) useTLSFiles(dir string) {
+	for name, field := range map[string]*string{"ca.pem": &ep.CA, "cert.pem": &ep.Cert, "key.pem": &ep.Key} {
+		path, err := filepath.Abs(filepath.Join(dir, name))
+		if _, statErr := os.Stat(path); err == nil && statErr == nil {
+			*field = path
+		}
+	}
+}
+
+// normalize fills in what the CLI lets a host leave out, so that one engine has
+// one spelling, which is good from any working directory.
+func normalize(host string, secure bool) (string, error) {
+	host = strings.TrimSpace(host)
+	scheme, addr, ok := strings.Cut(host, "://")
+	if !ok && host != "" {
+		scheme, addr = "tcp", host
+	}
+	switch scheme {
+	case "unix":
+		addr = cmp.Or(addr, "/var/run/docker.sock")
+		if strings.HasPrefix(addr, "/") {
+			return "unix://" + addr, nil
+		}
+		path, err := filepath.Abs(addr)
+		return "unix://" + path, err
+	case "npipe", "ssh":
+		return host, nil
+	case "tcp":
+		u, err := url.Parse("tcp://" + addr)
+		if err != nil || u.Hostname() == "" && u.Path != "" {
+			break
+		}
+		port := "2375"
+		if secure {
+			port = "2376"
+		}
+		u.Host = net.JoinHostPort(cmp.Or(u.Hostname(), "localhost"), cmp.Or(u.Port(), port))
+		return u.String(), nil
+	}
+	return "", fmt.Errorf("%q is not an engine's address: use unix://, npipe://, tcp:// or ssh://", host)
+}

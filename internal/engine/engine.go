@@ -1,0 +1,187 @@
+// Package engine chooses and dials a Docker engine, and holds the calls to it
+// that fixtures and the reaper share.
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/containerd/errdefs"
+	"github.com/docker/go-connections/tlsconfig"
+	"github.com/moby/moby/api/types/system"
+	"github.com/moby/moby/client"
+	"go.opentelemetry.io/otel/trace/noop"
+	"golang.org/x/sync/singleflight"
+
+	"github.com/zukhruf-testing/zukhruf/async"
+)
+
+const (
+	// dialTimeout bounds the first contact with an engine.
+	dialTimeout = 30 * time.Second
+	// idleTimeout ends a pooled connection's goroutines before a leak check
+	// would count them.
+	idleTimeout = 150 * time.Millisecond
+)
+
+// Engine is an engine that has answered. It has no exported field, because
+// the public docker.Engine is defined from it.
+type Engine struct {
+	endpoint Endpoint
+	api      *client.Client
+	info     system.Info
+	emulated atomic.Bool
+
+	placeMu sync.Mutex
+	place   *Placement
+}
+
+var (
+	opened  sync.Map // Endpoint → *Engine
+	opening singleflight.Group
+)
+
+// Open returns the engine at ep. A process dials each engine once; a failure
+// is not remembered.
+func Open(ctx context.Context, ep Endpoint) (*Engine, error) {
+	if e, ok := opened.Load(ep); ok {
+		return e.(*Engine), nil
+	}
+	e, err, _ := opening.Do(fmt.Sprint(ep), func() (any, error) {
+		e, err := dial(ctx, ep)
+		if err != nil {
+			return nil, Required(fmt.Errorf("the engine at %s does not answer: %w", ep.Host, err))
+		}
+		first, _ := opened.LoadOrStore(ep, e)
+		return first, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return e.(*Engine), nil
+}
+
+// Required is how every failure to reach an engine begins.
+func Required(cause error) error {
+	return fmt.Errorf("%s: %w", "Docker is required for container-backed tests", cause)
+}
+
+func dial(ctx context.Context, ep Endpoint) (*Engine, error) {
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	e := &Engine{endpoint: ep}
+	var err error
+	if e.api, err = e.newClient(); err != nil {
+		return nil, err
+	}
+	if _, err := e.api.Ping(ctx, client.PingOptions{NegotiateAPIVersion: true}); err != nil {
+		return nil, err
+	}
+	info, err := e.api.Info(ctx, client.InfoOptions{})
+	if err != nil {
+		return nil, err
+	}
+	e.info = info.Info
+	return e, nil
+}
+
+func (e *Engine) newClient() (*client.Client, error) {
+	ep := e.endpoint
+	if ep.Scheme() == "ssh" {
+		return nil, errors.New("ssh:// engines are not supported")
+	}
+	transport := &http.Transport{IdleConnTimeout: idleTimeout, MaxIdleConnsPerHost: 16}
+	if ep.Scheme() == "tcp" && (ep.CA != "" || ep.Cert != "" || ep.SkipVerify) {
+		var err error
+		transport.TLSClientConfig, err = tlsconfig.Client(tlsconfig.Options{
+			CAFile: ep.CA, CertFile: ep.Cert, KeyFile: ep.Key,
+			InsecureSkipVerify: ep.SkipVerify, ExclusiveRootPools: true,
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return client.New(
+		client.WithHTTPClient(&http.Client{Transport: transport, CheckRedirect: client.CheckRedirect}),
+		client.WithHost(ep.Host),
+		client.WithAPIVersionFromEnv(),
+		// Our calls must not turn up among the spans that a test asserts on.
+		client.WithTraceProvider(noop.NewTracerProvider()),
+		client.WithHTTPResponseHook(func(reply *http.Response) {
+			if reply.Header.Get("X-Mockingbird") != "" {
+				e.emulated.Store(true)
+			}
+		}),
+	)
+}
+
+// API returns the engine's client.
+func (e *Engine) API() *client.Client { return e.api }
+
+// Endpoint returns where the engine is.
+func (e *Engine) Endpoint() Endpoint { return e.endpoint }
+
+// Info returns what the engine said of itself when it was opened.
+func (e *Engine) Info() *system.Info { return &e.info }
+
+// Emulated reports whether the engine is the Mockingbird emulator.
+func (e *Engine) Emulated() bool { return e.emulated.Load() }
+
+// Explain gives an error that came from losing the engine the words of
+// [Required], and returns any other unchanged.
+func (e *Engine) Explain(err error) error {
+	if client.IsErrConnectionFailed(err) {
+		return Required(fmt.Errorf("the engine at %s stopped answering: %w", e.endpoint.Host, err))
+	}
+	return err
+}
+
+// Listening reports whether anything accepts connections at a unix or tcp endpoint.
+func (ep Endpoint) Listening(ctx context.Context) bool {
+	u, err := client.ParseHostURL(ep.Host)
+	if err != nil {
+		return false
+	}
+	conn, err := new(net.Dialer).DialContext(ctx, u.Scheme, u.Host)
+	if err != nil {
+		return ctx.Err() != nil
+	}
+	_ = conn.Close()
+	return true
+}
+
+// Refused reports whether err is the engine's own answer. After any other
+// failure the call may have taken effect, or may yet.
+func Refused(err error) bool {
+	return rejected(err) || errdefs.IsInternal(err) || errdefs.IsUnavailable(err)
+}
+
+// rejected reports whether the engine would give the same refusal again.
+func rejected(err error) bool {
+	return errdefs.IsNotFound(err) || errdefs.IsInvalidArgument(err) || errdefs.IsConflict(err) ||
+		errdefs.IsUnauthorized(err) || errdefs.IsPermissionDenied(err) || errdefs.IsNotImplemented(err)
+}
+
+// Retry repeats a call that is safe to repeat, a few times, while it fails for
+// a reason that may pass.
+func Retry(ctx context.Context, call func(context.Context) error) error {
+	return async.Timebox(ctx, func(ctx context.Context) error {
+		err := call(ctx)
+		if rejected(err) {
+			return async.Permanent(err)
+		}
+		return err
+	}, async.Options{Timeout: -1, Attempts: 3, Interval: 20 * time.Millisecond, Backoff: 4})
+}
+
+// Poll is the schedule for waiting on the engine or a container: quick at
+// first, and never so slow that it adds much to a long wait.
+func Poll(timeout time.Duration) async.Options {
+	return async.Options{Timeout: timeout, Interval: 2 * time.Millisecond, Backoff: 1.3, MaxInterval: 40 * time.Millisecond}
+}

@@ -1,0 +1,92 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/moby/moby/client"
+
+	"github.com/zukhruf-testing/zukhruf/async"
+)
+
+// exitCodeTimeout is how long the engine may take to publish an exit code once
+// the command's output has ended.
+const exitCodeTimeout = 10 * time.Second
+
+// Command is a command to run inside a container.
+type Command struct {
+	Args           []string
+	Env            []string
+	User, Dir      string
+	Stdin          io.Reader // nil: no input
+	Stdout, Stderr io.Writer // nil: discarded
+}
+
+// Exec starts c in a container. The caller must call wait, which copies all
+// the output and then returns the exit code. The engine cannot stop a command:
+// when ctx ends, wait returns and the command runs on.
+func (e *Engine) Exec(ctx context.Context, container string, c Command) (wait func() (int, error), err error) {
+	created, err := e.api.ExecCreate(ctx, container, client.ExecCreateOptions{
+		Cmd: c.Args, Env: c.Env, User: c.User, WorkingDir: c.Dir,
+		AttachStdin: c.Stdin != nil, AttachStdout: true, AttachStderr: true,
+	})
+	if err != nil {
+		return nil, err
+	}
+	stream, err := e.api.ExecAttach(ctx, created.ID, client.ExecAttachOptions{})
+	if err != nil {
+		return nil, err
+	}
+	inputFailed := make(chan error, 1)
+	if c.Stdin != nil {
+		go feed(&stream.HijackedResponse, c.Stdin, inputFailed)
+	}
+	return func() (int, error) {
+		if err := Drain(ctx, &stream.HijackedResponse, false, c.Stdout, c.Stderr); err != nil {
+			return -1, err
+		}
+		select {
+		case err := <-inputFailed:
+			return -1, fmt.Errorf("reading the command's input: %w", err)
+		default:
+			return e.exitCode(ctx, created.ID)
+		}
+	}, nil
+}
+
+// feed reports a failed read before it closes the command's input, so that a
+// command which succeeds on half of it is not taken for a success. A failed
+// write only means that the command has stopped reading.
+func feed(stream *client.HijackedResponse, input io.Reader, failed chan<- error) {
+	_, _ = io.Copy(stream.Conn, readerFunc(func(p []byte) (int, error) {
+		n, err := input.Read(p)
+		if err != nil && !errors.Is(err, io.EOF) {
+			failed <- err
+		}
+		return n, err
+	}))
+	_ = stream.CloseWrite()
+}
+
+type readerFunc func([]byte) (int, error)
+
+func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
+
+func (e *Engine) exitCode(ctx context.Context, exec string) (int, error) {
+	code := -1
+	err := async.Timebox(ctx, func(ctx context.Context) error {
+		found, err := e.api.ExecInspect(ctx, exec, client.ExecInspectOptions{})
+		switch {
+		case err != nil:
+			return async.Permanent(err)
+		case found.Running:
+			return errors.New("the command's output ended while it was still running")
+		}
+		code = found.ExitCode
+		return nil
+	}, Poll(exitCodeTimeout))
+	return code, err
+}

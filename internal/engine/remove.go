@@ -1,0 +1,80 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/containerd/errdefs"
+	"github.com/moby/moby/client"
+
+	"github.com/zukhruf-testing/zukhruf/async"
+)
+
+// releaseTimeout is how long a volume, network or image may stay in use by a
+// container that somebody else is still removing.
+const releaseTimeout = 3 * time.Second
+
+// RemoveContainer removes a container by force, with its anonymous volumes.
+// Like every removal here, it succeeds if the thing is gone already.
+func (e *Engine) RemoveContainer(ctx context.Context, id string) error {
+	return remove(ctx, "container", id, func(ctx context.Context) error {
+		_, err := e.api.ContainerRemove(ctx, id, client.ContainerRemoveOptions{Force: true, RemoveVolumes: true})
+		if err != nil && strings.Contains(err.Error(), "already in progress") {
+			return nil
+		}
+		return err
+	})
+}
+
+// RemoveVolume removes a volume that no container uses.
+func (e *Engine) RemoveVolume(ctx context.Context, name string) error {
+	return remove(ctx, "volume", name, func(ctx context.Context) error {
+		_, err := e.api.VolumeRemove(ctx, name, client.VolumeRemoveOptions{})
+		return err
+	})
+}
+
+// RemoveNetwork removes a network. Containers that are still on it leave it
+// and run on.
+func (e *Engine) RemoveNetwork(ctx context.Context, id string) error {
+	return remove(ctx, "network", id, func(ctx context.Context) error {
+		found, err := e.api.NetworkInspect(ctx, id, client.NetworkInspectOptions{})
+		if err != nil {
+			return err
+		}
+		for member := range found.Network.Containers {
+			// If the member does not leave, the removal below says so.
+			_, _ = e.api.NetworkDisconnect(ctx, id, client.NetworkDisconnectOptions{Container: member, Force: true})
+		}
+		_, err = e.api.NetworkRemove(ctx, id, client.NetworkRemoveOptions{})
+		return err
+	})
+}
+
+// RemoveImage removes an image, with the layers that only it needs.
+func (e *Engine) RemoveImage(ctx context.Context, ref string) error {
+	return remove(ctx, "image", ref, func(ctx context.Context) error {
+		_, err := e.api.ImageRemove(ctx, ref, client.ImageRemoveOptions{Force: true, PruneChildren: true})
+		return err
+	})
+}
+
+func remove(ctx context.Context, kind, name string, call func(context.Context) error) error {
+	// Only the waiting is bounded by releaseTimeout: a busy engine may take longer over one call.
+	err := async.Timebox(ctx, func(context.Context) error {
+		switch err := Retry(ctx, call); {
+		case errdefs.IsNotFound(err):
+			return nil
+		case errdefs.IsConflict(err) || errdefs.IsPermissionDenied(err):
+			return err
+		default:
+			return async.Permanent(err)
+		}
+	}, Poll(releaseTimeout))
+	if err != nil {
+		return fmt.Errorf("removing %s %s: %w", kind, name, err)
+	}
+	return nil
+}

@@ -1,0 +1,37 @@
+package engine
+
+import (
+	"context"
+	"io"
+
+	"github.com/moby/moby/api/pkg/stdcopy"
+	"github.com/moby/moby/client"
+)
+
+// Drain splits an attached stream until it or ctx ends, and closes it.
+func Drain(ctx context.Context, stream *client.HijackedResponse, tty bool, stdout, stderr io.Writer) error {
+	defer stream.Close()
+	defer context.AfterFunc(ctx, stream.Close)()
+	return Split(ctx, stream.Reader, tty, stdout, stderr)
+}
+
+// Split copies a stream of the engine's frames to the two outputs, either of
+// which may be nil. A terminal's stream has no frames, and is all standard output.
+func Split(ctx context.Context, stream io.Reader, tty bool, stdout, stderr io.Writer) (err error) {
+	if tty {
+		_, err = io.Copy(orDiscard(stdout), stream)
+	} else {
+		_, err = stdcopy.StdCopy(orDiscard(stdout), orDiscard(stderr), stream)
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+func orDiscard(w io.Writer) io.Writer {
+	if w == nil {
+		return io.Discard
+	}
+	return w
+}

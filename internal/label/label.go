@@ -1,0 +1,34 @@
+// Package label names the labels that prove what is ours on an engine. They
+// are a stored format.
+package label
+
+const (
+	// Prefix starts every label of ours.
+	Prefix = "dev.zukhruf.testing."
+	// Run holds the id of the run that owns a container, volume, network or image.
+	Run = Prefix + "run"
+	// Shared is "1" on what outlives runs: shared servers and their network.
+	Shared = Prefix + "shared"
+	// Config holds a shared server's fingerprint.
+	Config = Prefix + "config"
+	// Format holds the version of this set of labels.
+	Format = Prefix + "format"
+	// Version is the value of Format that this release writes.
+	Version = "1"
+)
+
+// OfRun returns the labels of what a run owns.
+func OfRun(id string) map[string]string {
+	return map[string]string{Run: id, Format: Version}
+}
+
+// OfShared returns the labels of what no run owns.
+func OfShared() map[string]string {
+	return map[string]string{Shared: "1", Format: Version}
+}
+
+// Newer reports whether a later release wrote labels, so that their object
+// must be left alone.
+func Newer(labels map[string]string) bool {
+	return labels[Format] != "" && labels[Format] != Version
+}

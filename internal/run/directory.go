@@ -1,0 +1,45 @@
+package run
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/label"
+)
+
+var runName = regexp.MustCompile(NamePrefix + `[0-9a-f]{16}-[0-9a-f]{16}`)
+
+// Names reports whether path holds a name that some run made.
+func Names(path string) bool { return runName.MatchString(path) }
+
+// madeName reports whether NewName could have given name to this run.
+func (r Record) madeName(name string) bool {
+	rest, ok := strings.CutPrefix(name, r.namePrefix())
+	return ok && validID.MatchString(rest)
+}
+
+// MakeDirectory makes the directory that n names, and returns its path. It is
+// inside the record, so that only this user can reach it on the host and the
+// reaper deletes nothing elsewhere. Any user in a container can write to it.
+func (r Record) MakeDirectory(n *Note) (string, error) {
+	// The outer folder stays ours, whoever takes the inner one over.
+	path := filepath.Join(r.path(n.Name), "d")
+	if err := os.MkdirAll(path, 0o700); err != nil {
+		return "", err
+	}
+	return path, os.Chmod(path, 0o777)
+}
+
+// RemoveDirectory removes the directory that n names, and then n.
+func (r Record) RemoveDirectory(ctx context.Context, n *Note) error {
+	if r.madeName(n.Name) {
+		if err := engine.RemoveLocalDirectory(ctx, n.Endpoint, r.path(n.Name), label.OfRun(r.ID)); err != nil {
+			return err
+		}
+	}
+	return n.Forget()
+}

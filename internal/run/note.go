@@ -1,0 +1,169 @@
+package run
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/state"
+)
+
+// Kind is what a note is about.
+type Kind string
+
+// The kinds of note.
+const (
+	Container Kind = "container"
+	Volume    Kind = "volume"
+	Network   Kind = "network"
+	Image     Kind = "image"
+	Directory Kind = "directory"
+	// Database is a kept database. It only tells the user; its server's note drops it.
+	Database Kind = "database"
+	// Databases is whatever databases the run has on one shared server.
+	Databases Kind = "databases"
+	// Labelled is whatever another API made with the run's labels.
+	Labelled Kind = "labelled"
+)
+
+// Stage is how far a note's thing has come. It is the note's file extension, so
+// that it changes atomically.
+type Stage string
+
+// The stages of a note.
+const (
+	Pending Stage = ".pending" // the engine may be creating it still
+	Made    Stage = ".made"
+	Kept    Stage = ".kept"  // a failed test's: only pruning removes it
+	Swept   Stage = ".swept" // a server on which only kept databases are left
+)
+
+var noteName = regexp.MustCompile(`^[0-9a-f]{16}\.(pending|made|kept|swept)$`)
+
+// Note says that a run owns one thing on one engine.
+type Note struct {
+	Kind     Kind            `json:"kind"`
+	Name     string          `json:"name,omitempty"` // for Databases, the server's container
+	Test     string          `json:"test,omitempty"`
+	Written  time.Time       `json:"written"`
+	Endpoint engine.Endpoint `json:"endpoint"`
+	EngineID string          `json:"engineId,omitempty"`
+	Emulated bool            `json:"emulated,omitempty"`
+	Reap     []string        `json:"reap,omitempty"`
+	Prune    []string        `json:"prune,omitempty"`
+
+	Stage Stage  `json:"-"`
+	stem  string // the file's path, less the stage
+}
+
+// Intend notes that test is about to create the named thing. The caller goes
+// on to call [Note.Advance] when the engine has made it, and [Note.Forget] when
+// it is certainly gone.
+func (r *Run) Intend(e *engine.Engine, kind Kind, name, test string) (*Note, error) {
+	return r.write(e, Note{Kind: kind, Name: name, Test: test, Stage: Pending})
+}
+
+// Own notes a thing whose creation cannot outlast this process.
+func (r *Run) Own(e *engine.Engine, kind Kind, name, test string) (*Note, error) {
+	return r.write(e, Note{Kind: kind, Name: name, Test: test, Stage: Made})
+}
+
+// Server says how to drop a run's databases on a shared server. The commands
+// run inside its container, with the container's environment.
+type Server struct {
+	Container string   // its id
+	Reap      []string // drops the run's databases, less the kept ones
+	Prune     []string // drops the kept ones too
+}
+
+// NoteServer notes that the run is about to make databases on a server. A
+// repeated call for one server does nothing.
+func (r *Run) NoteServer(e *engine.Engine, s Server) error {
+	return r.noteOnce(e, Note{Kind: Databases, Name: s.Container, Reap: s.Reap, Prune: s.Prune, Stage: Made})
+}
+
+// NoteLabels notes that another API is given the run's labels.
+func (r *Run) NoteLabels(e *engine.Engine) error {
+	return r.noteOnce(e, Note{Kind: Labelled, Stage: Made})
+}
+
+// KeepDatabase notes that a failed test's database on a noted server is kept,
+// so that the record stays until it is pruned.
+func (r *Run) KeepDatabase(e *engine.Engine, name, test string) error {
+	_, err := r.write(e, Note{Kind: Database, Name: name, Test: test, Stage: Kept})
+	return err
+}
+
+func (r *Run) noteOnce(e *engine.Engine, n Note) error {
+	key := e.Endpoint().Host + " " + n.Name
+	if _, noted := r.noted.Load(key); noted {
+		return nil
+	}
+	// Two goroutines may both write, which is harmless; neither goes on unnoted.
+	if _, err := r.write(e, n); err != nil {
+		return err
+	}
+	r.noted.Store(key, true)
+	return nil
+}
+
+func (r *Run) write(e *engine.Engine, n Note) (*Note, error) {
+	n.Written, n.stem = time.Now(), r.path(RandomID())
+	n.Endpoint, n.EngineID, n.Emulated = e.Endpoint(), e.Info().ID, e.Emulated()
+	data, err := json.Marshal(n)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.WriteFile(n.file(), data, 0o600); err != nil {
+		return nil, state.Unwritable(r.Dir, err)
+	}
+	return &n, nil
+}
+
+func (n *Note) file() string { return n.stem + string(n.Stage) }
+
+// Advance moves the note to another stage.
+func (n *Note) Advance(stage Stage) error {
+	if err := os.Rename(n.file(), n.stem+string(stage)); err != nil {
+		return state.Unwritable(filepath.Dir(n.stem), err)
+	}
+	n.Stage = stage
+	return nil
+}
+
+// Forget removes the note.
+func (n *Note) Forget() error { return ignoreMissing(os.Remove(n.file())) }
+
+// Notes returns the record's notes. One that was cut off while it was being
+// written has no Kind: its thing was never created.
+func (r Record) Notes() ([]*Note, error) {
+	entries, err := os.ReadDir(r.Dir)
+	if err != nil {
+		return nil, ignoreMissing(err)
+	}
+	var notes []*Note
+	for _, entry := range entries {
+		if !noteName.MatchString(entry.Name()) {
+			continue
+		}
+		path := r.path(entry.Name())
+		data, err := os.ReadFile(path)
+		if os.IsNotExist(err) {
+			continue // a live run has moved on
+		} else if err != nil {
+			return nil, err
+		}
+		n := new(Note)
+		if json.Unmarshal(data, n) != nil {
+			n = new(Note)
+		}
+		n.Stage = Stage(filepath.Ext(path))
+		n.stem = strings.TrimSuffix(path, string(n.Stage))
+		notes = append(notes, n)
+	}
+	return notes, nil
+}

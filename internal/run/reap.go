@@ -1,0 +1,152 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
+)
+
+// settleLimit is how long after its request an engine might still finish a
+// create whose sender has died.
+const settleLimit = time.Minute
+
+var (
+	// ErrAlive says that a run was not reaped because a process holds its lock.
+	ErrAlive = errors.New("the run is alive")
+	// ErrUnsettled says that all that exists was removed, but that the record
+	// stays because the engine may yet finish a create.
+	ErrUnsettled = errors.New("the engine may still be creating something for the run")
+)
+
+// Scope narrows or widens a reaping.
+type Scope struct {
+	// Endpoint limits it to one engine, which is dialled only if the run left
+	// something there. The zero value means every engine that the record names.
+	Endpoint engine.Endpoint
+	EngineID string // if known, it finds that engine behind other addresses too
+	Kept     bool   // kept fixtures too
+}
+
+// On returns the scope of all that is on e.
+func On(e *engine.Engine) Scope { return Scope{Endpoint: e.Endpoint(), EngineID: e.Info().ID} }
+
+// Covers reports whether the note's thing is in the scope.
+func (s Scope) Covers(n *Note) bool {
+	// Emulators from one seed share an id.
+	return s.Endpoint.Host == "" || s.Endpoint.Host == n.Endpoint.Host || s.EngineID != "" && s.EngineID == n.EngineID && !n.Emulated
+}
+
+// Reap removes what a dead run left, and then its record. After an error the
+// record stays, for the next run to finish the job.
+func (r Record) Reap(ctx context.Context, scope Scope) error {
+	lock := r.existingLock()
+	defer lock.Close()
+	switch free, err := lock.TryLock(); {
+	case err != nil:
+		return ignoreMissing(err) // a rival has finished
+	case !free:
+		return ErrAlive
+	}
+	return r.reap(ctx, lock, scope)
+}
+
+// reap is the one reaping function. The caller holds lock, which is released
+// only if the record goes.
+func (r Record) reap(ctx context.Context, lock *flock.Flock, scope Scope) error {
+	notes, err := r.Notes()
+	if err != nil {
+		return err
+	}
+	byEngine := map[engine.Endpoint][]*Note{}
+	var errs []error
+	for _, n := range notes {
+		switch {
+		case n.Kind == "":
+			errs = append(errs, n.Forget())
+		case n.Emulated && !n.Endpoint.Listening(ctx):
+			// An emulator's containers end with it, and it does not come back.
+			errs = append(errs, r.forgetEmulated(n))
+		case scope.Covers(n):
+			endpoint := cmp.Or(scope.Endpoint, n.Endpoint)
+			byEngine[endpoint] = append(byEngine[endpoint], n)
+		}
+	}
+	unsettled := false
+	for endpoint, notes := range byEngine {
+		if !scope.Kept && !slices.ContainsFunc(notes, (*Note).due) {
+			continue
+		}
+		s := sweep{record: r, notes: notes, kept: scope.Kept}
+		errs = append(errs, s.run(ctx, endpoint))
+		unsettled = unsettled || s.unsettled
+	}
+	if err := errors.Join(errs...); err != nil {
+		return fmt.Errorf("cleaning up after run %s: %w\nits record is kept in %s, and the next run on that engine will finish the job", r.ID, err, r.Dir)
+	}
+	if unsettled {
+		return ErrUnsettled
+	}
+	if notes, err = r.Notes(); err != nil || len(notes) > 0 {
+		return err // kept fixtures, or another engine's
+	}
+	return r.discard(lock)
+}
+
+// due reports whether an ordinary reaping has work to do for the note.
+func (n *Note) due() bool { return n.Stage == Pending || n.Stage == Made }
+
+func (r Record) forgetEmulated(n *Note) error {
+	if n.Kind == Directory && r.madeName(n.Name) {
+		if err := os.RemoveAll(r.path(n.Name)); err != nil {
+			return err
+		}
+	}
+	return n.Forget()
+}
+
+// Recover reaps what dead runs left on e. It does so once for each engine.
+func (r *Run) Recover(ctx context.Context, e *engine.Engine) (err error) {
+	once, _ := r.recovery.LoadOrStore(e.Endpoint(), new(sync.Once))
+	once.(*sync.Once).Do(func() { err = ReapDead(ctx, On(e)) })
+	return err
+}
+
+// ReapDead reaps every dead run of this user.
+func ReapDead(ctx context.Context, scope Scope) error {
+	records, err := Records()
+	if err != nil {
+		return err
+	}
+	return each(records, func(record Record) error {
+		err := record.Reap(ctx, scope)
+		if errors.Is(err, ErrAlive) || errors.Is(err, ErrUnsettled) {
+			return nil
+		}
+		return err
+	})
+}
+
+// each calls f for all items, a few at a time, and joins its errors.
+func each[T any](items []T, f func(T) error) error {
+	errs := make([]error, len(items))
+	turns := make(chan struct{}, 16)
+	var wg sync.WaitGroup
+	for i, item := range items {
+		turns <- struct{}{}
+		wg.Go(func() {
+			defer func() { <-turns }()
+			errs[i] = f(item)
+		})
+	}
+	wg.Wait()
+	return errors.Join(errs...)
+}

@@ -1,0 +1,147 @@
+package run
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/zukhruf-testing/zukhruf/internal/state"
+)
+
+const (
+	formatVersion = 1
+	recordsFolder = "docker-runs"
+	headerFile    = "run.json"
+	lockFile      = "lock"
+)
+
+var validID = regexp.MustCompile(`^[0-9a-f]{16}$`)
+
+// errForeign marks a record that this release must leave alone.
+var errForeign = errors.New("the record was written by another release")
+
+// Record is the stored form of a run, live or dead.
+type Record struct {
+	ID      string    `json:"id"`
+	Started time.Time `json:"started"`
+	Project string    `json:"project,omitempty"` // the folder where the run began
+	Dir     string    `json:"-"`
+}
+
+type header struct {
+	Version int `json:"version"`
+	Record
+}
+
+// Records returns this user's records, less any that this release cannot read.
+func Records() ([]Record, error) {
+	root, err := state.Dir(recordsFolder)
+	if err != nil {
+		return nil, err
+	}
+	entries, err := os.ReadDir(root)
+	if err != nil {
+		return nil, err
+	}
+	var records []Record
+	for _, entry := range entries {
+		if !entry.IsDir() || !validID.MatchString(entry.Name()) {
+			continue
+		}
+		dir := filepath.Join(root, entry.Name())
+		record, err := read(dir)
+		switch {
+		case err == nil:
+			records = append(records, record)
+		case !errors.Is(err, errForeign):
+			Record{Dir: dir}.discardIfHalfMade()
+		}
+	}
+	return records, nil
+}
+
+func read(dir string) (Record, error) {
+	data, err := os.ReadFile(filepath.Join(dir, headerFile))
+	if err != nil {
+		return Record{}, err
+	}
+	var h header
+	if err := json.Unmarshal(data, &h); err != nil {
+		if json.Valid(data) {
+			return Record{}, errForeign
+		}
+		return Record{}, err
+	}
+	if h.Version != formatVersion || h.ID != filepath.Base(dir) || !validID.MatchString(h.ID) {
+		return Record{}, errForeign
+	}
+	h.Dir = dir
+	return h.Record, nil
+}
+
+func (r Record) path(name string) string { return filepath.Join(r.Dir, name) }
+
+func (r Record) namePrefix() string { return NamePrefix + r.ID + "-" }
+
+// existingLock never creates the file, which would bring back half of a record
+// that has just been removed.
+func (r Record) existingLock() *flock.Flock {
+	return flock.New(r.path(lockFile), flock.SetFlag(os.O_RDWR))
+}
+
+// Alive reports whether a process holds the run's lock.
+func (r Record) Alive() bool {
+	lock := r.existingLock()
+	defer lock.Close()
+	free, err := lock.TryLock()
+	return err == nil && !free
+}
+
+// discardIfHalfMade removes a record whose process died before it had written
+// the header, or after it had removed it. Such a run owns nothing.
+func (r Record) discardIfHalfMade() {
+	lock := r.existingLock()
+	defer lock.Close()
+	free, err := lock.TryLock()
+	if errors.Is(err, fs.ErrNotExist) {
+		_ = os.Remove(r.Dir) // only if it is empty
+	} else if _, err := read(r.Dir); free && err != nil {
+		_ = r.discard(lock) // a record that holds anything else stays
+	}
+}
+
+// discard removes a record that holds nothing more, and releases its lock.
+func (r Record) discard(lock *flock.Flock) error {
+	defer lock.Close()
+	entries, err := os.ReadDir(r.Dir)
+	if err != nil {
+		return ignoreMissing(err)
+	}
+	for _, entry := range entries {
+		if name := entry.Name(); name != headerFile && name != lockFile {
+			return fmt.Errorf("%s is not ours to remove", r.path(name))
+		}
+	}
+	if err := ignoreMissing(os.Remove(r.path(headerFile))); err != nil {
+		return err
+	}
+	if os.Remove(r.path(lockFile)) != nil {
+		_ = lock.Close() // Windows removes no open file
+		_ = os.Remove(r.path(lockFile))
+	}
+	return ignoreMissing(os.Remove(r.Dir))
+}
+
+func ignoreMissing(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}

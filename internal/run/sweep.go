@@ -1,0 +1,133 @@
+package run
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/containerd/errdefs"
+	"github.com/moby/moby/client"
+
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/label"
+)
+
+// sweep reaps one run on one engine. Labels, not notes, decide what it removes
+// there: a note only proves that there is something to look for.
+type sweep struct {
+	record Record
+	notes  []*Note
+	kept   bool // remove kept fixtures too
+
+	engine    *engine.Engine
+	seen      map[thing]bool
+	unsettled bool
+}
+
+type thing struct {
+	kind Kind
+	name string
+}
+
+func (s *sweep) run(ctx context.Context, endpoint engine.Endpoint) (err error) {
+	if s.engine, err = engine.Open(ctx, endpoint); err != nil {
+		return err
+	}
+	listed := time.Now()
+	dropped := make(chan error)
+	go func() { dropped <- s.dropDatabases(ctx) }()
+	if err := errors.Join(s.removeLabelled(ctx), <-dropped); err != nil {
+		return err
+	}
+	keptDatabases := !s.kept && slices.ContainsFunc(s.notes, func(n *Note) bool { return n.Kind == Database })
+	var errs []error
+	for _, n := range s.notes {
+		switch {
+		case !n.due() && !s.kept:
+		case n.Kind == Databases && keptDatabases:
+			errs = append(errs, n.Advance(Swept))
+		case n.Kind == Directory:
+			errs = append(errs, s.record.RemoveDirectory(ctx, n))
+		case n.Stage == Pending && !s.seen[thing{n.Kind, n.Name}] && listed.Sub(n.Written).Abs() < settleLimit:
+			s.unsettled = true
+		default:
+			errs = append(errs, n.Forget())
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (s *sweep) removeLabelled(ctx context.Context) error {
+	if !slices.ContainsFunc(s.notes, func(n *Note) bool { return n.Kind != Databases && n.Kind != Database }) {
+		return nil
+	}
+	objects, err := Objects(ctx, s.engine, s.record.ID)
+	if err != nil {
+		return err
+	}
+	spared := map[thing]bool{}
+	for _, n := range s.notes {
+		spared[thing{n.Kind, n.Name}] = spared[thing{n.Kind, n.Name}] || n.Stage == Kept && !s.kept
+	}
+	s.seen = map[thing]bool{}
+	for _, o := range objects {
+		s.seen[thing{o.Kind, o.Name}] = true
+	}
+	return RemoveObjects(ctx, s.engine, slices.DeleteFunc(objects, func(o Object) bool { return spared[thing{o.Kind, o.Name}] }))
+}
+
+func (s *sweep) dropDatabases(ctx context.Context) error {
+	// Each process of a supervised run notes the servers that it uses.
+	commands := map[string]Server{}
+	for _, n := range s.notes {
+		if n.Kind == Databases && (n.due() || s.kept) {
+			commands[n.Name+"\x00"+strings.Join(n.Reap, "\x00")] = Server{n.Name, n.Reap, n.Prune}
+		}
+	}
+	servers := make([]Server, 0, len(commands))
+	for _, server := range commands {
+		servers = append(servers, server)
+	}
+	return each(servers, func(server Server) error {
+		command := server.Reap
+		if s.kept {
+			command = server.Prune
+		}
+		err := engine.Retry(ctx, func(ctx context.Context) error {
+			_, err := OnServer(ctx, s.engine, server.Container, command)
+			return err
+		})
+		if err != nil {
+			return fmt.Errorf("dropping the run's databases on server %.12s: %w", server.Container, err)
+		}
+		return nil
+	})
+}
+
+// OnServer runs a command inside a shared server and returns its output. A
+// server that has stopped has no databases left, so the command is not needed.
+func OnServer(ctx context.Context, e *engine.Engine, container string, command []string) ([]byte, error) {
+	found, err := e.API().ContainerInspect(ctx, container, client.ContainerInspectOptions{})
+	switch {
+	case errdefs.IsNotFound(err) || err == nil && !found.Container.State.Running:
+		return nil, nil
+	case err != nil:
+		return nil, err
+	case found.Container.Config.Labels[label.Shared] != "1":
+		return nil, errdefs.ErrInvalidArgument.WithMessage("the container is not one of our shared servers")
+	}
+	var stdout, stderr bytes.Buffer
+	wait, err := e.Exec(ctx, container, engine.Command{Args: command, Stdout: &stdout, Stderr: &stderr})
+	if err != nil {
+		return nil, fmt.Errorf("%v", err) //nolint:errorlint // a server that is stopping refuses; the next attempt finds it gone
+	}
+	code, err := wait()
+	if err == nil && code != 0 {
+		err = fmt.Errorf("exit code %d: %s", code, bytes.TrimSpace(append(stderr.Bytes(), stdout.Bytes()...)))
+	}
+	return stdout.Bytes(), err
+}

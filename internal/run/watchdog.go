@@ -1,0 +1,187 @@
+package run
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/zukhruf-testing/zukhruf/async"
+)
+
+// The watchdog is this same program, started again with watchdogVariable set.
+// A launcher stands between the two and exits at once, which takes the
+// watchdog out of the process tree that an IDE would kill.
+//
+// It reads lines from its parent until the pipe closes, and then reaps.
+const (
+	watchdogVariable = "ZUKHRUF_TESTING_WATCHDOG"
+	watchdogName     = "zukhruf-watchdog"
+	launcherRole     = "launch"
+	watcherRole      = "watch"
+
+	readyLine   = "zukhruf watchdog ready"
+	groupLine   = "group %d" // kill this process group first; 0 for none
+	dismissLine = "dismiss"  // the parent has dealt with the run
+
+	watchdogStartTimeout = time.Minute
+	reapTimeout          = 10 * time.Minute
+)
+
+func init() {
+	role := os.Getenv(watchdogVariable)
+	if role == "" || len(os.Args) != 2 || os.Args[0] != watchdogName {
+		return
+	}
+	var err error
+	if role == launcherRole {
+		err = launch(os.Args[1])
+	} else {
+		err = watch(os.Args[1])
+	}
+	// Not os.Exit, which under the race detector first sleeps for a second.
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		syscall.Exit(1)
+	}
+	syscall.Exit(0)
+}
+
+type watchdog struct{ pipe *os.File }
+
+// selfAs keeps the working directory and the environment, which the init
+// functions that run before ours may need.
+func selfAs(role, dir string, stdin, output *os.File) (*exec.Cmd, error) {
+	path, err := executable()
+	if err != nil {
+		return nil, err
+	}
+	return &exec.Cmd{
+		Path: path, Args: []string{watchdogName, dir},
+		Env:   append(os.Environ(), watchdogVariable+"="+role),
+		Stdin: stdin, Stdout: output, Stderr: output,
+		SysProcAttr: detached(),
+	}, nil
+}
+
+// startWatchdog returns once the watchdog has said that it is ready.
+func startWatchdog(dir string) (_ *watchdog, err error) {
+	stdin, pipe, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer stdin.Close()
+	defer func() {
+		if err != nil {
+			_ = pipe.Close()
+		}
+	}()
+	replies, output, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer replies.Close()
+	launcher, err := selfAs(launcherRole, dir, stdin, output)
+	if err == nil {
+		err = launcher.Start()
+	}
+	_ = output.Close()
+	if err != nil {
+		return nil, err
+	}
+	_ = replies.SetReadDeadline(time.Now().Add(watchdogStartTimeout)) // Windows pipes have none
+	if err := awaitReady(replies); err != nil {
+		_ = launcher.Process.Kill()
+		return nil, errors.Join(err, launcher.Wait())
+	}
+	return &watchdog{pipe}, launcher.Wait()
+}
+
+// awaitReady passes over whatever other packages print as they initialise.
+func awaitReady(replies io.Reader) error {
+	var said strings.Builder
+	for lines := bufio.NewReader(replies); ; {
+		line, err := lines.ReadString('\n')
+		if strings.HasSuffix(line, readyLine+"\n") {
+			return nil
+		}
+		said.WriteString(line)
+		if err != nil {
+			return fmt.Errorf("it never became ready (%w); it printed: %s", err, said.String())
+		}
+	}
+}
+
+// tell ignores a watchdog that has died: recovery covers for it.
+func (w *watchdog) tell(line string) { _, _ = fmt.Fprintln(w.pipe, line) }
+
+func launch(dir string) error {
+	closeInheritedOnExec()
+	watcher, err := selfAs(watcherRole, dir, os.Stdin, os.Stdout)
+	if err != nil {
+		return err
+	}
+	return watcher.Start()
+}
+
+func watch(dir string) error {
+	ignoreBrokenPipe()
+	record, err := read(dir)
+	if err != nil {
+		return err
+	}
+	fmt.Println(readyLine)
+	group := 0
+	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
+		if lines.Text() == dismissLine {
+			return nil
+		}
+		_, _ = fmt.Sscanf(lines.Text(), groupLine, &group)
+	}
+	if group > 0 {
+		killGroup(group)
+	}
+	// The pipe can close before the lock is free, and other processes of the run may live on.
+	lock := record.existingLock()
+	if err := lock.Lock(); err != nil {
+		return ignoreMissing(err)
+	}
+	defer lock.Close()
+	return settle(reapTimeout, func(ctx context.Context) error { return record.reap(ctx, lock, Scope{}) })
+}
+
+// settle repeats a reaping, for at most patience, while a create is unsettled.
+func settle(patience time.Duration, reap func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(context.Background(), reapTimeout)
+	defer cancel()
+	return async.Timebox(ctx, func(context.Context) error {
+		err := reap(ctx)
+		if errors.Is(err, ErrUnsettled) {
+			return err
+		}
+		return async.Permanent(err)
+	}, async.Options{Timeout: patience, Interval: 50 * time.Millisecond, Backoff: 1.2, MaxInterval: 500 * time.Millisecond})
+}
+
+// Guard has the watchdog kill a process group if this process dies first. A
+// group of 0 withdraws that.
+func (r *Run) Guard(group int) { r.watchdog.tell(fmt.Sprintf(groupLine, group)) }
+
+// End reaps a run that this process began, whose other processes are gone. A
+// create that does not settle within a second is left to the watchdog.
+func (r *Run) End() error {
+	defer r.watchdog.pipe.Close()
+	defer r.lock.Close()
+	err := settle(time.Second, func(ctx context.Context) error { return r.reap(ctx, r.lock, Scope{}) })
+	if errors.Is(err, ErrUnsettled) {
+		return nil
+	}
+	r.watchdog.tell(dismissLine)
+	return err
+}

@@ -1,0 +1,48 @@
+package zukhruf
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"testing"
+)
+
+// Main runs setup, then the package's tests, then the cleanups of whatever
+// setup acquired, and returns the status to exit with. If setup fails, no test
+// runs. With go test -list, setup does not run.
+//
+//	var cache *docker.Service
+//
+//	func TestMain(m *testing.M) {
+//		os.Exit(zukhruf.Main(m, func(t testing.TB) {
+//			cache = docker.Default(t).Serve(t, docker.Options{Image: "redis:8", Port: 6379})
+//		}))
+//	}
+//
+// The test cache sees nothing that setup reads, such as DOCKER_HOST or a
+// migrations folder, unless a test reads it too. Use -count=1 after changing one.
+func Main(m *testing.M, setup func(testing.TB)) (status int) {
+	if !flag.Parsed() {
+		flag.Parse()
+	}
+	if flag.Lookup("test.list").Value.String() != "" {
+		return m.Run()
+	}
+	t := newPackageTB()
+	defer func() {
+		if t.finish(); t.Failed() {
+			status = max(status, 1)
+		}
+	}()
+	switch t.call(func() { setup(t) }); {
+	case t.Failed():
+		fmt.Fprintln(os.Stdout, "FAIL: the package's setup failed, so no test ran")
+		return 1
+	case t.Skipped():
+		return 0
+	}
+	if status = m.Run(); status != 0 {
+		t.Fail() // so that cleanups show output, and keep what they are asked to
+	}
+	return status
+}

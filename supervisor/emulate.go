@@ -1,0 +1,7 @@
+package supervisor
+
+import "errors"
+
+func serveEmulator() (host string, stop func(), err error) {
+	return "", nil, errors.New("-emulate is not available yet")
+}

@@ -1,0 +1,104 @@
+// Package supervisor runs go test as one run, and reaps that run when go test
+// has ended. It is the whole of the command zukhruf-docker-tests.
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"time"
+
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/run"
+)
+
+// recoveryTimeout is the longest that old debris may delay the exit.
+const recoveryTimeout = time.Minute
+
+// Main runs go test with args, on this process's standard streams, and returns
+// the status to exit with: go test's own, 128 plus the signal that interrupted
+// it, or 1 if the run could not be started or cleaned up.
+//
+// The argument -emulate is ours: it gives the tests an emulator for an engine.
+// Files with the build tag "supervised" are compiled, unless args has -tags.
+func Main(args []string) int {
+	status, err := supervise(args)
+	if err != nil {
+		complain(err)
+		return max(status, 1)
+	}
+	return status
+}
+
+func complain(err error) { fmt.Fprintln(os.Stderr, "zukhruf-docker-tests:", err) }
+
+func supervise(args []string) (status int, err error) {
+	if err := supported(); err != nil {
+		return 0, err
+	}
+	// From here on no signal but KILL may cut the cleanup short.
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, forwarded...)
+	defer signal.Stop(signals)
+
+	flags := goFlagsSoon()
+	r, err := run.Begin()
+	if err != nil {
+		return 0, err
+	}
+	args, emulate := cutEmulate(args)
+	test := goTest{args: args, env: []string{run.IDVariable + "=" + r.ID, run.DirVariable + "=" + r.Dir}}
+	if test.flags, err = flags(); err != nil {
+		return 0, errors.Join(err, r.End())
+	}
+	if emulate {
+		host, stop, err := serveEmulator()
+		if err != nil {
+			return 0, errors.Join(err, r.End())
+		}
+		defer stop()
+		test.useEmulator(host)
+	} else if endpoint, _, err := engine.Select(); err == nil { // a test that needs an engine reports the error
+		if endpoint.Scheme() == "ssh" {
+			test.onePackageAtATime()
+		}
+		defer recoverMeanwhile(endpoint, signals)()
+	}
+	status, err = runGroup(test.command(), signals, r.Guard)
+	return status, errors.Join(err, r.End())
+}
+
+// cutEmulate leaves alone what follows -args, which is the tests' own.
+func cutEmulate(args []string) (rest []string, found bool) {
+	for i, arg := range args {
+		switch arg {
+		case "-args", "--args", "--":
+			return args, false
+		case "-emulate", "--emulate":
+			return slices.Delete(slices.Clone(args), i, i+1), true
+		}
+	}
+	return args, false
+}
+
+// recoverMeanwhile reaps earlier runs while the tests build and run. They may
+// all be cached, and so never do it themselves.
+func recoverMeanwhile(endpoint engine.Endpoint, signals <-chan os.Signal) (wait func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	done := make(chan error, 1)
+	go func() { done <- run.ReapDead(ctx, run.Scope{Endpoint: endpoint}) }()
+	return func() {
+		defer cancel()
+		select {
+		case err := <-done:
+			if err != nil {
+				complain(fmt.Errorf("warning: %w", err))
+			}
+		case <-signals:
+		case <-time.After(recoveryTimeout):
+		}
+	}
+}
