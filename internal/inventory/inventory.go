@@ -1,0 +1,44 @@
+// Package inventory lists and removes what database fixtures keep on an engine:
+// the databases on shared servers, and cached data folders. It links no driver
+// and knows no dialect. A server's label says which scripts to run inside it.
+package inventory
+
+// State is what a database is for. It is a stored format.
+type State string
+
+// The states of a database.
+const (
+	Building State = "building" // a template that is being migrated
+	Template State = "template"
+	Making   State = "making" // being cloned or created
+	Spare    State = "spare"
+	Leased   State = "leased"
+	Used     State = "used" // waiting to be dropped or reset
+	Kept     State = "kept" // a failed test's
+	// Memo is a ledger's entry that has no database.
+	Memo State = "memo"
+)
+
+// Scripts are the sh scripts by which a shared server is managed from inside
+// its container, with the container's environment.
+type Scripts struct {
+	// Reap drops each database, with its logins, whose entry in the ledger has the
+	// run $1 and a state other than $2, and then deletes those entries. An entry
+	// may have no name, or name a database that is missing or has sessions. Reap
+	// first ends or awaits any statement by which the run is creating a database.
+	Reap string `json:"reap"`
+	// List prints a line for each entry that has a name, with tabs between: the
+	// name, state, run and stamp; the database's size in bytes; and 1 if the
+	// entry's owner is alive, else 0. With no ledger yet, it prints nothing.
+	List string `json:"list"`
+}
+
+// ReapCommand returns the command that drops a run's databases, less the kept ones.
+func (s Scripts) ReapCommand(run string) []string {
+	return []string{"sh", "-c", s.Reap, "reap", run, string(Kept)}
+}
+
+// PruneCommand returns the command that drops all of a run's databases.
+func (s Scripts) PruneCommand(run string) []string {
+	return []string{"sh", "-c", s.Reap, "prune", run, "none"}
+}
