@@ -3,10 +3,16 @@
 
 podman_home=$dir/podman
 podman_host=unix://$podman_home/api.sock
+podman_run=$podman_home/run
 
 # The service runs as a user of its own, so every process of that user is ours.
 as_podman_user=(setpriv --reuid "$name" --regid "$name" --clear-groups
-	env -i --chdir "$podman_home" PATH=/usr/sbin:/usr/bin:/sbin:/bin HOME="$podman_home" XDG_RUNTIME_DIR="$podman_home/run")
+	env -i --chdir "$podman_home" PATH=/usr/sbin:/usr/bin:/sbin:/bin HOME="$podman_home" XDG_RUNTIME_DIR="$podman_run")
+
+# Rootless networks need /dev/net/tun, which udev opens to all users. Machines without
+# udev keep it for root, so the service gets a node of its own in its mount namespace.
+with_tun='mount -t tmpfs -o mode=755 tmpfs /dev/net && mknod -m 666 /dev/net/tun c 10 200 &&
+	mount --make-rshared / && exec "$@"'
 
 podman_api() { engine_host=$podman_host engine "$@"; }
 
@@ -24,7 +30,8 @@ start_podman() {
 			useradd --system --add-subids-for-system --user-group --home-dir "$podman_home" --shell /usr/sbin/nologin "$name"
 		clear_podman_runtime
 		configure_podman
-		spawn podman "${as_podman_user[@]}" podman system service --time 0 "$podman_host"
+		spawn podman unshare --mount --propagation slave sh -c "$with_tun" - \
+			"${as_podman_user[@]}" podman system service --time 0 "$podman_host"
 	fi
 	await podman podman_api version
 
@@ -36,7 +43,8 @@ start_podman() {
 
 configure_podman() {
 	local config=$podman_home/.config/containers
-	mkdir -p "$config" "$podman_home/run"
+	# To set up a network, Podman 4 hides /var/lib/cni from itself, or if there is none all of /var/lib.
+	mkdir -p "$config" /var/lib/cni
 	cat >"$config/containers.conf" <<CONFIG
 [containers]
 log_driver = "k8s-file"
@@ -48,9 +56,8 @@ events_logger = "file"
 lock_type = "file"
 CONFIG
 	printf '[storage]\ndriver = "overlay"\n' >"$config/storage.conf"
-	chown -R "$name:" "$podman_home"/{.config,run}
-	chown "$name:" "$podman_home"
-	chmod 700 "$podman_home"/{,run}
+	chown -R "$name:" "$podman_home/.config"
+	install -d -o "$name" -g "$name" -m 700 "$podman_home" "$podman_run"
 }
 
 clear_podman_runtime() {
@@ -60,13 +67,13 @@ clear_podman_runtime() {
 		kill -KILL $pids 2>/dev/null || true
 		sleep 0.1
 	done
-	rm -rf "$podman_home"/{run,api.sock}
+	rm -rf "$podman_run" "$podman_home/api.sock"
 }
 
 stop_podman() {
 	id "$name" >/dev/null 2>&1 || return 0
 	# Containers run under other user ids, and only Podman knows them.
-	[[ ! -d $podman_home/run ]] || "${as_podman_user[@]}" podman rm --all --force --time 0 >/dev/null 2>&1 || true
+	[[ ! -d $podman_run ]] || "${as_podman_user[@]}" podman rm --all --force --time 0 >/dev/null 2>&1 || true
 	stop podman
 	clear_podman_runtime
 	userdel --force "$name"
