@@ -1,8 +1,178 @@
 package service
 
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// The admin routes that need no key.
 const (
 	routeHealth = "Health"
 	routePage   = "Page"
 )
 
-func standardRoutes() []Route { return nil }
+// object is a reply that has no Go type of its own.
+type object = map[string]any
+
+// control adapts a function of the selected namespace to a handler that
+// replies with its result.
+func control[T any](status int, fn func(*Call, *Admin) (T, error)) Handler {
+	return func(c *Call) error {
+		reply, err := fn(c, &Admin{c.rt, c.ns.name})
+		if err != nil {
+			return err
+		}
+		return c.JSON(status, reply)
+	}
+}
+
+func ok[T any](fn func(*Call, *Admin) (T, error)) Handler { return control(http.StatusOK, fn) }
+
+func created[T any](fn func(*Call, *Admin) (T, error)) Handler {
+	return control(http.StatusCreated, fn)
+}
+
+func done(err error) (object, error) { return object{"status": "ok"}, err }
+
+func standardRoutes() []Route {
+	return slices.Concat([]Route{
+		{Method: "GET", Path: "/", Summary: "List the routes and the control headers", Handler: ok(showIndex)},
+		{Method: "GET", Path: "/health", ID: routeHealth, Summary: "Report readiness", Handler: ok(showHealth)},
+		{Method: "POST", Path: "/reset", Summary: "Empty the namespace, or all with ?all=1", Handler: ok(reset)},
+		{Method: "GET", Path: "/namespaces", Summary: "List the namespaces", Handler: ok(listNamespaces)},
+		{Method: "DELETE", Path: "/namespaces/{name}", Summary: "Forget a namespace", Handler: ok(deleteNamespace)},
+		{Method: "GET", Path: "/requests", Summary: "Read the journal", Handler: ok(listRequests)},
+		{Method: "DELETE", Path: "/requests", Summary: "Empty the journal", Handler: ok(clearRequests)},
+		{Method: "GET", Path: "/metrics", Summary: "Count requests, in all namespaces unless one is named", Handler: ok(showMetrics)},
+		{Method: "DELETE", Path: "/metrics", Summary: "Zero the counts", Handler: ok(clearMetrics)},
+	}, controlRoutes(), stateRoutes(), pageRoutes())
+}
+
+// scope is every namespace with ?all=1, and otherwise the selected one.
+func (c *Call) scope(a *Admin) []*Admin {
+	if c.wantsAll() {
+		return c.rt.admins()
+	}
+	return []*Admin{a}
+}
+
+func (c *Call) wantsAll() bool {
+	all := c.Query().Get("all")
+	return all == "1" || all == "true"
+}
+
+// queryNumber reads a number that is not negative.
+func (c *Call) queryNumber(name string, fallback int) (int, error) {
+	text := c.Query().Get(name)
+	if text == "" {
+		return fallback, nil
+	}
+	n, err := strconv.Atoi(text)
+	if err != nil || n < 0 {
+		return 0, badRequest("%s must be a whole number, not %.40q", name, text)
+	}
+	return n, nil
+}
+
+func showIndex(c *Call, a *Admin) (object, error) {
+	var names []string
+	var reference []object
+	for _, r := range slices.Concat(c.rt.standard, c.rt.def.AdminRoutes) {
+		name := r.Method + " " + r.Path
+		names, reference = append(names, name), append(reference, object{"route": name, "summary": r.Summary})
+	}
+	operations := []object{}
+	for _, r := range c.rt.def.Routes {
+		operations = append(operations, object{
+			"operationId": r.ID, "route": r.Method + " " + r.Path, "summary": r.Summary, "supported": r.Handler != nil,
+		})
+	}
+	headers := slices.Clone(controlHeaders)
+	for i := range headers {
+		headers[i].Header = strings.ToLower(headers[i].Header)
+	}
+	return object{
+		"service": c.rt.def.Name, "version": c.rt.def.Version, "namespace": a.name, "adminPrefix": c.rt.options.AdminPrefix,
+		"routes": names, "reference": reference, "operations": operations, "headers": headers,
+	}, nil
+}
+
+func showHealth(c *Call, a *Admin) (object, error) {
+	prefix := c.rt.options.AdminPrefix
+	return object{
+		"status": "ok", "service": c.rt.def.Name, "uptimeMs": time.Since(c.rt.started).Milliseconds(), "clock": a.Clock(),
+		"namespaces": len(c.rt.Namespaces()), "adminPrefix": prefix, "adminUi": prefix + "/ui",
+	}, nil
+}
+
+func reset(c *Call, a *Admin) (object, error) {
+	var names []string
+	for _, each := range c.scope(a) {
+		if err := each.Reset(); err != nil {
+			return nil, err
+		}
+		names = append(names, each.name)
+	}
+	return object{"status": "ok", "reset": names}, nil
+}
+
+func listNamespaces(c *Call, _ *Admin) (object, error) {
+	return object{"default": DefaultNamespace, "namespaces": c.rt.Namespaces()}, nil
+}
+
+func deleteNamespace(c *Call, _ *Admin) (object, error) {
+	err := c.rt.DeleteNamespace(c.Param("name"))
+	return object{"status": "ok", "namespaces": c.rt.Namespaces()}, err
+}
+
+func listRequests(c *Call, a *Admin) (_ object, err error) {
+	query := c.Query()
+	f := Filter{OperationID: query.Get("operationId"), Method: query.Get("method"), Path: query.Get("path"), FaultID: query.Get("faultId")}
+	if f.Limit, err = c.queryNumber("limit", 0); err != nil {
+		return nil, err
+	}
+	if query.Has("status") {
+		f.Status = new(0)
+		if *f.Status, err = c.queryNumber("status", 0); err != nil {
+			return nil, err
+		}
+	}
+	if since := query.Get("since"); since != "" {
+		if f.Since, err = parseInstant(since); err != nil {
+			return nil, err
+		}
+	}
+	entries := []Entry{}
+	for _, each := range c.scope(a) {
+		entries = append(entries, each.Requests(f)...)
+	}
+	slices.SortFunc(entries, func(x, y Entry) int { return cmp.Compare(x.Seq, y.Seq) })
+	return object{"size": c.rt.options.JournalSize, "requests": f.newest(entries)}, nil
+}
+
+func clearRequests(c *Call, a *Admin) (object, error) {
+	for _, each := range c.scope(a) {
+		each.ClearRequests()
+	}
+	return done(nil)
+}
+
+func (c *Call) metricsScope(a *Admin) []*Admin {
+	if c.named {
+		return c.scope(a)
+	}
+	return c.rt.admins()
+}
+
+func showMetrics(c *Call, a *Admin) (Metrics, error) { return sumMetrics(c.metricsScope(a)), nil }
+
+func clearMetrics(c *Call, a *Admin) (object, error) {
+	for _, each := range c.metricsScope(a) {
+		each.ClearMetrics()
+	}
+	return done(nil)
+}

@@ -45,6 +45,7 @@ type Call struct {
 	cancel   context.CancelCauseFunc
 	deferred []func()
 
+	named     bool // an admin request named its namespace
 	vendor    bool // journaled, and checkpointed if it writes
 	began     time.Time
 	entry     Entry

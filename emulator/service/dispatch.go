@@ -78,7 +78,9 @@ func (c *Call) serveAdmin(namespace string) {
 		err = notFound("no admin route %s %s", c.Request.Method, c.Path)
 	}
 	if err == nil {
-		err = c.enter(cmp.Or(c.Query().Get("namespace"), namespace))
+		namespace = cmp.Or(c.Query().Get("namespace"), namespace)
+		c.named = namespace != ""
+		err = c.enter(namespace)
 	}
 	if err == nil {
 		err = c.readBody()
@@ -189,7 +191,7 @@ func (c *Call) settle(status int) {
 	if status >= 400 && c.injected.final == nil {
 		e.Request = &RequestShape{first(r.Header, "Content-Type"), len(c.Body), strings.Join(r.TransferEncoding, ", ")}
 	}
-	c.ns.journal.record(e, c.rt.options.JournalSize)
+	c.ns.journal.record(e, c.rt.options.JournalSize, &c.rt.entries)
 	if observe := c.rt.options.OnRequest; observe != nil {
 		observe(e.clone())
 	}

@@ -37,13 +37,6 @@ type orders struct {
 	faults                        []Fault
 }
 
-func (o *orders) clock() *ClockChange {
-	if o.controls.Clock == nil {
-		o.controls.Clock = &ClockChange{}
-	}
-	return o.controls.Clock
-}
-
 // controlHeader is both the index's description of a header and its parser.
 type controlHeader struct {
 	Header  string `json:"header"`
@@ -74,23 +67,19 @@ var controlHeaders = []controlHeader{
 		return checkName("snapshot", v)
 	}},
 	{headerSeed, "number", "namespace", true, "Set the seed", func(o *orders, v string) error {
-		seed, err := strconv.ParseUint(v, 10, 64)
-		o.controls.Seed = &seed
-		return err
+		return parseInto(&o.controls.Seed, v, parseSeed)
 	}},
 	{headerTime, "instant", "namespace", true, "Freeze the clock there", func(o *orders, v string) (err error) {
-		o.clock().Freeze = new(true)
-		o.clock().Set, err = parseInstant(v)
+		made(&o.controls.Clock).Freeze = new(true)
+		made(&o.controls.Clock).Set, err = parseInstant(v)
 		return err
 	}},
 	{headerAdvance, "duration", "namespace", true, "Move the clock", func(o *orders, v string) (err error) {
-		o.clock().Advance, err = parseDuration(v)
+		made(&o.controls.Clock).Advance, err = parseDuration(v)
 		return err
 	}},
 	{headerVirtualTime, "boolean", "namespace", true, "Let injected waits move the clock and take no real time", func(o *orders, v string) error {
-		on, err := strconv.ParseBool(v)
-		o.controls.VirtualTime = &on
-		return err
+		return parseInto(&o.controls.VirtualTime, v, strconv.ParseBool)
 	}},
 	{headerDelay, "duration", "request", true, "Delay this request", func(o *orders, v string) (err error) {
 		o.wait.Delay, err = parseDuration(v)
@@ -153,8 +142,7 @@ func (f *Fault) set(key, value string) (err error) {
 	case "drop":
 		f.Drop, err = strconv.ParseBool(value)
 	case "truncate":
-		f.Truncate = new(0)
-		*f.Truncate, err = strconv.Atoi(value)
+		err = parseInto(&f.Truncate, value, strconv.Atoi)
 	case "effect":
 		f.Effect = value
 	case "preset":

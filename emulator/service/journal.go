@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -15,6 +16,9 @@ import (
 // value. It is written when the reply's headers are, so a request that is
 // still waiting for them has none yet.
 type Entry struct {
+	// Seq rises with each entry, across all namespaces.
+	Seq uint64 `json:"seq"`
+
 	Service     string    `json:"service"`
 	Namespace   string    `json:"namespace"`
 	Branch      string    `json:"branch,omitempty"` // unless it is main
@@ -141,9 +145,10 @@ type journal struct {
 	duration  time.Duration
 }
 
-func (j *journal) record(e *Entry, size int) {
+func (j *journal) record(e *Entry, size int, seq *atomic.Uint64) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	e.Seq = seq.Add(1)
 	if len(j.entries) < size {
 		j.entries = append(j.entries, *e)
 	} else if size > 0 {

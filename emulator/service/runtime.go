@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -64,7 +65,8 @@ type Runtime struct {
 	adminRoutes router
 	standard    []Route
 	started     time.Time
-	faults      ruleSet // for all namespaces
+	faults      ruleSet       // for all namespaces
+	entries     atomic.Uint64 // written to the journals
 	work        workGroup
 	closeOnce   sync.Once
 	closeErr    error

@@ -3,7 +3,6 @@ package service
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"math/rand/v2"
 	"slices"
@@ -242,14 +241,6 @@ func (ns *namespace) restoreLocked(s *snapshot) error {
 	return nil
 }
 
-func encodeRecord(c *collection, e *entry) (Record, error) {
-	value, err := json.Marshal(e.value)
-	if err != nil {
-		return Record{}, fmt.Errorf("encoding record %q of %s: %w", e.id, c.name, err)
-	}
-	return Record{c.name, e.id, e.seq, value}, nil
-}
-
 // TakeSnapshot stores the main branch and the controls under a name, in place
 // of any snapshot that had it. An empty name becomes snap_<n>.
 func (a *Admin) TakeSnapshot(name string) (SnapshotInfo, error) {
@@ -319,21 +310,4 @@ func (a *Admin) DeleteSnapshot(name string) error {
 	}
 	delete(ns.snapshots, name)
 	return nil
-}
-
-func encodeRecords(tx *Tx, c *collection, offset, limit int) (records []Record, err error) {
-	records = []Record{}
-	tx.scan(c, treeBySeq, "", nil, func(e *entry) bool {
-		if offset--; offset >= 0 {
-			return true
-		}
-		if len(records) >= limit {
-			return false
-		}
-		var record Record
-		record, err = encodeRecord(c, e)
-		records = append(records, record)
-		return err == nil
-	})
-	return records, err
 }

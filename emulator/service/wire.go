@@ -154,3 +154,20 @@ func (c *ClockChange) UnmarshalJSON(data []byte) error {
 	}
 	return nil
 }
+
+func parseSeed(text string) (uint64, error) { return strconv.ParseUint(text, 10, 64) }
+
+// parseInto sets an optional value from its text.
+func parseInto[T any](target **T, text string, parse func(string) (T, error)) error {
+	value, err := parse(text)
+	*target = &value
+	return err
+}
+
+// made returns an optional value, making it first if it is nil.
+func made[T any](p **T) *T {
+	if *p == nil {
+		*p = new(T)
+	}
+	return *p
+}

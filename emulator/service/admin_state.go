@@ -1,0 +1,161 @@
+package service
+
+import (
+	"cmp"
+	"encoding/json"
+)
+
+func stateRoutes() []Route {
+	const record = "/state/{collection}/{id...}"
+	return []Route{
+		{Method: "GET", Path: "/state", Summary: "Describe the collections", Handler: ok(showState)},
+		{Method: "GET", Path: "/state/{collection}", Summary: "List records, by limit and offset", Handler: ok(listRecords)},
+		{Method: "POST", Path: "/state/{collection}", Summary: "Add a record", Handler: created(writeRecord((*Admin).AddRecord))},
+		{Method: "GET", Path: record, Summary: "Show a record", Handler: ok(showRecord)},
+		{Method: "PUT", Path: record, Summary: "Replace a record", Handler: ok(writeRecord((*Admin).ReplaceRecord))},
+		{Method: "PATCH", Path: record, Summary: "Replace some of a record's fields", Handler: ok(writeRecord((*Admin).MergeRecord))},
+		{Method: "DELETE", Path: record, Summary: "Delete a record", Handler: ok(deleteRecord)},
+		{Method: "GET", Path: "/timeline", Summary: "List the branches and checkpoints", Handler: ok(showTimeline)},
+		{Method: "POST", Path: "/checkpoints", Summary: "Make a checkpoint", Handler: created(makeCheckpoint)},
+		{Method: "POST", Path: "/branches/{name}", Summary: "Start or move a branch", Handler: created(makeBranch)},
+		{Method: "POST", Path: "/branches/{name}/checkout", Summary: "Put a branch and the clock back at a checkpoint", Handler: ok(checkout)},
+		{Method: "GET", Path: "/snapshots", Summary: "List the snapshots", Handler: ok(listSnapshots)},
+		{Method: "POST", Path: "/snapshots", Summary: "Take a snapshot", Handler: created(takeSnapshot)},
+		{Method: "GET", Path: "/snapshots/{id}", Summary: "Export a snapshot", Handler: ok(exportSnapshot)},
+		{Method: "PUT", Path: "/snapshots/{id}", Summary: "Import a snapshot, without restoring it", Handler: ok(importSnapshot), Upload: true},
+		{Method: "POST", Path: "/snapshots/{id}/restore", Summary: "Restore a snapshot", Handler: ok(restoreSnapshot)},
+		{Method: "DELETE", Path: "/snapshots/{id}", Summary: "Forget a snapshot", Handler: ok(deleteSnapshot)},
+	}
+}
+
+// viewed is the branch that a read of records names with ?branch=, or main.
+func (c *Call) viewed() (stateView, error) {
+	name := cmp.Or(c.Query().Get("branch"), MainBranch)
+	c.ns.mu.Lock()
+	defer c.ns.mu.Unlock()
+	if in := c.ns.branches[name]; in != nil {
+		return stateView{in}, nil
+	}
+	return stateView{}, notFound("no branch %.80q", name)
+}
+
+func showState(c *Call, a *Admin) (object, error) {
+	view, err := c.viewed()
+	if err != nil {
+		return nil, err
+	}
+	collections, err := view.describe()
+	return object{"namespace": a.name, "collections": collections}, err
+}
+
+func listRecords(c *Call, _ *Admin) (object, error) {
+	view, viewErr := c.viewed()
+	limit, limitErr := c.queryNumber("limit", 50)
+	offset, offsetErr := c.queryNumber("offset", 0)
+	if err := cmp.Or(viewErr, limitErr, offsetErr); err != nil {
+		return nil, err
+	}
+	name := c.Param("collection")
+	records, total, err := view.page(name, offset, min(limit, 200))
+	if err != nil {
+		return nil, err
+	}
+	type listed struct {
+		Record
+		Actions []int `json:"actions,omitempty"` // those of the page's manifest that apply
+	}
+	rows, tx := make([]listed, len(records)), view.in.View()
+	for i, record := range records {
+		rows[i].Record = record
+		for n, action := range c.rt.def.Actions {
+			if action.Collection == name && view.in.branch == MainBranch && (action.When == nil || action.When(tx, record.ID)) {
+				rows[i].Actions = append(rows[i].Actions, n)
+			}
+		}
+	}
+	var next *int
+	if offset < total-len(records) {
+		next = new(offset + len(records))
+	}
+	return object{"collection": name, "count": total, "records": rows, "next": next}, nil
+}
+
+func showRecord(c *Call, _ *Admin) (Record, error) {
+	view, err := c.viewed()
+	if err != nil {
+		return Record{}, err
+	}
+	return view.get(c.Param("collection"), c.Param("id"))
+}
+
+func writeRecord(write func(a *Admin, collection, id string, value json.RawMessage) (Record, error)) func(*Call, *Admin) (Record, error) {
+	return func(c *Call, a *Admin) (Record, error) {
+		var body struct {
+			ID    string
+			Value json.RawMessage
+		}
+		if err := c.DecodeStrict(&body); err != nil {
+			return Record{}, err
+		}
+		if body.Value == nil {
+			return Record{}, badRequest(`expected {"value": …}`)
+		}
+		return write(a, c.Param("collection"), cmp.Or(c.Param("id"), body.ID), body.Value)
+	}
+}
+
+func deleteRecord(c *Call, a *Admin) (object, error) {
+	return object{"id": c.Param("id")}, a.DeleteRecord(c.Param("collection"), c.Param("id"))
+}
+
+func showTimeline(_ *Call, a *Admin) (Timeline, error) { return a.Timeline(), nil }
+
+func makeCheckpoint(c *Call, a *Admin) (Checkpoint, error) {
+	var body struct{ Branch string }
+	if err := c.DecodeStrict(&body); err != nil {
+		return Checkpoint{}, err
+	}
+	return a.Checkpoint(cmp.Or(body.Branch, MainBranch))
+}
+
+func makeBranch(c *Call, a *Admin) (Checkpoint, error) {
+	var body struct{ At string }
+	if err := c.DecodeStrict(&body); err != nil {
+		return Checkpoint{}, err
+	}
+	return a.Branch(c.Param("name"), body.At)
+}
+
+func checkout(c *Call, a *Admin) (object, error) {
+	var body struct{ Checkpoint string }
+	if err := c.DecodeStrict(&body); err != nil {
+		return nil, err
+	}
+	return object{"status": "ok", "branch": c.Param("name"), "checkpoint": body.Checkpoint}, a.Checkout(c.Param("name"), body.Checkpoint)
+}
+
+func listSnapshots(_ *Call, a *Admin) (object, error) { return object{"snapshots": a.Snapshots()}, nil }
+
+func takeSnapshot(c *Call, a *Admin) (SnapshotInfo, error) {
+	var body struct{ Name string }
+	if err := c.DecodeStrict(&body); err != nil {
+		return SnapshotInfo{}, err
+	}
+	return a.TakeSnapshot(body.Name)
+}
+
+func exportSnapshot(c *Call, a *Admin) (*Snapshot, error) { return a.ExportSnapshot(c.Param("id")) }
+
+func importSnapshot(c *Call, a *Admin) (SnapshotInfo, error) {
+	var doc Snapshot
+	if err := c.DecodeStrict(&doc); err != nil {
+		return SnapshotInfo{}, err
+	}
+	return a.ImportSnapshot(c.Param("id"), &doc)
+}
+
+func restoreSnapshot(c *Call, a *Admin) (object, error) {
+	return object{"status": "ok", "id": c.Param("id"), "namespace": a.name}, a.Restore(c.Param("id"))
+}
+
+func deleteSnapshot(c *Call, a *Admin) (object, error) { return done(a.DeleteSnapshot(c.Param("id"))) }

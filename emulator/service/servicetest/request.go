@@ -1,0 +1,88 @@
+// Package servicetest holds the proofs that every service on the runtime
+// shares: [Conform] checks the common controls, and a [Walk] checks that two
+// emulators from one seed agree on random requests.
+package servicetest
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"time"
+)
+
+// Request is a request to send in process.
+type Request struct {
+	Method string
+	Path   string // with its query
+	Body   string
+	Header map[string]string
+}
+
+func (r Request) String() string { return strings.TrimSpace(r.Method + " " + r.Path + " " + r.Body) }
+
+// With returns a copy of the request that has these headers too, given as
+// names and values in turn.
+func (r Request) With(pairs ...string) Request {
+	header := map[string]string{}
+	for name, value := range r.Header {
+		header[name] = value
+	}
+	for i := 0; i < len(pairs); i += 2 {
+		header[pairs[i]] = pairs[i+1]
+	}
+	r.Header = header
+	return r
+}
+
+// Reply is the answer to a [Request].
+type Reply struct {
+	// Status is 0 if the connection was dropped, even part of the way through.
+	Status int
+	Header http.Header
+	Body   string
+}
+
+func (r Reply) String() string { return strings.TrimSpace(fmt.Sprint(r.Status, " ", r.Body)) }
+
+// Decode reads the body as JSON into v.
+func (r Reply) Decode(v any) error {
+	if err := json.Unmarshal([]byte(r.Body), v); err != nil {
+		return fmt.Errorf("decoding the reply %v: %w", r, err)
+	}
+	return nil
+}
+
+// patience is how long a request may wait before its client leaves.
+const patience = 10 * time.Second
+
+// Do sends a request to a handler with no connection, and returns when the
+// handler does. The client leaves after ten seconds, which ends a wait.
+func Do(h http.Handler, r Request) (reply Reply) {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	request := httptest.NewRequestWithContext(ctx, r.Method, r.Path, strings.NewReader(r.Body))
+	if r.Body == "" {
+		request.Body = http.NoBody
+	} else {
+		request.Header.Set("Content-Type", "application/json")
+	}
+	for name, value := range r.Header {
+		request.Header.Set(name, value)
+	}
+	recorder := httptest.NewRecorder()
+	defer func() {
+		reply = Reply{Status: recorder.Code, Header: recorder.Header(), Body: recorder.Body.String()}
+		switch cause := recover(); cause {
+		case nil:
+		case http.ErrAbortHandler:
+			reply.Status = 0
+		default:
+			panic(cause)
+		}
+	}()
+	h.ServeHTTP(recorder, request)
+	return reply
+}
