@@ -96,7 +96,9 @@ func (e *Engine) newClient() (*client.Client, error) {
 	if ep.Scheme() == "ssh" {
 		return nil, errors.New("ssh:// engines are not supported")
 	}
-	transport := &http.Transport{IdleConnTimeout: idleTimeout, MaxIdleConnsPerHost: 16}
+	// With HTTP/2 allowed, net/http adds a TLS configuration, which the client takes for a request to use TLS.
+	transport := &http.Transport{IdleConnTimeout: idleTimeout, MaxIdleConnsPerHost: 16, Protocols: new(http.Protocols)}
+	transport.Protocols.SetHTTP1(true)
 	if ep.Scheme() == "tcp" && (ep.CA != "" || ep.Cert != "" || ep.SkipVerify) {
 		var err error
 		transport.TLSClientConfig, err = tlsconfig.Client(tlsconfig.Options{
