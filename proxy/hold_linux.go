@@ -8,8 +8,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// pipeSize is what the standard library asks for in its own splicing.
-const pipeSize = 1 << 20
+const (
+	// bulkSize is the read from which a pipe is worth its two descriptors.
+	bulkSize = 4 << 10
+	// pipeSize is what the standard library asks for in its own splicing.
+	pipeSize = 1 << 20
+)
 
 // hold is a buffer that keeps bulk traffic in a kernel pipe, as io.Copy does.
 // io.Copy itself leaves no moment between its read and its write at which to
@@ -17,7 +21,7 @@ const pipeSize = 1 << 20
 type hold struct {
 	buffer
 	bypass bool  // use the buffer for the next read, whatever the traffic
-	pipe   []int // made when a read first fills the buffer
+	pipe   []int // made after the first bulk read
 	piped  int   // bytes in the pipe
 	in     syscall.RawConn
 	out    syscall.RawConn
@@ -32,7 +36,7 @@ func newHold(from, to *net.TCPConn) *hold {
 }
 
 func (h *hold) fill() error {
-	if h.pipe == nil && h.held == bufferSize {
+	if h.pipe == nil && h.held >= bulkSize {
 		h.openPipe()
 	}
 	if h.pipe == nil || h.bypass {
