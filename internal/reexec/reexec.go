@@ -1,0 +1,84 @@
+// Package reexec starts this same program again in another role, so that a
+// fixture can have a second process with no TestMain and nothing to install.
+package reexec
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"syscall"
+)
+
+// variable and the program's name both say the role. The name keeps a process
+// that has merely inherited the variable from taking the role.
+const variable = "ZUKHRUF_TESTING_ROLE"
+
+// Role is the name of something that the program can do instead of its main.
+type Role string
+
+// Serve runs main and exits, if this process was started in the role. Call it
+// from an init function. An error from main goes to stderr.
+func (r Role) Serve(main func(args []string) error) {
+	if os.Getenv(variable) != string(r) || len(os.Args) == 0 {
+		return
+	}
+	var err error
+	switch os.Args[0] {
+	case r.name():
+		err = main(os.Args[1:])
+	case r.launcherName():
+		closeInheritedOnExec()
+		err = r.start(r.name(), os.Stdin, os.Args[1:])
+	default:
+		return
+	}
+	// Not os.Exit, which under the race detector first sleeps for a second.
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		syscall.Exit(1)
+	}
+	syscall.Exit(0)
+}
+
+// Command returns a child process in the role, which the terminal's signals do
+// not reach. It keeps the working directory and the environment, which the
+// init functions that run before the role's may need.
+func (r Role) Command(args ...string) (*exec.Cmd, error) { return r.command(r.name(), args) }
+
+// Orphan starts a process in the role, outside the process tree that an IDE
+// would kill, and does not wait for it. Its output is discarded.
+func (r Role) Orphan(stdin *os.File, args ...string) error {
+	return r.start(r.launcherName(), stdin, args)
+}
+
+func (r Role) name() string         { return "zukhruf-" + string(r) }
+func (r Role) launcherName() string { return r.name() + "-launcher" }
+
+func (r Role) start(name string, stdin *os.File, args []string) error {
+	cmd, err := r.command(name, args)
+	if err != nil {
+		return err
+	}
+	cmd.Stdin = stdin
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	return cmd.Process.Release()
+}
+
+func (r Role) command(name string, args []string) (*exec.Cmd, error) {
+	path := "/proc/self/exe" // good even after go test has deleted the binary
+	if runtime.GOOS != "linux" {
+		var err error
+		if path, err = os.Executable(); err != nil {
+			return nil, err
+		}
+	}
+	return &exec.Cmd{
+		Path:        path,
+		Args:        append([]string{name}, args...),
+		Env:         append(os.Environ(), variable+"="+string(r)),
+		SysProcAttr: detached(),
+	}, nil
+}

@@ -1,0 +1,93 @@
+// Package scratch makes temporary directories that do not outlive their
+// process, however it dies, and needs no engine and no run to do it.
+//
+// A watchdog removes a process's directories when its pipe closes. In case the
+// watchdog dies too, each directory has a lock that its process holds, and the
+// next process to use the same temporary folder sweeps those that are free.
+package scratch
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/gofrs/flock"
+)
+
+const (
+	// prefix ends with the version of the layout: a directory named prefix, the
+	// owner and a number, which holds one of the files below.
+	prefix   = "zukhruf-testing-scratch-v1-"
+	lockName = ".lock" // locked by the owner before anything else is put beside it
+	keptName = ".kept"
+)
+
+// Dir is a directory that this process owns.
+type Dir struct {
+	Path string
+	lock *flock.Flock
+}
+
+// process is what all of this process's directories share.
+var process struct {
+	sync.Mutex
+	owner    string
+	made     int
+	roots    map[string]bool // the temporary folders that are swept and watched
+	watchdog *os.File        // reachable for good: the collector would close it
+}
+
+// New makes a private directory in the temporary folder.
+func New() (*Dir, error) {
+	path, err := nextPath()
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Mkdir(path, 0o700); err != nil {
+		return nil, err
+	}
+	d := &Dir{Path: path, lock: flock.New(filepath.Join(path, lockName))}
+	if err := d.lock.Lock(); err != nil {
+		return nil, errors.Join(err, d.Remove())
+	}
+	return d, nil
+}
+
+func nextPath() (string, error) {
+	root, err := filepath.Abs(os.TempDir())
+	if err != nil {
+		return "", err
+	}
+	process.Lock()
+	defer process.Unlock()
+	if process.watchdog == nil {
+		process.owner, process.roots = strings.ToLower(rand.Text()[:12]), map[string]bool{}
+		if process.watchdog, err = startWatchdog(process.owner); err != nil {
+			return "", fmt.Errorf("starting the watchdog of temporary files: %w", err)
+		}
+	}
+	if !process.roots[root] {
+		process.roots[root] = true
+		// If the watchdog has died, the next process's sweep covers for it.
+		_, _ = fmt.Fprintln(process.watchdog, strconv.Quote(root))
+		_ = sweep(root, abandoned) // old debris must not block a test
+	}
+	process.made++
+	return filepath.Join(root, fmt.Sprintf("%s%s-%d", prefix, process.owner, process.made)), nil
+}
+
+// Remove removes the directory with all that is in it, and may be repeated.
+func (d *Dir) Remove() error {
+	// Windows cannot remove a file that is open, so the lock goes first.
+	return errors.Join(d.lock.Close(), os.RemoveAll(d.Path))
+}
+
+// Keep lets the directory outlive the process, until [Prune].
+func (d *Dir) Keep() error {
+	return errors.Join(os.WriteFile(filepath.Join(d.Path, keptName), nil, 0o600), d.lock.Close())
+}

@@ -1,0 +1,92 @@
+package scratch
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/zukhruf-testing/zukhruf/async"
+	"github.com/zukhruf-testing/zukhruf/internal/reexec"
+)
+
+const watchdogRole reexec.Role = "scratch-watchdog"
+
+func init() { watchdogRole.Serve(watch) }
+
+// startWatchdog does not wait for it: the pipe keeps what it is told, and its
+// closing, for whenever it gets to read.
+func startWatchdog(owner string) (*os.File, error) {
+	stdin, pipe, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer stdin.Close()
+	if err := watchdogRole.Orphan(stdin, owner); err != nil {
+		return nil, errors.Join(err, pipe.Close())
+	}
+	return pipe, nil
+}
+
+// watch reads temporary folders until its parent is gone, and then removes the
+// parent's directories from them.
+func watch(args []string) error {
+	var roots []string
+	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
+		if root, err := strconv.Unquote(lines.Text()); err == nil {
+			roots = append(roots, root)
+		}
+	}
+	owned := func(dir string) bool { return strings.HasPrefix(filepath.Base(dir), prefix+args[0]+"-") && !kept(dir) }
+	// The parent's other children may have files open for a moment longer.
+	return async.Timebox(context.Background(), func(context.Context) (err error) {
+		for _, root := range roots {
+			err = errors.Join(err, sweep(root, owned))
+		}
+		return err
+	}, async.Options{Timeout: 5 * time.Second})
+}
+
+// Prune removes kept and abandoned directories from the temporary folder.
+func Prune() error {
+	return sweep(os.TempDir(), func(dir string) bool { return kept(dir) || abandoned(dir) })
+}
+
+func sweep(root string, doomed func(dir string) bool) error {
+	entries, err := os.ReadDir(root)
+	if errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	for _, entry := range entries {
+		if !entry.IsDir() || !strings.HasPrefix(entry.Name(), prefix) {
+			continue
+		}
+		if dir := filepath.Join(root, entry.Name()); doomed(dir) {
+			err = errors.Join(err, os.RemoveAll(dir))
+		}
+	}
+	return err
+}
+
+func kept(dir string) bool {
+	_, err := os.Lstat(filepath.Join(dir, keptName))
+	return err == nil
+}
+
+// abandoned reports whether dir's owner has held its lock and no longer does.
+func abandoned(dir string) bool {
+	// With the lock file alone, the owner may be just about to lock it.
+	if entries, err := os.ReadDir(dir); err != nil || len(entries) < 2 {
+		return false
+	}
+	lock := flock.New(filepath.Join(dir, lockName), flock.SetFlag(os.O_RDONLY))
+	defer lock.Close()
+	free, _ := lock.TryLock()
+	return free && !kept(dir)
+}

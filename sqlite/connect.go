@@ -1,0 +1,58 @@
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+
+	"modernc.org/sqlite"
+
+	"github.com/zukhruf-testing/zukhruf/internal/handle"
+)
+
+// pools opens a handle's pools.
+func pools(settings pragmas) handle.Driver {
+	return handle.Driver{Open: func(dsn string) (*sql.DB, error) {
+		connector, err := sqlite.NewConnector(dsn)
+		if err != nil {
+			return nil, err
+		}
+		if _, chosen := settings["journal_mode"]; !chosen {
+			connector = memoryJournal{connector}
+		}
+		return sql.OpenDB(connector), nil
+	}}
+}
+
+// memoryJournal saves making and removing a file at each commit. That file
+// matters only after a crash of this process, which the database does not outlive.
+//
+// It cannot be a pragma of the DSN: other processes use that, and it would take
+// a database out of WAL mode.
+type memoryJournal struct{ driver.Connector }
+
+func (m memoryJournal) Connect(ctx context.Context) (driver.Conn, error) {
+	conn, err := m.Connector.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	mode, err := pragma(ctx, conn, "journal_mode")
+	if err == nil && mode == "delete" {
+		_, err = pragma(ctx, conn, "journal_mode = MEMORY")
+	}
+	if err != nil {
+		return nil, errors.Join(err, conn.Close())
+	}
+	return conn, nil
+}
+
+func pragma(ctx context.Context, conn driver.Conn, text string) (driver.Value, error) {
+	rows, err := conn.(driver.QueryerContext).QueryContext(ctx, "PRAGMA "+text, nil)
+	if err != nil {
+		return nil, err
+	}
+	row := make([]driver.Value, 1)
+	err = errors.Join(rows.Next(row), rows.Close())
+	return row[0], err
+}
