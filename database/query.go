@@ -59,6 +59,6 @@ func isBinary(column *sql.ColumnType) bool {
 	case "", "BYTEA", "BIT", "IMAGE", "GEOMETRY", "GEOGRAPHY", "HIERARCHYID", "VECTOR", "UNIQUEIDENTIFIER", "UUID":
 		return true
 	default:
-		return strings.Contains(name, "BLOB") || strings.Contains(name, "BINARY")
+		return strings.Contains(name, "BLOB") || strings.Contains(name, "BINARY") || strings.HasPrefix(name, "ARRAY(")
 	}
 }

@@ -105,6 +105,7 @@ func TestHowAFileWasSavedChangesNothing(t *testing.T) {
 		"CRLF":         crlf,
 		"CR":           strings.ReplaceAll(clean, "\n", "\r"),
 		"mixed":        strings.Replace(clean, "\n", "\r\n", 2),
+		"pasted":       strings.Replace(clean, "-- +goose Down", " --\u00a0+goose\u00a0Down\t", 1),
 		"BOM":          "\ufeff" + clean,
 		"UTF-16LE":     utf16(unicode.LittleEndian),
 		"UTF-16BE":     utf16(unicode.BigEndian),

@@ -33,8 +33,8 @@ const (
 const ternSeparator = "---- create above / drop below ----"
 
 var (
-	plusMarker   = regexp.MustCompile(`(?i)^--\s*\+\s*(?:goose|migrate)(?:\s+(.*))?$`)
-	dbmateMarker = regexp.MustCompile(`(?i)^--\s*migrate:\s*(up|down)(\s.*)?$`)
+	plusMarker   = regexp.MustCompile(`(?i)^--\s*\+\s*(?:goose|migrate\b)\s*(.*)$`)
+	dbmateMarker = regexp.MustCompile(`(?i)^--\s*migrate:\s*(up|down)\b(.*)$`)
 	// Those of tern, Atlas and sqlx.
 	noTransactionMarker = regexp.MustCompile(`^(?:---- tern: disable-tx ----|--\s*atlas:txmode\s+none|--\s*no-transaction)$`)
 	unsupportedMarker   = regexp.MustCompile(`(?i)^--\s*(?:atlas:(?:delimiter|checkpoint|txtar|import)\b|liquibase formatted sql)`)
@@ -43,10 +43,14 @@ var (
 
 func parseMarker(line string) marker {
 	if !strings.HasPrefix(line, "--") && !strings.HasPrefix(line, "#") {
+		if strings.Contains(line, ternSeparator) {
+			return marker{meaning: unsupported} // tern would cut the line there
+		}
 		return marker{}
 	}
+	line = strings.Join(strings.Fields(line), " ")
 	if m := plusMarker.FindStringSubmatch(line); m != nil {
-		switch strings.ToLower(strings.Join(strings.Fields(m[1]), " ")) {
+		switch strings.ToLower(m[1]) {
 		case "up":
 			return marker{up, gooseTool, false}
 		case "up notransaction":

@@ -28,7 +28,7 @@ func (t token) end() int { return t.start + len(t.text) }
 
 // is reports whether t is the given symbol, or the given keyword in any case.
 func (t token) is(text string) bool {
-	return len(t.text) == len(text) && t.kind != delimiter && strings.EqualFold(t.text, text)
+	return len(t.text) == len(text) && t.text[0]|0x20 == text[0]|0x20 && strings.EqualFold(t.text, text)
 }
 
 func (t token) isAny(texts ...string) bool {
