@@ -88,8 +88,11 @@ func (r *request) endpoints() (first, rest map[string]*network.EndpointSettings)
 
 // runOwnedInputs checks that the request's volumes and networks exist, since
 // the engine would make a missing volume with no label and so leak it. It
-// describes those of them, and of its host paths, that belong to a run.
+// describes the request's inputs that belong to a run.
 func (a *acquisition) runOwnedInputs(ctx context.Context, r *request) (owned []string, err error) {
+	if run.Names(r.Image) {
+		owned = append(owned, "the image "+r.Image)
+	}
 	for _, m := range r.HostConfig.Mounts {
 		switch {
 		case m.Type == mount.TypeBind && run.Names(m.Source):

@@ -24,7 +24,7 @@ func fingerprint(r *request) (string, error) {
 	hash := sha256.New()
 	_, _ = io.WriteString(hash, strings.Join(lines, "\n")) // a hash takes every write
 	if len(r.files) > 0 {
-		if err := pack(hash, r.files); err != nil {
+		if err := pack(hash, whole(r.files)); err != nil {
 			return "", err
 		}
 	}

@@ -63,8 +63,10 @@ func newRequest(o Options, defaults Defaults, publish netip.Addr) (*request, err
 	if o.IPCHost {
 		r.HostConfig.IpcMode = container.IPCModeHost
 	}
-	err := errors.Join(
-		checkImage(o.Image), r.setPlatform(o.Platform), r.setEnv(o), r.setResources(o, defaults),
+	var err error
+	r.platform, err = parsePlatform(o.Platform)
+	err = errors.Join(
+		checkImage(o.Image), err, r.setEnv(o), r.setResources(o, defaults),
 		r.setMounts(o), r.setNetworks(o.Networks), r.setPorts(o, publish), checkFiles(o.Files),
 	)
 	if o.ReadyTimeout < 0 {
@@ -102,16 +104,15 @@ func checkImage(image string) error {
 	return nil
 }
 
-func (r *request) setPlatform(platform string) error {
+func parsePlatform(platform string) (*ocispec.Platform, error) {
 	if platform == "" {
-		return nil
+		return nil, nil
 	}
 	parts := strings.Split(platform, "/")
 	if len(parts) < 2 || len(parts) > 3 || slices.Contains(parts, "") {
-		return fmt.Errorf("Options.Platform %q is not os/architecture, such as linux/amd64", platform)
+		return nil, fmt.Errorf("the Platform %q is not os/architecture, such as linux/amd64", platform)
 	}
-	r.platform = &ocispec.Platform{OS: parts[0], Architecture: parts[1], Variant: strings.Join(parts[2:], "")}
-	return nil
+	return &ocispec.Platform{OS: parts[0], Architecture: parts[1], Variant: strings.Join(parts[2:], "")}, nil
 }
 
 func (r *request) setEnv(o Options) (err error) {

@@ -11,8 +11,8 @@ import (
 // buildTag marks test files that only the supervisor compiles.
 const buildTag = "supervised"
 
-// goTest is the go test to run. What we add goes into GOFLAGS, ahead of what is
-// there, so that the user's arguments are untouched and the user's flags win.
+// goTest is the go test to run. What we add goes ahead of the user's flags,
+// which therefore win.
 type goTest struct {
 	args  []string
 	flags []string // GOFLAGS
@@ -41,12 +41,32 @@ func goFlagsSoon() func() ([]string, error) {
 }
 
 // onePackageAtATime spares an SSH server the logins of many test processes.
-func (g *goTest) onePackageAtATime() { g.flags = slices.Insert(g.flags, 0, "-p=1") }
+func (g *goTest) onePackageAtATime() {
+	if !slices.ContainsFunc(slices.Concat(g.flags, g.args), func(arg string) bool { return isFlag(arg, "p") }) {
+		g.prepend("-p", "1")
+	}
+}
+
+// prepend keeps -C first, as go requires.
+func (g *goTest) prepend(args ...string) {
+	at := 0
+	if len(g.args) > 0 && isFlag(g.args[0], "C") {
+		if at = min(2, len(g.args)); strings.Contains(g.args[0], "=") {
+			at = 1
+		}
+	}
+	g.args = slices.Concat(g.args[:at], args, g.args[at:])
+}
+
+func isFlag(arg, name string) bool {
+	flag, _, _ := strings.Cut(arg, "=")
+	return flag == "-"+name || flag == "--"+name
+}
 
 // useEmulator turns the test cache off. It cannot see a DOCKER_HOST that is
 // read before m.Run, and would replay a pass on the emulator for a real engine.
 func (g *goTest) useEmulator(host string) {
-	g.flags = slices.Insert(g.flags, 0, "-count=1")
+	g.prepend("-count=1")
 	g.env = append(g.env, "DOCKER_HOST="+host, "DOCKER_CONTEXT=", "DOCKER_TLS_VERIFY=", "DOCKER_TLS=", "DOCKER_API_VERSION=")
 }
 

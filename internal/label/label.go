@@ -11,6 +11,8 @@ const (
 	Shared = Prefix + "shared"
 	// Config holds a shared server's fingerprint.
 	Config = Prefix + "config"
+	// Build holds the name of the image whose build made a layer.
+	Build = Prefix + "build"
 	// Format holds the version of this set of labels.
 	Format = Prefix + "format"
 	// Version is the value of Format that this release writes.

@@ -1,0 +1,208 @@
+package docker
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/moby/moby/api/types/build"
+	"github.com/moby/moby/api/types/jsonstream"
+	"github.com/moby/moby/client"
+	"github.com/moby/patternmatcher"
+	"github.com/moby/patternmatcher/ignorefile"
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+
+	"github.com/zukhruf-testing/zukhruf/internal/dockerfile"
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/label"
+	"github.com/zukhruf-testing/zukhruf/internal/run"
+)
+
+// sentDockerfile is where the labelled Dockerfile travels in the context.
+const sentDockerfile = ".zukhruf-testing.Dockerfile"
+
+// BuildOptions describes an image to build. Only Context is required.
+type BuildOptions struct {
+	// Context holds the files, such as os.DirFS("."), less those that its
+	// .dockerignore names. As in a [File], they belong to root and anyone can read them.
+	Context    fs.FS
+	Dockerfile string // its name in Context; default "Dockerfile"
+	Args       map[string]string
+	Target     string // the stage to build; default: the last
+	Platform   string // such as "linux/amd64"; default: the engine's
+}
+
+// Image is an image that a test has built.
+type Image struct {
+	Name  string // for Options.Image
+	owned *ownership
+}
+
+// Build builds an image from a Dockerfile, with the engine's classic builder;
+// what needs BuildKit is refused by name. Cleanup removes the image with all
+// its layers, so no build is cached: let a package share one, with zukhruf.Main.
+func (e *Engine) Build(t testing.TB, o BuildOptions) *Image {
+	t.Helper()
+	return acquireFixture(t, e, "image build", func(ctx context.Context, a *acquisition) (*Image, error) {
+		name := a.run.NewName() + ":latest"
+		b, err := newBuild(o, name, a.run.Labels())
+		if err != nil {
+			return nil, err
+		}
+		for _, base := range b.bases {
+			if _, err := a.engine.EnsureImage(ctx, base, b.platform, a.report); err != nil {
+				return nil, err
+			}
+		}
+		note, err := a.run.Intend(a.engine, run.Image, name, a.test)
+		if err != nil {
+			return nil, err
+		}
+		a.owned = own(note, func(ctx context.Context) error {
+			if err := removeBuilt(ctx, a.engine, name); err != nil || note.Stage == run.Pending {
+				return err // a build that was cut off may yet add a layer, so its note stays
+			}
+			return note.Forget()
+		})
+		defer a.report(func() string { return "building an image" })()
+		finished, err := b.send(ctx, a.engine)
+		if finished {
+			err = errors.Join(err, note.Advance(run.Made))
+		}
+		return &Image{Name: name, owned: a.owned}, err
+	})
+}
+
+// Cleanup removes the image early. It may be repeated.
+func (i *Image) Cleanup(ctx context.Context) error { return i.owned.remove(ctx) }
+
+type imageBuild struct {
+	options  client.ImageBuildOptions
+	files    []packed
+	bases    []string
+	platform *ocispec.Platform
+}
+
+func newBuild(o BuildOptions, name string, labels map[string]string) (*imageBuild, error) {
+	if o.Context == nil {
+		return nil, errors.New(`BuildOptions.Context is required, such as os.DirFS(".")`)
+	}
+	platform, err := parsePlatform(o.Platform)
+	if err != nil {
+		return nil, err
+	}
+	file := path.Clean(cmp.Or(o.Dockerfile, "Dockerfile"))
+	text, err := fs.ReadFile(o.Context, file)
+	if err != nil {
+		return nil, fmt.Errorf("reading the Dockerfile: %w", err)
+	}
+	// A label of its own keeps this build from sharing layers that another's cleanup would remove.
+	labels[label.Build] = name
+	prepared, err := dockerfile.Prepare(string(text), o.Args, labels)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", file, err)
+	}
+	ignored, err := readIgnored(o.Context, file)
+	if err != nil {
+		return nil, fmt.Errorf("reading .dockerignore: %w", err)
+	}
+	b := &imageBuild{bases: prepared.Bases, platform: platform, options: client.ImageBuildOptions{
+		Tags: []string{name}, Dockerfile: sentDockerfile, Target: o.Target, BuildArgs: map[string]*string{},
+		Remove: true, ForceRemove: true, Version: build.BuilderV1,
+	}}
+	for key, value := range o.Args {
+		b.options.BuildArgs[key] = &value
+	}
+	if platform != nil {
+		b.options.Platforms = []ocispec.Platform{*platform}
+	}
+	b.files = append([]packed{{File{Target: "/", FS: o.Context}, ignored}}, whole([]File{
+		{Target: sentDockerfile, Content: []byte(prepared.Text)},
+		// The engine drops these two from the context once it has read them.
+		{Target: ".dockerignore", Content: []byte(sentDockerfile + "\n.dockerignore\n")},
+	})...)
+	return b, nil
+}
+
+// readIgnored prefers the Dockerfile's own ignore file, as docker build does.
+func readIgnored(context fs.FS, dockerfile string) (func(string, fs.DirEntry) (bool, error), error) {
+	text, err := fs.ReadFile(context, dockerfile+".dockerignore")
+	if errors.Is(err, fs.ErrNotExist) {
+		text, err = fs.ReadFile(context, ".dockerignore")
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	patterns, err := ignorefile.ReadAll(bytes.NewReader(text))
+	if err != nil {
+		return nil, err
+	}
+	matcher, err := patternmatcher.New(append(patterns, ".dockerignore"))
+	if err != nil {
+		return nil, err
+	}
+	return func(name string, entry fs.DirEntry) (bool, error) {
+		ignored, err := matcher.MatchesOrParentMatches(name)
+		if ignored && entry.IsDir() && !mayReturn(matcher, name) {
+			return true, fs.SkipDir
+		}
+		return ignored, err
+	}, nil
+}
+
+// mayReturn reports whether a pattern with ! could bring back something under dir.
+func mayReturn(matcher *patternmatcher.PatternMatcher, dir string) bool {
+	return slices.ContainsFunc(matcher.Patterns(), func(p *patternmatcher.Pattern) bool {
+		pattern := filepath.ToSlash(p.String())
+		return p.Exclusion() && (strings.HasPrefix(pattern, dir+"/") || strings.ContainsAny(path.Dir(pattern), "*?["))
+	})
+}
+
+// send runs the build. It is finished if the engine has certainly stopped working on it.
+func (b *imageBuild) send(ctx context.Context, e *engine.Engine) (finished bool, err error) {
+	err = sendArchive(b.files, func(archive io.Reader) error {
+		reply, err := e.API().ImageBuild(ctx, archive, b.options)
+		if err != nil {
+			finished = engine.Refused(err)
+			return err
+		}
+		defer reply.Body.Close()
+		var output tailBuffer
+		for messages := json.NewDecoder(reply.Body); ; {
+			var message jsonstream.Message
+			if err := messages.Decode(&message); errors.Is(err, io.EOF) {
+				finished = true
+				return nil
+			} else if err != nil {
+				return err
+			}
+			if message.Error != nil {
+				finished = true
+				return errors.New(message.Error.Message + withOutput(output.String()))
+			}
+			_, _ = io.WriteString(&output, message.Stream) // it takes every write
+		}
+	})
+	return finished, err
+}
+
+// removeBuilt removes the image, and what earlier stages or a failure left.
+func removeBuilt(ctx context.Context, e *engine.Engine, name string) error {
+	images, err := e.API().ImageList(ctx, client.ImageListOptions{Filters: client.Filters{}.Add("label", label.Build+"="+name)})
+	for _, image := range images.Items {
+		if image.Labels[label.Build] == name {
+			err = errors.Join(err, e.RemoveImage(ctx, image.ID))
+		}
+	}
+	return err
+}

@@ -1,0 +1,57 @@
+package dockerfile_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/zukhruf-testing/zukhruf/internal/dockerfile"
+)
+
+func TestEveryStageIsLabelledAndItsBaseFound(t *testing.T) {
+	for name, c := range map[string]struct {
+		text string
+		want dockerfile.Prepared
+	}{
+		"stages": {
+			"FROM a AS One\nRUN x\nfrom one\nFROM scratch",
+			dockerfile.Prepared{Text: "FROM a AS One\nLABEL k=v\nRUN x\nfrom one\nLABEL k=v\nFROM scratch\nLABEL k=v\n", Bases: []string{"a"}},
+		},
+		"a continued line, as Windows saves it": {
+			"\ufeffFROM \\\r\n# why\r\n a\r\nRUN echo \\\r\n FROM b\r\n",
+			dockerfile.Prepared{Text: "FROM \\\r\n# why\r\n a\r\nLABEL k=v\nRUN echo \\\r\n FROM b\r\n", Bases: []string{"a"}},
+		},
+		"another escape": {
+			"# escape=`\nFROM `\n a\n",
+			dockerfile.Prepared{Text: "# escape=`\nFROM `\n a\nLABEL k=v\n", Bases: []string{"a"}},
+		},
+		"arguments": {
+			"ARG N=a\nARG V=1\nFROM $N:${V}\nFROM ${X:-b}\n",
+			dockerfile.Prepared{Text: "ARG N=a\nARG V=1\nFROM $N:${V}\nLABEL k=v\nFROM ${X:-b}\nLABEL k=v\n", Bases: []string{"a:2"}},
+		},
+		"shifts and quoted text": {
+			`RUN echo $((1<<N)) "a <<EOF" --mount`,
+			dockerfile.Prepared{Text: `RUN echo $((1<<N)) "a <<EOF" --mount` + "\n"},
+		},
+	} {
+		got, err := dockerfile.Prepare(c.text, map[string]string{"V": "2"}, map[string]string{"k": "v"})
+		if diff := cmp.Diff(c.want, got); err != nil || diff != "" {
+			t.Errorf("%s: %v\n%s", name, err, diff)
+		}
+	}
+}
+
+func TestWhatNeedsBuildKitIsRefusedByName(t *testing.T) {
+	for line, want := range map[string]string{
+		"RUN --mount=type=cache,target=/x y": "line 2: RUN --mount needs BuildKit",
+		"COPY --from=a --link x y":           "line 2: COPY --link needs BuildKit",
+		"RUN <<EOF\nx\nEOF":                  "line 2: a here-document needs BuildKit",
+		"COPY <<-'EOF' /x\nEOF":              "line 2: a here-document needs BuildKit",
+		"RUN build -arch ${TARGETARCH}":      "line 2: the automatic argument TARGETARCH needs BuildKit",
+	} {
+		if _, err := dockerfile.Prepare("FROM a\n"+line, nil, nil); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", line, err, want)
+		}
+	}
+}
