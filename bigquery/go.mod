@@ -2,7 +2,10 @@ module github.com/zukhruf-testing/zukhruf/bigquery
 
 go 1.26.0
 
-require cloud.google.com/go/bigquery v1.86.3
+require (
+	cloud.google.com/go/bigquery v1.86.3
+	go.uber.org/goleak v1.3.0
+)
 
 require (
 	cloud.google.com/go v0.123.0 // indirect
@@ -41,7 +44,7 @@ require (
 	golang.org/x/sys v0.49.0 // indirect
 	golang.org/x/text v0.43.0 // indirect
 	golang.org/x/time v0.16.0 // indirect
-	google.golang.org/api v0.312.0 // indirect
+	google.golang.org/api v0.312.0
 	google.golang.org/genproto v0.0.0-20261012220534-4341edf3f941 // indirect
 	google.golang.org/genproto/googleapis/api v0.0.0-20261110000943-09e21b237f2c // indirect
 	google.golang.org/genproto/googleapis/rpc v0.0.0-20261110000943-09e21b237f2c // indirect

@@ -1,0 +1,131 @@
+package bigquery_test
+
+import (
+	"errors"
+	"maps"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	bq "cloud.google.com/go/bigquery"
+	"go.uber.org/goleak"
+
+	"github.com/zukhruf-testing/zukhruf/bigquery"
+	"github.com/zukhruf-testing/zukhruf/internal/spytest"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func must(t testing.TB, errs ...error) {
+	t.Helper()
+	if err := errors.Join(errs...); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestEachTestsDatasetIsDeletedWithItsContents(t *testing.T) {
+	t.Parallel()
+	service := new(double).start(t)
+	outer := bigquery.New(t, service.options)
+	t.Run("inner", func(t *testing.T) {
+		inner := bigquery.New(t, service.options)
+		must(t, inner.Dataset.Table("orders").Create(t.Context(), nil))
+		service.want(t, 0, outer, inner)
+	})
+	service.want(t, 1, outer)
+	must(t, outer.Cleanup(t.Context()), outer.Cleanup(t.Context()))
+	service.want(t, 2)
+}
+
+func TestADatasetIsLabelledAndItsTablesExpire(t *testing.T) {
+	t.Parallel()
+	o := new(double).start(t).options
+	o.Location, o.Labels = "EU", map[string]string{"team": "billing"}
+	for given, expiry := range map[time.Duration]time.Duration{0: 24 * time.Hour, time.Hour: time.Hour} {
+		o.TableExpiry = given
+		got, err := bigquery.New(t, o).Dataset.Metadata(t.Context())
+		must(t, err)
+		labels := map[string]string{"team": "billing", "zukhruf-testing": "v1"}
+		if got.Location != "EU" || got.DefaultTableExpiration != expiry || !maps.Equal(got.Labels, labels) {
+			t.Errorf("got %+v", got)
+		}
+	}
+}
+
+func TestTheCallersClientServesAnotherProjectAndQueriesDefaultToTheDataset(t *testing.T) {
+	t.Parallel()
+	service := new(double).start(t)
+	client, err := bq.NewClient(t.Context(), "billing", service.options.ClientOptions...)
+	must(t, err)
+	h := bigquery.New(t, bigquery.Options{Client: client, ProjectID: "data", Location: "EU"})
+	_, err = h.Query("SELECT * FROM orders").Read(t.Context())
+	must(t, err)
+	service.want(t, 0, h)
+	if q := service.query; q.DefaultDataset.ProjectId != "data" || q.DefaultDataset.DatasetId != h.Dataset.DatasetID || q.Location != "EU" {
+		t.Errorf("the query was %+v in %+v", q, q.DefaultDataset)
+	}
+	if client.Location != "" {
+		t.Error("the caller's client was changed")
+	}
+}
+
+func TestAFailedCreateDeletesNothing(t *testing.T) {
+	t.Parallel()
+	for _, status := range []int{http.StatusForbidden, http.StatusConflict, http.StatusServiceUnavailable} {
+		service := (&double{refuseCreate: status}).start(t)
+		log := spytest.Fails(t, func(t testing.TB) { bigquery.New(t, service.options) }, "creating the BigQuery dataset shop:zukhruf_testing_", http.StatusText(status))
+		if service.want(t, 0); strings.Contains(log, "cleaning up") {
+			t.Error(log)
+		}
+	}
+}
+
+func TestACreateWhoseReplyIsLostLeaksNothing(t *testing.T) {
+	t.Parallel()
+	service := (&double{loseCreateReply: true}).start(t)
+	spytest.Fails(t, func(t testing.TB) { bigquery.New(t, service.options) }, "creating the BigQuery dataset")
+	service.want(t, 1)
+}
+
+func TestAFailedDeleteIsReportedOnce(t *testing.T) {
+	t.Parallel()
+	service := (&double{refuseDelete: http.StatusForbidden}).start(t)
+	log := spytest.Fails(t, func(t testing.TB) { bigquery.New(t, service.options) }, "cleaning up the BigQuery dataset shop:zukhruf_testing_")
+	if strings.Count(log, "Forbidden") != 1 {
+		t.Error(log)
+	}
+}
+
+func TestADatasetThatTheTestDeletedIsNoFailure(t *testing.T) {
+	t.Parallel()
+	h := bigquery.New(t, new(double).start(t).options)
+	must(t, h.Dataset.Delete(t.Context()), h.Cleanup(t.Context()))
+}
+
+func TestAFailedTestsDatasetIsKeptOnRequest(t *testing.T) {
+	t.Setenv("ZUKHRUF_TESTING_KEEP", "failed")
+	service := new(double).start(t)
+	var h *bigquery.Handle
+	spytest.Fails(t, func(t testing.TB) {
+		h = bigquery.New(t, service.options)
+		t.Fail()
+	}, "bq rm -r -d shop:zukhruf_testing_")
+	service.want(t, 0, h)
+}
+
+func TestBadOptionsAreRefusedByName(t *testing.T) {
+	t.Parallel()
+	service := new(double).start(t)
+	client := bigquery.New(t, service.options).Client
+	for says, spoil := range map[string]func(*bigquery.Options){
+		"Options.ProjectID":     func(o *bigquery.Options) { o.ProjectID = "" },
+		"Options.ClientOptions": func(o *bigquery.Options) { o.Client = client },
+		"Options.TableExpiry":   func(o *bigquery.Options) { o.TableExpiry = time.Minute },
+		"is reserved":           func(o *bigquery.Options) { o.Labels = map[string]string{bigquery.Label: "mine"} },
+	} {
+		o := service.options
+		spoil(&o)
+		spytest.Fails(t, func(t testing.TB) { bigquery.New(t, o) }, says)
+	}
+}
