@@ -35,10 +35,10 @@ type Handle struct {
 	// the server is a container of ours.
 	Inside Address
 
-	slot
+	slot //nolint:unused // package pools reaches it through a promoted method
 }
 
-type slot = pools.Slot
+type slot = pools.Slot //nolint:unused // it gives the embedded field an unexported name
 
 // Address is where a container that has joined Network finds a database.
 type Address struct {

@@ -55,6 +55,7 @@ func TestEachToolsFolderIsAppliedAsThatToolWould(t *testing.T) {
 		"one file":       {"schema.sql": a + b + c},
 		"other files":    {"1_a.SQL": a + b + c, "README.md": never, "atlas.sum": never, "2_b.sql.bak": never, "._1_a.sql": never, ".git/2_b.sql": never},
 		"empty files":    {"1_a.sql": "", "2_b.sql": "-- nothing\n/* here; */", "3_c.sql": a + b + c, "4_d.sql": "-- +goose Up\n-- +goose StatementBegin\n-- +goose StatementEnd\n"},
+		"a remark, undo": {"1_a.sql": a + "UPDATE log SET entry = entry\n-- undo\nWHERE entry = '\n# Down\n';" + b + c},
 		"a remark, down": {"1_a.sql": a + b + c + "-- Down:\n-- DROP TABLE log;\n"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -202,3 +202,23 @@ func BenchmarkKey(b *testing.B) {
 		}
 	}
 }
+
+// BenchmarkRead reads and parses a dump. Its MB/s, and its bytes for each byte
+// of the dump, are the same at both sizes.
+func BenchmarkRead(b *testing.B) {
+	for _, rows := range []int{10_000, 1_000_000} {
+		dump := workload.Workload{Syntax: sqlscript.Postgres, Tables: 3, Rows: rows}.Script()
+		fsys := folder{"dump.sql": dump}.fs()
+		b.Run(fmt.Sprintf("%dKiB", len(dump)>>10), func(b *testing.B) {
+			b.SetBytes(int64(len(dump)))
+			b.ReportAllocs()
+			for b.Loop() {
+				for _, err := range planOf(b, schema.Files(fsys)).Statements(sqlscript.Postgres) {
+					if err != nil {
+						b.Fatal(err)
+					}
+				}
+			}
+		})
+	}
+}

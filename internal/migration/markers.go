@@ -96,8 +96,6 @@ type sectioner struct {
 	start, startLine int     // of the current part: its offset, and the lines before it
 	direction        meaning // nothing, up or down
 	blockLine        int     // of the open StatementBegin
-	foreignLine      int     // of the first foreignDown
-	foreignRest      string  // what follows it
 }
 
 // cut fills s.parts from text, and notes what the markers say of the file.
@@ -116,9 +114,6 @@ func (s *script) cut(syntax sqlscript.Syntax, text string) error {
 	if c.blockLine > 0 {
 		return refusal("%s:%d: StatementBegin has no StatementEnd", s.name, c.blockLine)
 	}
-	if s.tool == unknownTool && hasStatements(sqlscript.Script{Syntax: syntax, Text: c.foreignRest}) {
-		return refusal("%s:%d: this comment seems to start the down section of a tool that is not supported: if it does not, reword it", s.name, c.foreignLine)
-	}
 	c.endPart(len(text), len(text), number)
 	return nil
 }
@@ -131,9 +126,7 @@ func (c *sectioner) obey(m marker, start, end, number int) (cause string) {
 	case nothing:
 		return ""
 	case foreignDown:
-		if c.foreignLine == 0 {
-			c.foreignLine, c.foreignRest = number, c.text[end:]
-		}
+		c.foreignLines = append(c.foreignLines, number)
 		return ""
 	case unsupported:
 		return "is not supported"

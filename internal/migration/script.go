@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -17,7 +18,8 @@ import (
 // A script is a file's up direction, known to hold nothing that is refused.
 type script struct {
 	file
-	parts []sqlscript.Script
+	parts        []sqlscript.Script
+	foreignLines []int // of the foreignDown markers that survey has yet to pass
 
 	count           int  // of statements
 	needTransaction bool // one of them means nothing outside a transaction
@@ -105,6 +107,9 @@ func (s *script) survey(syntax sqlscript.Syntax) error {
 		if at, cause := s.misreading(syntax, st.SQL); cause != "" {
 			return refusal("%s:%d: %s", s.name, st.Line+strings.Count(st.SQL[:at], "\n"), cause)
 		}
+		if err := s.passForeignMarkers(syntax, st); err != nil {
+			return err
+		}
 		s.count++
 		verb := verbOf(syntax, st.SQL)
 		s.needTransaction = s.needTransaction || needsTransaction(syntax, verb, st.SQL)
@@ -112,6 +117,22 @@ func (s *script) survey(syntax sqlscript.Syntax) error {
 		s.endsSession = s.endsSession || st.SQL == dumpPreamble ||
 			verb == "SET" && (s.tool == ternTool || s.tool == flywayTool && schemaSetting.MatchString(st.SQL))
 	}
+	return nil
+}
+
+// passForeignMarkers refuses st if what may be a down marker precedes it. Inside
+// a statement or its rows, the same words are only a remark, or data.
+func (s *script) passForeignMarkers(syntax sqlscript.Syntax, st statement) error {
+	if s.tool != unknownTool || len(s.foreignLines) == 0 {
+		return nil
+	}
+	end := st.Line + strings.Count(st.SQL, "\n") + strings.Count(st.Rows, "\n")
+	// One batch of SQL Server's can hold both directions.
+	if line := s.foreignLines[0]; line < st.Line || syntax == sqlscript.SQLServer && line <= end {
+		return refusal("%s:%d: this comment seems to start the down section of a tool that is not supported: if it does not, reword it", s.name, line)
+	}
+	passed, _ := slices.BinarySearch(s.foreignLines, end+1)
+	s.foreignLines = s.foreignLines[passed:]
 	return nil
 }
 

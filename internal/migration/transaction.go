@@ -85,7 +85,8 @@ var (
 )
 
 func effectOf(syntax sqlscript.Syntax, verb, sql string) effect {
-	if slices.Contains([]string{"INSERT", "REPLACE", "UPDATE", "DELETE", "MERGE", "COPY", "WITH", "SELECT"}, verb) {
+	// Within a transaction, DuckDB's foreign keys still see deleted rows.
+	if verb == "INSERT" || syntax != sqlscript.DuckDB && slices.Contains([]string{"REPLACE", "UPDATE", "DELETE", "MERGE", "COPY", "WITH", "SELECT"}, verb) {
 		return changesRows
 	}
 	switch words := opening(syntax, sql); {
