@@ -42,3 +42,10 @@ func (s Scripts) ReapCommand(run string) []string {
 func (s Scripts) PruneCommand(run string) []string {
 	return []string{"sh", "-c", s.Reap, "prune", run, "none"}
 }
+
+// ThenRetire extends a command that drops databases: if that leaves none, the
+// server stops, and so removes itself.
+func (s Scripts) ThenRetire(command []string) []string {
+	const script = `list=$1; shift; "$@" && left=$(sh -c "$list") && if [ -z "$left" ]; then kill -TERM 1; fi`
+	return append([]string{"sh", "-c", script, "retire", s.List}, command...)
+}

@@ -83,12 +83,15 @@ type Dialect struct {
 	// has none. Many processes may do so at once.
 	Connect func(context.Context, Server) (Admin, error)
 
+	// Clones says, before there is a server to ask, that the Admin is a [Cloner].
+	Clones bool
+
 	// Scripts reap and list a shared server's databases from inside its container.
 	Scripts inventory.Scripts
 
 	// ServerWide, if set, reports whether a statement may make or change
 	// something that belongs to the whole server, such as a role. Its schema
-	// then gets a shared server of its own, or without a [Cloner] a dedicated
+	// then gets a shared server of its own, or without Clones a dedicated
 	// one. A needless true costs only that.
 	ServerWide func(statement string) bool
 	// Clash, if set, reports whether a schema failed because such a thing exists.

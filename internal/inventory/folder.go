@@ -1,0 +1,128 @@
+package inventory
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/containerd/errdefs"
+	"github.com/moby/moby/api/types/volume"
+	"github.com/moby/moby/client"
+
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/label"
+	"github.com/zukhruf-testing/zukhruf/internal/run"
+)
+
+// A cached data folder is two volumes, because labels cannot be changed: one
+// holds the data, and an empty one, made last and named by the key, points at it.
+const (
+	keyLabel      = label.Prefix + "folder.v1.key" // on both
+	imageLabel    = label.Prefix + "folder.v1.image"
+	passwordLabel = label.Prefix + "folder.v1.password"
+	dataLabel     = label.Prefix + "folder.v1.data" // on the pointer
+)
+
+func pointerName(key string) string { return run.NamePrefix + "data-v1-" + key }
+
+// Folder is a data folder that an image has initialised, in a volume.
+type Folder struct {
+	Volume  string
+	Image   string
+	Created time.Time
+	Ready   bool // false while it is being made, or if its maker died
+	// Password is the one that it was initialised with. Each server that boots
+	// from it changes that at once.
+	Password string
+
+	engine *engine.Engine
+	key    string
+}
+
+func folderOf(e *engine.Engine, v volume.Volume) *Folder {
+	created, _ := time.Parse(time.RFC3339, v.CreatedAt) // of unknown age, so evicted first
+	return &Folder{
+		Volume: v.Name, Image: v.Labels[imageLabel], Created: created, Password: v.Labels[passwordLabel],
+		engine: e, key: v.Labels[keyLabel],
+	}
+}
+
+// FindFolder returns the ready folder with this key, or nil.
+func FindFolder(ctx context.Context, e *engine.Engine, key string) (*Folder, error) {
+	pointer, err := e.API().VolumeInspect(ctx, pointerName(key), client.VolumeInspectOptions{})
+	switch {
+	case errdefs.IsNotFound(err):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	case pointer.Volume.Labels[keyLabel] != key:
+		return nil, fmt.Errorf("volume %s lacks the label %s, so it is somebody else's; it was left alone", pointerName(key), keyLabel)
+	}
+	data, err := e.API().VolumeInspect(ctx, pointer.Volume.Labels[dataLabel], client.VolumeInspectOptions{})
+	if errdefs.IsNotFound(err) || err == nil && data.Volume.Labels[keyLabel] != key {
+		return nil, e.RemoveVolume(ctx, pointerName(key))
+	} else if err != nil {
+		return nil, err
+	}
+	folder := folderOf(e, data.Volume)
+	folder.Ready = true
+	return folder, nil
+}
+
+// BeginFolder makes the empty volume of a folder.
+func BeginFolder(ctx context.Context, e *engine.Engine, key, image, password string) (*Folder, error) {
+	labels := label.OfShared()
+	labels[keyLabel], labels[imageLabel], labels[passwordLabel] = key, image, password
+	made, err := e.API().VolumeCreate(ctx, client.VolumeCreateOptions{Name: pointerName(key) + "-" + run.RandomID(), Labels: labels})
+	if err != nil {
+		return nil, err
+	}
+	return folderOf(e, made.Volume), nil
+}
+
+// Complete marks the folder ready. It returns the folder that its key now
+// stands for, which is another if a rival finished first.
+func (f *Folder) Complete(ctx context.Context) (*Folder, error) {
+	labels := label.OfShared()
+	labels[keyLabel], labels[dataLabel] = f.key, f.Volume
+	_, createErr := f.engine.API().VolumeCreate(ctx, client.VolumeCreateOptions{Name: pointerName(f.key), Labels: labels})
+	ready, err := FindFolder(ctx, f.engine, f.key)
+	switch {
+	case ready != nil || err != nil:
+		return ready, err
+	case createErr != nil:
+		return nil, createErr
+	}
+	return nil, fmt.Errorf("volume %s was removed while it was being made", f.Volume)
+}
+
+// Folders lists the engine's cached data folders.
+func Folders(ctx context.Context, e *engine.Engine) ([]*Folder, error) {
+	list, err := e.API().VolumeList(ctx, client.VolumeListOptions{Filters: client.Filters{}.Add("label", keyLabel)})
+	if err != nil {
+		return nil, fmt.Errorf("listing cached data folders: %w", err)
+	}
+	ready := map[string]bool{}
+	for _, v := range list.Items {
+		ready[v.Labels[dataLabel]] = true
+	}
+	var folders []*Folder
+	for _, v := range list.Items {
+		if v.Labels[keyLabel] != "" && v.Labels[dataLabel] == "" && v.Labels[label.Shared] == "1" && !label.Newer(v.Labels) {
+			folder := folderOf(e, v)
+			folder.Ready = ready[v.Name]
+			folders = append(folders, folder)
+		}
+	}
+	return folders, nil
+}
+
+// Remove removes the folder. If a container has it, the error satisfies
+// errdefs.IsConflict, and the folder stays usable.
+func (f *Folder) Remove(ctx context.Context) error {
+	if _, err := f.engine.API().VolumeRemove(ctx, f.Volume, client.VolumeRemoveOptions{}); err != nil && !errdefs.IsNotFound(err) {
+		return fmt.Errorf("removing the cached data folder %s: %w", f.Volume, err)
+	}
+	_, err := FindFolder(ctx, f.engine, f.key) // which removes a pointer to nothing
+	return err
+}

@@ -1,0 +1,115 @@
+package inventory
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/moby/moby/client"
+
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/label"
+	"github.com/zukhruf-testing/zukhruf/internal/run"
+)
+
+// The labels of a shared database server. They are a stored format, and a later
+// version will use other names.
+const (
+	// DialectLabel holds the name of the dialect's package.
+	DialectLabel = label.Prefix + "database.v1.dialect"
+	// ScriptsLabel holds its [Scripts], as JSON.
+	ScriptsLabel = label.Prefix + "database.v1.scripts"
+	// ApartLabel is on a server that one schema has to itself. It identifies the
+	// options, less the schema.
+	ApartLabel = label.Prefix + "database.v1.apart"
+	// SchemaLabel identifies that schema.
+	SchemaLabel = label.Prefix + "database.v1.schema"
+)
+
+// Labels returns the labels by which [Servers] knows a dialect's server.
+func (s Scripts) Labels(dialect string) map[string]string {
+	scripts, _ := json.Marshal(s) // strings always encode
+	return map[string]string{DialectLabel: dialect, ScriptsLabel: string(scripts)}
+}
+
+// Server is a running shared database server.
+type Server struct {
+	ID      string // its container's
+	Dialect string
+	Apart   string // the value of ApartLabel
+	Created time.Time
+
+	engine  *engine.Engine
+	scripts Scripts
+}
+
+// Servers lists the engine's shared database servers, less those that a later
+// version made.
+func Servers(ctx context.Context, e *engine.Engine) ([]Server, error) {
+	list, err := e.API().ContainerList(ctx, client.ContainerListOptions{Filters: client.Filters{}.Add("label", ScriptsLabel)})
+	if err != nil {
+		return nil, fmt.Errorf("listing shared database servers: %w", err)
+	}
+	var servers []Server
+	for _, c := range list.Items {
+		s := Server{ID: c.ID, Dialect: c.Labels[DialectLabel], Apart: c.Labels[ApartLabel], Created: time.Unix(c.Created, 0), engine: e}
+		if c.Labels[label.Shared] == "1" && !label.Newer(c.Labels) && json.Unmarshal([]byte(c.Labels[ScriptsLabel]), &s.scripts) == nil {
+			servers = append(servers, s)
+		}
+	}
+	return servers, nil
+}
+
+// Database is one that we made on a shared server.
+type Database struct {
+	Name    string
+	State   State
+	Run     string    // the run that it ends with; empty for a template or spare that all runs share
+	Changed time.Time // when it entered its state or, for a template, was last used
+	Bytes   int64
+	InUse   bool // a live process is connected for it
+}
+
+// Databases lists the server's databases. One that has stopped has none.
+func (s Server) Databases(ctx context.Context) ([]Database, error) {
+	out, err := run.OnServer(ctx, s.engine, s.ID, []string{"sh", "-c", s.scripts.List})
+	if err != nil {
+		return nil, fmt.Errorf("listing the databases of server %.12s: %w", s.ID, err)
+	}
+	var databases []Database
+	for line := range strings.Lines(string(out)) {
+		fields := strings.Split(strings.TrimSuffix(line, "\n"), "\t")
+		if len(fields) != 6 {
+			return nil, fmt.Errorf("server %.12s listed %q, which is not a database", s.ID, line)
+		}
+		d := Database{Name: fields[0], State: State(fields[1]), Run: fields[2]}
+		var stamp int64
+		if _, err := fmt.Sscan(strings.Join(fields[3:], " "), &stamp, &d.Bytes, &d.InUse); err != nil {
+			return nil, fmt.Errorf("server %.12s listed %q: %w", s.ID, line, err)
+		}
+		d.Changed = time.UnixMicro(stamp)
+		databases = append(databases, d)
+	}
+	return databases, nil
+}
+
+// Idle reports whether a server with these databases holds nothing that a test
+// or a user would miss.
+func Idle(databases []Database) bool {
+	return !slices.ContainsFunc(databases, func(d Database) bool { return d.InUse || d.State == Leased || d.State == Kept })
+}
+
+// DropRun drops all of a run's databases on the server, the kept ones too. The
+// caller knows that the run is dead.
+func (s Server) DropRun(ctx context.Context, runID string) error {
+	if runID == "" {
+		return fmt.Errorf("no run was named for server %.12s", s.ID)
+	}
+	if _, err := run.OnServer(ctx, s.engine, s.ID, s.scripts.PruneCommand(runID)); err != nil {
+		return fmt.Errorf("dropping the databases of run %s on server %.12s: %w", runID, s.ID, err)
+	}
+	return nil
+}

@@ -1,0 +1,132 @@
+package lease
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"testing"
+
+	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/acquire"
+	"github.com/zukhruf-testing/zukhruf/internal/inventory"
+	"github.com/zukhruf-testing/zukhruf/internal/state"
+)
+
+const (
+	// maxFolders is how many cached data folders an engine keeps.
+	maxFolders = 8
+	// folderMount is where a server finds the cached folder.
+	folderMount = "/zukhruf-cached-data"
+	// initFolder holds an image's own first-boot scripts.
+	initFolder = "/docker-entrypoint-initdb.d"
+)
+
+// restoreScript copies the cached folder to $1, renews it by the script $2, and
+// becomes the image's entrypoint. An image with first-boot scripts initialises
+// as usual, since they may write outside the data folder. So does a server whose
+// volume was pruned at the last moment.
+const restoreScript = `set -e
+if [ -n "$(ls -A ` + folderMount + `)" ] && [ -z "$(ls -A ` + initFolder + ` 2>/dev/null)" ]; then
+	mkdir -p "$1"
+	cp -a ` + folderMount + `/. "$1"
+	(cd "$1" && eval "$2")
+fi
+shift 2
+exec "$@"`
+
+// cachesFolder reports whether the image keeps the official images' contract,
+// by which an initialised data folder is used as it is.
+func (s *site) cachesFolder(c Config) bool {
+	image := c.Inspected.Config
+	return s.Folder != nil && image != nil && len(image.Entrypoint) == 1 && path.Base(image.Entrypoint[0]) == "docker-entrypoint.sh"
+}
+
+// serveFromFolder starts a server on a copy of the cached data folder. It still
+// has that folder's password.
+func (s *site) serveFromFolder(ctx context.Context, t testing.TB, c Config, o docker.Options) (service *docker.Service, err error) {
+	t.Helper()
+	key := fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %v", c.Inspected.ID, o.Command, o.Env, s.Folder.Path, o.Files)))
+	filled := false
+	guard := s.guard("data folders")
+	err = guard.use(ctx, func() error {
+		folder, err := inventory.FindFolder(ctx, s.engine, key)
+		if filled = err == nil && folder == nil; filled {
+			folder, err = s.fillFolder(ctx, t, key, o)
+		}
+		if err != nil {
+			return fmt.Errorf("the cached data folder: %w", err)
+		}
+		if len(o.Command) == 0 {
+			o.Command = c.Inspected.Config.Cmd
+		}
+		o.Entrypoint = append([]string{"sh", "-c", restoreScript, "restore", s.Folder.Path, s.Folder.Renew()}, c.Inspected.Config.Entrypoint...)
+		o.Mounts = append(slices.Clone(o.Mounts), docker.Mount{Source: folder.Volume, Target: folderMount, ReadOnly: true})
+		service = s.serve(t, o, folder.Password)
+		return nil
+	})
+	if filled {
+		guard.tidy(func() error { return s.evictFolders(ctx) })
+	}
+	return service, err
+}
+
+// fillFolder has the image initialise a volume. Processes take turns, so that
+// only the first does.
+func (s *site) fillFolder(ctx context.Context, t testing.TB, key string, o docker.Options) (folder *inventory.Folder, err error) {
+	t.Helper()
+	unlock, err := state.Lock(ctx, "the data folder "+key+" on "+s.engine.Info().ID)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	if folder, err := inventory.FindFolder(ctx, s.engine, key); folder != nil || err != nil {
+		return folder, err
+	}
+	draft, err := inventory.BeginFolder(ctx, s.engine, key, o.Image, newPassword())
+	if err != nil {
+		return nil, err
+	}
+	// Registered before the container's cleanup, so that it runs after it.
+	acquire.Cleanup(t, "a half-made data folder", func(ctx context.Context) error {
+		if folder != nil && folder.Volume == draft.Volume || acquire.Keep(t) {
+			return nil
+		}
+		return draft.Remove(ctx)
+	})
+	o.Tmpfs = maps.Clone(o.Tmpfs)
+	delete(o.Tmpfs, s.Folder.Path)
+	o.Mounts = append(slices.Clone(o.Mounts), docker.Mount{Source: draft.Volume, Target: s.Folder.Path})
+	service := s.serve(t, o, draft.Password)
+	if err := service.Kill(ctx, "TERM"); err != nil {
+		return nil, err
+	}
+	if code, err := service.Wait(ctx); err != nil {
+		return nil, err
+	} else if code != 0 {
+		return nil, fmt.Errorf("the server that initialised it exited with code %d when asked to stop", code)
+	}
+	if err := service.Cleanup(ctx); err != nil {
+		return nil, err
+	}
+	return draft.Complete(ctx)
+}
+
+// evictFolders removes the oldest folders, and those whose maker died. The
+// engine refuses for one that a container has.
+func (s *site) evictFolders(ctx context.Context) error {
+	folders, err := inventory.Folders(ctx, s.engine)
+	slices.SortFunc(folders, func(a, b *inventory.Folder) int { return b.Created.Compare(a.Created) })
+	kept := 0
+	for _, folder := range folders {
+		if folder.Ready && kept < maxFolders {
+			kept++
+		} else {
+			err = errors.Join(err, folder.Remove(ctx))
+		}
+	}
+	return err
+}

@@ -1,0 +1,196 @@
+package lease
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/zukhruf-testing/zukhruf/async"
+	"github.com/zukhruf-testing/zukhruf/database"
+	"github.com/zukhruf-testing/zukhruf/internal/acquire"
+	"github.com/zukhruf-testing/zukhruf/internal/handle"
+	"github.com/zukhruf-testing/zukhruf/internal/inventory"
+	"github.com/zukhruf-testing/zukhruf/internal/migration"
+)
+
+// loan is a fresh database with its handle, from when it is ready for a test
+// until that test's cleanup.
+type loan struct {
+	Lease
+	shift  *shift
+	stock  *stock // nil without a template
+	entry  Entry
+	handle *database.Handle
+	ended  atomic.Bool
+}
+
+// lease takes over the caller's use of the shift, if it succeeds.
+func (sh *shift) lease(ctx context.Context, t testing.TB, plan *migration.Plan) (*loan, error) {
+	if _, clones := sh.admin.(Cloner); !clones {
+		return sh.leaseMigrated(ctx, t, plan)
+	}
+	st, err := sh.stocks.get(ctx, plan.Key, func() (*stock, error) { return sh.openStock(ctx, t, plan) })
+	if err != nil {
+		return nil, err
+	}
+	return st.take(ctx)
+}
+
+// leaseMigrated creates and migrates a database while the test waits.
+func (sh *shift) leaseMigrated(ctx context.Context, t testing.TB, plan *migration.Plan) (l *loan, err error) {
+	defer acquire.Progress(t, func() string { return "creating and migrating a " + sh.dialect.Name + " database" })()
+	e := sh.entry(inventory.Making)
+	if _, err := sh.ledger.Add(ctx, e); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if l == nil {
+			err = errors.Join(err, sh.abandon(ctx, e))
+		}
+	}()
+	if err := sh.createMigrated(ctx, plan, e.Name); err != nil {
+		return nil, err
+	}
+	if err := sh.advance(ctx, &e, inventory.Leased, sh.runID); err != nil {
+		return nil, err
+	}
+	return sh.prepare(ctx, e, nil)
+}
+
+// prepare gives a fresh database its login and its handle, and opens the test's
+// first connection.
+func (sh *shift) prepare(ctx context.Context, e Entry, st *stock) (_ *loan, err error) {
+	l := &loan{shift: sh, stock: st, entry: e}
+	l.Lease = Lease{Name: e.Name, Template: e.Template, User: sh.base.User, Password: sh.base.Password}
+	if admitter, ok := sh.admin.(Admitter); ok {
+		if l.User, l.Password, err = admitter.Admit(ctx, l.Lease); err != nil {
+			return nil, fmt.Errorf("making a login for database %s: %w", l.Name, err)
+		}
+	}
+	if l.handle, err = sh.handle(l.Lease, l.release); err != nil {
+		return nil, err
+	}
+	conn, err := l.handle.DB.Conn(ctx)
+	if err == nil {
+		err = conn.Close() // into the pool
+	}
+	if err != nil {
+		l.disconnect()
+		return nil, fmt.Errorf("connecting to database %s: %w", l.Name, err)
+	}
+	return l, nil
+}
+
+// disconnect closes a handle that no test has had.
+func (l *loan) disconnect() {
+	_ = handle.Close(l.handle) // the connection was never used
+}
+
+// release shuts the test out, and leaves the rest to the background.
+func (l *loan) release(ctx context.Context) error {
+	sh := l.shift
+	if l.ended.Swap(true) {
+		// An earlier call failed, and has left the shift.
+		sh, err := sh.join(ctx)
+		if err != nil {
+			return err
+		}
+		defer sh.leave()
+		return sh.drop(ctx, l.entry)
+	}
+	defer sh.leave()
+	fencer, fences := sh.admin.(Fencer)
+	fenced := fences && fencer.Fence(ctx, l.Lease) == nil && sh.advance(ctx, &l.entry, inventory.Used, sh.runID) == nil
+	var err error
+	switch reused := l.stock.giveBack(l, fenced && !handle.Impersonated(l.handle)); {
+	case reused:
+	case fenced:
+		err = sh.dropBehind(ctx, l.entry)
+	default:
+		err = sh.drop(ctx, l.entry)
+	}
+	return errors.Join(err, sh.takeFailures())
+}
+
+// keep leaves a failed test's database as it is.
+func (l *loan) keep(ctx context.Context, t testing.TB) error {
+	t.Helper()
+	sh := l.shift
+	l.ended.Store(true)
+	defer sh.leave()
+	l.stock.giveBack(l, false)
+	until := "it is dropped after a day"
+	var err error
+	if !sh.existing() {
+		until = "`zukhruf prune` removes it"
+		err = sh.run.KeepDatabase(sh.engine, l.Name, t.Name())
+	}
+	if err == nil {
+		err = sh.advance(ctx, &l.entry, inventory.Kept, sh.runID)
+	}
+	if err == nil {
+		t.Logf("kept database %s at %s; %s", l.Name, sh.keptURL(l), until)
+	}
+	return errors.Join(err, handle.Close(l.handle))
+}
+
+// keptURL leaves out a password that is the user's own, since logs travel.
+func (sh *shift) keptURL(l *loan) string {
+	login := loginOf(l.handle)
+	if sh.existing() && login.Password == sh.base.Password {
+		login.Password = ""
+	}
+	_, url := sh.driver.Render(login)
+	return url
+}
+
+// drop removes an entry's database, and then the entry. It tries for a while,
+// since a session may have been cut, or the server may be in the act of stopping.
+func (sh *shift) drop(ctx context.Context, e Entry) error {
+	err := async.Timebox(ctx, func(ctx context.Context) (err error) {
+		if e.Name != "" {
+			err = sh.admin.Drop(ctx, e.Name)
+		}
+		if err == nil {
+			err = sh.ledger.Remove(ctx, e)
+		}
+		if err != nil && sh.gone(ctx) {
+			return nil
+		}
+		return err
+	}, async.Options{Timeout: -1, Attempts: 9, Interval: 10 * time.Millisecond, Backoff: 2})
+	if err != nil {
+		return fmt.Errorf("dropping database %s: %w", e.Name, err)
+	}
+	return nil
+}
+
+// dropBehind waits only for its turn. A later cleanup reports a failure.
+func (sh *shift) dropBehind(ctx context.Context, e Entry) error {
+	select {
+	case sh.drops <- struct{}{}:
+	case <-ctx.Done():
+		return fmt.Errorf("waiting for earlier databases to be dropped: %w", context.Cause(ctx))
+	}
+	sh.background.Go(func() {
+		defer func() { <-sh.drops }()
+		// Old debris must not fail a test, and a drop that was cut off is swept later.
+		if err := sh.drop(sh.ctx, e); err != nil && sh.ctx.Err() == nil && e.Run == sh.runID {
+			sh.noteFailure(fmt.Errorf("after an earlier test: %w", err))
+		}
+	})
+	return nil
+}
+
+// abandon drops what an acquisition has half made, though ctx may have ended.
+func (sh *shift) abandon(ctx context.Context, e Entry) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), abandonTimeout)
+	defer cancel()
+	return sh.drop(ctx, e)
+}
+
+// abandonTimeout bounds a failed acquisition's tidying. A sweep does the rest.
+const abandonTimeout = 5 * time.Second

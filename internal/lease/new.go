@@ -1,0 +1,124 @@
+package lease
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/zukhruf-testing/zukhruf/database"
+	"github.com/zukhruf-testing/zukhruf/internal/acquire"
+	"github.com/zukhruf-testing/zukhruf/internal/migration"
+)
+
+// attempts is how often one acquisition starts afresh, after losing its server,
+// its sessions or its template.
+const attempts = 3
+
+// New gives the test a fresh database on a shared or existing server.
+func (d *Dialect) New(t testing.TB, o Options) *database.Handle {
+	t.Helper()
+	ctx, cancel := acquire.Context(t)
+	defer cancel()
+	h, err := d.lease(ctx, t, o)
+	if err != nil {
+		t.Fatalf("%s.New: %v", d.Name, explain(ctx, err))
+	}
+	return h
+}
+
+func (d *Dialect) lease(ctx context.Context, t testing.TB, o Options) (*database.Handle, error) {
+	t.Helper()
+	url, err := d.existingURL(o)
+	if err != nil {
+		return nil, err
+	}
+	plan, err := migration.Schema(o.Schema).Plan()
+	if err != nil {
+		return nil, err
+	}
+	if url != "" {
+		return leaseFrom(ctx, t, plan, "url "+d.Name+" "+url, func() (*server, error) { return d.existingServer(url) })
+	}
+	site, err := d.site(t, o)
+	if err != nil {
+		return nil, err
+	}
+	if !d.knownApart(plan) {
+		h, err := leaseFrom(ctx, t, plan, site.key(), func() (*server, error) { return site.sharedServer(ctx, t, nil) })
+		if !errors.Is(err, errApart) {
+			return h, err
+		}
+		d.noteApart(plan)
+	}
+	return site.leaseApart(ctx, t, plan)
+}
+
+// existingURL returns the URL of the existing server that o asks for, or "".
+func (d *Dialect) existingURL(o Options) (string, error) {
+	var given []string
+	for _, option := range []struct {
+		name string
+		set  bool
+	}{
+		{"Engine", o.Engine != nil}, {"Image", o.Image != ""},
+		{"User", o.User != ""}, {"Password", o.Password != ""}, {"Database", o.Database != ""},
+		{"Env", len(o.Env) > 0}, {"Labels", len(o.Labels) > 0}, {"Settings", len(o.Settings) > 0},
+		{"Memory", o.Memory != 0}, {"CPUs", o.CPUs != 0},
+	} {
+		if option.set {
+			given = append(given, "Options."+option.name)
+		}
+	}
+	switch {
+	case len(given) > 0 && o.URL != "":
+		return "", fmt.Errorf("Options.URL names an existing server, which %s cannot configure", strings.Join(given, " and "))
+	case len(given) > 0 || o.URL != "":
+		return o.URL, nil
+	}
+	return os.Getenv("ZUKHRUF_TESTING_" + strings.ToUpper(d.Name) + "_URL"), nil
+}
+
+// final marks an error that starting afresh would only repeat.
+type final struct{ error }
+
+func (f final) Unwrap() error { return f.error }
+
+// leaseFrom leases from the server that this process knows by key, and
+// registers the cleanup. find is called when it knows none, or has lost it.
+func leaseFrom(ctx context.Context, t testing.TB, plan *migration.Plan, key string, find func() (*server, error)) (*database.Handle, error) {
+	t.Helper()
+	for attempt := 1; ; attempt++ {
+		s, err := servers.get(ctx, key, find)
+		if err != nil {
+			return nil, err
+		}
+		l, err := s.lease(ctx, t, plan)
+		if err == nil {
+			acquire.Cleanup(t, "database "+l.Name, func(ctx context.Context) error {
+				t.Helper()
+				if acquire.Keep(t) && !l.ended.Load() {
+					return l.keep(ctx, t)
+				}
+				return l.handle.Cleanup(ctx)
+			})
+			return l.handle, nil
+		}
+		if _, isFinal := errors.AsType[final](err); isFinal || ctx.Err() != nil || attempt == attempts {
+			return nil, err
+		}
+		if !s.existing() {
+			servers.forget(key, s)
+		}
+	}
+}
+
+// explain says why ctx ended, if that is what err reports.
+func explain(ctx context.Context, err error) error {
+	if cause := context.Cause(ctx); cause != nil && !errors.Is(err, cause) {
+		return fmt.Errorf("%w: %w", cause, err)
+	}
+	return err
+}

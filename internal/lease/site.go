@@ -1,0 +1,255 @@
+package lease
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/moby/moby/api/types/network"
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+
+	"github.com/zukhruf-testing/zukhruf/database"
+	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/acquire"
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/handle"
+	"github.com/zukhruf-testing/zukhruf/internal/inventory"
+	"github.com/zukhruf-testing/zukhruf/internal/migration"
+	"github.com/zukhruf-testing/zukhruf/internal/run"
+)
+
+// probeTimeout bounds one login of a readiness check.
+const probeTimeout = 10 * time.Second
+
+// site is a server's options on an engine, with the defaults filled in.
+type site struct {
+	*Dialect
+	options Options
+	engine  *engine.Engine
+}
+
+func (d *Dialect) site(t testing.TB, o Options) (*site, error) {
+	t.Helper()
+	o.Image, o.User, o.Database = cmp.Or(o.Image, d.Image), cmp.Or(o.User, d.User), cmp.Or(o.Database, d.Database)
+	if o.Image == "" {
+		return nil, errors.New("Options.Image is required")
+	}
+	if _, set := o.Env[d.PasswordVariable]; set {
+		return nil, fmt.Errorf("Options.Env sets %s: use Options.Password", d.PasswordVariable)
+	}
+	if o.Engine == nil {
+		o.Engine = docker.Default(t)
+	}
+	s := &site{Dialect: d, options: o, engine: (*engine.Engine)(o.Engine)}
+	if s.engine.Emulated() {
+		return nil, fmt.Errorf("a database needs a real engine, and %s is the emulator", s.engine.Endpoint().Host)
+	}
+	return s, nil
+}
+
+// configuration identifies the options on any engine.
+func (s *site) configuration() string {
+	o := s.options
+	text := fmt.Sprintf("%q %q %q %q %q %q %q %q %d %v", s.Name, o.Image, o.User, o.Password, o.Database, o.Env, o.Labels, o.Settings, o.Memory, o.CPUs)
+	return fmt.Sprintf("%.16x", sha256.Sum256([]byte(text)))
+}
+
+// key identifies the site within this process.
+func (s *site) key() string { return fmt.Sprintf("%p %s", s.engine, s.configuration()) }
+
+// describe returns the server's container, less its password and readiness check.
+func (s *site) describe(ctx context.Context, t testing.TB, dedicated bool) (Config, docker.Options, error) {
+	o := s.options
+	c := Config{
+		Image: o.Image, Dedicated: dedicated, User: o.User, Database: o.Database, Password: o.Password,
+		Env: o.Env, Settings: o.Settings,
+	}
+	var limit int64
+	limit, c.Memory = s.memory()
+	var platformName string
+	var platform *ocispec.Platform
+	if s.Platform != nil {
+		platformName = s.Platform(o.Image)
+	}
+	if system, architecture, ok := strings.Cut(platformName, "/"); ok {
+		platform = &ocispec.Platform{OS: system, Architecture: architecture}
+	}
+	var err error
+	c.Inspected, err = s.engine.EnsureImage(ctx, o.Image, platform, func(status func() string) func() { return acquire.Progress(t, status) })
+	if err != nil {
+		return c, docker.Options{}, s.engine.Explain(err)
+	}
+	container, err := s.Container(c)
+	if err != nil {
+		return c, container, err
+	}
+	shared, err := s.engine.SharedNetwork(ctx)
+	container.Image, container.Platform = o.Image, platformName
+	container.Memory, container.CPUs = limit, cmp.Or(o.CPUs, docker.Unlimited)
+	container.Networks = []docker.Link{{Network: shared}}
+	container.Env, container.Labels = merged(container.Env, o.Env), merged(container.Labels, o.Labels)
+	return c, container, s.engine.Explain(err)
+}
+
+func merged(base, over map[string]string) map[string]string {
+	all := map[string]string{}
+	maps.Copy(all, base)
+	maps.Copy(all, over)
+	return all
+}
+
+// memory returns the container's limit, and how much it can really use. The
+// default is half of the engine's, in whole steps so that the fingerprint
+// survives a reboot that finds a few pages more.
+func (s *site) memory() (limit, usable int64) {
+	const step = 512 << 20
+	total := (s.engine.Info().MemTotal + step/2) / step * step
+	switch given := s.options.Memory; {
+	case given == docker.Unlimited:
+		return given, max(total, step)
+	case given != 0:
+		return given, given
+	}
+	usable = max(min(total/2, 16<<30), 1<<30, s.MinMemory)
+	if info := s.engine.Info(); !info.MemoryLimit || info.CgroupDriver == "none" {
+		return docker.Unlimited, usable
+	}
+	return usable, usable
+}
+
+// newPassword suits the rules of every image.
+func newPassword() string { return "Zk1" + rand.Text() }
+
+// adminLogin is how to reach a service that was given password.
+func (s *site) adminLogin(service *docker.Service, password string) handle.Login {
+	return handle.Login{
+		Host: service.Host, Port: service.Port, User: s.options.User, Password: password,
+		Name: cmp.Or(s.AdminDatabase, s.options.Database),
+	}
+}
+
+// ready is a login and a query at the address that the test gets, which an
+// image's temporary server does not answer.
+func (s *site) ready(ctx context.Context, service *docker.Service) error {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	dsn, _ := s.Driver.Render(s.adminLogin(service, service.Env[s.PasswordVariable]))
+	db, err := s.Driver.Open(dsn)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	var one int
+	return db.QueryRowContext(ctx, "SELECT 1").Scan(&one)
+}
+
+// address returns an administrator's handle on a service, with no pool.
+// addrOf gives the host:port of one of the container's ports.
+func (s *site) address(service *docker.Service, o docker.Options, addrOf func(port int) (string, error)) (database.Handle, error) {
+	h := database.Handle{
+		User: s.options.User, Password: service.Env[s.PasswordVariable], Name: s.options.Database,
+		Image: o.Image, ContainerID: service.ID,
+		// Every engine resolves a container's short id on its networks.
+		Inside: database.Address{Network: o.Networks[0].Network, Host: service.ID[:12], Port: o.Port},
+	}
+	published := map[int]int{}
+	for _, port := range append(slices.Collect(maps.Values(s.Ports)), o.Port) {
+		if published[port] != 0 {
+			continue
+		}
+		addr, err := addrOf(port)
+		if err != nil {
+			return h, err
+		}
+		var digits string
+		if h.Host, digits, err = net.SplitHostPort(addr); err != nil {
+			return h, err
+		}
+		if published[port], err = strconv.Atoi(digits); err != nil {
+			return h, err
+		}
+	}
+	h.Port = published[o.Port]
+	for name, port := range s.Ports {
+		if h.Ports == nil {
+			h.Ports = map[string]int{}
+		}
+		h.Ports[name] = published[port]
+	}
+	return h, nil
+}
+
+// sharedServer finds or starts the site's common server or, given a plan, the
+// one that is apart for that.
+func (s *site) sharedServer(ctx context.Context, t testing.TB, plan *migration.Plan) (*server, error) {
+	t.Helper()
+	r, err := run.Current()
+	if err != nil {
+		return nil, err
+	}
+	c, o, err := s.describe(ctx, t, false)
+	if err != nil {
+		return nil, err
+	}
+	if c.Password != "" {
+		o.Env[s.PasswordVariable] = c.Password
+	} else {
+		o.Secrets = merged(o.Secrets, map[string]string{s.PasswordVariable: newPassword()})
+	}
+	o.Ready = s.ready
+	maps.Copy(o.Labels, s.Scripts.Labels(s.Name))
+	note := run.Server{Reap: s.Scripts.ReapCommand(r.ID), Prune: s.Scripts.PruneCommand(r.ID)}
+	if plan != nil {
+		o.Labels[inventory.ApartLabel], o.Labels[inventory.SchemaLabel] = s.configuration(), plan.Key
+		if plan.Scope != migration.AllRuns {
+			// The next run will apply the schema again, and needs a server without its globals.
+			o.Labels[inventory.SchemaLabel] += ":" + r.ID
+			note.Reap, note.Prune = s.Scripts.ThenRetire(note.Reap), s.Scripts.ThenRetire(note.Prune)
+		}
+	}
+	service := s.options.Engine.Reuse(t, o)
+	note.Container = service.ID
+	if err := r.NoteServer(s.engine, note); err != nil {
+		return nil, err
+	}
+	found := &server{dialect: s.Dialect, driver: s.Driver, runID: r.ID, budget: c.Memory / 8, engine: s.engine, run: r, apart: plan != nil}
+	found.base, err = s.address(service, o, func(port int) (string, error) { return s.lastingAddr(ctx, service, port) })
+	found.base.Name = cmp.Or(s.AdminDatabase, found.base.Name)
+	if err != nil && found.gone(ctx) {
+		err = nil // the lease will fail, and its next attempt will start another server
+	}
+	return found, err
+}
+
+// lastingAddr returns an address that, unlike the service's own, outlives the
+// test that acquired it.
+func (s *site) lastingAddr(ctx context.Context, service *docker.Service, number int) (string, error) {
+	port, err := network.ParsePort(strconv.Itoa(number))
+	if err != nil {
+		return "", err
+	}
+	found, err := service.Inspect(ctx)
+	if err != nil {
+		return "", err
+	}
+	bindings := found.NetworkSettings.Ports[port]
+	if len(bindings) == 0 {
+		return "", fmt.Errorf("the server no longer publishes port %s", port)
+	}
+	ipv4 := slices.IndexFunc(bindings, func(b network.PortBinding) bool { return !b.HostIP.Is6() })
+	route, err := s.engine.Route(ctx, port, bindings[max(ipv4, 0)])
+	if err != nil {
+		return "", err
+	}
+	return route.Addr(), nil
+}

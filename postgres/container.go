@@ -1,0 +1,170 @@
+package postgres
+
+import (
+	"context"
+	"crypto/rand"
+	"database/sql"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/lease"
+)
+
+// Version 18 moved the image's data folder, so we choose our own.
+const (
+	dataMount  = "/zukhruf"
+	dataFolder = dataMount + "/data"
+)
+
+// settings trade only durability for speed: none changes what a query returns.
+// Each is given from the major version that has it.
+var settings = []struct {
+	name, value string
+	since       int
+}{
+	{"fsync", "off", 0},
+	{"synchronous_commit", "off", 0},
+	{"full_page_writes", "off", 0},
+	// The log is on the tmpfs, and counts against the memory limit.
+	{"min_wal_size", "32MB", 0},
+	{"max_wal_size", "128MB", 0},
+	{"wal_init_zero", "off", 0},
+	{"log_checkpoints", "off", 0},
+	// /dev/shm has 64 MB, which parallel queries exhaust.
+	{"dynamic_shared_memory_type", "mmap", 0},
+	{"scram_iterations", "1", 16},
+	// With the data in memory, a worker process only adds a hand-over to each read.
+	{"io_method", "sync", 18},
+}
+
+// sharedSettings are for a server on which databases come and go.
+var sharedSettings = map[string]string{
+	"max_connections": "1000",
+	// Each drop scans all buffers, and a miss costs only a copy from the tmpfs.
+	"shared_buffers": "64MB",
+	// A worker would change templates and spares, and hold up clones and drops.
+	"autovacuum": "off",
+}
+
+var settingName = regexp.MustCompile(`^[A-Za-z_][\w.$]*$`)
+
+func container(c lease.Config) (docker.Options, error) {
+	if err := checkOptions(c); err != nil {
+		return docker.Options{}, err
+	}
+	major := majorVersion(c)
+	all := map[string]string{}
+	for _, s := range settings {
+		if major >= s.since {
+			all[s.name] = s.value
+		}
+	}
+	// The password is hashed before the server reads its command line.
+	initdb := "--no-sync"
+	if major >= 16 {
+		initdb += " --set scram_iterations=1"
+	}
+	if !c.Dedicated {
+		maps.Copy(all, sharedSettings)
+	}
+	for name, value := range c.Settings {
+		all[strings.ToLower(name)] = value
+	}
+	o := docker.Options{
+		Port:    5432,
+		Command: []string{"postgres"},
+		Env: map[string]string{
+			"POSTGRES_USER": c.User, "POSTGRES_DB": c.Database, "PGDATA": dataFolder, "POSTGRES_INITDB_ARGS": initdb,
+		},
+		// A full disk is an error that a test can read, and an OOM kill is not.
+		Tmpfs: map[string]string{dataMount: fmt.Sprintf("mode=1777,size=%d", c.Memory/4*3)},
+	}
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		o.Command = append(o.Command, "-c", name+"="+all[name])
+	}
+	// The image's own volume would be made and removed for nothing.
+	if image := c.Inspected.Config; image != nil {
+		for _, unused := range []string{"/var/lib/postgresql", "/var/lib/postgresql/data"} {
+			if _, declared := image.Volumes[unused]; declared {
+				o.Tmpfs[unused] = "mode=1777"
+			}
+		}
+	}
+	return o, nil
+}
+
+func checkOptions(c lease.Config) error {
+	for variable, instead := range map[string]string{
+		"POSTGRES_USER": "use Options.User", "POSTGRES_DB": "use Options.Database", "PGDATA": "the data folder is on a tmpfs of ours",
+	} {
+		if _, set := c.Env[variable]; set {
+			return fmt.Errorf("Options.Env sets %s: %s", variable, instead)
+		}
+	}
+	for name := range c.Settings {
+		if !settingName.MatchString(name) {
+			return fmt.Errorf("Options.Settings: %q cannot be a server parameter's name", name)
+		}
+	}
+	for option, name := range map[string]string{"User": c.User, "Database": c.Database} {
+		if len(name) > 63 {
+			return fmt.Errorf("Options.%s has %d bytes, and Postgres would cut it to 63", option, len(name))
+		}
+	}
+	if strings.ContainsAny(c.Password, "\r\n\x00") {
+		return errors.New("Options.Password has a line break or a NUL byte, which the image cannot take")
+	}
+	return nil
+}
+
+// majorVersion is 0 for an image that does not say.
+func majorVersion(c lease.Config) int {
+	if c.Inspected.Config == nil {
+		return 0
+	}
+	for _, variable := range c.Inspected.Config.Env {
+		if digits, ok := strings.CutPrefix(variable, "PG_MAJOR="); ok {
+			major, _ := strconv.Atoi(digits)
+			return major
+		}
+	}
+	return 0
+}
+
+// renewIdentity returns a script that changes a data folder's system identifier,
+// which replication and backup tools tell servers apart by. No tool of Postgres's
+// does that. The identifier is the first 8 bytes of pg_control, and is repeated
+// at byte 24 of each log segment.
+//
+// It is XORed with a random multiple of the CRC-32C polynomial. That leaves the
+// control file's checksum right wherever this version keeps it.
+func renewIdentity() string {
+	change := make([]byte, 4, 8)
+	for len(change) < 8 || change[7] >= 0x80 || change[0] == 0 { // the identifier is shown as a signed number
+		change = change[:4]
+		_, _ = rand.Read(change) // documented never to fail
+		// With no inversion before or after, a message and its CRC divide evenly.
+		change = binary.LittleEndian.AppendUint32(change, ^crc32.Update(^uint32(0), crc32.MakeTable(crc32.Castagnoli), change))
+	}
+	var bytes strings.Builder
+	for i, b := range change {
+		fmt.Fprintf(&bytes, " $(($%d ^ %d))", i+1, b)
+	}
+	return `set -- $(od -An -v -tu1 -N8 global/pg_control)
+identifier=$(printf '\\%03o'` + bytes.String() + `)
+printf "$identifier" | dd of=global/pg_control conv=notrunc 2>/dev/null
+for segment in pg_wal/0*; do printf "$identifier" | dd of="$segment" bs=24 seek=1 conv=notrunc 2>/dev/null; done`
+}
+
+func setPassword(ctx context.Context, db *sql.DB, c lease.Config, password string) error {
+	_, err := db.ExecContext(ctx, "ALTER ROLE "+ident(c.User)+" PASSWORD "+literal(password))
+	return err
+}

@@ -1,0 +1,119 @@
+package postgres
+
+import (
+	"database/sql"
+	"errors"
+	"net"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/stdlib"
+
+	"github.com/zukhruf-testing/zukhruf/internal/handle"
+	"github.com/zukhruf-testing/zukhruf/internal/lease"
+	"github.com/zukhruf-testing/zukhruf/internal/migration/viapgx"
+)
+
+var dialect = &lease.Dialect{
+	Name: "postgres", Image: DefaultImage, User: "postgres", Database: "postgres",
+	Driver:           driverWith(url.Values{"sslmode": {"disable"}}),
+	Migration:        viapgx.Dialect,
+	Container:        container,
+	PasswordVariable: "POSTGRES_PASSWORD",
+	Folder:           &lease.Folder{Path: dataFolder, Renew: renewIdentity, SetPassword: setPassword},
+	ParseURL:         parseURL,
+	Connect:          connect,
+	Clones:           true,
+	Scripts:          scripts,
+	ServerWide:       serverWide.MatchString,
+	Clash:            clash,
+}
+
+// serverWide matches anywhere in a statement, so that it sees into DO blocks.
+var serverWide = regexp.MustCompile(`(?is)\b(?:(?:create|alter|drop)\s+(?:role|user|group|tablespace)|(?:create|drop)\s+database|alter\s+system)\b` +
+	`|\bon\s+(?:parameter|tablespace)\b|\bgrant\s+[\w"]+(?:\s*,\s*[\w"]+)*\s+to\b`)
+
+var clashingObject = regexp.MustCompile(`\b(role|tablespace|database) ".*" already exists|pg_authid_rolname_index`)
+
+func clash(err error) bool { return clashingObject.MatchString(err.Error()) }
+
+// driverWith returns the driver whose URLs have these parameters.
+func driverWith(parameters url.Values) handle.Driver {
+	// libpq does not read "+" as a space.
+	query := strings.ReplaceAll(parameters.Encode(), "+", "%20")
+	return handle.Driver{
+		Render: func(l handle.Login) (dsn, _ string) {
+			u := url.URL{Scheme: "postgresql", User: url.User(l.User), Path: "/" + l.Name, RawQuery: query}
+			if l.Password != "" {
+				u.User = url.UserPassword(l.User, l.Password)
+			}
+			if strings.HasPrefix(l.Host, "/") { // the folder of a Unix socket
+				socket := url.Values{"host": {l.Host}, "port": {strconv.Itoa(l.Port)}}.Encode()
+				u.RawQuery = strings.TrimSuffix(strings.ReplaceAll(socket, "+", "%20")+"&"+query, "&")
+			} else {
+				u.Host = net.JoinHostPort(l.Host, strconv.Itoa(l.Port))
+			}
+			return u.String(), u.String()
+		},
+		Open: func(dsn string) (*sql.DB, error) {
+			config, err := pgx.ParseConfig(dsn)
+			if err != nil {
+				return nil, err
+			}
+			return stdlib.OpenDB(*config), nil
+		},
+	}
+}
+
+func parseURL(text string) (handle.Login, handle.Driver, error) {
+	u, err := url.Parse(text)
+	if err != nil || u.Scheme != "postgres" && u.Scheme != "postgresql" {
+		// The parser's own error would quote the password.
+		return handle.Login{}, handle.Driver{}, errors.New("it is not of the form postgresql://user:password@host:port/database, with special characters percent-encoded")
+	}
+	config, err := pgconn.ParseConfig(text)
+	if err != nil {
+		return handle.Login{}, handle.Driver{}, withoutConnString(err)
+	}
+	parameters := u.Query()
+	// These would override what Render writes.
+	for _, name := range []string{"host", "port", "user", "password", "dbname", "database"} {
+		parameters.Del(name)
+	}
+	login := handle.Login{Host: config.Host, Port: int(config.Port), User: config.User, Password: config.Password, Name: config.Database}
+	return login, driverWith(parameters), nil
+}
+
+// withoutConnString drops the part of pgx's error that repeats the URL.
+func withoutConnString(err error) error {
+	text := err.Error()
+	if i := strings.LastIndex(text, "`: "); i >= 0 {
+		text = text[i+len("`: "):]
+	}
+	return errors.New(text)
+}
+
+// The server's error codes that we act on.
+const (
+	uniqueViolation   = "23505"
+	missingDatabase   = "3D000"
+	duplicateDatabase = "42P04"
+)
+
+func code(err error) string {
+	if server, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return server.Code
+	}
+	return ""
+}
+
+func ident(name string) string { return pgx.Identifier{name}.Sanitize() }
+
+// literal quotes text whatever standard_conforming_strings is.
+func literal(text string) string {
+	return "E'" + strings.NewReplacer(`\`, `\\`, `'`, `''`).Replace(text) + "'"
+}

@@ -1,0 +1,63 @@
+// Package postgres gives each test a fresh, migrated PostgreSQL database.
+//
+// [New] leases one from a server that all tests, packages and runs share. The
+// schema is applied once, into a template; databases are cloned ahead of the
+// tests that get them and dropped behind. [Start] gives a test a whole server,
+// for when it changes roles or global settings.
+//
+// A handle's DB uses pgx, and its DSN and URL are both a postgresql:// URL.
+package postgres
+
+import (
+	"testing"
+
+	"github.com/zukhruf-testing/zukhruf/database"
+	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/lease"
+	"github.com/zukhruf-testing/zukhruf/schema"
+)
+
+// DefaultImage is the image of a server whose options name none.
+const DefaultImage = "postgres:18-alpine"
+
+// Options says which database a test wants. The zero value is an empty one on
+// the default server.
+//
+// Tests share a server when all their options but Schema are equal.
+type Options struct {
+	Engine *docker.Engine // default: docker.Default
+	Image  string         // one that keeps the official image's contract, for version 14 or later
+	Schema schema.Schema  // default: empty
+
+	// URL has New use this existing server, and no Docker. Its user needs
+	// CREATEDB. It is an error beside any option but Schema. With no such option,
+	// it defaults to $ZUKHRUF_TESTING_POSTGRES_URL.
+	URL string
+
+	User     string // the superuser; default "postgres"
+	Password string // default: random for each server
+	Database string // the one that the server starts with, which Start returns; default "postgres"
+
+	Env, Labels map[string]string // the container's
+	Settings    map[string]string // server parameters, such as "wal_level": "logical"
+
+	Memory int64   // bytes, data included; default: half of the engine's. docker.Unlimited lifts it
+	CPUs   float64 // default: no limit
+}
+
+// New returns a fresh database with the schema applied, on a shared or existing
+// server. When the test's cleanup has run, its DSN no longer works.
+//
+// Roles and global settings belong to the server, so a test that changes them
+// uses [Start]. A schema may create roles: it then gets a shared server of its own.
+func New(t testing.TB, o Options) *database.Handle {
+	t.Helper()
+	return dialect.New(t, lease.Options(o))
+}
+
+// Start returns a database with the schema applied, on a server of the test's
+// own, which the test's cleanup removes.
+func Start(t testing.TB, o Options) *database.Handle {
+	t.Helper()
+	return dialect.Start(t, lease.Options(o))
+}

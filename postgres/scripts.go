@@ -1,0 +1,49 @@
+package postgres
+
+import (
+	"github.com/zukhruf-testing/zukhruf/internal/inventory"
+	"github.com/zukhruf-testing/zukhruf/internal/lease"
+)
+
+// inLedger starts a psql script in the ledger's database, and ends it at once
+// if there is no ledger yet. The image trusts its Unix socket.
+const inLedger = `export PGUSER="$POSTGRES_USER" PGDATABASE="$POSTGRES_DB" PGPASSWORD="$POSTGRES_PASSWORD"
+export PGOPTIONS='-c client_min_messages=error -c statement_timeout=0'
+exec psql -XAtq -F '	' -v ON_ERROR_STOP=1 -v run="$1" -v spared="$2" <<'SQL'
+SELECT '` + lease.NamePrefix + `ledger_' || left(encode(sha256(convert_to(session_user, 'UTF8')), 'hex'), 8) AS ledger \gset
+SELECT EXISTS (SELECT FROM pg_database WHERE datname = :'ledger') AS found \gset
+\if :found
+\connect :ledger
+SELECT to_regclass('zukhruf.ledger') IS NOT NULL AS found \gset
+\endif
+\if :found
+\else
+\quit
+\endif
+`
+
+// The server waits for a session in steps of 100 ms, so Reap polls for itself.
+var scripts = inventory.Scripts{
+	Reap: "export PINS=\"" + writable + ";" + pins + "\"\n" + inLedger + `SELECT set_config('zukhruf.run', :'run', false) AS run, set_config('zukhruf.spared', :'spared', false) AS spared \gset
+DO $$ BEGIN FOR attempt IN 1..2500 LOOP
+	PERFORM pg_stat_clear_snapshot();
+	PERFORM pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = '` + sessionPrefix + `' || current_setting('zukhruf.run')
+		OR datname IN (SELECT name FROM zukhruf.ledger WHERE run = current_setting('zukhruf.run') AND state <> current_setting('zukhruf.spared'));
+	EXIT WHEN NOT FOUND;
+	PERFORM pg_sleep(0.002);
+END LOOP; END $$;
+CREATE TEMPORARY VIEW doomed AS SELECT * FROM zukhruf.ledger WHERE run = :'run' AND state <> :'spared';
+SELECT format('ALTER DATABASE %I IS_TEMPLATE false ALLOW_CONNECTIONS true', datname) FROM doomed JOIN pg_database d ON datname = name
+WHERE datistemplate OR datname IN (SELECT database FROM pg_prepared_xacts) OR d.oid IN (SELECT subdbid FROM pg_subscription) \gexec
+SELECT coalesce(string_agg(name, ' '), '') AS pinned FROM doomed JOIN pg_database d ON datname = name
+WHERE datname IN (SELECT database FROM pg_prepared_xacts) OR d.oid IN (SELECT subdbid FROM pg_subscription) \gset
+\setenv PINNED :pinned
+\! for name in $PINNED; do printf '%s \\gexec\n' "$PINS" | psql -Xq -d "$name"; done
+SELECT format('DROP DATABASE IF EXISTS %I WITH (FORCE)', name) FROM doomed WHERE name <> '' \gexec
+DELETE FROM doomed;
+SQL`,
+	List: inLedger + `SELECT name, state, run, stamp, coalesce((SELECT pg_database_size(oid) FROM pg_database WHERE datname = name), 0),
+	(owner <> '' AND ('x0' || left(owner, 15))::bit(64)::bigint IN (` + liveOwners + `))::int
+FROM zukhruf.ledger WHERE name <> '' ORDER BY stamp;
+SQL`,
+}
