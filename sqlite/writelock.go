@@ -23,7 +23,7 @@ import (
 // its parent, and ends early if the parent's pipe closes.
 const (
 	holderRole reexec.Role = "sqlite-write-lock"
-	heldLine               = "zukhruf holds the write lock\n"
+	heldLine   string      = "zukhruf holds the write lock\n"
 )
 
 func init() { holderRole.Serve(hold) }
