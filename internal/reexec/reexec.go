@@ -29,7 +29,7 @@ func (r Role) Serve(main func(args []string) error) {
 		err = main(os.Args[1:])
 	case r.launcherName():
 		closeInheritedOnExec()
-		err = r.start(r.name(), os.Stdin, os.Args[1:])
+		_, err = r.start(r.name(), os.Stdin, os.Stdout, os.Args[1:])
 	default:
 		return
 	}
@@ -47,24 +47,28 @@ func (r Role) Serve(main func(args []string) error) {
 func (r Role) Command(args ...string) (*exec.Cmd, error) { return r.command(r.name(), args) }
 
 // Orphan starts a process in the role, outside the process tree that an IDE
-// would kill, and does not wait for it. Its output is discarded.
-func (r Role) Orphan(stdin *os.File, args ...string) error {
-	return r.start(r.launcherName(), stdin, args)
+// would kill, and does not wait for it. A launcher stands between the two, and
+// exits at once. With a nil output, what the process prints is discarded.
+func (r Role) Orphan(stdin, output *os.File, args ...string) error {
+	launcher, err := r.start(r.launcherName(), stdin, output, args)
+	if err == nil {
+		go func() { _ = launcher.Wait() }() // its failure is in the output
+	}
+	return err
 }
 
 func (r Role) name() string         { return "zukhruf-" + string(r) }
 func (r Role) launcherName() string { return r.name() + "-launcher" }
 
-func (r Role) start(name string, stdin *os.File, args []string) error {
+func (r Role) start(name string, stdin, output *os.File, args []string) (*exec.Cmd, error) {
 	cmd, err := r.command(name, args)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	cmd.Stdin = stdin
-	if err := cmd.Start(); err != nil {
-		return err
+	if cmd.Stdin = stdin; output != nil {
+		cmd.Stdout, cmd.Stderr = output, output
 	}
-	return cmd.Process.Release()
+	return cmd, cmd.Start()
 }
 
 func (r Role) command(name string, args []string) (*exec.Cmd, error) {

@@ -7,24 +7,19 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
+	"os/signal"
 	"strings"
 	"syscall"
 	"time"
 
 	"github.com/zukhruf-testing/zukhruf/async"
+	"github.com/zukhruf-testing/zukhruf/internal/reexec"
 )
 
-// The watchdog is this same program, started again with watchdogVariable set.
-// A launcher stands between the two and exits at once, which takes the
-// watchdog out of the process tree that an IDE would kill.
-//
-// It reads lines from its parent until the pipe closes, and then reaps.
+// The watchdog is this same program, started again. It reads lines from its
+// parent until the pipe closes, and then reaps.
 const (
-	watchdogVariable = "ZUKHRUF_TESTING_WATCHDOG"
-	watchdogName     = "zukhruf-watchdog"
-	launcherRole     = "launch"
-	watcherRole      = "watch"
+	watchdogRole reexec.Role = "watchdog"
 
 	readyLine   = "zukhruf watchdog ready"
 	groupLine   = "group %d" // kill this process group first; 0 for none
@@ -34,41 +29,9 @@ const (
 	reapTimeout          = 10 * time.Minute
 )
 
-func init() {
-	role := os.Getenv(watchdogVariable)
-	if role == "" || len(os.Args) != 2 || os.Args[0] != watchdogName {
-		return
-	}
-	var err error
-	if role == launcherRole {
-		err = launch(os.Args[1])
-	} else {
-		err = watch(os.Args[1])
-	}
-	// Not os.Exit, which under the race detector first sleeps for a second.
-	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		syscall.Exit(1)
-	}
-	syscall.Exit(0)
-}
+func init() { watchdogRole.Serve(func(args []string) error { return watch(args[0]) }) }
 
 type watchdog struct{ pipe *os.File }
-
-// selfAs keeps the working directory and the environment, which the init
-// functions that run before ours may need.
-func selfAs(role, dir string, stdin, output *os.File) (*exec.Cmd, error) {
-	path, err := executable()
-	if err != nil {
-		return nil, err
-	}
-	return &exec.Cmd{
-		Path: path, Args: []string{watchdogName, dir},
-		Env:   append(os.Environ(), watchdogVariable+"="+role),
-		Stdin: stdin, Stdout: output, Stderr: output,
-		SysProcAttr: detached(),
-	}, nil
-}
 
 // startWatchdog returns once the watchdog has said that it is ready.
 func startWatchdog(dir string) (_ *watchdog, err error) {
@@ -87,20 +50,11 @@ func startWatchdog(dir string) (_ *watchdog, err error) {
 		return nil, err
 	}
 	defer replies.Close()
-	launcher, err := selfAs(launcherRole, dir, stdin, output)
-	if err == nil {
-		err = launcher.Start()
-	}
-	_ = output.Close()
-	if err != nil {
+	if err := errors.Join(watchdogRole.Orphan(stdin, output, dir), output.Close()); err != nil {
 		return nil, err
 	}
 	_ = replies.SetReadDeadline(time.Now().Add(watchdogStartTimeout)) // Windows pipes have none
-	if err := awaitReady(replies); err != nil {
-		_ = launcher.Process.Kill()
-		return nil, errors.Join(err, launcher.Wait())
-	}
-	return &watchdog{pipe}, launcher.Wait()
+	return &watchdog{pipe}, awaitReady(replies)
 }
 
 // awaitReady passes over whatever other packages print as they initialise.
@@ -121,17 +75,8 @@ func awaitReady(replies io.Reader) error {
 // tell ignores a watchdog that has died: recovery covers for it.
 func (w *watchdog) tell(line string) { _, _ = fmt.Fprintln(w.pipe, line) }
 
-func launch(dir string) error {
-	closeInheritedOnExec()
-	watcher, err := selfAs(watcherRole, dir, os.Stdin, os.Stdout)
-	if err != nil {
-		return err
-	}
-	return watcher.Start()
-}
-
 func watch(dir string) error {
-	ignoreBrokenPipe()
+	signal.Ignore(syscall.SIGPIPE) // nobody reads its output once it is ready
 	record, err := read(dir)
 	if err != nil {
 		return err

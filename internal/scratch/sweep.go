@@ -28,7 +28,7 @@ func startWatchdog(owner string) (*os.File, error) {
 		return nil, err
 	}
 	defer stdin.Close()
-	if err := watchdogRole.Orphan(stdin, owner); err != nil {
+	if err := watchdogRole.Orphan(stdin, nil, owner); err != nil {
 		return nil, errors.Join(err, pipe.Close())
 	}
 	return pipe, nil
