@@ -16,6 +16,7 @@ package lease
 import (
 	"context"
 	"database/sql"
+	"testing"
 
 	"github.com/moby/moby/api/types/image"
 
@@ -62,6 +63,9 @@ type Dialect struct {
 	Ports map[string]int
 	// MinMemory is the least that a server is given by default.
 	MinMemory int64
+	// PickImage, if set, chooses the image or refuses to run one, before anything
+	// is pulled. It is given Options.Image, and replaces the default.
+	PickImage func(t testing.TB, e *docker.Engine, given string) (string, error)
 	// Platform, if set, gives the platform to run an image as, or "".
 	Platform func(image string) string
 

@@ -40,6 +40,7 @@ type site struct {
 
 func (d *Dialect) site(t testing.TB, o Options) (*site, error) {
 	t.Helper()
+	given := o.Image
 	o.Image, o.User, o.Database = cmp.Or(o.Image, d.Image), cmp.Or(o.User, d.User), cmp.Or(o.Database, d.Database)
 	if o.Image == "" {
 		return nil, errors.New("Options.Image is required")
@@ -54,7 +55,11 @@ func (d *Dialect) site(t testing.TB, o Options) (*site, error) {
 	if s.engine.Emulated() {
 		return nil, fmt.Errorf("a database needs a real engine, and %s is the emulator", s.engine.Endpoint().Host)
 	}
-	return s, nil
+	var err error
+	if d.PickImage != nil {
+		s.options.Image, err = d.PickImage(t, o.Engine, given)
+	}
+	return s, err
 }
 
 // configuration identifies the options on any engine.
