@@ -45,6 +45,8 @@ type clock struct {
 	timers      timerHeap
 	scheduled   uint64
 	wake        *time.Timer
+	firing      bool // a timer is out of the heap and has not returned
+	rewinds     uint64
 }
 
 type clockTimer struct {
@@ -96,6 +98,7 @@ func (c *clock) read() Clock {
 func (c *clock) rewind(to Clock) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.rewinds++
 	c.frozen, c.autoAdvance = to.Frozen, to.AutoAdvance
 	c.setLocked(to.Now)
 	c.wakeLocked()
@@ -147,8 +150,8 @@ func (c *clock) change(change ClockChange) {
 		target = c.nowLocked()
 	}
 	target = target.Add(change.Advance)
-	c.fireLocked(target)
-	if !change.Set.IsZero() || change.Advance != 0 {
+	// A running clock may pass the target by itself while the timers fire.
+	if c.fireLocked(target) && (!change.Set.IsZero() || change.Advance < 0 || target.After(c.nowLocked())) {
 		c.setLocked(target)
 	}
 	if change.Freeze != nil {
@@ -170,7 +173,7 @@ func (c *clock) advance(d time.Duration) {
 func (c *clock) tick() {
 	c.mu.Lock()
 	step := c.autoAdvance
-	due := len(c.timers) > 0 && !c.timers[0].due.After(c.nowLocked())
+	due := c.firing || len(c.timers) > 0 && !c.timers[0].due.After(c.nowLocked())
 	c.mu.Unlock()
 	if step > 0 || due {
 		c.advance(step)
@@ -178,22 +181,29 @@ func (c *clock) tick() {
 }
 
 // fireLocked runs the timers due by target, each at its own time, including
-// those that they set. It releases mu around each.
-func (c *clock) fireLocked(target time.Time) {
-	for len(c.timers) > 0 && !c.timers[0].due.After(target) {
+// those that they set. It releases mu around each, and reports false if a
+// checkout got in meanwhile, which leaves the target without meaning.
+func (c *clock) fireLocked(target time.Time) bool {
+	rewinds := c.rewinds
+	for c.rewinds == rewinds && len(c.timers) > 0 && !c.timers[0].due.After(target) {
 		timer := heap.Pop(&c.timers).(*clockTimer)
 		if timer.due.After(c.nowLocked()) {
 			c.setLocked(timer.due)
 		}
 		if timer.owner.ctx.Err() == nil {
-			c.unlocked(timer.fn)
+			c.runUnlocked(timer.fn)
 		}
 	}
+	return c.rewinds == rewinds
 }
 
-func (c *clock) unlocked(fn func()) {
+func (c *clock) runUnlocked(fn func()) {
+	c.firing = true
 	c.mu.Unlock()
-	defer c.mu.Lock()
+	defer func() {
+		c.mu.Lock()
+		c.firing = false
+	}()
 	fn()
 }
 

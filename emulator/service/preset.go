@@ -34,6 +34,18 @@ var standardPresets = []Preset{
 	{"flaky", "Answer 503 to half of the requests", []Fault{{Status: http.StatusServiceUnavailable, Rate: new(0.5)}}},
 }
 
+// MutationPresets returns two presets for an operation, each good for one
+// request. <name>_pre_failure answers 503 before anything changes, and
+// <name>_accepted_drop lets the mutation through and loses its reply.
+func MutationPresets(name, operationID string) []Preset {
+	return []Preset{
+		{name + "_pre_failure", "Answer the next " + operationID + " with 503, before it changes anything",
+			[]Fault{{OperationID: operationID, Count: new(1), Status: http.StatusServiceUnavailable}}},
+		{name + "_accepted_drop", "Carry out the next " + operationID + ", and lose its reply",
+			[]Fault{{OperationID: operationID, Count: new(1), Effect: EffectAcceptedDrop}}},
+	}
+}
+
 // Presets lists the standard presets and then the provider's.
 func (rt *Runtime) Presets() []Preset {
 	presets := slices.Concat(standardPresets, rt.def.Presets)

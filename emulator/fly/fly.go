@@ -1,0 +1,96 @@
+// Package fly emulates the Fly Machines API: apps, machines with their whole
+// lifecycle, leases, waits, metadata, volumes, secrets, addresses and
+// certificates. It runs no machine and asks for no token. What it does not
+// model, such as exec, gets a 501.
+//
+// A request puts a machine in a transient state at once, and the machine
+// settles on the emulator's clock. The clock, faults, namespaces and history
+// are those of [service.Runtime].
+package fly
+
+import (
+	"cmp"
+	"context"
+	"testing"
+	"time"
+
+	"github.com/zukhruf-testing/zukhruf/emulator/service"
+	"github.com/zukhruf-testing/zukhruf/internal/acquire"
+)
+
+// Values for [Options.Delay].
+const (
+	DefaultDelay = 75 * time.Millisecond
+
+	// NoDelay settles a machine before the next request, even on a frozen clock.
+	NoDelay time.Duration = -1
+)
+
+// UnpullableImage, bare or with a tag or digest, is the image whose boot ends
+// in the state "failed".
+const UnpullableImage = "mudflaps/unpullable"
+
+// Options configure an emulator. The zero value works.
+type Options struct {
+	// Seed decides ids and nonces. If set, it stands for Runtime.Seed.
+	Seed uint64
+
+	// Delay is how long a machine stays in each transient state. A create
+	// passes through two. The default is [DefaultDelay].
+	Delay time.Duration
+
+	// Runtime has the admin key and prefix, the controls at boot and the limits.
+	Runtime service.Options
+}
+
+// Emulator is an [net/http.Handler] that serves the Machines API.
+type Emulator struct{ *service.Runtime }
+
+// New returns an emulator with no listener. Close it when done.
+func New(o Options) (*Emulator, error) {
+	o.Runtime.Seed = cmp.Or(o.Seed, o.Runtime.Seed)
+	rt, err := service.New(definition(max(cmp.Or(o.Delay, DefaultDelay), 0)), o.Runtime)
+	if err != nil {
+		return nil, err
+	}
+	return &Emulator{rt}, nil
+}
+
+// Waits returns the number of wait requests that are blocked, in all
+// namespaces. On a frozen clock, a test that wants one to time out advances the
+// clock once this shows it.
+func (e *Emulator) Waits() (pending int) {
+	for _, in := range e.Instances() {
+		pending += int(blockedWaits.Of(in).Load())
+	}
+	return pending
+}
+
+// Server is an emulator on a loopback port.
+type Server struct {
+	*Emulator
+
+	// URL is the API's base, without /v1: a value for FLY_FLAPS_BASE_URL or
+	// FLY_API_HOSTNAME.
+	URL string
+}
+
+// Start serves an emulator until the test ends.
+func Start(t testing.TB, o Options) *Server {
+	t.Helper()
+	emulator, err := New(o)
+	if err != nil {
+		t.Fatal(err)
+	}
+	server := &Server{Emulator: emulator}
+	acquire.Cleanup(t, "the Fly emulator", server.Cleanup)
+	address, err := emulator.Listen("tcp", "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	server.URL = "http://" + address.String()
+	return server
+}
+
+// Cleanup closes the server early. It may be repeated.
+func (s *Server) Cleanup(context.Context) error { return s.Close() }

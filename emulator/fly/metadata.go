@@ -1,0 +1,56 @@
+package fly
+
+func showMetadata(_ scope, m machine) (map[string]string, error) {
+	return m.Config.metadata(), nil
+}
+
+func showMetadataKey(s scope, m machine) (object, error) {
+	value, ok := m.Config.Metadata[s.Param("key")]
+	if !ok {
+		return nil, notFound("metadata key")
+	}
+	return object{"value": value}, nil
+}
+
+// editMetadata gives edit a copy, since checkpoints share the stored map.
+func editMetadata(s scope, m machine, edit func(map[string]string)) (none, error) {
+	m.Config.Metadata = m.Config.metadata()
+	edit(m.Config.Metadata)
+	m.save(s.tx)
+	return none{}, nil
+}
+
+func setMetadataKey(s scope, m machine) (none, error) {
+	var body struct{ Value *string }
+	if err := s.Decode(&body); err != nil {
+		return none{}, err
+	}
+	if body.Value == nil {
+		return none{}, invalid("value is required")
+	}
+	return editMetadata(s, m, func(metadata map[string]string) { metadata[s.Param("key")] = *body.Value })
+}
+
+func deleteMetadataKey(s scope, m machine) (none, error) {
+	return editMetadata(s, m, func(metadata map[string]string) { delete(metadata, s.Param("key")) })
+}
+
+func patchMetadata(s scope, m machine) (none, error) {
+	var body struct {
+		Metadata map[string]string
+		Version  string `json:"machine_version"`
+	}
+	if err := s.Decode(&body); err != nil {
+		return none{}, err
+	}
+	if body.Version != "" && body.Version != m.InstanceID {
+		return none{}, failedPrecondition("the machine's version is %s", m.InstanceID)
+	}
+	return editMetadata(s, m, func(metadata map[string]string) {
+		for key, value := range body.Metadata {
+			if metadata[key] = value; value == "" {
+				delete(metadata, key)
+			}
+		}
+	})
+}
