@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"os"
 	"testing"
+	"time"
+
+	"github.com/zukhruf-testing/zukhruf/internal/solo"
 )
 
 // Main runs setup, then the package's tests, then the cleanups of whatever
@@ -28,13 +31,17 @@ func Main(m *testing.M, setup func(testing.TB)) (status int) {
 	if flag.Lookup("test.list").Value.String() != "" {
 		return m.Run()
 	}
-	t := newPackageTB()
+	o := solo.Options{Name: "TestMain", Output: os.Stdout, Verbose: testing.Verbose()}
+	if timeout, _ := time.ParseDuration(flag.Lookup("test.timeout").Value.String()); timeout > 0 {
+		o.Deadline = time.Now().Add(timeout)
+	}
+	t := solo.New(o)
 	defer func() {
-		if t.finish(); t.Failed() {
+		if t.Finish(); t.Failed() {
 			status = max(status, 1)
 		}
 	}()
-	switch t.call(func() { setup(t) }); {
+	switch t.Call(func() { setup(t) }); {
 	case t.Failed():
 		fmt.Fprintln(os.Stdout, "FAIL: the package's setup failed, so no test ran")
 		return 1

@@ -53,7 +53,7 @@ func TestMainCleansUpAfterTheTests(t *testing.T) {
 		{"fine", "", 0, "the test ran: <nil>\nPASS\ncleanup 2\ncleanup 1: failed false cancelled true\n", "a quiet note"},
 		{"fine", "-test.v", 0, "a quiet note", "FAIL"},
 		{"fine", "-test.list=.", 0, t.Name(), "cleanup"},
-		{"bad setup", "", 1, "a quiet note\nTestMain: the setup broke\nFAIL", "the test ran"},
+		{"bad setup", "", 1, "a quiet note\nthe setup broke\nFAIL", "the test ran"},
 		{"bad test", "", 1, "cleanup 1: failed true", "PASS"},
 		{"bad cleanup", "", 1, "the cleanup broke\ncleanup 1: failed true", "panic"},
 	} {

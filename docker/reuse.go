@@ -43,6 +43,9 @@ func (e *Engine) Reuse(t testing.TB, o Options) *Service {
 			return nil, err
 		}
 		r.name = cmp.Or(r.name, run.NamePrefix+r.Labels[label.Config])
+		if err := a.run.NoteUse(a.engine, r.name); err != nil {
+			return nil, err
+		}
 		poll := engine.Poll(-1)
 		poll.Attempts = maxSetbacks
 		err = async.Timebox(ctx, func(ctx context.Context) error {

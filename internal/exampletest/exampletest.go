@@ -3,33 +3,17 @@
 package exampletest
 
 import (
-	"context"
 	"fmt"
+	"os"
 	"testing"
 
-	"github.com/zukhruf-testing/zukhruf/internal/spytest"
+	"github.com/zukhruf-testing/zukhruf/internal/solo"
 )
 
 // Run runs test, then its cleanups. A failure is printed, which spoils the
 // example's output.
 func Run(test func(t testing.TB)) {
-	ctx, cancel := context.WithCancel(context.Background())
-	defer cancel()
-	outcome := spytest.Run(example{ctx: ctx}, func(t testing.TB) {
-		defer cancel()
-		test(t)
-	})
-	if outcome.Failed {
-		fmt.Print("FAIL\n", outcome.Log)
+	if !solo.Run(solo.Options{Name: "Example", Output: os.Stdout}, test) {
+		fmt.Println("FAIL")
 	}
 }
-
-// example has the methods that fixtures call and the spy leaves out.
-type example struct {
-	testing.TB
-	ctx context.Context
-}
-
-func (example) Helper()                    {}
-func (example) Name() string               { return "Example" }
-func (e example) Context() context.Context { return e.ctx }

@@ -26,6 +26,8 @@ const (
 	Database Kind = "database"
 	// Databases is whatever databases the run has on one shared server.
 	Databases Kind = "databases"
+	// Shared is a shared server that the run uses. It is not idle while the run lives.
+	Shared Kind = "shared"
 	// Labelled is whatever another API made with the run's labels.
 	Labelled Kind = "labelled"
 )
@@ -89,6 +91,11 @@ func (r *Run) NoteServer(e *engine.Engine, s Server) error {
 // NoteLabels notes that another API is given the run's labels.
 func (r *Run) NoteLabels(e *engine.Engine) error {
 	return r.noteOnce(e, Note{Kind: Labelled, Stage: Made})
+}
+
+// NoteUse notes that the run is about to use the shared server of this name.
+func (r *Run) NoteUse(e *engine.Engine, name string) error {
+	return r.noteOnce(e, Note{Kind: Shared, Name: name, Stage: Made})
 }
 
 // KeepDatabase notes that a failed test's database on a noted server is kept,

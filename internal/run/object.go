@@ -108,7 +108,7 @@ func RemoveObjects(ctx context.Context, e *engine.Engine, objects []Object) erro
 	containers := slices.DeleteFunc(slices.Clone(objects), func(o Object) bool { return !isContainer(o) })
 	others := slices.DeleteFunc(slices.Clone(objects), isContainer)
 	remove := func(o Object) error { return Remove(ctx, e, o.Kind, o.ID) }
-	return errors.Join(each(containers, remove), each(others, remove))
+	return errors.Join(Each(containers, remove), Each(others, remove))
 }
 
 // Remove removes one object. The caller has proof that it is ours.

@@ -70,7 +70,7 @@ func (r Record) reap(ctx context.Context, lock *flock.Flock, scope Scope) error 
 	var errs []error
 	for _, n := range notes {
 		switch {
-		case n.Kind == "":
+		case n.Kind == "" || n.Kind == Shared:
 			errs = append(errs, n.Forget())
 		case n.Emulated && !n.Endpoint.Listening(ctx):
 			// An emulator's containers end with it, and it does not come back.
@@ -126,7 +126,7 @@ func ReapDead(ctx context.Context, scope Scope) error {
 	if err != nil {
 		return err
 	}
-	return each(records, func(record Record) error {
+	return Each(records, func(record Record) error {
 		err := record.Reap(ctx, scope)
 		if errors.Is(err, ErrAlive) || errors.Is(err, ErrUnsettled) {
 			return nil
@@ -135,8 +135,8 @@ func ReapDead(ctx context.Context, scope Scope) error {
 	})
 }
 
-// each calls f for all items, a few at a time, and joins its errors.
-func each[T any](items []T, f func(T) error) error {
+// Each calls f for all items, a few at a time, and joins its errors.
+func Each[T any](items []T, f func(T) error) error {
 	errs := make([]error, len(items))
 	turns := make(chan struct{}, 16)
 	var wg sync.WaitGroup

@@ -67,6 +67,16 @@ func Records() ([]Record, error) {
 	return records, nil
 }
 
+// Recorded reports whether the run has a record here, even one that this
+// release cannot read.
+func Recorded(id string) bool {
+	root, err := state.Dir(recordsFolder)
+	if err == nil {
+		_, err = os.Lstat(filepath.Join(root, filepath.Base(id)))
+	}
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
 func read(dir string) (Record, error) {
 	data, err := os.ReadFile(filepath.Join(dir, headerFile))
 	if err != nil {

@@ -92,7 +92,7 @@ func (s *sweep) dropDatabases(ctx context.Context) error {
 	for _, server := range commands {
 		servers = append(servers, server)
 	}
-	return each(servers, func(server Server) error {
+	return Each(servers, func(server Server) error {
 		command := server.Reap
 		if s.kept {
 			command = server.Prune

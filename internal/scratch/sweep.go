@@ -53,25 +53,34 @@ func watch(args []string) error {
 	}, async.Options{Timeout: 5 * time.Second})
 }
 
-// Prune removes kept and abandoned directories from the temporary folder.
-func Prune() error {
-	return sweep(os.TempDir(), func(dir string) bool { return kept(dir) || abandoned(dir) })
+// Prunable lists the kept and abandoned directories in the temporary folder.
+func Prunable() ([]string, error) {
+	return find(os.TempDir(), func(dir string) bool { return kept(dir) || abandoned(dir) })
 }
 
-func sweep(root string, doomed func(dir string) bool) error {
-	entries, err := os.ReadDir(root)
-	if errors.Is(err, os.ErrNotExist) {
-		return nil
-	}
-	for _, entry := range entries {
-		if !entry.IsDir() || !strings.HasPrefix(entry.Name(), prefix) {
-			continue
-		}
-		if dir := filepath.Join(root, entry.Name()); doomed(dir) {
-			err = errors.Join(err, os.RemoveAll(dir))
-		}
+// Prune removes them.
+func Prune() error { return remove(Prunable()) }
+
+func sweep(root string, doomed func(dir string) bool) error { return remove(find(root, doomed)) }
+
+func remove(dirs []string, err error) error {
+	for _, dir := range dirs {
+		err = errors.Join(err, os.RemoveAll(dir))
 	}
 	return err
+}
+
+func find(root string, wanted func(dir string) bool) (dirs []string, err error) {
+	entries, err := os.ReadDir(root)
+	if errors.Is(err, os.ErrNotExist) {
+		return nil, nil
+	}
+	for _, entry := range entries {
+		if dir := filepath.Join(root, entry.Name()); entry.IsDir() && strings.HasPrefix(entry.Name(), prefix) && wanted(dir) {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs, err
 }
 
 func kept(dir string) bool {

@@ -1,0 +1,14 @@
+// Command zukhruf shows and tidies what test fixtures keep on an engine.
+//
+//	zukhruf ps      shared servers, runs, kept fixtures and caches
+//	zukhruf prune   remove dead runs and kept fixtures, and more on request
+//	zukhruf doctor  which engine is used, and whether tests can reach its ports
+package main
+
+import (
+	"os"
+
+	"github.com/zukhruf-testing/zukhruf/internal/upkeep"
+)
+
+func main() { os.Exit(upkeep.Main(os.Args[1:], os.Stdout, os.Stderr)) }

@@ -1,0 +1,131 @@
+package upkeep
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/containerd/errdefs"
+	"github.com/moby/moby/client"
+
+	"github.com/zukhruf-testing/zukhruf/internal/run"
+)
+
+// errInUse marks a thing that turned out to be in use, and was left alone.
+var errInUse = errors.New("it is in use")
+
+type pruning struct {
+	dryRun, servers, caches bool
+	olderThan               time.Duration
+
+	out     io.Writer
+	mu      sync.Mutex
+	touched bool
+}
+
+func pruneCommand(flags *flag.FlagSet) func(context.Context, io.Writer) error {
+	var p pruning
+	flags.BoolVar(&p.dryRun, "dry-run", false, "say what would be removed, and remove nothing")
+	flags.BoolVar(&p.servers, "servers", false, "also remove idle shared servers")
+	flags.BoolVar(&p.caches, "caches", false, "also remove the cached data folders of dedicated database servers")
+	flags.Func("older-than", "also remove runs that have no record here and have made nothing for this `long`, such as 24h", func(value string) (err error) {
+		if p.olderThan, err = time.ParseDuration(value); err == nil && p.olderThan <= 0 {
+			return errors.New("it must be longer than any run that might still be alive")
+		}
+		return err
+	})
+	return func(ctx context.Context, out io.Writer) error {
+		p.out = out
+		err := p.run(ctx)
+		if err == nil && !p.touched {
+			fmt.Fprintln(out, "Nothing to remove.")
+		}
+		return err
+	}
+}
+
+func (p *pruning) run(ctx context.Context) error {
+	s, err := takeSurvey(ctx)
+	err = errors.Join(err, run.Each(s.Runs, func(r *runEntry) error { return p.pruneRun(ctx, s, r) }))
+	for _, kept := range s.Kept {
+		if kept.Run == "" {
+			err = errors.Join(err, p.remove("directory "+kept.Name, func() error { return os.RemoveAll(kept.Name) }))
+		}
+	}
+	if s.engine == nil || !p.servers && !p.caches {
+		return err
+	}
+	// The runs that are gone now may have been all that kept a server from being idle.
+	s, surveyErr := takeSurvey(ctx)
+	if surveyErr != nil {
+		return errors.Join(err, surveyErr)
+	}
+	return errors.Join(err,
+		run.Each(s.Servers, func(server serverEntry) error {
+			if !p.servers || !server.Idle {
+				return nil
+			}
+			return p.remove(fmt.Sprintf("shared server %.12s (%s)", server.ID, server.Image), func() error { return s.engine.RemoveContainer(ctx, server.ID) })
+		}),
+		run.Each(s.Caches, func(cache cacheEntry) error {
+			if !p.caches {
+				return nil
+			}
+			return p.pruneCache(ctx, s, cache)
+		}))
+}
+
+func (p *pruning) pruneRun(ctx context.Context, s *survey, r *runEntry) error {
+	what := fmt.Sprintf("%s run %s (%s)", r.State, r.ID, counts(r.Owns))
+	switch {
+	case r.State == dead:
+		return p.remove(what, func() error { return r.record.Reap(ctx, run.Scope{Kept: true}) })
+	case r.State == unrecorded && p.olderThan > 0 && time.Since(r.Since) > p.olderThan:
+		return p.remove(what, func() error {
+			err := run.RemoveObjects(ctx, s.engine, r.objects)
+			for _, server := range r.servers {
+				err = errors.Join(err, server.DropRun(ctx, r.ID))
+			}
+			return err
+		})
+	}
+	return nil
+}
+
+func (p *pruning) pruneCache(ctx context.Context, s *survey, cache cacheEntry) error {
+	users, err := s.engine.API().ContainerList(ctx, client.ContainerListOptions{All: true, Filters: client.Filters{}.Add("volume", cache.Volume)})
+	if err != nil || len(users.Items) > 0 {
+		return err
+	}
+	return p.remove(fmt.Sprintf("cached data folder %s (%s)", cache.Volume, cache.Image), func() error {
+		err := cache.folder.Remove(ctx)
+		if errdefs.IsConflict(err) {
+			return errInUse
+		}
+		return err
+	})
+}
+
+func (p *pruning) remove(what string, remove func() error) error {
+	line := "would remove " + what
+	if !p.dryRun {
+		switch err := remove(); {
+		case err == nil:
+			line = "removed " + what
+		case errors.Is(err, errInUse) || errors.Is(err, run.ErrAlive) || errors.Is(err, run.ErrUnsettled):
+			line = fmt.Sprintf("left %s: %v", what, err)
+		default:
+			return err
+		}
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.touched = true
+	_, err := fmt.Fprintln(p.out, line)
+	return err
+}

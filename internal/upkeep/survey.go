@@ -1,0 +1,216 @@
+package upkeep
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/moby/moby/client"
+
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/inventory"
+	"github.com/zukhruf-testing/zukhruf/internal/label"
+	"github.com/zukhruf-testing/zukhruf/internal/run"
+	"github.com/zukhruf-testing/zukhruf/internal/scratch"
+)
+
+// survey is all that ps shows and prune chooses from. As JSON it is the output
+// of ps -json.
+type survey struct {
+	Engine  string        `json:"engine"`
+	Servers []serverEntry `json:"servers"`
+	Runs    []*runEntry   `json:"runs"`
+	Kept    []keptEntry   `json:"kept"`
+	Caches  []cacheEntry  `json:"caches"`
+
+	engine *engine.Engine
+}
+
+type serverEntry struct {
+	ID        string          `json:"id"`
+	Image     string          `json:"image"`
+	State     string          `json:"state"`
+	Created   time.Time       `json:"created"`
+	Idle      bool            `json:"idle"`
+	Bytes     int64           `json:"bytes"` // of its databases
+	Databases []databaseEntry `json:"databases"`
+
+	name   string
+	server inventory.Server // zero unless it is a database server
+}
+
+type databaseEntry struct {
+	Name  string          `json:"name"`
+	State inventory.State `json:"state"`
+	Run   string          `json:"run,omitempty"`
+	Bytes int64           `json:"bytes"`
+}
+
+type runState string
+
+const (
+	live       runState = "live"
+	dead       runState = "dead"
+	unrecorded runState = "unrecorded" // another user's or machine's, or its record is lost
+)
+
+type runEntry struct {
+	ID      string         `json:"id"`
+	State   runState       `json:"state"`
+	Since   time.Time      `json:"since"` // its start; if it is unrecorded, its last sign of life
+	Project string         `json:"project,omitempty"`
+	Owns    map[string]int `json:"owns"` // on this engine, by kind
+
+	record  run.Record
+	objects []run.Object
+	servers map[string]inventory.Server // where it has databases
+}
+
+type keptEntry struct {
+	Kind run.Kind `json:"kind"`
+	Name string   `json:"name"`
+	Test string   `json:"test,omitempty"`
+	Run  string   `json:"run,omitempty"`
+}
+
+type cacheEntry struct {
+	Volume  string    `json:"volume"`
+	Image   string    `json:"image"`
+	Created time.Time `json:"created"`
+
+	folder *inventory.Folder
+}
+
+// takeSurvey returns what it could find, with the errors that hid the rest.
+func takeSurvey(ctx context.Context) (*survey, error) {
+	s := &survey{Servers: []serverEntry{}, Runs: []*runEntry{}, Kept: []keptEntry{}, Caches: []cacheEntry{}}
+	runs := map[string]*runEntry{}
+	var err error
+	if s.engine, err = selectedEngine(ctx); err == nil {
+		s.Engine = s.engine.Endpoint().Host
+		err = errors.Join(s.addObjects(ctx, runs), s.addServers(ctx, runs), s.addCaches(ctx))
+	}
+	// Records come last: a run has its record before it has anything else.
+	err = errors.Join(err, s.addRecords(runs), s.addScratch())
+	s.Runs = slices.AppendSeq(s.Runs, maps.Values(runs))
+	slices.SortFunc(s.Runs, func(a, b *runEntry) int { return cmp.Or(a.Since.Compare(b.Since), cmp.Compare(a.ID, b.ID)) })
+	return s, err
+}
+
+// sign notes a sign of life from a run.
+func sign(runs map[string]*runEntry, id string, at time.Time) *runEntry {
+	if runs[id] == nil {
+		runs[id] = &runEntry{ID: id, State: unrecorded, Owns: map[string]int{}, servers: map[string]inventory.Server{}}
+	}
+	if at.After(runs[id].Since) {
+		runs[id].Since = at
+	}
+	return runs[id]
+}
+
+func (s *survey) addObjects(ctx context.Context, runs map[string]*runEntry) error {
+	objects, err := run.Objects(ctx, s.engine, "")
+	for _, o := range objects {
+		r := sign(runs, o.Run, o.Created)
+		r.Owns[string(o.Kind)]++
+		r.objects = append(r.objects, o)
+	}
+	return err
+}
+
+func (s *survey) addServers(ctx context.Context, runs map[string]*runEntry) error {
+	shared, err := s.engine.API().ContainerList(ctx, client.ContainerListOptions{All: true, Filters: client.Filters{}.Add("label", label.Shared+"=1")})
+	if err != nil {
+		return err
+	}
+	databaseServers, err := inventory.Servers(ctx, s.engine)
+	if err != nil {
+		return err
+	}
+	for _, c := range shared.Items {
+		if c.Labels[label.Shared] != "1" || c.Labels[label.Config] == "" || label.Newer(c.Labels) || len(c.Names) == 0 {
+			continue
+		}
+		entry := serverEntry{
+			ID: c.ID, Image: c.Image, State: string(c.State), Created: time.Unix(c.Created, 0),
+			Idle: true, Databases: []databaseEntry{}, name: strings.TrimPrefix(c.Names[0], "/"),
+		}
+		if i := slices.IndexFunc(databaseServers, func(d inventory.Server) bool { return d.ID == c.ID }); i >= 0 {
+			entry.server = databaseServers[i]
+			err = errors.Join(err, entry.addDatabases(ctx, runs))
+		}
+		s.Servers = append(s.Servers, entry)
+	}
+	return err
+}
+
+func (entry *serverEntry) addDatabases(ctx context.Context, runs map[string]*runEntry) error {
+	databases, err := entry.server.Databases(ctx)
+	entry.Idle = err == nil && inventory.Idle(databases)
+	for _, d := range databases {
+		entry.Bytes += d.Bytes
+		entry.Databases = append(entry.Databases, databaseEntry{d.Name, d.State, d.Run, d.Bytes})
+		if d.Run == "" {
+			continue
+		}
+		if d.InUse {
+			d.Changed = time.Now()
+		}
+		r := sign(runs, d.Run, d.Changed)
+		r.Owns[string(run.Database)]++
+		r.servers[entry.ID] = entry.server
+	}
+	return err
+}
+
+func (s *survey) addCaches(ctx context.Context) error {
+	folders, err := inventory.Folders(ctx, s.engine)
+	for _, f := range folders {
+		s.Caches = append(s.Caches, cacheEntry{f.Volume, f.Image, f.Created, f})
+	}
+	return err
+}
+
+func (s *survey) addRecords(runs map[string]*runEntry) error {
+	records, err := run.Records()
+	if err != nil {
+		clear(runs) // or they would all pass for unrecorded
+		return err
+	}
+	used := map[string]bool{}
+	for _, record := range records {
+		r := sign(runs, record.ID, time.Time{})
+		r.State, r.Since, r.Project, r.record = dead, record.Started, record.Project, record
+		if record.Alive() {
+			r.State = live
+		}
+		notes, notesErr := record.Notes()
+		err = errors.Join(err, notesErr)
+		for _, n := range notes {
+			switch {
+			case n.Stage == run.Kept:
+				s.Kept = append(s.Kept, keptEntry{n.Kind, n.Name, n.Test, record.ID})
+			case n.Kind == run.Shared && r.State == live:
+				used[n.Name] = true
+			}
+		}
+	}
+	for i, server := range s.Servers {
+		s.Servers[i].Idle = server.Idle && !used[server.name]
+	}
+	// A later release's record is no lost record.
+	maps.DeleteFunc(runs, func(id string, r *runEntry) bool { return r.State == unrecorded && run.Recorded(id) })
+	return err
+}
+
+func (s *survey) addScratch() error {
+	dirs, err := scratch.Prunable()
+	for _, dir := range dirs {
+		s.Kept = append(s.Kept, keptEntry{Kind: run.Directory, Name: dir})
+	}
+	return err
+}
