@@ -1,0 +1,151 @@
+package loopback
+
+import (
+	"context"
+	"net"
+	"net/netip"
+	"sync"
+	"syscall"
+)
+
+const backlog = 512
+
+// listener receives sockets that were accepted elsewhere, so no byte is copied
+// and a port that is not published cannot be reached from the host.
+type listener struct {
+	stack   *Stack
+	port    int
+	pending chan net.Conn
+	closed  chan struct{}
+	once    sync.Once
+}
+
+// Listen opens a TCP port of the container.
+func (s *Stack) Listen(port int) (net.Listener, error) {
+	l := &listener{stack: s, port: port, pending: make(chan net.Conn, backlog), closed: make(chan struct{})}
+	if err := claim(s, &s.listeners, "tcp", port, l); err != nil {
+		return nil, err
+	}
+	if s.own(l) != nil {
+		return nil, net.ErrClosed
+	}
+	return l, nil
+}
+
+func (l *listener) Addr() net.Addr { return &net.TCPAddr{IP: net.IPv4zero, Port: l.port} }
+
+func (l *listener) Accept() (net.Conn, error) {
+	select {
+	case c := <-l.pending:
+		return c, nil
+	case <-l.closed:
+		return nil, &net.OpError{Op: "accept", Net: "tcp", Addr: l.Addr(), Err: net.ErrClosed}
+	}
+}
+
+func (l *listener) Close() error {
+	l.once.Do(func() { close(l.closed) })
+	release(l.stack, &l.stack.listeners, l.port, l)
+	l.stack.disown(l)
+	l.drain()
+	return nil
+}
+
+func (l *listener) drain() {
+	for {
+		select {
+		case c := <-l.pending:
+			_ = c.Close()
+		default:
+			return
+		}
+	}
+}
+
+// conn is a socket that ends with its stack.
+type conn struct {
+	*net.TCPConn
+	stack *Stack
+}
+
+func (c *conn) Close() error {
+	c.stack.disown(c)
+	return c.TCPConn.Close()
+}
+
+// deliver gives socket to whoever listens on port. With nobody there it is
+// closed, as by the engine's proxy, which also accepts first.
+func (s *Stack) deliver(socket *net.TCPConn, port int) {
+	c := &conn{socket, s}
+	if s.own(c) != nil {
+		return
+	}
+	l := holder(s, &s.listeners, port)
+	if l == nil {
+		_ = c.Close()
+		return
+	}
+	select {
+	case l.pending <- c:
+	default:
+		_ = c.Close()
+	}
+	select {
+	case <-l.closed: // it closed meanwhile, and may have drained already
+		l.drain()
+	default:
+	}
+}
+
+func (s *Stack) publishTCP(host netip.AddrPort, port int) (uint16, error) {
+	l, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(host))
+	if err != nil {
+		return 0, err
+	}
+	if err := s.own(l); err != nil {
+		return 0, err
+	}
+	go func() {
+		for {
+			socket, err := l.AcceptTCP()
+			if err != nil {
+				return
+			}
+			s.deliver(socket, port)
+		}
+	}()
+	return l.Addr().(*net.TCPAddr).AddrPort().Port(), nil
+}
+
+// dialTCP makes a real pair of sockets, so that buffering, deadlines and
+// half-closing are those of TCP.
+func (s *Stack) dialTCP(ctx context.Context, to *Stack, port int) (net.Conn, error) {
+	if holder(to, &to.listeners, port) == nil {
+		return nil, syscall.ECONNREFUSED
+	}
+	l, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(netip.AddrPortFrom(localhost, 0)))
+	if err != nil {
+		return nil, err
+	}
+	defer l.Close()
+	near, err := new(net.Dialer).DialTCP(ctx, "tcp", netip.AddrPort{}, l.Addr().(*net.TCPAddr).AddrPort())
+	if err != nil {
+		return nil, err
+	}
+	c := &conn{near, s}
+	if err := s.own(c); err != nil {
+		return nil, err
+	}
+	for {
+		far, err := l.AcceptTCP()
+		if err != nil {
+			_ = c.Close()
+			return nil, err
+		}
+		if far.RemoteAddr().String() == near.LocalAddr().String() {
+			to.deliver(far, port)
+			return c, nil
+		}
+		_ = far.Close() // a stranger found the port first
+	}
+}

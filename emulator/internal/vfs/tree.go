@@ -1,0 +1,119 @@
+// Package vfs is the file system of an emulated container: immutable trees in
+// memory, joined by mounts, and read and written as tar archives.
+package vfs
+
+import (
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"path"
+	"sync"
+	"time"
+
+	"github.com/google/btree"
+)
+
+// File is a regular file, a directory or a symbolic link. It never changes.
+type File struct {
+	Path    string      `json:"path"` // absolute and clean
+	Mode    fs.FileMode `json:"mode"`
+	UID     int         `json:"uid,omitempty"`
+	GID     int         `json:"gid,omitempty"`
+	ModTime time.Time   `json:"modTime"`
+	Link    string      `json:"link,omitempty"`
+	Data    []byte      `json:"data,omitempty"`
+}
+
+// Size is what stat reports.
+func (f File) Size() int64 {
+	if f.Mode.IsDir() {
+		return 4096
+	}
+	return int64(len(f.Data) + len(f.Link))
+}
+
+// Tree is an immutable set of files. The zero value is an empty directory.
+type Tree struct{ files *btree.BTreeG[File] }
+
+// cloning serialises clones, which write to the tree that they copy. Branches
+// and namespaces share trees, and do not share a lock.
+var cloning sync.Mutex
+
+// edit returns a copy that may be changed. It costs nothing until it is.
+func (t Tree) edit() Tree {
+	if t.files == nil {
+		return Tree{btree.NewG(8, func(a, b File) bool { return a.Path < b.Path })}
+	}
+	cloning.Lock()
+	defer cloning.Unlock()
+	return Tree{t.files.Clone()}
+}
+
+func (t Tree) get(name string) (f File, ok bool) {
+	if t.files != nil {
+		f, ok = t.files.Get(File{Path: name})
+	}
+	if !ok && name == "/" {
+		return File{Path: "/", Mode: fs.ModeDir | 0o755}, true
+	}
+	return f, ok
+}
+
+// below returns the files under dir, at any depth, parents first.
+func (t Tree) below(dir string) (files []File) {
+	if t.files == nil {
+		return nil
+	}
+	if dir == "/" {
+		dir = ""
+	}
+	// "0" is the character after "/".
+	t.files.AscendRange(File{Path: dir + "/\x00"}, File{Path: dir + "0"}, func(f File) bool {
+		files = append(files, f)
+		return true
+	})
+	return files
+}
+
+// Size is the number of bytes in the tree's regular files.
+func (t Tree) Size() (size int64) {
+	for _, f := range t.below("/") {
+		size += int64(len(f.Data))
+	}
+	return size
+}
+
+// IsZero reports whether the tree has never been written to.
+func (t Tree) IsZero() bool { return t.files == nil }
+
+// MarshalJSON writes the files as an array.
+func (t Tree) MarshalJSON() ([]byte, error) {
+	root, _ := t.get("/")
+	return json.Marshal(append([]File{root}, t.below("/")...))
+}
+
+// UnmarshalJSON reads an array of files.
+func (t *Tree) UnmarshalJSON(data []byte) error {
+	var files []File
+	if err := json.Unmarshal(data, &files); err != nil {
+		return err
+	}
+	*t = Tree{}.edit()
+	for _, f := range files {
+		if !path.IsAbs(f.Path) || path.Clean(f.Path) != f.Path {
+			return fmt.Errorf("file path %q is not absolute and clean", f.Path)
+		}
+		t.files.ReplaceOrInsert(f)
+	}
+	return nil
+}
+
+// Skeleton returns the directories that every image has.
+var Skeleton = sync.OnceValue(func() Tree {
+	t := Tree{}.edit()
+	for _, dir := range []string{"/bin", "/dev", "/etc", "/home", "/proc", "/root", "/run", "/sys", "/usr", "/usr/bin", "/var"} {
+		t.files.ReplaceOrInsert(File{Path: dir, Mode: fs.ModeDir | 0o755})
+	}
+	t.files.ReplaceOrInsert(File{Path: "/tmp", Mode: fs.ModeDir | fs.ModeSticky | 0o777})
+	return t
+})
