@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/zukhruf-testing/zukhruf/emulator/internal/filters"
-	"github.com/zukhruf-testing/zukhruf/emulator/internal/refusal"
+	"github.com/zukhruf-testing/zukhruf/emulator/service"
 )
 
 func TestLabelsMustAllMatch(t *testing.T) {
@@ -44,7 +44,7 @@ func FuzzParse(f *testing.F) {
 		_, boolErr := set.Bool("dangling", false)
 		_, pruneErr := set.Prunable(time.Unix(1, 0))
 		for _, err := range []error{err, boolErr, pruneErr} {
-			if err != nil && refusal.Status(err) != http.StatusBadRequest {
+			if err != nil && service.StatusOf(err) != http.StatusBadRequest {
 				t.Errorf("not a 400: %v", err)
 			}
 		}

@@ -159,12 +159,12 @@ func validateMountOptions(h *container.HostConfig) error {
 	return nil
 }
 
-// ValidateVersion refuses what a client of API 1.minor cannot ask for.
-func ValidateVersion(h *container.HostConfig, minor int) error {
+// ValidateVersion refuses what a client cannot ask for if its API is before a version.
+func ValidateVersion(h *container.HostConfig, before func(version string) bool) error {
 	for _, m := range h.Mounts {
 		if err := cmp.Or(
-			rule(minor < 45 && m.VolumeOptions != nil && m.VolumeOptions.Subpath != "", "VolumeOptions.Subpath needs API v1.45 or newer"),
-			rule(minor < 48 && m.Type == mount.TypeImage, `Mount type "Image" needs API v1.48 or newer`),
+			rule(before("1.45") && m.VolumeOptions != nil && m.VolumeOptions.Subpath != "", "VolumeOptions.Subpath needs API v1.45 or newer"),
+			rule(before("1.48") && m.Type == mount.TypeImage, `Mount type "Image" needs API v1.48 or newer`),
 		); err != nil {
 			return err
 		}

@@ -204,9 +204,8 @@ func ValidName(name string) bool {
 	return len(name) > 1
 }
 
-// Warnings returns what the engine says about a configuration that it accepts,
-// for a client of API 1.minor.
-func Warnings(h *container.HostConfig, minor int) []string {
+// Warnings returns what the engine says about a configuration that it accepts.
+func Warnings(h *container.HostConfig, before func(version string) bool) []string {
 	warnings := []string{}
 	if h.NetworkMode == network.NetworkHost && len(h.PortBindings) > 0 {
 		warnings = append(warnings, "Published ports are discarded when using host network mode")
@@ -217,7 +216,7 @@ func Warnings(h *container.HostConfig, minor int) []string {
 			empty = append(empty, port.String())
 		}
 	}
-	if len(empty) > 0 && minor == 52 {
+	if len(empty) > 0 && !before("1.52") {
 		warnings = append(warnings, fmt.Sprintf("Following container port(s) have an empty list of port-bindings: %s. Starting with API 1.53, such bindings will be discarded.", strings.Join(empty, ", ")))
 	}
 	return warnings

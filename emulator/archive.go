@@ -1,0 +1,142 @@
+package emulator
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"net/http"
+	"path"
+	"strings"
+	"syscall"
+
+	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/api/types/events"
+
+	"github.com/zukhruf-testing/zukhruf/emulator/internal/refusal"
+	"github.com/zukhruf-testing/zukhruf/emulator/internal/vfs"
+	"github.com/zukhruf-testing/zukhruf/emulator/service"
+)
+
+// maxUnpacked bounds what one uploaded archive may unpack to.
+const maxUnpacked = 1 << 30
+
+// archived is the file that an archive request names.
+type archived struct {
+	container containerRecord
+	view      *vfs.View
+	file      vfs.File
+	base      string // its name in an archive
+}
+
+func findArchived(call *service.Call, tx *service.Tx, follow bool) (a archived, err error) {
+	name := call.Query().Get("path")
+	if name == "" {
+		return a, refusal.Invalid("bad parameter: path cannot be empty")
+	}
+	if a.container, err = target(call, tx); err != nil {
+		return a, err
+	}
+	// A path that ends in "/" or "/." asks for a directory, through a link if need be.
+	clean := path.Join("/", name)
+	if a.base = path.Base(clean); path.Base(name) == "." {
+		a.base = "."
+	}
+	wantsDir := a.base == "." || strings.HasSuffix(name, "/")
+	a.view = a.container.view(tx, false)
+	if a.file, err = a.view.Stat(clean, follow || wantsDir); err == nil && wantsDir && !follow && !a.file.Mode.IsDir() {
+		err = syscall.ENOTDIR
+	}
+	switch {
+	case errors.Is(err, vfs.ErrBindMount):
+		return a, errBindMount(name)
+	case errors.Is(err, syscall.ENOENT):
+		return a, refusal.NotFound("Could not find the file %s in container %s", name, call.Param("id"))
+	case err != nil:
+		return a, refusal.Failed("lstat %s: %v", name, err)
+	}
+	return a, nil
+}
+
+func errBindMount(name string) error {
+	return refusal.NotModelled("reaching the host's files through a bind mount (%s)", name)
+}
+
+func (a archived) describe(call *service.Call) {
+	stat := container.PathStat{Name: a.base, Size: a.file.Size(), Mode: a.file.Mode, Mtime: a.file.Info().ModTime()}
+	if a.file.Mode&fs.ModeSymlink != 0 {
+		var err error
+		if stat.LinkTarget, err = a.view.Resolve(a.file.Path, true); err != nil {
+			stat.LinkTarget = a.file.Link
+		}
+	}
+	text, _ := json.Marshal(stat) // its time is within JSON's years
+	call.Header().Set("X-Docker-Container-Path-Stat", base64.StdEncoding.EncodeToString(text))
+}
+
+func statArchive(call *service.Call) error {
+	a, err := findArchived(call, call.View(), false)
+	if err == nil {
+		a.describe(call)
+	}
+	return err
+}
+
+func getArchive(call *service.Call) error {
+	var a archived
+	var below []vfs.File
+	if err := call.Update(func(tx *service.Tx) (err error) {
+		if a, err = findArchived(call, tx, false); err != nil {
+			return err
+		}
+		var partial bool
+		if below, partial = a.view.Below(a.file.Path); partial {
+			return errBindMount(a.file.Path)
+		}
+		a.container.emit(tx, events.ActionArchivePath)
+		return nil
+	}); err != nil {
+		return err
+	}
+	a.describe(call)
+	call.Header().Set("Content-Type", "application/x-tar")
+	call.Flush()
+	return vfs.WriteArchive(call, strings.Replace(a.base, "/", ".", 1), append([]vfs.File{a.file}, below...))
+}
+
+func putArchive(call *service.Call) error {
+	// Unpacking comes first because it is slow, and its error last, as on the engine.
+	members, unpackErr := vfs.ReadArchive(bytes.NewReader(call.Body), maxUnpacked)
+	return acknowledge(call, http.StatusOK, func(tx *service.Tx) error {
+		a, err := findArchived(call, tx, true)
+		if err != nil {
+			return err
+		}
+		switch m := a.view.MountOf(a.file.Path); {
+		case !a.file.Mode.IsDir():
+			return refusal.Invalid("extraction point is not a directory")
+		case m.ReadOnly && m.Target == "/":
+			return refusal.Invalid("container rootfs is marked read-only")
+		case m.ReadOnly:
+			return refusal.Invalid("mounted volume is marked read-only")
+		case errors.Is(unpackErr, vfs.ErrTooLarge):
+			return service.Errorf(http.StatusRequestEntityTooLarge, "Mockingbird: %v of %d bytes", unpackErr, maxUnpacked)
+		case errors.Is(unpackErr, vfs.ErrUnsupported):
+			return service.Errorf(http.StatusNotImplemented, "Mockingbird: %v", unpackErr)
+		case unpackErr != nil:
+			return refusal.Invalid("%v", unpackErr)
+		}
+		if user := a.container.Config.User; user != "" && flag(call, "copyUIDGID") {
+			for i := range members {
+				members[i].UID, members[i].GID = numericOwner(user)
+			}
+		}
+		a.container.emit(tx, events.ActionExtractToDir)
+		err = editFiles(tx, a.view, func(v *vfs.View) error { return v.Extract(a.file.Path, members, flag(call, "noOverwriteDirNonDir")) })
+		if errors.Is(err, vfs.ErrBindMount) {
+			return errBindMount(a.file.Path)
+		}
+		return err
+	})
+}

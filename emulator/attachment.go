@@ -1,0 +1,348 @@
+package emulator
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/zukhruf-testing/zukhruf/emulator/internal/output"
+	"github.com/zukhruf-testing/zukhruf/emulator/service"
+)
+
+// AttachOptions shape the streams of scripted containers, to test a client's
+// framing. Zero means the default.
+type AttachOptions struct {
+	// HandshakeChunkBytes splits the reply's headers into writes of 1 to 4,096 bytes.
+	HandshakeChunkBytes int
+	// InitialStreamBytes, at most 1 MiB and already framed, go out in the same
+	// write as the end of the headers.
+	InitialStreamBytes []byte
+	// FrameChunkBytes splits frames into writes of this size. The default is 64 KiB.
+	FrameChunkBytes int
+	// MaxQueuedBytes bounds output that is not yet written, with its frame
+	// headers. MaxStdinBytes bounds input that is not yet taken: more cancels the
+	// attachment. Both default to 1 MiB, and can be 16 MiB at most.
+	MaxQueuedBytes, MaxStdinBytes int
+}
+
+func (s *setup) loadAttach(o AttachOptions) error {
+	within := func(name string, value, limit int) error {
+		if value < 0 || value > limit {
+			return fmt.Errorf("the size of Attach.%s must be from 0 to %d", name, limit)
+		}
+		return nil
+	}
+	s.attach = AttachOptions{
+		o.HandshakeChunkBytes, bytes.Clone(o.InitialStreamBytes),
+		cmp.Or(o.FrameChunkBytes, 64<<10), cmp.Or(o.MaxQueuedBytes, 1<<20), cmp.Or(o.MaxStdinBytes, 1<<20),
+	}
+	return cmp.Or(
+		within("HandshakeChunkBytes", o.HandshakeChunkBytes, 4096), within("InitialStreamBytes", len(o.InitialStreamBytes), 1<<20),
+		within("FrameChunkBytes", o.FrameChunkBytes, 16<<20), within("MaxQueuedBytes", o.MaxQueuedBytes, 16<<20),
+		within("MaxStdinBytes", o.MaxStdinBytes, 16<<20),
+	)
+}
+
+// Errors of an [Attachment]'s writes.
+var (
+	ErrAttachmentClosed = errors.New("the attachment's output has ended")
+	ErrQueueFull        = errors.New("the attachment's queued output would exceed its limit")
+)
+
+// Attachment is one client's connection to a container's streams, through which
+// a test plays a scripted container's part. It belongs to one run of the
+// container. Its methods may be called from any goroutine.
+type Attachment struct {
+	ID, ContainerID   string
+	Namespace, Branch string
+
+	number         int64
+	options        AttachOptions
+	stdout, stderr bool
+	raw            bool // no frames, for a terminal
+	outlastsOutput bool // StdinOnce keeps the connection until the exit
+	ctx            context.Context
+	cancel         context.CancelFunc
+	wake           chan struct{}
+
+	mu          sync.Mutex
+	queue       []frame
+	queued      int
+	sent        <-chan struct{} // closed once the newest frame is written
+	silent      bool            // no more output is accepted
+	finishing   bool            // close once the queue is empty
+	stdin       []byte
+	stdinClosed bool
+}
+
+type frame struct {
+	header, payload []byte
+	sent            chan struct{}
+}
+
+func (e *engine) newAttachment(containerID string) *Attachment {
+	number := e.setup.attachments.Add(1)
+	a := &Attachment{
+		ID: "attach_" + strconv.FormatInt(number, 10), ContainerID: containerID, Namespace: e.in.Namespace(), Branch: e.in.Branch(),
+		number: number, options: e.setup.attach, wake: make(chan struct{}, 1),
+	}
+	a.ctx, a.cancel = context.WithCancel(e.currentUptime())
+	return a
+}
+
+// Attachments returns the open attachments of all namespaces and branches, oldest first.
+func (e *Emulator) Attachments() []*Attachment {
+	var all []*Attachment
+	for _, in := range e.Instances() {
+		live := engines.Of(in)
+		live.mu.Lock()
+		for c := range maps.Values(live.consoles) {
+			all = append(all, c.attachments...)
+		}
+		live.mu.Unlock()
+	}
+	slices.SortFunc(all, func(a, b *Attachment) int { return cmp.Compare(a.number, b.number) })
+	return slices.DeleteFunc(all, (*Attachment).Closed)
+}
+
+// WriteStdout sends data as one frame, and returns once it is written, so a
+// client that does not read holds it up. If ctx ends first, the frame stays
+// queued. Output that the client did not select is ignored.
+func (a *Attachment) WriteStdout(ctx context.Context, data []byte) error {
+	return a.write(ctx, output.Stdout, data)
+}
+
+// WriteStderr is [Attachment.WriteStdout] for the other stream.
+func (a *Attachment) WriteStderr(ctx context.Context, data []byte) error {
+	return a.write(ctx, output.Stderr, data)
+}
+
+func (a *Attachment) write(ctx context.Context, stream output.Stream, data []byte) error {
+	a.mu.Lock()
+	var err error
+	if a.silent || a.Closed() {
+		err = ErrAttachmentClosed
+	} else if a.selects(stream) && a.queued+output.HeaderSize+len(data) > a.options.MaxQueuedBytes {
+		err = ErrQueueFull
+	}
+	if err != nil || !a.selects(stream) {
+		a.mu.Unlock()
+		return err
+	}
+	a.enqueueLocked(stream, bytes.Clone(data))
+	sent := a.sent
+	a.mu.Unlock()
+	return a.await(ctx, sent)
+}
+
+func (a *Attachment) selects(stream output.Stream) bool {
+	return stream == output.Stdout && a.stdout || stream == output.Stderr && a.stderr
+}
+
+// enqueue has no limit, because a program waits for each write to drain.
+func (a *Attachment) enqueue(stream output.Stream, data []byte) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.selects(stream) && !a.silent && !a.Closed() {
+		a.enqueueLocked(stream, data)
+	}
+}
+
+func (a *Attachment) enqueueLocked(stream output.Stream, data []byte) {
+	f := frame{payload: data, sent: make(chan struct{})}
+	if !a.raw {
+		f.header = output.AppendHeader(nil, stream, len(data))
+	}
+	a.queue, a.sent = append(a.queue, f), f.sent
+	a.queued += len(f.header) + len(data)
+	a.nudge()
+}
+
+func (a *Attachment) nudge() {
+	select {
+	case a.wake <- struct{}{}:
+	default:
+	}
+}
+
+// drained waits until all that is queued now has been written.
+func (a *Attachment) drained(ctx context.Context) error {
+	a.mu.Lock()
+	sent := a.sent
+	a.mu.Unlock()
+	if sent == nil {
+		return nil
+	}
+	return a.await(ctx, sent)
+}
+
+func (a *Attachment) await(ctx context.Context, sent <-chan struct{}) error {
+	select {
+	case <-sent:
+	case <-ctx.Done():
+	case <-a.ctx.Done():
+	}
+	select {
+	case <-sent:
+		return nil
+	default:
+		return cmp.Or(ctx.Err(), ErrAttachmentClosed)
+	}
+}
+
+// End ends the output after the frames that are queued. If the container has
+// StdinOnce, the connection stays until the container is completed.
+func (a *Attachment) End() { a.silence(!a.outlastsOutput) }
+
+// finish closes the connection after the frames that are queued.
+func (a *Attachment) finish() { a.silence(true) }
+
+func (a *Attachment) silence(finish bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.silent, a.finishing = true, a.finishing || finish
+	a.nudge()
+}
+
+// Cancel disconnects the client at once. The container runs on.
+func (a *Attachment) Cancel() { a.cancel() }
+
+// Done is closed when the attachment is.
+func (a *Attachment) Done() <-chan struct{} { return a.ctx.Done() }
+
+// Closed reports whether the attachment has ended.
+func (a *Attachment) Closed() bool { return a.ctx.Err() != nil }
+
+// TakeStdin returns the input that has come since the last call. There is none
+// unless the client asked for stdin and the container has OpenStdin.
+func (a *Attachment) TakeStdin() []byte {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	data := a.stdin
+	a.stdin = nil
+	return data
+}
+
+// StdinClosed reports whether the client's input has ended.
+func (a *Attachment) StdinClosed() bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.stdinClosed
+}
+
+// QueuedBytes returns the size of the output that is not yet written.
+func (a *Attachment) QueuedBytes() int {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.Closed() {
+		return 0
+	}
+	return a.queued
+}
+
+// keepStdin stores a scripted container's input.
+func (a *Attachment) keepStdin(data []byte) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if len(a.stdin)+len(data) > a.options.MaxStdinBytes {
+		a.cancel()
+	} else {
+		a.stdin = append(a.stdin, data...)
+	}
+}
+
+// linger is how long a client has to close its side. Closing ours on unread
+// input would reset the connection, and lose output that is still on its way.
+const linger = time.Second
+
+// serve runs the attachment over conn, and returns when it has ended. It gives
+// the client's input to receive, and calls eof at its end.
+func (a *Attachment) serve(conn *service.Conn, receive func([]byte), eof func()) {
+	stop := context.AfterFunc(a.ctx, func() { _ = conn.Close() })
+	inputEnded := make(chan struct{})
+	go func() {
+		defer close(inputEnded)
+		a.read(conn, receive, eof)
+	}()
+	finished := a.send(conn) && stop()
+	a.cancel()
+	if finished && conn.CloseWrite() == nil {
+		timeout := time.NewTimer(linger)
+		defer timeout.Stop()
+		select {
+		case <-inputEnded:
+		case <-timeout.C:
+		}
+	}
+}
+
+func (a *Attachment) read(conn net.Conn, receive func([]byte), eof func()) {
+	for buffer := make([]byte, 4<<10); ; {
+		n, err := conn.Read(buffer)
+		if n > 0 {
+			receive(buffer[:n])
+		}
+		if n == len(buffer) && n < maxWrite {
+			buffer = make([]byte, 4*n)
+		}
+		if err != nil {
+			break
+		}
+	}
+	eof()
+	a.mu.Lock()
+	a.stdinClosed = true
+	a.mu.Unlock()
+	// An empty write tells a client that has gone from one that has only ended its input.
+	if _, err := conn.Write(nil); err != nil {
+		a.cancel()
+	}
+}
+
+// send writes frames as they come, and reports whether the output ended in order.
+func (a *Attachment) send(conn net.Conn) bool {
+	for {
+		a.mu.Lock()
+		frames, finishing := a.queue, a.finishing
+		a.queue = nil
+		a.mu.Unlock()
+		for _, f := range frames {
+			if a.Closed() || writeChunks(conn, a.options.FrameChunkBytes, f.header, f.payload) != nil {
+				return false
+			}
+			a.mu.Lock()
+			a.queued -= len(f.header) + len(f.payload)
+			a.mu.Unlock()
+			close(f.sent)
+		}
+		if finishing {
+			return true
+		}
+		select {
+		case <-a.wake:
+		case <-a.ctx.Done():
+			return false
+		}
+	}
+}
+
+// writeChunks writes header and payload in pieces of at most size bytes.
+func writeChunks(conn net.Conn, size int, header, payload []byte) error {
+	joined := min(len(payload), max(size-len(header), 0))
+	for _, part := range [][]byte{append(header, payload[:joined]...), payload[joined:]} {
+		for chunk := range slices.Chunk(part, size) {
+			if _, err := conn.Write(chunk); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,127 @@
+package emulator
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/api/types/events"
+
+	"github.com/zukhruf-testing/zukhruf/emulator/internal/refusal"
+	"github.com/zukhruf-testing/zukhruf/emulator/internal/spec"
+	"github.com/zukhruf-testing/zukhruf/emulator/service"
+)
+
+func createContainer(call *service.Call) error {
+	var request container.CreateRequest
+	if err := decode(call, &request); err != nil {
+		return err
+	}
+	if len(call.Body) == 0 {
+		return refusal.Invalid("invalid JSON: EOF")
+	} else if request.Config == nil {
+		return refusal.Invalid("config cannot be empty in order to create a container")
+	}
+	if request.HostConfig == nil {
+		request.HostConfig = &container.HostConfig{}
+	}
+	host := request.HostConfig
+	older := func(version string) bool { return before(call, version) }
+	platform, err := spec.ParsePlatform(call.Query().Get("platform"))
+	if err := cmp.Or(err, spec.ValidateVersion(host, older), spec.Validate(request.Config, host)); err != nil {
+		return err
+	}
+	warnings := spec.Warnings(host, older)
+	spec.DefaultHost(host)
+
+	return reply(call, http.StatusCreated, func(tx *service.Tx) (created container.CreateResponse, err error) {
+		image, err := imageToRun(tx, request.Config, platform)
+		if err != nil {
+			return created, err
+		}
+		if platform == "" && !spec.SamePlatform(image.Platform, hostPlatform) {
+			warnings = append(warnings, fmt.Sprintf("The requested image's platform (%s) does not match the detected "+
+				"host platform (%s) and no specific platform was requested", image.Platform, hostPlatform))
+		}
+		c, err := newContainer(tx, call.Query().Get("name"), request, image)
+		if err != nil {
+			return created, err
+		}
+		c.save(tx)
+		c.emit(tx, events.ActionCreate)
+		call.Annotate("containerId", c.ID)
+		return container.CreateResponse{ID: c.ID, Warnings: warnings}, nil
+	})
+}
+
+func imageToRun(tx *service.Tx, config *container.Config, platform string) (imageRecord, error) {
+	if config.Image == "" {
+		return imageRecord{}, cmp.Or(spec.Merge(config, &container.Config{}), refusal.NotModelled("a container with no image"))
+	}
+	image, err := findImage(tx, config.Image)
+	if err == nil && platform != "" && !spec.SamePlatform(image.Platform, platform) {
+		err = refusal.NotFound("image with reference %s was found but does not provide the specified platform (%s)", config.Image, platform)
+	}
+	return image, err
+}
+
+func newContainer(tx *service.Tx, name string, request container.CreateRequest, image imageRecord) (c containerRecord, err error) {
+	if err := cmp.Or(spec.ValidateNetworking(request.NetworkingConfig), spec.Merge(request.Config, &image.Config)); err != nil {
+		return c, err
+	}
+	c = containerRecord{
+		ID: newContainerID(tx), Status: container.StateCreated, Created: tx.Now(),
+		ImageID: image.ID, Program: image.Program, Config: request.Config, Host: request.HostConfig,
+	}
+	if c.Name, err = checkName(tx, cmp.Or(name, defaultName(c.ID))); err != nil {
+		return c, err
+	}
+	if len(c.Host.Links) > 0 {
+		return c, refusal.NotModelled("HostConfig.Links")
+	}
+	c.Config.Hostname = cmp.Or(c.Config.Hostname, short(c.ID))
+	c.Endpoints = initialEndpoints(tx, c, request.NetworkingConfig)
+	c.Mounts, err = mountsOf(tx, c)
+	return c, err
+}
+
+func defaultName(id string) string { return "mockingbird_" + short(id) }
+
+// newContainerID passes over an id that a test has seeded.
+func newContainerID(tx *service.Tx) string {
+	for {
+		id := tx.NewID()
+		if _, taken := containers.Get(tx, id); !taken {
+			return id
+		}
+	}
+}
+
+func renameContainer(call *service.Call) error {
+	name := call.Query().Get("name")
+	if name == "" {
+		return refusal.Invalid("Neither old nor new names may be empty")
+	}
+	name = "/" + strings.TrimPrefix(name, "/")
+	return changeContainer(call, func(tx *service.Tx, c containerRecord) (err error) {
+		old := "/" + c.Name
+		if name == old {
+			return refusal.Invalid("Renaming a container with the same name as its current name")
+		}
+		if c.Name, err = checkName(tx, name); err != nil {
+			return fmt.Errorf("%s: %w", "Error when allocating new name", err)
+		}
+		c.Endpoints = slices.Clone(c.Endpoints)
+		for i := range c.Endpoints {
+			if e := &c.Endpoints[i]; e.DNSNames != nil {
+				e.DNSNames = c.dnsNames(e.Aliases)
+			}
+		}
+		c.save(tx)
+		c.emit(tx, events.ActionRename, "oldName", old)
+		return nil
+	})
+}

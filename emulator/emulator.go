@@ -1,0 +1,138 @@
+package emulator
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/zukhruf-testing/zukhruf/emulator/service"
+)
+
+// Options configure an emulator. The zero value works.
+type Options struct {
+	// Seed decides ids and the draws of faults.
+	Seed uint64
+
+	// Images are present in every namespace, by reference, as in "app:1". One
+	// that has been removed can be pulled again.
+	Images map[string]Image
+
+	// Attach shapes and bounds attached streams.
+	Attach AttachOptions
+
+	// Service has the settings that all emulators share: the admin prefix and
+	// key, controls at boot, and limits.
+	Service service.Options
+}
+
+// Emulator is an emulated engine, and an [net/http.Handler]. Its controls act
+// on the default namespace. To serve it, call its Listen.
+type Emulator struct {
+	*service.Runtime
+	Scenario
+	setup *setup
+}
+
+// setup is what all of an emulator's instances share.
+type setup struct {
+	images      map[string]imageRecord // by reference
+	programs    map[string]Program     // by imageRecord.Program
+	attach      AttachOptions
+	running     sync.WaitGroup // the goroutines of programs
+	attachments atomic.Int64   // how many there have been
+}
+
+// New returns an emulator, which the caller must close.
+func New(o Options) (*Emulator, error) {
+	s := &setup{}
+	if err := cmp.Or(s.loadImages(o.Images), s.loadAttach(o.Attach)); err != nil {
+		return nil, fmt.Errorf("starting the docker emulator: %w", err)
+	}
+	o.Service.Seed = cmp.Or(o.Seed, o.Service.Seed)
+	rt, err := service.New(s.definition(), o.Service)
+	if err != nil {
+		return nil, err
+	}
+	return &Emulator{rt, Scenario{rt.Admin}, s}, nil
+}
+
+// programGrace is how long Close waits for killed programs to return.
+const programGrace = time.Second
+
+// Close ends every connection, wait and stream, kills the programs and frees
+// their ports. It waits a second at most for a program that ignores its
+// context. It may be repeated.
+func (e *Emulator) Close() error {
+	err := e.Runtime.Close()
+	returned := make(chan struct{})
+	go func() {
+		e.setup.running.Wait()
+		close(returned)
+	}()
+	select {
+	case <-returned:
+	case <-time.After(programGrace):
+	}
+	return err
+}
+
+// Namespace has the controls of one namespace.
+type Namespace struct {
+	*service.Admin
+	Scenario
+}
+
+// Namespace returns the controls of a namespace, which it makes on first use.
+func (e *Emulator) Namespace(name string) (*Namespace, error) {
+	admin, err := e.Runtime.Namespace(name)
+	if err != nil {
+		return nil, err
+	}
+	return &Namespace{admin, Scenario{admin}}, nil
+}
+
+// Server is an emulator that is served for one test.
+type Server struct {
+	*Emulator
+
+	// Host is the value for DOCKER_HOST.
+	Host string
+}
+
+// Start serves an emulator on a private Unix socket until the test ends.
+func Start(t testing.TB, o Options) *Server {
+	t.Helper()
+	e, err := New(o)
+	if err != nil {
+		t.Fatal(err)
+	}
+	dir, err := socketDir()
+	t.Cleanup(func() {
+		if err := cmp.Or(e.Close(), os.RemoveAll(dir)); err != nil {
+			t.Errorf("cleaning up the docker emulator: %v", err)
+		}
+	})
+	socket := filepath.Join(dir, "docker.sock")
+	if err == nil {
+		_, err = e.Listen("unix", socket)
+	}
+	if err != nil {
+		t.Fatalf("starting the docker emulator: %v", err)
+	}
+	return &Server{e, "unix://" + filepath.ToSlash(socket)}
+}
+
+// socketDir avoids t.TempDir, and a long TMPDIR, whose paths can be more than
+// a socket's address holds.
+func socketDir() (string, error) {
+	parent := os.TempDir()
+	if len(parent) > 64 || !filepath.IsAbs(parent) {
+		parent = "/tmp"
+	}
+	return os.MkdirTemp(parent, "mockingbird")
+}

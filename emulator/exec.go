@@ -1,0 +1,237 @@
+package emulator
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/api/types/events"
+
+	"github.com/zukhruf-testing/zukhruf/emulator/internal/output"
+	"github.com/zukhruf-testing/zukhruf/emulator/internal/refusal"
+	"github.com/zukhruf-testing/zukhruf/emulator/service"
+)
+
+type execRecord struct {
+	ID        string                      `json:"id"`
+	Container string                      `json:"container"`
+	Request   container.ExecCreateRequest `json:"request"`
+	Running   bool                        `json:"running"`
+	ExitCode  *int                        `json:"exitCode"`
+}
+
+var (
+	execs            = service.NewCollection[execRecord]("docker-execs")
+	execsByContainer = execs.Index(func(x execRecord) []string { return []string{x.Container} })
+	unfinishedExecs  = execs.Index(func(x execRecord) []string {
+		if x.ExitCode != nil {
+			return nil
+		}
+		return []string{x.Container}
+	})
+)
+
+func (x execRecord) emit(tx *service.Tx, c containerRecord, action events.Action) {
+	c.emit(tx, action+": "+events.Action(strings.Join(x.Request.Cmd, " ")), "execID", x.ID)
+}
+
+// checkActive refuses an exec in a container that cannot run one. ref is the
+// container as the client named it.
+func checkActive(c containerRecord, ref string) error {
+	switch {
+	case !c.running():
+		return errNotRunning(c)
+	case c.Status == container.StatePaused:
+		return refusal.Conflict("Container %s is paused, unpause the container before exec", ref)
+	case c.Status == container.StateRestarting:
+		return errRestarting(c)
+	case c.scripted():
+		return refusal.NotModelled("exec in a scripted container, which has no program,")
+	}
+	return nil
+}
+
+func createExec(call *service.Call) error {
+	var request container.ExecCreateRequest
+	if err := decode(call, &request); err != nil {
+		return err
+	} else if len(request.Cmd) == 0 {
+		return refusal.Invalid("No exec command specified")
+	} else if request.DetachKeys != "" {
+		return refusal.NotModelled("exec DetachKeys")
+	}
+	return reply(call, http.StatusCreated, func(tx *service.Tx) (created container.ExecCreateResponse, err error) {
+		c, err := target(call, tx)
+		if err != nil {
+			return created, err
+		} else if err := checkActive(c, call.Param("id")); err != nil {
+			return created, err
+		}
+		if request.User == "" {
+			request.User = c.Config.User
+		}
+		x := execRecord{ID: tx.NewID(), Container: c.ID, Request: request}
+		execs.Put(tx, x.ID, x)
+		x.emit(tx, c, events.ActionExecCreate)
+		return container.ExecCreateResponse{ID: x.ID}, nil
+	})
+}
+
+func findExec(call *service.Call, tx *service.Tx) (execRecord, error) {
+	x, ok := execs.Get(tx, call.Param("id"))
+	if !ok || len(x.Request.Cmd) == 0 {
+		return x, refusal.NotFound("No such exec instance: %s", call.Param("id"))
+	}
+	call.Annotate("containerId", x.Container)
+	return x, nil
+}
+
+// findActiveExec also needs the exec's container to be running.
+func findActiveExec(call *service.Call, tx *service.Tx) (x execRecord, c containerRecord, err error) {
+	if x, err = findExec(call, tx); err != nil {
+		return x, c, err
+	}
+	if c, err = findContainer(tx, x.Container); err != nil {
+		return x, c, err
+	}
+	return x, c, checkActive(c, c.ID)
+}
+
+func startExec(call *service.Call) error {
+	var options container.ExecStartRequest
+	if err := decode(call, &options); err != nil {
+		return err
+	}
+	var a *Attachment
+	var input *io.PipeWriter
+	var spent error
+	err := mutate(call, func(tx *service.Tx) error {
+		x, c, err := findActiveExec(call, tx)
+		run := engineOf(tx).run(c.ID)
+		switch {
+		case err != nil:
+			return err
+		case run == nil:
+			return errNotRunning(c)
+		case x.ExitCode != nil:
+			spent = refusal.Conflict("exec command %s has already run", x.ID)
+		case x.Running:
+			spent = refusal.Conflict("exec command %s is already running", x.ID)
+		}
+		if !options.Detach {
+			a = run.engine.newAttachment(c.ID)
+			a.stdout, a.stderr, a.raw = x.Request.AttachStdout, x.Request.AttachStderr, options.Tty
+		}
+		if spent != nil {
+			return spent
+		}
+		x.Running = true
+		execs.Put(tx, x.ID, x)
+		x.emit(tx, c, events.ActionExecStart)
+		tx.OnCommit(func() { input = run.exec(c, x, a) })
+		return nil
+	})
+	if a == nil {
+		return err
+	}
+	defer a.cancel()
+	if spent != nil { // the engine finds out after its reply has begun
+		a.stdout = true
+		a.enqueue(output.Stdout, []byte(spent.Error()+"\r\n"))
+		a.finish()
+	}
+	receive, eof := func([]byte) {}, func() {}
+	if input != nil {
+		receive, eof = func(data []byte) { _, _ = input.Write(data) }, func() { _ = input.Close() }
+		defer eof()
+	}
+	conn, err := handshake(call, options.Tty, AttachOptions{})
+	if err == nil {
+		a.serve(conn, receive, eof)
+	}
+	return err
+}
+
+// exec runs x with its output going to a, if there is one. It returns the way to its stdin, if it has one.
+func (run *execution) exec(c containerRecord, x execRecord, a *Attachment) (input *io.PipeWriter) {
+	ctx, cancel := context.WithCancel(run.ctx)
+	p := run.newProcess(ctx, c, x.Request)
+	p.connect(x.Request.Tty, func(stream output.Stream, data []byte) error {
+		if a != nil {
+			a.enqueue(stream, data)
+			_ = a.drained(ctx) // as on the engine, an exec outlives its client
+		}
+		return nil
+	})
+	var stdin *io.PipeReader
+	if a != nil && x.Request.AttachStdin {
+		stdin, input = io.Pipe()
+		p.Stdin = pausable{p, stdin}
+	}
+	context.AfterFunc(ctx, func() {
+		if stdin != nil {
+			_ = stdin.Close()
+		}
+		if a != nil {
+			a.finish()
+		}
+	})
+	run.spawnExec(p, func(code int) {
+		defer cancel()                                                 // after the commit, so that a client at the end of the output finds the exit code
+		_ = run.update(func(tx *service.Tx, c containerRecord) error { // fails if the container's exit came first
+			finishExec(tx, c, x, code)
+			return nil
+		})
+	})
+	return input
+}
+
+// spawnExec is spawn for a process that gets no signals.
+func (run *execution) spawnExec(p *Process, exited func(code int)) {
+	none := make(chan os.Signal)
+	p.Signals = none
+	context.AfterFunc(p.ctx, func() { close(none) })
+	run.spawn(p, exited)
+}
+
+func finishExec(tx *service.Tx, c containerRecord, x execRecord, code int) {
+	x.Running, x.ExitCode = false, &code
+	execs.Put(tx, x.ID, x)
+	c.emit(tx, events.ActionExecDie, "execID", x.ID, "exitCode", strconv.Itoa(code))
+}
+
+func killExecs(tx *service.Tx, c containerRecord) {
+	for _, x := range unfinishedExecs.All(tx, c.ID) {
+		if x.Running {
+			finishExec(tx, c, x, killedCode)
+		}
+	}
+}
+
+func inspectExec(call *service.Call) error {
+	x, err := findExec(call, call.View())
+	if err != nil {
+		return err
+	}
+	r := x.Request
+	return call.JSON(http.StatusOK, container.ExecInspectResponse{
+		ID: x.ID, ContainerID: x.Container, Running: x.Running, ExitCode: x.ExitCode, DetachKeys: []byte{},
+		OpenStdin: r.AttachStdin, OpenStdout: r.AttachStdout, OpenStderr: r.AttachStderr,
+		ProcessConfig: &container.ExecProcessConfig{Tty: r.Tty, Entrypoint: r.Cmd[0], Arguments: r.Cmd[1:], Privileged: &r.Privileged, User: r.User},
+	})
+}
+
+func resizeExec(call *service.Call) error {
+	if err := checkSize(call); err != nil {
+		return err
+	}
+	x, _, err := findActiveExec(call, call.View())
+	if err == nil && !x.Running && x.ExitCode == nil {
+		return refusal.Failed("timeout waiting for exec session ready")
+	}
+	return err
+}

@@ -1,0 +1,201 @@
+package emulator
+
+import (
+	"cmp"
+	"net/http"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/api/types/events"
+	"github.com/moby/moby/api/types/image"
+	"github.com/moby/moby/api/types/network"
+	"github.com/moby/moby/api/types/storage"
+
+	"github.com/zukhruf-testing/zukhruf/emulator/internal/filters"
+	"github.com/zukhruf-testing/zukhruf/emulator/internal/refusal"
+	"github.com/zukhruf-testing/zukhruf/emulator/service"
+)
+
+// imageConfig is the part of a container's configuration that an image has.
+type imageConfig struct {
+	User         string                  `json:",omitempty"`
+	ExposedPorts network.PortSet         `json:",omitempty"`
+	Env          []string                `json:",omitempty"`
+	Entrypoint   []string                `json:",omitempty"`
+	Cmd          []string                `json:",omitempty"`
+	Volumes      map[string]struct{}     `json:",omitempty"`
+	WorkingDir   string                  `json:",omitempty"`
+	Labels       map[string]string       `json:",omitempty"`
+	StopSignal   string                  `json:",omitempty"`
+	Healthcheck  *container.HealthConfig `json:",omitempty"`
+}
+
+// imageInspection replaces Config, whose type depends on the API's version.
+type imageInspection[Config any] struct {
+	image.InspectResponse
+	Config Config
+}
+
+func inspectImage(call *service.Call) error {
+	i, err := findImage(call.View(), call.Param("name"))
+	if err != nil {
+		return err
+	}
+	view := image.InspectResponse{
+		ID: i.ID, RepoTags: append([]string{}, i.Tags...), RepoDigests: append([]string{}, i.Digests...),
+		Created: i.Created.Format(time.RFC3339Nano), RootFS: image.RootFS{Type: "layers"}, Metadata: image.Metadata{LastTagTime: i.Tagged},
+		GraphDriver: &storage.DriverData{Name: storageDriver, Data: map[string]string{}},
+	}
+	view.Os, view.Architecture, _ = strings.Cut(i.Platform, "/")
+	view.Architecture, view.Variant, _ = strings.Cut(view.Architecture, "/")
+	c := i.Config
+	if before(call, "1.50") {
+		return call.JSON(http.StatusOK, imageInspection[container.Config]{view, c})
+	}
+	return call.JSON(http.StatusOK, imageInspection[imageConfig]{view, imageConfig{
+		c.User, c.ExposedPorts, c.Env, c.Entrypoint, c.Cmd, c.Volumes, c.WorkingDir, c.Labels, c.StopSignal, c.Healthcheck,
+	}})
+}
+
+func (i imageRecord) dangling() bool { return len(i.Tags)+len(i.Digests) == 0 }
+
+func listImages(call *service.Call) error {
+	set, err := filters.Parse(call.Query().Get("filters"), "before", "dangling", "label", "label!", "reference", "since", "until")
+	if err != nil {
+		return err
+	}
+	tx := call.View()
+	matches, err := imageFilter(tx, set)
+	if err != nil {
+		return err
+	}
+	unwanted := func(name string) bool {
+		return !set.Any("reference", func(pattern string) bool {
+			whole, _ := path.Match(pattern, name) // a malformed pattern matches nothing
+			repository, _ := path.Match(pattern, repositoryOf(name))
+			return whole || repository
+		})
+	}
+	list := []image.Summary{}
+	for _, i := range images.Backward(tx) {
+		s := image.Summary{
+			ID: i.ID, Created: i.Created.Unix(), Labels: i.Config.Labels, Containers: -1, SharedSize: -1,
+			RepoTags: slices.DeleteFunc(append([]string{}, i.Tags...), unwanted), RepoDigests: slices.DeleteFunc(append([]string{}, i.Digests...), unwanted),
+		}
+		if !matches(i) || len(set["reference"]) > 0 && len(s.RepoTags)+len(s.RepoDigests) == 0 {
+			continue
+		}
+		if !before(call, "1.51") {
+			s.Containers = 0
+			for range containersByImage.All(tx, i.ID) {
+				s.Containers++
+			}
+		}
+		list = append(list, s)
+	}
+	return call.JSON(http.StatusOK, list)
+}
+
+func imageFilter(tx *service.Tx, set filters.Set) (func(imageRecord) bool, error) {
+	dangling, danglingErr := set.Bool("dangling", false)
+	labelled, untilErr := set.Prunable(tx.Now())
+	if err := cmp.Or(danglingErr, untilErr); err != nil {
+		return nil, err
+	}
+	var bounds []func(time.Time) bool
+	for _, name := range []string{"before", "since"} {
+		for _, ref := range set[name] {
+			bound, err := findImage(tx, ref)
+			if err != nil {
+				return nil, err
+			}
+			bounds = append(bounds, map[string]func(time.Time) bool{"before": bound.Created.After, "since": bound.Created.Before}[name])
+		}
+	}
+	return func(i imageRecord) bool {
+		return labelled(i.Created, i.Config.Labels) && (set["dangling"] == nil || dangling == i.dangling()) &&
+			!slices.ContainsFunc(bounds, func(within func(time.Time) bool) bool { return !within(i.Created) })
+	}, nil
+}
+
+func deleteImage(call *service.Call) error {
+	if err := refuseParameters(call, "removing an image by", "platforms"); err != nil {
+		return err
+	}
+	force := flag(call, "force")
+	return reply(call, http.StatusOK, func(tx *service.Tx) ([]image.DeleteResponse, error) {
+		i, name, err := resolveImage(tx, call.Param("name"))
+		if err != nil {
+			return nil, err
+		}
+		call.Annotate("imageId", i.ID)
+		if name == "" {
+			return i.remove(tx), i.checkRemoval(tx, force)
+		}
+		rest := i.without(name)
+		user, used := containersByImage.Get(tx, i.ID)
+		switch {
+		case rest.dangling() && !used:
+			return i.remove(tx), nil
+		case rest.dangling() && !force:
+			return nil, refusal.Conflict("conflict: unable to delete %s (must be forced) - container %s is using its referenced image %s", name, short(user.ID), short(i.ID))
+		}
+		images.Put(tx, i.ID, rest)
+		i.emit(tx, events.ActionUnTag, i.ID, name)
+		return []image.DeleteResponse{{Untagged: name}}, nil
+	})
+}
+
+// checkRemoval applies to an image that is named by its id.
+func (i imageRecord) checkRemoval(tx *service.Tx, force bool) error {
+	const conflict = "conflict: unable to delete %s (%s be forced) - image is %s"
+	for _, c := range containersByImage.All(tx, i.ID) {
+		if c.running() {
+			return refusal.Conflict(conflict, short(i.ID), "cannot", "being used by running container "+short(c.ID))
+		}
+	}
+	if c, used := containersByImage.Get(tx, i.ID); used && !force {
+		return refusal.Conflict(conflict, short(i.ID), "must", "being used by stopped container "+short(c.ID))
+	} else if len(i.Tags) > 1 && !force {
+		return refusal.Conflict(conflict, short(i.ID), "must", "referenced in multiple repositories")
+	}
+	return nil
+}
+
+func (i imageRecord) remove(tx *service.Tx) (report []image.DeleteResponse) {
+	names := i.Tags
+	if len(names) == 0 {
+		names = i.Digests
+	}
+	for _, name := range names {
+		i.emit(tx, events.ActionUnTag, i.ID, name)
+		report = append(report, image.DeleteResponse{Untagged: name})
+	}
+	images.Delete(tx, i.ID)
+	i.emit(tx, events.ActionDelete, i.ID, i.ID)
+	return append(report, image.DeleteResponse{Deleted: i.ID})
+}
+
+func pruneImages(call *service.Call) error {
+	set, err := filters.Parse(call.Query().Get("filters"), "dangling", "label", "label!", "until")
+	if err != nil {
+		return err
+	}
+	return reply(call, http.StatusOK, func(tx *service.Tx) (report image.PruneReport, err error) {
+		danglingOnly, danglingErr := set.Bool("dangling", true)
+		prunable, untilErr := set.Prunable(tx.Now())
+		if err := cmp.Or(danglingErr, untilErr); err != nil {
+			return report, err
+		}
+		for id, i := range images.All(tx) {
+			if _, used := containersByImage.Get(tx, id); !used && (i.dangling() || !danglingOnly) && prunable(i.Created, i.Config.Labels) {
+				report.ImagesDeleted = append(report.ImagesDeleted, i.remove(tx)...)
+			}
+		}
+		emitPrune(tx, events.ImageEventType, 0)
+		return report, nil
+	})
+}

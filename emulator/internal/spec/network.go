@@ -1,0 +1,91 @@
+package spec
+
+import (
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/moby/moby/api/types/network"
+
+	"github.com/zukhruf-testing/zukhruf/emulator/internal/refusal"
+)
+
+// UserDefined reports whether a network's name is not one of the engine's own.
+func UserDefined(name string) bool {
+	return !slices.Contains([]string{network.NetworkDefault, network.NetworkBridge, network.NetworkHost, network.NetworkNone}, name)
+}
+
+// list joins problems as the engine does.
+func list(problems []string) string {
+	if len(problems) == 1 {
+		return problems[0]
+	}
+	for i, p := range problems {
+		problems[i] = "* " + strings.ReplaceAll(p, "\n", "\n\t")
+	}
+	return strings.Join(problems, "\n")
+}
+
+// ValidateNetworking checks the endpoints of a create request.
+func ValidateNetworking(config *network.NetworkingConfig) error {
+	if config == nil {
+		return nil
+	}
+	var problems []string
+	for _, name := range slices.Sorted(maps.Keys(config.EndpointsConfig)) {
+		if e := config.EndpointsConfig[name]; e == nil {
+			problems = append(problems, fmt.Sprintf("invalid config for network %s: EndpointsConfig is nil", name))
+		} else if err := ValidateEndpoint(name, e, nil); err != nil {
+			problems = append(problems, fmt.Sprintf("invalid config for network %s: %v", name, err))
+		}
+	}
+	return rule(len(problems) > 0, "%s", list(problems))
+}
+
+// ValidateEndpoint checks an endpoint on the named network, and against that
+// network's pools if they are given.
+func ValidateEndpoint(name string, e *network.EndpointSettings, pools []network.IPAMConfig) error {
+	var static netip.Addr
+	if e.IPAMConfig != nil {
+		static = e.IPAMConfig.IPv4Address
+	}
+	var problems []string
+	if !UserDefined(name) && static.IsValid() {
+		problems = append(problems, "user specified IP address is supported on user defined networks only")
+	}
+	if !UserDefined(name) && len(e.Aliases) > 0 {
+		problems = append(problems, "network-scoped alias is supported only for containers in user defined networks")
+	}
+	if UserDefined(name) && static.IsValid() && len(pools) > 0 &&
+		!slices.ContainsFunc(pools, func(p network.IPAMConfig) bool { return p.Subnet.Contains(static) }) {
+		problems = append(problems, fmt.Sprintf("no configured subnet contains IP address %s", static))
+	}
+	if len(problems) > 0 {
+		return refusal.Invalid("invalid endpoint settings:\n%s", list(problems))
+	}
+	return nil
+}
+
+// ValidatePools checks the addresses that a network is created with.
+func ValidatePools(pools []network.IPAMConfig) error {
+	var problems []string
+	for _, p := range pools {
+		if !p.Subnet.IsValid() {
+			continue
+		}
+		if p.Subnet != p.Subnet.Masked() {
+			problems = append(problems, fmt.Sprintf("invalid subnet %s: it should be %s", p.Subnet, p.Subnet.Masked()))
+		}
+		if r := p.IPRange; r.IsValid() && r.Bits() < p.Subnet.Bits() {
+			problems = append(problems, fmt.Sprintf("invalid ip-range %s: CIDR block is bigger than its parent subnet %s", r, p.Subnet))
+		} else if r.IsValid() && !p.Subnet.Overlaps(r) {
+			problems = append(problems, fmt.Sprintf("invalid ip-range %s: parent subnet %s doesn't contain ip-range", r, p.Subnet))
+		}
+		if p.Gateway.IsValid() && !p.Subnet.Contains(p.Gateway) {
+			problems = append(problems, fmt.Sprintf("invalid gateway %s: parent subnet %s doesn't contain this address", p.Gateway, p.Subnet))
+		}
+	}
+	return rule(len(problems) > 0, "invalid network config:\n%s", list(problems))
+}

@@ -1,0 +1,255 @@
+package emulator
+
+import (
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/api/types/events"
+
+	"github.com/zukhruf-testing/zukhruf/emulator/internal/filters"
+	"github.com/zukhruf-testing/zukhruf/emulator/internal/refusal"
+	"github.com/zukhruf-testing/zukhruf/emulator/service"
+)
+
+func startContainer(call *service.Call) error {
+	if n := call.Request.ContentLength; n > 7 || n < 0 {
+		return refusal.Invalid("starting container with non-empty request body was deprecated since API v1.22 and removed in v1.24")
+	}
+	if err := refuseParameters(call, "start", "checkpoint", "checkpoint-dir", "detachKeys"); err != nil {
+		return err
+	}
+	var failed containerRecord
+	err := changeContainer(call, func(tx *service.Tx, c containerRecord) error {
+		switch {
+		case c.Status == container.StatePaused:
+			return refusal.Conflict("cannot start a paused container, try unpause instead")
+		case c.running():
+			return errUnchanged
+		case c.doomed():
+			return errDoomed
+		}
+		c.RestartCount, c.Backoff = 0, 0
+		err := start(tx, c)
+		if err != nil {
+			failed = c
+		}
+		return err
+	})
+	if failed.ID != "" {
+		_ = call.Instance.Update(func(tx *service.Tx) error { // fails only if the container is gone with its instance
+			if c, ok := containers.Get(tx, failed.ID); ok && !c.running() {
+				failStart(tx, c, err)
+			}
+			return nil
+		})
+	}
+	return err
+}
+
+var errDoomed = refusal.Conflict("container is marked for removal and cannot be started")
+
+// start begins a run. It opens real ports, so its transaction must commit if it succeeds.
+func start(tx *service.Tx, c containerRecord) error {
+	c.Status, c.StartedAt, c.ExitCode, c.Error = container.StateRunning, tx.Now(), 0, ""
+	c.Request, c.StopAsked, c.StdinClosed = nil, false, false
+	if !c.scripted() {
+		e := engineOf(tx)
+		program := e.setup.programs[c.Program]
+		if program == nil {
+			return refusal.NotModelled("the program of %s, which is not among this emulator's images,", c.Program)
+		}
+		if err := c.checkSubpaths(tx); err != nil {
+			return err
+		}
+		if err := c.joinNetworks(tx); err != nil {
+			return err
+		}
+		run := newExecution(e, c, program)
+		if err := c.publish(&run.ports); err != nil {
+			run.end()
+			return err
+		}
+		c.resetHealth()
+		c.emitEndpoints(tx, events.ActionConnect)
+		c.emitVolumes(tx, events.ActionMount)
+		tx.OnCommit(func() { run.launch(c) })
+	}
+	c.save(tx)
+	c.emit(tx, events.ActionStart)
+	return nil
+}
+
+// failStart records why a container did not start.
+func failStart(tx *service.Tx, c containerRecord, cause error) {
+	const couldNotStart = 128
+	c.Error = cause.Error()
+	if c.ExitCode == 0 {
+		c.ExitCode = couldNotStart
+	}
+	c.save(tx)
+	if c.Host.AutoRemove {
+		remove(tx, c, true)
+	} else {
+		release(tx, c)
+	}
+}
+
+func release(tx *service.Tx, c containerRecord) {
+	e := engineOf(tx)
+	tx.OnCommit(func() { e.release(c.ID) })
+}
+
+// exit ends a run, and does what was waiting for that: a removal or a restart.
+// It frees real ports, so its transaction must commit.
+func exit(tx *service.Tx, c containerRecord, code int) {
+	if run := engineOf(tx).run(c.ID); run != nil {
+		run.ports.Close() // now, because a restart below may want the same ones
+	}
+	release(tx, c)
+	killExecs(tx, c)
+	wasUp, asked := c.Status != container.StateRestarting, c.RestartAsked
+	if wasUp && !c.scripted() {
+		c.emitEndpoints(tx, events.ActionDisconnect)
+		c.leaveNetworks(tx)
+		c.emitVolumes(tx, events.ActionUnmount)
+		c.dropTmpfs(tx)
+		c.suspendHealth()
+	}
+	uptime := tx.Now().Sub(c.StartedAt)
+	c.Status, c.ExitCode, c.FinishedAt, c.Ports, c.RestartAsked = container.StateExited, code, tx.Now(), nil, false
+	c.Exits++
+	if c.policyRestarts() {
+		c.scheduleRestart(tx, uptime)
+	}
+	c.save(tx)
+	if wasUp {
+		c.emit(tx, events.ActionDie, "exitCode", strconv.Itoa(code), "execDuration", strconv.Itoa(int(uptime.Seconds())))
+	}
+	if c.Request != nil && c.Request.Operation == operationStop {
+		c.emit(tx, events.ActionStop)
+	}
+	switch {
+	case c.RemovalAsked:
+		remove(tx, c, c.RemoveVolumes || c.Host.AutoRemove)
+	case asked:
+		c.RestartCount, c.Backoff = 0, 0
+		if err := start(tx, c); err != nil {
+			failStart(tx, c, err)
+		} else {
+			c.emit(tx, events.ActionRestart)
+		}
+	case c.Host.AutoRemove:
+		remove(tx, c, true)
+	}
+}
+
+func (c containerRecord) policyRestarts() bool {
+	policy := c.Host.RestartPolicy
+	if c.scripted() || c.StopAsked || policy.IsNone() {
+		return false
+	}
+	return !policy.IsOnFailure() || c.ExitCode != 0 && (policy.MaximumRetryCount == 0 || c.RestartCount < policy.MaximumRetryCount)
+}
+
+// scheduleRestart waits 100 ms, and twice as long after each run of under ten seconds.
+func (c *containerRecord) scheduleRestart(tx *service.Tx, uptime time.Duration) {
+	if uptime >= 10*time.Second {
+		c.Backoff = 0
+	}
+	c.Status, c.Backoff = container.StateRestarting, min(max(2*c.Backoff, 100*time.Millisecond), time.Minute)
+	c.RestartCount++
+	in, id, exits, delay := tx.Instance(), c.ID, c.Exits, c.Backoff
+	restart := func(tx *service.Tx) error {
+		if c, ok := containers.Get(tx, id); ok && c.Exits == exits {
+			if err := start(tx, c); err != nil {
+				c.Status = container.StateExited
+				c.Exits++
+				failStart(tx, c, err)
+			}
+		}
+		return nil
+	}
+	tx.OnCommit(func() {
+		in.AfterFunc(delay, func() { _ = in.Update(restart) }) // fails only if the instance has ended
+	})
+}
+
+// remove deletes a container that is not running, with all that only it has.
+func remove(tx *service.Tx, c containerRecord, withVolumes bool) {
+	containers.Delete(tx, c.ID)
+	logs.Delete(tx, c.ID)
+	files.Delete(tx, c.ID)
+	for id := range execsByContainer.All(tx, c.ID) {
+		execs.Delete(tx, id)
+	}
+	for _, m := range c.Mounts {
+		if withVolumes && m.Anonymous && !volumeInUse(tx, m.Name) {
+			removeVolume(tx, m.Name)
+		}
+	}
+	release(tx, c)
+	c.emit(tx, events.ActionDestroy)
+}
+
+func pauseContainer(call *service.Call) error {
+	return changeContainer(call, func(tx *service.Tx, c containerRecord) error {
+		switch c.Status {
+		case container.StatePaused:
+			return refusal.Conflict("container %s is already paused", c.ID)
+		case container.StateRestarting:
+			return errRestarting(c)
+		case container.StateRunning:
+			c.suspendHealth()
+			c.setPaused(tx, true)
+			c.emit(tx, events.ActionPause)
+			return nil
+		}
+		return errNotRunning(c)
+	})
+}
+
+func unpauseContainer(call *service.Call) error {
+	return changeContainer(call, func(tx *service.Tx, c containerRecord) error {
+		if c.Status != container.StatePaused {
+			return refusal.Failed("Container %s is not paused", c.ID)
+		}
+		c.setPaused(tx, false)
+		c.emit(tx, events.ActionUnPause)
+		return nil
+	})
+}
+
+func (c *containerRecord) setPaused(tx *service.Tx, paused bool) {
+	if c.Status = container.StateRunning; paused {
+		c.Status = container.StatePaused
+	}
+	c.save(tx)
+	if run := engineOf(tx).run(c.ID); run != nil {
+		tx.OnCommit(func() { run.setPaused(paused) })
+	}
+}
+
+func pruneContainers(call *service.Call) error {
+	set, err := filters.Parse(call.Query().Get("filters"), "label", "label!", "until")
+	if err != nil {
+		return err
+	}
+	return reply(call, http.StatusOK, func(tx *service.Tx) (report container.PruneReport, err error) {
+		prunable, err := set.Prunable(tx.Now())
+		if err != nil {
+			return report, err
+		}
+		for id, c := range containers.Backward(tx) {
+			if !c.running() && c.Status != container.StateRemoving && prunable(c.Created, c.Config.Labels) {
+				written, _ := c.sizes(tx)
+				report.ContainersDeleted = append(report.ContainersDeleted, id)
+				report.SpaceReclaimed += uint64(written)
+				remove(tx, c, false)
+			}
+		}
+		emitPrune(tx, events.ContainerEventType, report.SpaceReclaimed)
+		return report, nil
+	})
+}

@@ -1,0 +1,170 @@
+package emulator
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"github.com/moby/moby/api/types"
+	"github.com/moby/moby/api/types/container"
+
+	"github.com/zukhruf-testing/zukhruf/emulator/internal/filters"
+	"github.com/zukhruf-testing/zukhruf/emulator/internal/output"
+	"github.com/zukhruf-testing/zukhruf/emulator/internal/refusal"
+	"github.com/zukhruf-testing/zukhruf/emulator/service"
+)
+
+// logs holds each container's output, by its id.
+var logs = service.NewCollection[output.Log]("docker-logs")
+
+func streamType(terminal bool) string {
+	if terminal {
+		return types.MediaTypeRawStream
+	}
+	return types.MediaTypeMultiplexedStream
+}
+
+func streamLogs(call *service.Call) error {
+	printer := output.Printer{Stdout: flag(call, "stdout"), Stderr: flag(call, "stderr"), Timestamps: flag(call, "timestamps")}
+	if !printer.Stdout && !printer.Stderr {
+		return refusal.Invalid("Bad parameters: you must choose at least one stream")
+	}
+	var err error
+	if printer.Since, printer.Until, err = timeRange(call); err != nil {
+		return err
+	}
+	var log output.Log
+	var following *follower
+	if err := call.Update(func(tx *service.Tx) error {
+		c, err := target(call, tx)
+		switch {
+		case err != nil:
+			return err
+		case c.doomed():
+			return refusal.Conflict("can not get logs from container which is dead or marked for removal")
+		case c.Host.LogConfig.Type == "none":
+			return service.Errorf(http.StatusNotImplemented, "configured logging driver does not support reading")
+		}
+		log, _ = logs.Get(tx, c.ID)
+		printer.Raw = c.Config.Tty
+		if flag(call, "follow") && c.running() && c.Status != container.StateRestarting {
+			following = engineOf(tx).follow(c.ID, log)
+		}
+		return nil
+	}); err != nil {
+		return err
+	}
+	call.Header().Set("Content-Type", streamType(printer.Raw))
+	chunks := log.After(0)
+	if n, err := strconv.Atoi(call.Query().Get("tail")); err == nil && n >= 0 {
+		chunks = output.Tail(chunks, n)
+	}
+	if following == nil {
+		return printer.Print(call, chunks)
+	}
+	defer following.stop()
+	ctx, cancel := untilContext(call, printer.Until)
+	defer cancel()
+	call.Flush()
+	for last := false; ; {
+		if err := printer.Print(call, chunks); err != nil || last {
+			return err
+		}
+		call.Flush()
+		seen := log.End()
+		if log, last, err = following.next(ctx); errors.Is(err, errDeadline) {
+			last = true
+		} else if err != nil {
+			return err
+		}
+		chunks = log.After(seen)
+	}
+}
+
+// follower tells a request of a log's newest version, until the run ends. It
+// keeps no backlog, so a slow client neither holds up the program nor loses lines.
+type follower struct {
+	uptime  context.Context
+	log     atomic.Pointer[output.Log]
+	changed chan struct{}
+	ended   <-chan struct{}
+	stop    func()
+}
+
+func (e *engine) follow(id string, log output.Log) *follower {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	c := e.consoleLocked(id)
+	f := &follower{uptime: e.uptime, changed: make(chan struct{}, 1), ended: c.closed}
+	f.log.Store(&log)
+	f.stop = func() {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		delete(c.followers, f)
+	}
+	c.followers[f] = struct{}{}
+	return f
+}
+
+func (e *engine) logGrew(id string, log output.Log) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if c := e.consoles[id]; c != nil {
+		for f := range c.followers {
+			f.log.Store(&log)
+			select {
+			case f.changed <- struct{}{}:
+			default:
+			}
+		}
+	}
+}
+
+func (f *follower) next(ctx context.Context) (log output.Log, last bool, err error) {
+	select {
+	case <-f.changed:
+	case <-f.ended:
+		last = true
+	case <-ctx.Done():
+	case <-f.uptime.Done():
+	}
+	return *f.log.Load(), last, cmp.Or(context.Cause(f.uptime), context.Cause(ctx))
+}
+
+// timeRange reads "since" and "until", of which zero means no bound.
+func timeRange(call *service.Call) (since, until time.Time, err error) {
+	var bounds [2]time.Time
+	for i, name := range []string{"since", "until"} {
+		at, err := filters.Timestamp(call.Query().Get(name))
+		if err != nil {
+			return since, until, err
+		}
+		if at.Unix() != 0 {
+			bounds[i] = at
+		}
+	}
+	return bounds[0], bounds[1], nil
+}
+
+// errDeadline ends a stream whose "until" has come.
+var errDeadline = errors.New("the time to stream until has come")
+
+// untilContext ends with the request, or when the emulator's clock reaches until.
+func untilContext(call *service.Call, until time.Time) (context.Context, func()) {
+	if until.IsZero() {
+		return call.Context(), func() {}
+	}
+	ctx, cancel := context.WithCancelCause(call.Context())
+	stop := call.Instance.AfterFunc(until.Sub(call.Instance.Now()), func() { cancel(errDeadline) })
+	if !call.Instance.Now().Before(until) {
+		cancel(errDeadline)
+	}
+	return ctx, func() {
+		stop()
+		cancel(nil)
+	}
+}

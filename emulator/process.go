@@ -1,0 +1,246 @@
+package emulator
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"io/fs"
+	"net"
+	"os"
+	"path"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/zukhruf-testing/zukhruf/emulator/internal/refusal"
+	"github.com/zukhruf-testing/zukhruf/emulator/internal/vfs"
+)
+
+// Program is the code of an image. It runs as a container's main process, and
+// again for each exec and health check; what it returns is the exit code.
+//
+// Its context ends when the process is killed or its container exits. From then
+// on its streams, files and ports fail, and it should return. A panic is written
+// to Stderr and is exit code 2, as in a Go binary.
+type Program func(ctx context.Context, p *Process) (exitCode int)
+
+// Process is what a [Program] sees of its container. Its methods may be called
+// from any goroutine. While the container is paused, they and the streams block.
+type Process struct {
+	// Args is the entrypoint and the command, or the command of an exec.
+	Args []string
+	// Env holds "KEY=value" entries.
+	Env []string
+	// Main is true for the container's main process, and false for an exec.
+	Main bool
+	// User is as configured: a name, a uid or uid:gid. Empty means root.
+	User string
+	// Dir is the working directory, against which relative paths are read.
+	Dir      string
+	Hostname string
+
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+
+	// Signals carries the signals sent to the main process, as [syscall.Signal]
+	// values with Linux's numbers. Those that the program does not read do
+	// nothing. KILL is never delivered: it ends the context, and the channel is
+	// then closed. For an exec, nothing else happens on it.
+	Signals <-chan os.Signal
+
+	run     *execution
+	ctx     context.Context
+	started time.Time
+}
+
+// Getenv returns the value of a variable of Env, or "".
+func (p *Process) Getenv(key string) string {
+	for _, entry := range p.Env {
+		if value, ok := strings.CutPrefix(entry, key+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+// Now returns the time on the emulator's clock.
+func (p *Process) Now() time.Time { return p.run.engine.in.Now() }
+
+// Sleep waits for d on the emulator's clock, or until ctx ends.
+func (p *Process) Sleep(ctx context.Context, d time.Duration) error {
+	return p.sleepUntil(ctx, p.Now().Add(d))
+}
+
+func (p *Process) sleepUntil(ctx context.Context, due time.Time) error {
+	rang := make(chan struct{})
+	defer p.run.engine.in.AfterFunc(due.Sub(p.Now()), func() { close(rang) })()
+	if p.Now().Before(due) {
+		select {
+		case <-rang:
+		case <-ctx.Done():
+		case <-p.ctx.Done():
+			return p.ctx.Err()
+		}
+	}
+	return p.run.proceed(ctx)
+}
+
+var errHostNetwork = refusal.NotModelled("listening on the host's network")
+
+// Listen opens a TCP port of the container. The host reaches it if it is
+// published, and other containers through [Process.Dial]. It closes when the
+// process ends, and its connections when the container exits.
+func (p *Process) Listen(port int) (net.Listener, error) {
+	if p.run.hostNetwork {
+		return nil, errHostNetwork
+	}
+	l, err := p.run.ports.Listen(port)
+	if err == nil {
+		context.AfterFunc(p.ctx, func() { _ = l.Close() })
+	}
+	return l, err
+}
+
+// ListenPacket is [Process.Listen] for UDP.
+func (p *Process) ListenPacket(port int) (net.PacketConn, error) {
+	if p.run.hostNetwork {
+		return nil, errHostNetwork
+	}
+	c, err := p.run.ports.ListenPacket(port)
+	if err == nil {
+		context.AfterFunc(p.ctx, func() { _ = c.Close() })
+	}
+	return c, err
+}
+
+// Dial connects over "tcp" or "udp" to a port of this container, or of one that
+// shares a network with it. The host is localhost or a container's address; on
+// a network that a user made, it can also be a name or an alias. Nothing outside
+// the emulator can be reached. Dial fits [net/http.Transport.DialContext].
+func (p *Process) Dial(ctx context.Context, network, address string) (net.Conn, error) {
+	c, err := p.dial(ctx, strings.TrimSuffix(network, "4"), address)
+	if err != nil {
+		return nil, &net.OpError{Op: "dial", Net: network, Err: err}
+	}
+	return c, nil
+}
+
+func (p *Process) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	if network != "tcp" && network != "udp" {
+		return nil, net.UnknownNetworkError(network)
+	}
+	host, service, err := net.SplitHostPort(address)
+	if err != nil {
+		return nil, err
+	}
+	port, err := strconv.ParseUint(service, 10, 16)
+	if err != nil {
+		return nil, &net.AddrError{Err: "invalid port", Addr: address}
+	}
+	if err := p.run.proceed(p.ctx); err != nil {
+		return nil, err
+	}
+	to, err := p.run.resolve(host)
+	if err != nil {
+		return nil, err
+	}
+	return p.run.ports.Dial(ctx, network, to, int(port))
+}
+
+// files runs one file operation, which takes effect wholly or not at all.
+func (p *Process) files(op, name string, do func(v *vfs.View, name string) error) error {
+	absolute := name
+	if !path.IsAbs(name) {
+		absolute = p.Dir + "/" + name
+	}
+	err := p.run.proceed(p.ctx)
+	if err == nil {
+		err = p.run.files(func(v *vfs.View) error { return do(v, absolute) })
+	}
+	if err != nil {
+		return &fs.PathError{Op: op, Path: name, Err: err}
+	}
+	return nil
+}
+
+func (p *Process) newFile(name string, mode fs.FileMode) vfs.File {
+	uid, gid := numericOwner(p.User)
+	return vfs.File{Path: name, Mode: mode, UID: uid, GID: gid, ModTime: p.Now().UTC()}
+}
+
+// numericOwner reads uid[:gid]. Images have no user database, so a name is root.
+func numericOwner(user string) (uid, gid int) {
+	u, g, _ := strings.Cut(user, ":")
+	uid, _ = strconv.Atoi(u)
+	gid, _ = strconv.Atoi(g)
+	return uid, gid
+}
+
+// ReadFile is [os.ReadFile] on the container's files and mounts.
+func (p *Process) ReadFile(name string) ([]byte, error) {
+	var f vfs.File
+	err := p.files("open", name, func(v *vfs.View, name string) (err error) {
+		if f, err = v.Stat(name, true); f.Mode.IsDir() {
+			return syscall.EISDIR
+		}
+		return err
+	})
+	return bytes.Clone(f.Data), err
+}
+
+// WriteFile is [os.WriteFile] on the container's files and mounts.
+func (p *Process) WriteFile(name string, data []byte, perm fs.FileMode) error {
+	f := p.newFile(name, perm&^fs.ModeType)
+	f.Data = bytes.Clone(data)
+	return p.files("open", name, func(v *vfs.View, name string) error {
+		f.Path = name
+		return v.Write(f)
+	})
+}
+
+// Stat is [os.Stat] on the container's files and mounts.
+func (p *Process) Stat(name string) (info fs.FileInfo, err error) {
+	err = p.files("stat", name, func(v *vfs.View, name string) error {
+		f, err := v.Stat(name, true)
+		if f.Path = name; err == nil {
+			info = f.Info()
+		}
+		return err
+	})
+	return info, err
+}
+
+// ReadDir is [os.ReadDir] on the container's files and mounts.
+func (p *Process) ReadDir(name string) (entries []fs.DirEntry, err error) {
+	err = p.files("open", name, func(v *vfs.View, name string) error {
+		dir, err := v.Stat(name, true)
+		if err != nil {
+			return err
+		} else if !dir.Mode.IsDir() {
+			return syscall.ENOTDIR
+		}
+		files, _ := v.Below(dir.Path)
+		for _, f := range files {
+			if path.Dir(f.Path) == dir.Path {
+				entries = append(entries, fs.FileInfoToDirEntry(f.Info()))
+			}
+		}
+		return nil
+	})
+	return entries, err
+}
+
+// MkdirAll is [os.MkdirAll] on the container's files and mounts.
+func (p *Process) MkdirAll(name string, perm fs.FileMode) error {
+	dir := p.newFile(name, fs.ModeDir|perm&^fs.ModeType)
+	return p.files("mkdir", name, func(v *vfs.View, name string) error {
+		dir.Path = path.Clean(name)
+		return v.MkdirAll(dir)
+	})
+}
+
+// RemoveAll is [os.RemoveAll] on the container's files and mounts.
+func (p *Process) RemoveAll(name string) error {
+	return p.files("remove", name, (*vfs.View).RemoveAll)
+}

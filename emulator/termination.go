@@ -1,0 +1,301 @@
+package emulator
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/api/types/events"
+
+	"github.com/zukhruf-testing/zukhruf/emulator/internal/refusal"
+	"github.com/zukhruf-testing/zukhruf/emulator/internal/signals"
+	"github.com/zukhruf-testing/zukhruf/emulator/service"
+)
+
+// TerminationRequest is a stop, kill or forced removal that a container accepted.
+type TerminationRequest struct {
+	// Operation is "stop", "kill" or "remove". A restart begins with a stop.
+	Operation string `json:"operation"`
+	Signal    int    `json:"signal"`
+	// Timeout is a stop's seconds until it kills. A negative one never does.
+	Timeout     *int      `json:"timeout,omitempty"`
+	RequestedAt time.Time `json:"requestedAt"`
+}
+
+const (
+	operationStop   = "stop"
+	operationKill   = "kill"
+	operationRemove = "remove"
+)
+
+// terminate records a request to a running container, and signals its program.
+// A scripted container is left for the test to complete.
+func terminate(tx *service.Tx, c containerRecord, request TerminationRequest) {
+	request.RequestedAt = tx.Now()
+	// Any signal overrules the restart policy, unless the container has a stop
+	// signal and this is another.
+	own, _ := signals.Parse(c.Config.StopSignal)
+	final := own == 0 || request.Signal == own || request.Signal == signals.Kill || request.Operation != operationKill
+	c.Request, c.StopAsked = &request, c.StopAsked || final
+	c.save(tx)
+	c.emit(tx, events.ActionKill, "signal", strconv.Itoa(request.Signal))
+	if c.scripted() {
+		return
+	}
+	switch run := engineOf(tx).run(c.ID); {
+	case run == nil: // between two runs of a restart policy
+		if final {
+			exit(tx, c, c.ExitCode)
+		}
+	case request.Signal == signals.Kill:
+		exit(tx, c, killedCode)
+	case request.Timeout != nil && *request.Timeout == 0:
+		escalate(tx, c)
+	default:
+		if final && c.Status == container.StatePaused {
+			c.setPaused(tx, false)
+		}
+		tx.OnCommit(func() {
+			run.signal(request.Signal)
+			if t := request.Timeout; t != nil && *t > 0 && *t < math.MaxInt32 {
+				run.after(time.Duration(*t)*time.Second, func() {
+					_ = run.update(func(tx *service.Tx, c containerRecord) error { // fails if it has exited by now
+						escalate(tx, c)
+						return nil
+					})
+				})
+			}
+		})
+	}
+}
+
+func escalate(tx *service.Tx, c containerRecord) {
+	c.emit(tx, events.ActionKill, "signal", strconv.Itoa(signals.Kill))
+	exit(tx, c, killedCode)
+}
+
+// pending is a request that waits for a container. The zero value waits for nothing.
+type pending struct {
+	engine *engine
+	watch  watch[containerRecord]
+	exits  int
+}
+
+// begin starts to watch c, unless the transaction rolls back.
+func (p *pending) begin(tx *service.Tx, c containerRecord) {
+	e, w := engineOf(tx), newWatch(tx, containers, c.ID)
+	tx.OnCommit(func() {
+		*p = pending{e, w, c.Exits}
+		e.waits.Add(1)
+	})
+}
+
+func (p *pending) close() {
+	if p.engine != nil {
+		p.watch.close()
+		p.engine.waits.Add(-1)
+		*p = pending{}
+	}
+}
+
+// await returns the container as it is when it is removed, or when done accepts it.
+func (p *pending) await(call *service.Call, done func(containerRecord) bool) (last containerRecord, err error) {
+	if p.engine == nil {
+		return last, nil
+	}
+	defer p.close()
+	err = p.watch.until(call.Context(), func(change service.Change[containerRecord]) (bool, error) {
+		last = change.Value
+		return change.Deleted || done(last), nil
+	})
+	return last, err
+}
+
+func (p *pending) exited(c containerRecord) bool { return c.Exits > p.exits }
+
+// answerOnExit applies change to the container in the request's path, and
+// answers 204 once the run that it was in has ended, if change asks to wait.
+func answerOnExit(call *service.Call, change func(*service.Tx, containerRecord) (wait bool, err error)) error {
+	var p pending
+	err := mutate(call, func(tx *service.Tx) error {
+		c, err := target(call, tx)
+		if err != nil {
+			return err
+		}
+		wait, err := change(tx, c)
+		if after, ok := containers.Get(tx, c.ID); wait && ok && after.Exits == c.Exits {
+			p.begin(tx, after)
+		}
+		return err
+	})
+	if errors.Is(err, errUnchanged) {
+		return call.Status(http.StatusNotModified)
+	} else if err == nil {
+		_, err = p.await(call, p.exited)
+	}
+	return err
+}
+
+// stopRequest reads the timeout at once, and the signal only for a running container.
+func stopRequest(call *service.Call) (func(containerRecord) (TerminationRequest, error), error) {
+	var timeout *int
+	if text := call.Query().Get("t"); text != "" {
+		seconds, err := strconv.Atoi(text)
+		if err != nil {
+			return nil, err
+		}
+		timeout = &seconds
+	}
+	return func(c containerRecord) (TerminationRequest, error) {
+		signal, err := signals.Parse(cmp.Or(call.Query().Get("signal"), c.Config.StopSignal, "TERM"))
+		return TerminationRequest{Operation: operationStop, Signal: signal, Timeout: cmp.Or(timeout, c.Config.StopTimeout, new(10))}, err
+	}, nil
+}
+
+func stopContainer(call *service.Call) error {
+	requestFor, err := stopRequest(call)
+	if err != nil {
+		return err
+	}
+	return noContent(call, answerOnExit(call, func(tx *service.Tx, c containerRecord) (bool, error) {
+		if !c.running() {
+			return false, errUnchanged
+		}
+		request, err := requestFor(c)
+		if err != nil {
+			return false, refusal.Failed("cannot stop container: %s: %v", call.Param("id"), err)
+		}
+		c.RestartAsked = false
+		terminate(tx, c, request)
+		return true, nil
+	}))
+}
+
+// noContent answers 204, unless there is an error or an answer already.
+func noContent(call *service.Call, err error) error {
+	if err != nil {
+		return err
+	}
+	return call.Status(http.StatusNoContent)
+}
+
+func restartContainer(call *service.Call) error {
+	requestFor, err := stopRequest(call)
+	if err != nil {
+		return err
+	}
+	failed := func(cause any) error {
+		return refusal.Failed("Cannot restart container %s: %v", call.Param("id"), cause)
+	}
+	var id string
+	if err := answerOnExit(call, func(tx *service.Tx, c containerRecord) (bool, error) {
+		if id = c.ID; c.doomed() || c.RemovalAsked {
+			return false, failed(errDoomed)
+		}
+		if !c.running() {
+			c.RestartCount, c.Backoff = 0, 0
+			if err := start(tx, c); err != nil {
+				return false, failed(err)
+			}
+			c.emit(tx, events.ActionRestart)
+			return false, nil
+		}
+		request, err := requestFor(c)
+		if err != nil {
+			return false, failed(err)
+		}
+		c.RestartAsked = true
+		terminate(tx, c, request)
+		return true, nil
+	}); err != nil {
+		return err
+	}
+	if c, _ := containers.Get(call.View(), id); c.Error != "" {
+		return failed(c.Error)
+	}
+	return call.Status(http.StatusNoContent)
+}
+
+func killContainer(call *service.Call) error {
+	signal, err := signals.Parse(cmp.Or(call.Query().Get("signal"), "KILL"))
+	if err == nil && !signals.Exists(signal) {
+		err = refusal.Invalid("the linux daemon does not support signal %d", signal)
+	}
+	if err == nil {
+		err = answerOnExit(call, func(tx *service.Tx, c containerRecord) (bool, error) {
+			if !c.running() {
+				return false, errNotRunning(c)
+			}
+			terminate(tx, c, TerminationRequest{Operation: operationKill, Signal: signal})
+			return signal == signals.Kill, nil
+		})
+	}
+	if err != nil {
+		return fmt.Errorf("cannot kill container: %s: %w", call.Param("id"), err)
+	}
+	return call.Status(http.StatusNoContent)
+}
+
+func deleteContainer(call *service.Call) error {
+	if flag(call, "link") {
+		return refusal.NotModelled("link removal")
+	}
+	ref := call.Param("id")
+	return noContent(call, answerOnExit(call, func(tx *service.Tx, c containerRecord) (bool, error) {
+		switch {
+		case c.RemovalAsked || c.Status == container.StateRemoving:
+			return false, refusal.Conflict("removal of container %s is already in progress", ref)
+		case !c.running():
+			remove(tx, c, flag(call, "v"))
+			return false, nil
+		case flag(call, "force"):
+			c.RemovalAsked, c.RemoveVolumes = true, flag(call, "v")
+			terminate(tx, c, TerminationRequest{Operation: operationRemove, Signal: signals.Kill})
+			return true, nil
+		case c.Status == container.StatePaused:
+			return false, refusal.Conflict("cannot remove container %q: container is paused and must be unpaused first", ref)
+		}
+		return false, refusal.Conflict("cannot remove container %q: container is %s: stop the container before removing or force remove", ref, c.Status)
+	}))
+}
+
+func waitContainer(call *service.Call) error {
+	var p pending
+	done := p.exited
+	condition := cmp.Or(container.WaitCondition(call.Query().Get("condition")), container.WaitConditionNotRunning)
+	switch condition {
+	case container.WaitConditionNotRunning, container.WaitConditionNextExit:
+	case container.WaitConditionRemoved:
+		done = func(containerRecord) bool { return false }
+	default:
+		return refusal.Invalid("invalid condition: %q", condition)
+	}
+	var c containerRecord
+	err := call.Update(func(tx *service.Tx) (err error) {
+		if c, err = target(call, tx); err == nil && (c.running() || condition != container.WaitConditionNotRunning) {
+			p.begin(tx, c)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	call.Header().Set("Content-Type", "application/json")
+	if p.engine != nil {
+		call.Flush()
+		if c, err = p.await(call, done); err != nil {
+			return err
+		}
+	}
+	result := container.WaitResponse{StatusCode: int64(c.ExitCode)}
+	if c.Error != "" {
+		result.Error = &container.WaitExitError{Message: c.Error}
+	}
+	return json.NewEncoder(call).Encode(result)
+}
