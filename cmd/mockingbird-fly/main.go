@@ -24,7 +24,7 @@ func main() {
 			flags.DurationVar(&options.Delay, "delay", fly.DefaultDelay, "how long a machine stays in each transient state")
 		},
 		New: func(o service.Options) (*service.Runtime, error) {
-			if options.Runtime = o; options.Delay == 0 {
+			if options.Service = o; options.Delay == 0 {
 				options.Delay = fly.NoDelay
 			}
 			emulator, err := fly.New(options)

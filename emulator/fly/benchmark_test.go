@@ -18,7 +18,7 @@ func BenchmarkMachineLife(b *testing.B) {
 	for _, transport := range []string{"handler", "tcp"} {
 		for _, others := range []int{10, 10_000} {
 			b.Run(fmt.Sprintf("%s/machines=%d", transport, others), func(b *testing.B) {
-				server := fly.Start(b, fly.Options{Runtime: frozen})
+				server := fly.Start(b, fly.Options{Service: frozen})
 				servicetest.Do(server, createApp)
 				for range others {
 					servicetest.Do(server, createMachine)

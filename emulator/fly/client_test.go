@@ -52,7 +52,7 @@ type client struct {
 
 func newClient(t *testing.T) client {
 	t.Parallel()
-	c := client{t, fly.Start(t, fly.Options{Runtime: frozen})}
+	c := client{t, fly.Start(t, fly.Options{Service: frozen})}
 	c.want(http.StatusCreated, "POST", "/v1/apps", `{"app_name":"shop","org_slug":"acme"}`)
 	return c
 }

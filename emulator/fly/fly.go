@@ -32,15 +32,15 @@ const UnpullableImage = "mudflaps/unpullable"
 
 // Options configure an emulator. The zero value works.
 type Options struct {
-	// Seed decides ids and nonces. If set, it stands for Runtime.Seed.
+	// Seed decides ids and nonces. If set, it stands for Service.Seed.
 	Seed uint64
 
 	// Delay is how long a machine stays in each transient state. A create
 	// passes through two. The default is [DefaultDelay].
 	Delay time.Duration
 
-	// Runtime has the admin key and prefix, the controls at boot and the limits.
-	Runtime service.Options
+	// Service has the admin key and prefix, the controls at boot and the limits.
+	Service service.Options
 }
 
 // Emulator is an [net/http.Handler] that serves the Machines API.
@@ -48,8 +48,8 @@ type Emulator struct{ *service.Runtime }
 
 // New returns an emulator with no listener. Close it when done.
 func New(o Options) (*Emulator, error) {
-	o.Runtime.Seed = cmp.Or(o.Seed, o.Runtime.Seed)
-	rt, err := service.New(definition(max(cmp.Or(o.Delay, DefaultDelay), 0)), o.Runtime)
+	o.Service.Seed = cmp.Or(o.Seed, o.Service.Seed)
+	rt, err := service.New(definition(max(cmp.Or(o.Delay, DefaultDelay), 0)), o.Service)
 	if err != nil {
 		return nil, err
 	}

@@ -44,7 +44,7 @@ func TestAMachineSettlesByItselfOnARunningClock(t *testing.T) {
 
 func TestNoDelaySettlesBeforeTheNextRequest(t *testing.T) {
 	t.Parallel()
-	c := client{t, fly.Start(t, fly.Options{Delay: fly.NoDelay, Runtime: frozen})}
+	c := client{t, fly.Start(t, fly.Options{Delay: fly.NoDelay, Service: frozen})}
 	c.want(http.StatusCreated, "POST", "/v1/apps", `{"name":"shop","org_slug":"acme"}`)
 	for range 50 {
 		c.equal("the state", c.get(c.create(nginx)).State, "started")

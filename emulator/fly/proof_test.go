@@ -15,7 +15,7 @@ import (
 
 func withDelay(delay time.Duration) func(service.Options) (*service.Runtime, error) {
 	return func(o service.Options) (*service.Runtime, error) {
-		emulator, err := fly.New(fly.Options{Delay: delay, Runtime: o})
+		emulator, err := fly.New(fly.Options{Delay: delay, Service: o})
 		if err != nil {
 			return nil, err
 		}

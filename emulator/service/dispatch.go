@@ -23,6 +23,8 @@ func (rt *Runtime) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 	}()
 
+	c.setBodyDeadline(c.began.Add(rt.options.Limits.BodyTimeout))
+
 	var named string
 	if rest, ok := rt.cutPrefix(c.Path); ok && strings.HasPrefix(rest, "/ns/") {
 		named, rest, _ = strings.Cut(rest[len("/ns/"):], "/")
@@ -78,7 +80,9 @@ func (c *Call) serveAdmin(namespace string) {
 		err = notFound("no admin route %s %s", c.Request.Method, c.Path)
 	}
 	if err == nil {
-		namespace = cmp.Or(c.Query().Get("namespace"), namespace)
+		if namespace = cmp.Or(c.Query().Get("namespace"), namespace); isPage {
+			namespace = "" // a link from elsewhere makes none
+		}
 		c.named = namespace != ""
 		err = c.enter(namespace)
 	}
@@ -182,8 +186,8 @@ func (c *Call) settle(status int) {
 		}
 	}
 	e.Service, e.Namespace, e.At = c.rt.def.Name, c.ns.name, c.ns.clock.now()
-	// The path is cut from the request line, and would keep the query alive.
-	e.Method, e.Path = r.Method, strings.Clone(c.Path)
+	// Both are cut from the request line, and would keep its query in memory.
+	e.Method, e.Path = strings.Clone(r.Method), strings.Clone(c.Path[:min(len(c.Path), maxJournalPath)])
 	e.Status, e.Unmatched, e.Duration = status, c.route == nil, time.Since(c.began)
 	if c.Instance.branch != MainBranch {
 		e.Branch = c.Instance.branch

@@ -126,7 +126,10 @@ func (m Metrics) MarshalJSON() ([]byte, error) {
 	}{plain(m), millis(m.TotalDuration)})
 }
 
-const maxUnmatched = 1000
+const (
+	maxUnmatched   = 1000
+	maxJournalPath = 2048 // bytes; the rest is left out
+)
 
 type outcome struct {
 	operation string

@@ -3,7 +3,6 @@ package service
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -86,23 +85,44 @@ func listen(network, address string) (net.Listener, error) {
 	case "tcp":
 		return net.Listen(network, cmp.Or(address, "127.0.0.1:0"))
 	case "unix":
-		if !filepath.IsAbs(address) || len(address) > maxSocketPath {
-			return nil, fmt.Errorf("the socket path %q must be absolute and at most %d bytes long", address, maxSocketPath)
-		}
-		if _, err := os.Lstat(address); err == nil {
-			return nil, fmt.Errorf("the socket path %s: %w, and is left alone", address, os.ErrExist)
-		}
-		listener, err := net.Listen(network, address)
-		if err != nil {
-			return nil, err
-		}
-		if err := os.Chmod(address, 0o600); err != nil {
-			listener.Close()
-			return nil, err
-		}
-		return listener, nil
+		return listenUnix(address)
 	}
 	return nil, fmt.Errorf("unknown network %q: use tcp or unix", network)
+}
+
+// socketListener removes its socket on Close, unless something else has taken
+// its path by then.
+type socketListener struct {
+	*net.UnixListener
+	made os.FileInfo
+}
+
+func listenUnix(path string) (net.Listener, error) {
+	if !filepath.IsAbs(path) || len(path) > maxSocketPath {
+		return nil, fmt.Errorf("the socket path %q must be absolute and at most %d bytes long", path, maxSocketPath)
+	}
+	if _, err := os.Lstat(path); err == nil {
+		return nil, fmt.Errorf("the socket path %s: %w, and is left alone", path, os.ErrExist)
+	}
+	listener, err := net.ListenUnix("unix", &net.UnixAddr{Net: "unix", Name: path})
+	if err != nil {
+		return nil, err
+	}
+	made, err := os.Lstat(path)
+	if err := cmp.Or(err, os.Chmod(path, 0o600)); err != nil {
+		listener.Close()
+		return nil, err
+	}
+	listener.SetUnlinkOnClose(false)
+	return &socketListener{listener, made}, nil
+}
+
+func (l *socketListener) Close() (err error) {
+	path := l.Addr().String()
+	if now, statErr := os.Lstat(path); statErr == nil && os.SameFile(l.made, now) {
+		err = os.Remove(path)
+	}
+	return errors.Join(err, l.UnixListener.Close())
 }
 
 // boundedListener turns away connections past its limit, where making them wait
@@ -145,7 +165,7 @@ func (c *countedConn) Close() error {
 // readBody reads the whole body, so that no handler acts on part of one.
 func (c *Call) readBody() error {
 	r := c.Request
-	if r.Body == nil || r.Body == http.NoBody {
+	if !c.hasBody() {
 		return nil
 	}
 	limits := &c.rt.options.Limits
@@ -158,24 +178,16 @@ func (c *Call) readBody() error {
 	if r.ContentLength <= limit {
 		// A declared length is only a claim, so it reserves little.
 		body.Grow(int(min(max(r.ContentLength, 0), 1<<20)) + bytes.MinRead)
-		if c.overConnection() {
-			control := http.NewResponseController(c.w)
-			_ = control.SetReadDeadline(time.Now().Add(limits.BodyTimeout)) // a wrapped writer may have none
-			defer func() {
-				if err == nil {
-					_ = control.SetReadDeadline(time.Time{})
-				}
-			}()
-		}
 		_, err = body.ReadFrom(io.LimitReader(r.Body, min(limit, 1<<62)+1))
 	}
 	status, cause := http.StatusBadRequest, err
 	switch {
 	case r.ContentLength > limit || int64(body.Len()) > limit:
 		status, cause = http.StatusRequestEntityTooLarge, fmt.Errorf("the body is over the limit of %d bytes", limit)
-	case errors.Is(err, os.ErrDeadlineExceeded), errors.Is(err, context.DeadlineExceeded):
+	case errors.Is(err, os.ErrDeadlineExceeded):
 		status, cause = http.StatusRequestTimeout, fmt.Errorf("the body did not arrive within %v", limits.BodyTimeout)
 	case err == nil:
+		c.setBodyDeadline(time.Time{})
 		c.Body = body.Bytes()
 		return nil
 	}
@@ -183,6 +195,12 @@ func (c *Call) readBody() error {
 	return Errorf(status, "Mockingbird transport rejected request (%d): %w", status, cause)
 }
 
-func (c *Call) overConnection() bool {
-	return c.Request.Context().Value(http.LocalAddrContextKey) != nil
+func (c *Call) hasBody() bool { return c.Request.Body != nil && c.Request.Body != http.NoBody }
+
+// setBodyDeadline comes before any refusal, because net/http waits for the
+// rest of a body that no handler has read.
+func (c *Call) setBodyDeadline(t time.Time) {
+	if c.hasBody() && c.Request.Context().Value(http.LocalAddrContextKey) != nil {
+		_ = http.NewResponseController(c.w).SetReadDeadline(t) // a wrapped writer may have none
+	}
 }
