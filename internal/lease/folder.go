@@ -25,12 +25,16 @@ const (
 	initFolder = "/docker-entrypoint-initdb.d"
 )
 
+// InitScriptPrefix starts the name of a dialect's own first-boot script, which
+// changes only the data folder, and so does not stop that from being cached.
+const InitScriptPrefix = "00-zukhruf-"
+
 // restoreScript copies the cached folder to $1, renews it by the script $2, and
 // becomes the image's entrypoint. An image with first-boot scripts initialises
 // as usual, since they may write outside the data folder. So does a server whose
 // volume was pruned at the last moment.
 const restoreScript = `set -e
-if [ -n "$(ls -A ` + folderMount + `)" ] && [ -z "$(ls -A ` + initFolder + ` 2>/dev/null)" ]; then
+if [ -n "$(ls -A ` + folderMount + `)" ] && [ -z "$(ls -A ` + initFolder + ` 2>/dev/null | grep -v '^` + InitScriptPrefix + `')" ]; then
 	mkdir -p "$1"
 	cp -a ` + folderMount + `/. "$1"
 	(cd "$1" && eval "$2")
