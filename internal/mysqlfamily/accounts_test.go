@@ -1,0 +1,108 @@
+//go:build engine
+
+package mysqlfamily_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/inventory"
+	"github.com/zukhruf-testing/zukhruf/mysql"
+	"github.com/zukhruf-testing/zukhruf/schema"
+)
+
+// withAccount gets a shared server that no other test uses.
+var withAccount = mysql.Options{Password: "p@ss $word", Schema: schema.SQL(`
+	CREATE TABLE orders (id INT PRIMARY KEY, secret INT);
+	CREATE TABLE inbox (id INT);
+	CREATE PROCEDURE ping() DO 1;
+	CREATE USER app IDENTIFIED BY 'app';
+	GRANT SELECT (id) ON orders TO app;
+	GRANT INSERT ON inbox TO app WITH GRANT OPTION;
+	GRANT EXECUTE ON PROCEDURE ping TO app;
+	GRANT CREATE TEMPORARY TABLES ON * TO app`)}
+
+func TestASchemaWithAnAccount(t *testing.T) {
+	onBoth(t, func(t *testing.T, d dialect) {
+		t.Run("binds it by its grants", func(t *testing.T) { bindAccount(t, d) })
+		t.Run("is reaped with its grants and logins", func(t *testing.T) { reap(t, d) })
+	})
+}
+
+// as returns dsn with another login.
+func as(login, dsn string) string { return login + dsn[strings.LastIndex(dsn, "@"):] }
+
+func bindAccount(t *testing.T, d dialect) {
+	names := map[string]bool{}
+	for range 4 {
+		h := d.New(t, withAccount)
+		if names[h.Name] {
+			t.Fatal("a database that the schema's account could reach was reused")
+		}
+		names[h.Name] = true
+		app := connect(t, as("app:app", h.DSN))
+		exec(t, app, "SELECT id FROM orders", "INSERT INTO inbox VALUES (1)", "CALL ping()", "CREATE TEMPORARY TABLE scratch (n INT)")
+		if _, err := h.As("app", "app").Query(t.Context(), "SELECT secret FROM orders"); err == nil || !strings.Contains(err.Error(), "denied") {
+			t.Errorf("reading a column that was not granted: %v", err)
+		}
+		cleanup(t, h)
+		if _, err := app.ExecContext(t.Context(), "INSERT INTO inbox VALUES (1)"); err == nil {
+			t.Error("the account still reaches the database after cleanup")
+		}
+	}
+}
+
+// reap runs the reaper's script on a database whose test has left a lock on it.
+func reap(t *testing.T, d dialect) {
+	h := d.New(t, withAccount)
+	if d.name == "mysql" {
+		exec(t, h.DB, "ALTER DATABASE READ ONLY = 1")
+	}
+	locker, err := connect(t, as("app:app", h.DSN)).BeginTx(t.Context(), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	exec(t, locker, "SELECT id FROM orders")
+
+	servers, err := inventory.Servers(t.Context(), (*engine.Engine)(docker.Default(t)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	server := servers[slices.IndexFunc(servers, func(s inventory.Server) bool { return s.ID == h.ContainerID })]
+	listed := func() inventory.Database {
+		databases, err := server.Databases(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		if i := slices.IndexFunc(databases, func(d inventory.Database) bool { return d.Name == h.Name }); i >= 0 {
+			return databases[i]
+		}
+		return inventory.Database{}
+	}
+	leased := listed()
+	if leased.State != inventory.Leased || !leased.InUse || leased.Bytes == 0 {
+		t.Fatalf("the database is listed as %+v", leased)
+	}
+	if err := server.DropRun(t.Context(), leased.Run); err != nil {
+		t.Fatal(err)
+	}
+
+	if got := listed(); got.Name != "" {
+		t.Errorf("the database is still listed, as %+v", got)
+	}
+	root := connect(t, strings.Replace(as("root:"+withAccount.Password, h.DSN), h.Name, "mysql", 1))
+	for query, name := range map[string]string{
+		"information_schema.schemata WHERE schema_name": h.Name,
+		"user WHERE user":      h.User,
+		"db WHERE db":          h.Name,
+		"tables_priv WHERE db": h.Name,
+		"procs_priv WHERE db":  h.Name,
+	} {
+		if got := value(t, root, "SELECT COUNT(*) FROM "+query+" = ?", name); got != "0" {
+			t.Errorf("%s = %s: %s rows are left", query, name, got)
+		}
+	}
+}

@@ -1,0 +1,112 @@
+// Package mysqlfamily is all that the mysql and mariadb packages share.
+//
+// Neither server can clone a database, and creating a table is slow. So a
+// template is described in a blueprint, from which any process can build a
+// fresh database. A used database is compared with the blueprint: if only rows
+// and counters differ, the tables that differ are refilled, and otherwise it is
+// dropped. Each lease has a login of its own, so that nothing that an earlier
+// test left running can reach the database afterwards.
+package mysqlfamily
+
+import (
+	"regexp"
+
+	"github.com/zukhruf-testing/zukhruf/internal/handle"
+	"github.com/zukhruf-testing/zukhruf/internal/lease"
+	"github.com/zukhruf-testing/zukhruf/internal/migration/viamysql"
+)
+
+// A flavor is what differs between MySQL and MariaDB.
+type flavor struct {
+	name   string // of the package, the URL scheme, the image and its client
+	prefix string // of the image's variables
+
+	// settings are those of every server of ours, and sharedSettings those of
+	// shared ones besides. A name that only some versions know starts with loose-.
+	settings, sharedSettings map[string]string
+
+	// What the image's entrypoint fails to escape, or reads in the wrong encoding.
+	badInPassword, badInDatabase *regexp.Regexp
+
+	// existingParameters go into each DSN on an existing server, in place of
+	// settings that we may not change there.
+	existingParameters map[string]string
+
+	accounts string // the table that lists them
+
+	// definerPrivileges let a login show, change and drop the views and programs
+	// that an administrator defined. No version has them all.
+	definerPrivileges []string
+
+	// statistics selects a row if the optimizer has been given statistics on
+	// the database %[1]s, which its definitions do not show.
+	statistics string
+}
+
+var mysqlFlavor = flavor{
+	name:   "mysql",
+	prefix: "MYSQL_",
+	settings: map[string]string{
+		"loose-innodb-redo-log-capacity":  "32M",
+		"loose-innodb-log-writer-threads": "OFF",
+	},
+	sharedSettings: map[string]string{
+		"log-bin":      off,
+		"loose-mysqlx": "OFF",
+		// It keeps memory for each login that has ever connected.
+		"performance-schema": "OFF",
+		// Cached statistics would show a test the counters of the one before.
+		"loose-information-schema-stats-expiry": "0",
+	},
+	badInPassword:      regexp.MustCompile(`['"\\]|[^ -~]`),
+	badInDatabase:      regexp.MustCompile("`|[^ -~]"),
+	existingParameters: map[string]string{"information_schema_stats_expiry": "0"},
+	accounts:           "mysql.user",
+	definerPrivileges:  []string{"SYSTEM_USER", "SHOW_ROUTINE", "SET_ANY_DEFINER", "SET_USER_ID"},
+	statistics:         "SELECT 1 FROM information_schema.column_statistics WHERE schema_name = %[1]s",
+}
+
+var mariadbFlavor = flavor{
+	name:              "mariadb",
+	prefix:            "MARIADB_",
+	settings:          map[string]string{"innodb-log-file-size": "32M"},
+	badInPassword:     regexp.MustCompile(`[[:cntrl:]]`),
+	badInDatabase:     regexp.MustCompile("`|[[:cntrl:]]"),
+	accounts:          "mysql.global_priv",
+	definerPrivileges: []string{"SET USER"},
+	statistics:        "SELECT 1 FROM mysql.table_stats WHERE db_name = %[1]s UNION ALL SELECT 1 FROM mysql.column_stats WHERE db_name = %[1]s",
+}
+
+// The two dialects.
+var (
+	MySQL   = mysqlFlavor.dialect()
+	MariaDB = mariadbFlavor.dialect()
+)
+
+func (f *flavor) dialect() *lease.Dialect {
+	return &lease.Dialect{
+		Name:             f.name,
+		Image:            f.name + ":lts",
+		User:             "root",
+		Database:         "test",
+		Driver:           handle.Driver{Render: f.renderer(nil, ""), Open: open},
+		Migration:        viamysql.Dialect,
+		Container:        f.container,
+		PasswordVariable: f.prefix + "ROOT_PASSWORD",
+		MinMemory:        2 << 30,
+		Folder:           &lease.Folder{Path: dataFolder, Renew: renew, SetPassword: setPassword},
+		ParseURL:         f.parseURL,
+		Connect:          f.connect,
+		Clones:           true,
+		Scripts:          f.scripts(),
+		ServerWide:       serverWide.MatchString,
+		Clash:            func(err error) bool { return refused(err, errAccountExists, errDatabaseExists, errTablespaceExists) },
+	}
+}
+
+var serverWide = regexp.MustCompile(`(?is)^(?:/\*M?!\d*)?\s*(?:` +
+	`(?:CREATE|ALTER|DROP|RENAME)\s+(?:OR\s+REPLACE\s+)?(?:USER|ROLE|SERVER|(?:UNDO\s+)?TABLESPACE|RESOURCE\s+GROUP|SPATIAL\s+REFERENCE)` +
+	`|CREATE\s+(?:OR\s+REPLACE\s+)?(?:DATABASE|SCHEMA)` +
+	`|GRANT|REVOKE|(?:UN)?INSTALL` +
+	`|SET\s+(?:PASSWORD|DEFAULT\s+ROLE|(?:.*,\s*)?(?:@@)?(?:GLOBAL|PERSIST|PERSIST_ONLY))` +
+	`)\b`)

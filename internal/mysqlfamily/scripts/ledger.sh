@@ -1,0 +1,6 @@
+set -e
+sql() { "$client" --user=root --batch --raw --skip-column-names --default-character-set=utf8mb4 \
+  --init-command="SET sql_mode = '', autocommit = 1, lock_wait_timeout = 10, innodb_lock_wait_timeout = 10" "$@"; }
+ledger=$(sql -e "SELECT CONCAT(table_schema, '.ledger') FROM information_schema.tables
+  WHERE table_schema LIKE '${prefix}ledger%' AND table_name = 'ledger' LIMIT 1")
+[ -n "$ledger" ] || exit 0

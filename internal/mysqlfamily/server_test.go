@@ -1,0 +1,176 @@
+//go:build engine
+
+package mysqlfamily_test
+
+import (
+	"crypto/rand"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/zukhruf-testing/zukhruf/database"
+	"github.com/zukhruf-testing/zukhruf/internal/spytest"
+	"github.com/zukhruf-testing/zukhruf/mysql"
+	"github.com/zukhruf-testing/zukhruf/schema"
+)
+
+func TestALoginReachesOnlyItsOwnDatabase(t *testing.T) {
+	onBoth(t, func(t *testing.T, d dialect) {
+		o := mysql.Options{Schema: schema.SQL("CREATE TABLE secrets (n INT)")}
+		mine, theirs := d.New(t, o), d.New(t, o)
+		lookalike := strings.Replace(mine.Name, "_", "x", 1)
+		for _, statement := range []string{"SELECT * FROM " + theirs.Name + ".secrets", "CREATE DATABASE " + lookalike, "SET GLOBAL max_connections = 10"} {
+			if _, err := mine.DB.ExecContext(t.Context(), statement); err == nil || !strings.Contains(err.Error(), "denied") {
+				t.Errorf("%s: %v, want it denied", statement, err)
+			}
+		}
+		if want := d.name + "://" + mine.User + ":"; !strings.HasPrefix(mine.URL, want) {
+			t.Errorf("the URL is %s, want it to start with %s", mine.URL, want)
+		}
+	})
+}
+
+func TestCleanupFreesANamedLock(t *testing.T) {
+	onBoth(t, func(t *testing.T, d dialect) {
+		lock := rand.Text()
+		for range 5 {
+			h := d.New(t, mysql.Options{})
+			if got := value(t, connect(t, h.DSN), "SELECT GET_LOCK(?, 0)", lock); got != "1" {
+				t.Fatalf("GET_LOCK = %q: the test before still holds it", got)
+			}
+			cleanup(t, h)
+		}
+	})
+}
+
+func TestAPreparedXATransactionEndsWithItsTest(t *testing.T) {
+	onBoth(t, func(t *testing.T, d dialect) {
+		i := inspect(t, d, schema.SQL("CREATE TABLE stock (id INT PRIMARY KEY, n INT); INSERT INTO stock VALUES (1, 1)"))
+		for range 2 {
+			h := i.acquire()
+			err := i.change(h, connect(t, h.DSN), "XA START 'same' ; UPDATE stock SET n = 2 ; XA END 'same' ; XA PREPARE 'same'")
+			if err != nil {
+				t.Fatal(err)
+			}
+			cleanup(t, h)
+		}
+		for range 4 {
+			exec(t, i.acquire().DB, "SELECT * FROM stock FOR UPDATE NOWAIT")
+		}
+	})
+}
+
+func TestATestGetsTheSchemasEventsAndMayDropThem(t *testing.T) {
+	onBoth(t, func(t *testing.T, d dialect) {
+		h := d.New(t, mysql.Options{Schema: schema.SQL(`CREATE TABLE ticks (n INT);
+			CREATE EVENT tick ON SCHEDULE EVERY 1 SECOND STARTS '2037-01-01' DO INSERT INTO ticks VALUES (1)`)})
+		if got := value(t, h.DB, "SELECT status FROM information_schema.events WHERE event_schema = DATABASE()"); got != "ENABLED" {
+			t.Errorf("the event is %s", got)
+		}
+		exec(t, h.DB, "DROP EVENT tick")
+	})
+}
+
+func TestASequenceGoesOnFromWhereTheSchemaLeftIt(t *testing.T) {
+	t.Parallel()
+	o := mysql.Options{Schema: schema.SQL("CREATE SEQUENCE cached; DO NEXTVAL(cached), NEXTVAL(cached)")}
+	for range 3 {
+		h := dialects[1].New(t, o)
+		if got := value(t, h.DB, "SELECT NEXTVAL(cached)"); got != "3" {
+			t.Errorf("the next value is %s, want 3", got)
+		}
+		cleanup(t, h)
+	}
+}
+
+// TestDedicatedServers also uses one as an existing server, to spare a boot.
+func TestDedicatedServers(t *testing.T) {
+	onBoth(t, func(t *testing.T, d dialect) {
+		o := mysql.Options{
+			User: "shop admin", Password: "p@ss:/?#w%d", Database: "my-shop",
+			Settings: map[string]string{"max_connections": "77", "sql_mode": "ANSI_QUOTES,NO_BACKSLASH_ESCAPES,STRICT_ALL_TABLES"},
+			Schema:   schema.SQL("CREATE TABLE orders (id INT PRIMARY KEY); INSERT INTO orders VALUES (7)"),
+		}
+		first, second := d.Start(t, o), d.Start(t, o)
+
+		t.Run("take the options", func(t *testing.T) {
+			got := value(t, connect(t, second.DSN), "SELECT CONCAT_WS('|', CURRENT_USER(), DATABASE(), @@max_connections, id) FROM orders")
+			if want := "shop admin@%|my-shop|77|7"; got != want || second.Password != o.Password {
+				t.Errorf("got %s and the password %s, want %s and %s", got, second.Password, want, o.Password)
+			}
+			if got := value(t, second.DB, "SELECT CAST(CONVERT_TZ('2020-06-01 12:00', 'UTC', 'Asia/Amman') AS CHAR)"); !strings.Contains(got, "15:00") {
+				t.Errorf("noon UTC is %q in Amman", got)
+			}
+		})
+		t.Run("share nothing", func(t *testing.T) {
+			exec(t, first.DB, "CREATE USER reporter", "SET GLOBAL max_connections = 99")
+			if got := value(t, second.DB, "SELECT CONCAT(@@max_connections, '|', COUNT(*)) FROM mysql.user WHERE user = 'reporter'"); got != "77|0" {
+				t.Errorf("the second server says %s", got)
+			}
+			identity := map[string]string{"mysql": "SELECT @@server_uuid", "mariadb": "SELECT @@server_uid"}[d.name]
+			if a, b := value(t, first.DB, identity), value(t, second.DB, identity); a == b {
+				t.Errorf("both servers are %s", a)
+			}
+		})
+		cleanup(t, first)
+		t.Run("serve as existing ones", func(t *testing.T) { useAsExisting(t, d, second) })
+	})
+}
+
+func useAsExisting(t *testing.T, d dialect, server *database.Handle) {
+	exec(t, server.DB,
+		"CREATE DATABASE zukhruf1_0123456789abcdef", "CREATE TABLE zukhruf1_0123456789abcdef.mine (n INT)",
+		"CREATE USER zukhruf1_0123456789abcdef01234", "CREATE USER visitor IDENTIFIED BY 'visitor'")
+	foreign := func() []map[string]any {
+		var all []map[string]any
+		for _, query := range []string{
+			"SHOW GLOBAL VARIABLES WHERE variable_name NOT LIKE 'gtid%'",
+			"SHOW TABLES FROM zukhruf1_0123456789abcdef",
+			"SHOW GRANTS FOR zukhruf1_0123456789abcdef01234",
+			"SELECT * FROM orders",
+		} {
+			rows, err := server.Query(t.Context(), query)
+			if err != nil {
+				t.Fatal(err)
+			}
+			all = append(all, rows...)
+		}
+		return all
+	}
+	before := foreign()
+
+	// The script does not read the same in this server's mode.
+	i := inspect(t, d, schema.SQL(`
+		CREATE TABLE "tickets" (id INT AUTO_INCREMENT PRIMARY KEY, title VARCHAR(9) DEFAULT 'a\b');
+		INSERT INTO tickets () VALUES ()`))
+	i.url = server.URL
+	for _, change := range []string{
+		"INSERT INTO tickets () VALUES () ; SELECT auto_increment FROM information_schema.tables WHERE table_schema = DATABASE()",
+		"DELETE FROM tickets",
+		"CREATE TRIGGER titled BEFORE INSERT ON tickets FOR EACH ROW SET NEW.title = 'x'",
+		"BEGIN ; INSERT INTO tickets () VALUES ()",
+		"CREATE FUNCTION one() RETURNS INT DETERMINISTIC RETURN 1",
+		"DO 1",
+	} {
+		h := i.acquire()
+		if err := i.change(h, connect(t, h.DSN), change); err != nil {
+			t.Fatalf("%s: %v", change, err)
+		}
+		cleanup(t, h)
+	}
+	i.drain()
+	if i.reused == 0 {
+		t.Error("no database was reset in place")
+	}
+	if diff := cmp.Diff(before, foreign()); diff != "" {
+		t.Errorf("the server has changed (-before +after):\n%s", diff)
+	}
+
+	spytest.Fails(t, func(t testing.TB) {
+		d.New(t, mysql.Options{URL: server.URL, Schema: schema.SQL("CREATE USER visitor")})
+	}, "visitor")
+	spytest.Fails(t, func(t testing.TB) {
+		d.New(t, mysql.Options{URL: strings.TrimSuffix(server.As("visitor", "visitor").URL, "my-shop")})
+	}, "visitor must be an administrator")
+}

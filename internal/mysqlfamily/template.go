@@ -1,0 +1,161 @@
+package mysqlfamily
+
+import (
+	"bytes"
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/zukhruf-testing/zukhruf/internal/lease"
+)
+
+// blueprintTable is where a template keeps its blueprint. The version in the
+// template's name covers the format.
+const blueprintTable = lease.NamePrefix + "blueprint"
+
+// blueprints holds the *blueprint of each template that this process has read, by name.
+var blueprints sync.Map
+
+// bytesPerTable is about what the file of an InnoDB table with no rows takes.
+const bytesPerTable = 128 << 10
+
+func (a *admin) Seal(ctx context.Context, template string) (size int64, err error) {
+	err = a.workOn(ctx, template, func(s session) error {
+		if err := evict(ctx, s, template, false); err != nil {
+			return err
+		}
+		b, err := capture(ctx, s, template)
+		if err != nil {
+			return fmt.Errorf("describing the migrated database: %w", err)
+		}
+		if !a.server.Existing {
+			// A test can log in to the schema's accounts without telling us.
+			strangers, err := a.hasOtherAccounts(ctx, s)
+			if err != nil {
+				return err
+			}
+			b.Resettable = b.Resettable && !strangers
+		}
+		var encoded bytes.Buffer
+		if err := gob.NewEncoder(&encoded).Encode(b); err != nil {
+			return err
+		}
+		table := ident(template, blueprintTable)
+		if err := s.exec(ctx, "CREATE TABLE "+table+" (id INT PRIMARY KEY, content LONGBLOB NOT NULL) ENGINE = InnoDB"); err != nil {
+			return err
+		}
+		if _, err := s.conn.ExecContext(ctx, "INSERT INTO "+table+" VALUES (1, ?)", encoded.Bytes()); err != nil {
+			return err
+		}
+		blueprints.Store(template, b)
+		for _, t := range b.Tables {
+			size += bytesPerTable + 2*t.Bytes // indexes and half-filled pages take as much again
+		}
+		return nil
+	})
+	return size, err
+}
+
+func (a *admin) blueprint(ctx context.Context, template string) (*blueprint, error) {
+	if known, ok := blueprints.Load(template); ok {
+		return known.(*blueprint), nil
+	}
+	var encoded []byte
+	b := new(blueprint)
+	err := a.pool.QueryRowContext(ctx, "SELECT content FROM "+ident(template, blueprintTable)).Scan(&encoded)
+	if err == nil {
+		err = gob.NewDecoder(bytes.NewReader(encoded)).Decode(b)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading the template %s: %w", template, err)
+	}
+	blueprints.Store(template, b)
+	return b, nil
+}
+
+func (a *admin) Clone(ctx context.Context, template, name string) error {
+	b, err := a.blueprint(ctx, template)
+	if err != nil {
+		return err
+	}
+	return a.workOn(ctx, name, func(s session) error {
+		if err := b.build(ctx, s, name); err != nil {
+			return err
+		}
+		// This opens each table, as a reset does; until then MySQL shows no counter.
+		// A copy that reads differently is still right, but will not be reused.
+		if _, err := a.verifyDefinitions(ctx, s, b, name); err != nil && !errors.Is(err, errChanged) {
+			return err
+		}
+		// With no rows to copy, nothing so far has shown that the template still exists.
+		_, err := s.query(ctx, "SELECT 1 FROM "+ident(template, blueprintTable))
+		return err
+	})
+}
+
+func (a *admin) Begin(ctx context.Context, l lease.Lease) error {
+	b, err := a.blueprint(ctx, l.Template)
+	if err != nil || len(b.events()) == 0 {
+		return err
+	}
+	return withSession(ctx, a.pool, func(s session) error {
+		return s.within(ctx, l.Name, func() error { return b.createPrograms(ctx, s, l.Name, b.events()) })
+	})
+}
+
+func (a *admin) Reset(ctx context.Context, l lease.Lease) error {
+	b, err := a.blueprint(ctx, l.Template)
+	if err != nil {
+		return err
+	}
+	if !b.Resettable {
+		return errors.New("its schema has state that a reset cannot see")
+	}
+	return a.workOn(ctx, l.Name, func(s session) error {
+		if err := evict(ctx, s, l.Name, true); err != nil {
+			return err
+		}
+		// Definitions come before rows. A test's event that is gone by then has
+		// finished writing, and one that is not stops the reset.
+		counters, err := a.verifyDefinitions(ctx, s, b, l.Name)
+		if err != nil {
+			return err
+		}
+		return b.restoreRows(ctx, s, l.Name, counters)
+	})
+}
+
+// verifyDefinitions fails if the database differs from a fresh one in more than
+// rows and counters. If it has had to read the counters, it returns them.
+func (a *admin) verifyDefinitions(ctx context.Context, s session, b *blueprint, name string) ([]uint64, error) {
+	results, err := s.queries(ctx, append(grantQueries(name), "XA RECOVER", commandCounts)...)
+	if err != nil {
+		return nil, err
+	}
+	grants, prepared, counts := readGrants(name, results), results[len(results)-2], results[len(results)-1]
+	if len(prepared) > 0 {
+		if err := checkUnlocked(ctx, s, name); err != nil {
+			return nil, err
+		}
+	}
+	// An existing server may restart, or be one node of several, so its counts prove nothing.
+	changes := countChanges(counts)
+	if len(grants) == 0 && !a.server.Existing && a.quiet.since(name, changes) {
+		return nil, nil
+	}
+	counters, err := b.compareDefinitions(ctx, s, name)
+	if err != nil {
+		return nil, err
+	}
+	statistics, err := s.query(ctx, fmt.Sprintf(a.statistics, literal(name)))
+	if err != nil {
+		return nil, err
+	}
+	if len(statistics)+len(grants) > 0 {
+		return nil, errChanged
+	}
+	a.quiet.verified(name, changes)
+	return counters, nil
+}

@@ -1,0 +1,26 @@
+package mariadb_test
+
+import (
+	"testing"
+
+	"github.com/zukhruf-testing/zukhruf/mariadb"
+	"github.com/zukhruf-testing/zukhruf/schema"
+)
+
+var t *testing.T // stands for the test's
+
+func ExampleNew() {
+	db := mariadb.New(t, mariadb.Options{
+		Schema: schema.SQL("CREATE TABLE users (id INT AUTO_INCREMENT PRIMARY KEY, name TEXT)"),
+	})
+	if _, err := db.DB.ExecContext(t.Context(), "INSERT INTO users (name) VALUES (?)", "Ada"); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func ExampleStart() {
+	db := mariadb.Start(t, mariadb.Options{Settings: map[string]string{"max_connections": "20"}})
+	if _, err := db.DB.ExecContext(t.Context(), "SET GLOBAL read_only = ON"); err != nil {
+		t.Fatal(err)
+	}
+}

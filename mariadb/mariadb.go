@@ -1,0 +1,58 @@
+// Package mariadb gives each test a fresh, migrated MariaDB database. It needs
+// MariaDB 10.11 or later, and links github.com/go-sql-driver/mysql.
+//
+// [New] is for most tests. [Start] is for one that changes what belongs to the
+// whole server, such as users or global settings.
+package mariadb
+
+import (
+	"testing"
+
+	"github.com/zukhruf-testing/zukhruf/database"
+	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/lease"
+	"github.com/zukhruf-testing/zukhruf/internal/mysqlfamily"
+	"github.com/zukhruf-testing/zukhruf/schema"
+)
+
+// Options says which database a test gets. The zero value is an empty one on mariadb:lts.
+type Options struct {
+	Engine *docker.Engine // default: docker.Default
+	Image  string         // default: mariadb:lts; it must have the official image's entrypoint
+	Schema schema.Schema  // default: empty
+
+	// URL names an existing server for [New] to use in place of Docker, as
+	// mariadb://user:password@host:port/. Its user must be an administrator. It is
+	// an error beside any option but Schema. With no option but Schema, it
+	// defaults to $ZUKHRUF_TESTING_MARIADB_URL.
+	URL string
+
+	// The rest describe the server. Tests share one only if they describe it alike.
+
+	User     string // the administrator; default: root
+	Password string // default: random
+	Database string // the one that [Start] returns; default: test
+
+	Env, Labels map[string]string // the container's
+	// Settings are the server's options, named as in my.cnf. An empty value
+	// gives a bare option, such as skip-log-bin.
+	Settings map[string]string
+
+	Memory int64   // in bytes, data included; default: sized from the engine
+	CPUs   float64 // default: no limit
+}
+
+// New returns a fresh database on a shared or existing server, with the schema
+// applied. The handle's User is a login made for this test, which may do
+// anything to that database. It stops working when the test ends.
+func New(t testing.TB, o Options) *database.Handle {
+	t.Helper()
+	return mysqlfamily.MariaDB.New(t, lease.Options(o))
+}
+
+// Start returns a database on a server of the test's own, with the schema
+// applied. The handle's User is the server's administrator.
+func Start(t testing.TB, o Options) *database.Handle {
+	t.Helper()
+	return mysqlfamily.MariaDB.Start(t, lease.Options(o))
+}
