@@ -54,10 +54,15 @@ func (a *acquisition) pullingIfNeeded(ctx context.Context, r *request, create fu
 	if !errdefs.IsNotFound(err) || !missingImage.MatchString(err.Error()) {
 		return err
 	}
-	if _, err := a.engine.EnsureImage(ctx, r.Image, r.platform, a.report); err != nil {
+	image, err := a.engine.EnsureImage(ctx, r.Image, r.platform, a.report)
+	if err != nil {
 		return err
 	}
-	return create()
+	if err = create(); errdefs.IsNotFound(err) && missingImage.MatchString(err.Error()) {
+		r.Image = image.ID // it was named by a digest, and came from a mirror
+		return create()
+	}
+	return err
 }
 
 // send creates the container on its first network only, which is all that

@@ -120,7 +120,11 @@ func (s *Service) await(ctx context.Context, watch *exitWatch) error {
 			}
 			connected = true
 		}
-		return s.ready(ctx, s)
+		err := s.ready(ctx, s)
+		if lost := s.lostRoute(); err != nil && lost != nil {
+			return async.Permanent(lost)
+		}
+		return err
 	}, poll)
 	if err == nil {
 		return nil
@@ -175,6 +179,16 @@ func (s *Service) connect(ctx context.Context) error {
 	for _, pair := range found.Config.Env {
 		key, value, _ := strings.Cut(pair, "=")
 		s.Env[key] = value
+	}
+	return nil
+}
+
+// lostRoute returns what ssh printed, if it has died and taken the routes with it.
+func (s *Service) lostRoute() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if route := s.routes[s.ports[0]]; route != nil {
+		return route.Err()
 	}
 	return nil
 }

@@ -8,14 +8,21 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/api/types/mount"
 	"github.com/moby/moby/client"
+
+	"github.com/zukhruf-testing/zukhruf/internal/ssh"
 )
 
-// RemoveLocalDirectory removes a directory of this machine that containers
-// have written to. Any container that it needs for that gets labels.
+// InnerDirectory names the folder that containers get, inside one that stays
+// ours whoever takes the inner one over.
+const InnerDirectory = "d"
+
+// RemoveLocalDirectory removes the outer folder of a directory of this machine
+// that containers have written to. Any container that it needs for that gets labels.
 func RemoveLocalDirectory(ctx context.Context, ep Endpoint, path string, labels map[string]string) error {
 	err := os.RemoveAll(path)
 	if !errors.Is(err, fs.ErrPermission) {
@@ -31,20 +38,36 @@ func RemoveLocalDirectory(ctx context.Context, ep Endpoint, path string, labels 
 	return os.RemoveAll(path)
 }
 
-// flatten has the engine replace each entry of dir with an empty file. That
-// deletes what another user in a container left below it, and asks nothing of
-// an image, because the container never starts.
-func (e *Engine) flatten(ctx context.Context, dir string, labels map[string]string) (err error) {
-	entries, err := os.ReadDir(dir)
+// RemoteDirectory returns the directory of this name on the host of an ssh://
+// engine, whether or not it has been made.
+func (e *Engine) RemoteDirectory(name string) ssh.Directory {
+	return ssh.Directory{Host: e.ssh, Path: path.Join("/tmp", name, InnerDirectory)}
+}
+
+// RemoveRemoteDirectory is [RemoveLocalDirectory] for a [Engine.RemoteDirectory].
+func RemoveRemoteDirectory(ctx context.Context, ep Endpoint, name string, labels map[string]string) error {
+	e, err := Open(ctx, ep)
 	if err != nil {
 		return err
 	}
+	dir := e.RemoteDirectory(name)
+	if err = dir.Remove(ctx); !errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	if flattenErr := e.flatten(ctx, path.Dir(dir.Path), labels); flattenErr != nil {
+		return fmt.Errorf("%w; and through the engine: %w", err, flattenErr)
+	}
+	return dir.Remove(ctx)
+}
+
+// flatten has the engine replace the inner folder of dir with an empty file. That
+// deletes what another user in a container left below it, and asks nothing of
+// an image, because the container never starts.
+func (e *Engine) flatten(ctx context.Context, dir string, labels map[string]string) (err error) {
 	var archive bytes.Buffer
 	files := tar.NewWriter(&archive)
-	for _, entry := range entries {
-		if err := files.WriteHeader(&tar.Header{Name: entry.Name(), Mode: 0o600}); err != nil {
-			return err
-		}
+	if err := files.WriteHeader(&tar.Header{Name: InnerDirectory, Mode: 0o600}); err != nil {
+		return err
 	}
 	if err := files.Close(); err != nil {
 		return err

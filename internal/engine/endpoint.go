@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/docker/cli/cli/config"
+	clissh "github.com/docker/cli/cli/connhelper/ssh"
 	clidocker "github.com/docker/cli/cli/context/docker"
 	"github.com/docker/cli/cli/context/store"
 	"github.com/moby/moby/client"
@@ -130,8 +131,12 @@ func normalize(host string, secure bool) (string, error) {
 		}
 		path, err := filepath.Abs(addr)
 		return "unix://" + path, err
-	case "npipe", "ssh":
+	case "npipe":
 		return host, nil
+	case "ssh":
+		// The error does not repeat the address, which may hold a password.
+		_, err := clissh.ParseURL(host)
+		return host, err
 	case "tcp":
 		u, err := url.Parse("tcp://" + addr)
 		if err != nil || u.Hostname() == "" && u.Path != "" {

@@ -4,10 +4,10 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"net/http"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -20,6 +20,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/zukhruf-testing/zukhruf/async"
+	"github.com/zukhruf-testing/zukhruf/internal/ssh"
 )
 
 const (
@@ -35,6 +36,7 @@ const (
 type Engine struct {
 	endpoint Endpoint
 	api      *client.Client
+	ssh      *ssh.Host // nil unless the endpoint is ssh://
 	info     system.Info
 	emulated atomic.Bool
 
@@ -72,11 +74,23 @@ func Required(cause error) error {
 	return fmt.Errorf("%s: %w", "Docker is required for container-backed tests", cause)
 }
 
-func dial(ctx context.Context, ep Endpoint) (*Engine, error) {
+func dial(ctx context.Context, ep Endpoint) (_ *Engine, err error) {
+	e := &Engine{endpoint: ep}
+	if ep.Scheme() == "ssh" {
+		if e.ssh, err = ssh.New(ep.Host); err != nil {
+			return nil, err
+		}
+		if err := e.ssh.Login(ctx); err != nil {
+			return nil, err
+		}
+		defer func() {
+			if err != nil {
+				e.ssh.Close()
+			}
+		}()
+	}
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	e := &Engine{endpoint: ep}
-	var err error
 	if e.api, err = e.newClient(); err != nil {
 		return nil, err
 	}
@@ -93,9 +107,6 @@ func dial(ctx context.Context, ep Endpoint) (*Engine, error) {
 
 func (e *Engine) newClient() (*client.Client, error) {
 	ep := e.endpoint
-	if ep.Scheme() == "ssh" {
-		return nil, errors.New("ssh:// engines are not supported")
-	}
 	// With HTTP/2 allowed, net/http adds a TLS configuration, which the client takes for a request to use TLS.
 	transport := &http.Transport{IdleConnTimeout: idleTimeout, MaxIdleConnsPerHost: 16, Protocols: new(http.Protocols)}
 	transport.Protocols.SetHTTP1(true)
@@ -109,9 +120,16 @@ func (e *Engine) newClient() (*client.Client, error) {
 			return nil, err
 		}
 	}
-	return client.New(
+	address := []client.Opt{client.WithHost(ep.Host)}
+	if e.ssh != nil {
+		// As a socket, the engine is spared any HTTP proxy that the environment names.
+		address = []client.Opt{
+			client.WithHost("unix:///docker.sock"),
+			client.WithDialContext(func(ctx context.Context, _, _ string) (net.Conn, error) { return e.ssh.DialEngine(ctx) }),
+		}
+	}
+	return client.New(slices.Concat([]client.Opt{
 		client.WithHTTPClient(&http.Client{Transport: transport, CheckRedirect: client.CheckRedirect}),
-		client.WithHost(ep.Host),
 		client.WithAPIVersionFromEnv(),
 		// Our calls must not turn up among the spans that a test asserts on.
 		client.WithTraceProvider(noop.NewTracerProvider()),
@@ -120,7 +138,7 @@ func (e *Engine) newClient() (*client.Client, error) {
 				e.emulated.Store(true)
 			}
 		}),
-	)
+	}, address)...)
 }
 
 // API returns the engine's client.
@@ -144,8 +162,12 @@ func (e *Engine) Explain(err error) error {
 	return err
 }
 
-// Listening reports whether anything accepts connections at a unix or tcp endpoint.
+// Listening reports whether anything accepts connections at a unix or tcp
+// endpoint. Of one behind ssh it assumes so.
 func (ep Endpoint) Listening(ctx context.Context) bool {
+	if ep.Scheme() == "ssh" {
+		return true
+	}
 	u, err := client.ParseHostURL(ep.Host)
 	if err != nil {
 		return false

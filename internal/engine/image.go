@@ -9,6 +9,7 @@ import (
 
 	"github.com/containerd/errdefs"
 	"github.com/docker/go-units"
+	"github.com/moby/moby/api/pkg/authconfig"
 	"github.com/moby/moby/api/types/image"
 	"github.com/moby/moby/api/types/jsonstream"
 	"github.com/moby/moby/client"
@@ -28,8 +29,15 @@ var transientPull = regexp.MustCompile(`(?i)unexpected EOF|: EOF|connection rese
 
 // EnsureImage returns an image, which it pulls if the engine lacks it or has it
 // for another platform. Processes take turns, so that only the first pulls.
+//
+// What comes from a mirror is given the name ref. No engine can do that for a
+// ref with a digest, so such an image is then known only by its ID.
 func (e *Engine) EnsureImage(ctx context.Context, ref string, platform *ocispec.Platform, report Reporter) (image.InspectResponse, error) {
-	found, err := e.inspectImage(ctx, ref, platform)
+	sources, err := sourcesOf(ref)
+	if err != nil {
+		return image.InspectResponse{}, err
+	}
+	found, err := e.findImage(ctx, ref, sources, platform)
 	if !errdefs.IsNotFound(err) {
 		return found, err
 	}
@@ -40,20 +48,60 @@ func (e *Engine) EnsureImage(ctx context.Context, ref string, platform *ocispec.
 		return found, err
 	}
 	defer unlock()
-	if found, err = e.inspectImage(ctx, ref, platform); !errdefs.IsNotFound(err) {
+	if found, err = e.findImage(ctx, ref, sources, platform); !errdefs.IsNotFound(err) {
 		return found, err
 	}
-	err = async.Timebox(ctx, func(ctx context.Context) error {
-		err := e.pull(ctx, ref, platform, &progress)
-		if err != nil && !transientPull.MatchString(err.Error()) {
-			return async.Permanent(err)
-		}
-		return err
-	}, async.Options{Timeout: -1, Attempts: 3, Backoff: 4})
+	source, err := e.pullFirst(ctx, sources, platform, &progress)
+	if err == nil && source != ref && !pinned(ref) {
+		_, err = e.api.ImageTag(ctx, client.ImageTagOptions{Source: source, Target: ref})
+	}
 	if err != nil {
 		return found, fmt.Errorf("pulling image %s: %w", ref, err)
 	}
-	return e.inspectImage(ctx, ref, nil)
+	return e.inspectImage(ctx, source, nil)
+}
+
+func (e *Engine) findImage(ctx context.Context, ref string, sources []string, platform *ocispec.Platform) (image.InspectResponse, error) {
+	found, err := e.inspectImage(ctx, ref, platform)
+	for _, source := range sources {
+		if errdefs.IsNotFound(err) && source != ref && pinned(ref) {
+			found, err = e.inspectImage(ctx, source, platform)
+		}
+	}
+	return found, err
+}
+
+// pullFirst returns the first of sources that their registry gives.
+func (e *Engine) pullFirst(ctx context.Context, sources []string, platform *ocispec.Platform, progress *pullProgress) (string, error) {
+	progress.started.Store(true)
+	// A broken helper must not keep a public image from being pulled.
+	login, loginErr := Credentials(ctx, sources[0])
+	var o client.ImagePullOptions
+	var err error
+	if o.RegistryAuth, err = authconfig.Encode(login); err != nil {
+		return "", err
+	}
+	if platform != nil {
+		o.Platforms = []ocispec.Platform{*platform}
+	}
+	var errs []error
+	for _, source := range sources {
+		err := async.Timebox(ctx, func(ctx context.Context) error {
+			err := e.pull(ctx, source, o, progress)
+			if err != nil && !transientPull.MatchString(err.Error()) {
+				return async.Permanent(err)
+			}
+			return err
+		}, async.Options{Timeout: -1, Attempts: 3, Backoff: 4})
+		if err == nil {
+			return source, nil
+		}
+		errs = append(errs, err)
+	}
+	if loginErr != nil {
+		errs = append(errs, fmt.Errorf("it was asked for without credentials, because %w", loginErr))
+	}
+	return "", errors.Join(errs...)
 }
 
 func (e *Engine) inspectImage(ctx context.Context, ref string, platform *ocispec.Platform) (image.InspectResponse, error) {
@@ -64,12 +112,7 @@ func (e *Engine) inspectImage(ctx context.Context, ref string, platform *ocispec
 	return found.InspectResponse, err
 }
 
-func (e *Engine) pull(ctx context.Context, ref string, platform *ocispec.Platform, progress *pullProgress) error {
-	var o client.ImagePullOptions
-	if platform != nil {
-		o.Platforms = []ocispec.Platform{*platform}
-	}
-	progress.started.Store(true)
+func (e *Engine) pull(ctx context.Context, ref string, o client.ImagePullOptions, progress *pullProgress) error {
 	progress.bytes.Store(0)
 	progress.total.Store(0)
 	stream, err := e.api.ImagePull(ctx, ref, o)

@@ -4,12 +4,12 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"net"
 	"net/netip"
 	"net/url"
 	"os"
+	"regexp"
 	"slices"
-	"strconv"
+	"strings"
 
 	"github.com/containerd/errdefs"
 	"github.com/moby/moby/api/types/network"
@@ -27,6 +27,9 @@ type Placement struct {
 	Publish    netip.Addr // the address on the engine's host where ports are published
 	Host       string     // the address at which this process reaches them
 	SharesDisk bool       // a path here is the same path on the engine's host
+
+	forwarded bool       // ports are reached through ssh
+	self      netip.Addr // this process's, if it runs in one of the engine's containers
 }
 
 // Placement finds out how this process reaches published ports.
@@ -41,9 +44,19 @@ func (e *Engine) Placement(ctx context.Context) (Placement, error) {
 		e.place = &place
 	}
 	if host := os.Getenv(HostVariable); host != "" {
-		return reachedAt(host, e.place.SharesDisk), nil
+		return e.place.overridden(host)
 	}
 	return *e.place, nil
+}
+
+func (p Placement) overridden(host string) (Placement, error) {
+	host = strings.TrimSuffix(strings.TrimPrefix(host, "["), "]")
+	if _, err := netip.ParseAddr(host); err != nil && strings.ContainsAny(host, ":/@ ") {
+		return Placement{}, fmt.Errorf("%s=%s: give a host's name or address, with no scheme and no port", HostVariable, host)
+	}
+	place := reachedAt(host, p.SharesDisk)
+	place.self = p.self
+	return place, nil
 }
 
 func reachedAt(host string, sharesDisk bool) Placement {
@@ -58,8 +71,10 @@ func (e *Engine) locate(ctx context.Context) (Placement, error) {
 	if err != nil {
 		return Placement{}, err
 	}
-	sameHost := e.Emulated() || hostname == e.info.Name
+	sameHost := e.onThisHost()
 	switch {
+	case e.ssh != nil:
+		return Placement{Publish: loopback, Host: loopback.String(), forwarded: true}, nil
 	case e.endpoint.Scheme() == "tcp":
 		u, err := url.Parse(e.endpoint.Host)
 		if err != nil {
@@ -82,50 +97,53 @@ func inContainer() bool {
 	})
 }
 
-// locateFromContainer serves a test that runs in a container with the engine's
-// socket mounted: its own gateway is the engine's host.
-func (e *Engine) locateFromContainer(ctx context.Context, hostname string) (Placement, error) {
-	self, err := e.api.ContainerInspect(ctx, hostname, client.ContainerInspectOptions{})
-	if errdefs.IsNotFound(err) {
-		return reachedAt("localhost", false), nil
+// ownContainerID matches the files that Docker and Podman mount into a container.
+var ownContainerID = regexp.MustCompile(`containers/([0-9a-f]{64})/(?:userdata/)?hostname /etc/hostname `)
+
+// ownNetwork returns this process's place on a network of the engine, the
+// default one for choice, or nil if it is not in one of the engine's containers.
+func (e *Engine) ownNetwork(ctx context.Context, hostname string) (*network.EndpointSettings, error) {
+	id := hostname
+	mounts, _ := os.ReadFile("/proc/self/mountinfo") // the hostname is the id by default
+	if found := ownContainerID.FindSubmatch(mounts); found != nil {
+		id = string(found[1])
+	}
+	self, err := e.api.ContainerInspect(ctx, id, client.ContainerInspectOptions{})
+	if errdefs.IsNotFound(err) || err == nil && self.Container.Config.Hostname != hostname {
+		return nil, nil
 	} else if err != nil {
-		return Placement{}, err
-	}
-	networks := self.Container.NetworkSettings.Networks
-	for _, name := range slices.Sorted(maps.Keys(networks)) {
-		if gateway := networks[name].Gateway; gateway.IsValid() {
-			return Placement{Publish: gateway, Host: gateway.String()}, nil
-		}
-	}
-	return reachedAt("localhost", false), nil
-}
-
-// Route is this process's way to one published port.
-type Route struct {
-	Host string
-	Port int
-}
-
-// Addr returns host:port.
-func (r *Route) Addr() string { return net.JoinHostPort(r.Host, strconv.Itoa(r.Port)) }
-
-// Close ends the route. The port stays published.
-func (r *Route) Close(context.Context) error { return nil }
-
-// Route opens a way to a port that the engine has published. It lasts until it
-// is closed or the process ends.
-func (e *Engine) Route(ctx context.Context, port network.Port, binding network.PortBinding) (*Route, error) {
-	place, err := e.Placement(ctx)
-	if err != nil {
 		return nil, err
 	}
-	number, err := strconv.Atoi(binding.HostPort)
-	if err != nil {
-		return nil, fmt.Errorf("the engine published %s on port %q: %w", port, binding.HostPort, err)
+	networks := self.Container.NetworkSettings.Networks
+	for _, name := range append([]string{network.NetworkBridge}, slices.Sorted(maps.Keys(networks))...) {
+		if n := networks[name]; n != nil && n.Gateway.IsValid() {
+			return n, nil
+		}
 	}
-	// IPv4 and IPv6 can get different ports, so a name such as localhost will not do.
-	if binding.HostIP.IsValid() && !binding.HostIP.IsUnspecified() {
-		return &Route{Host: binding.HostIP.String(), Port: number}, nil
+	return nil, nil
+}
+
+// locateFromContainer serves a test that runs in a container with the engine's
+// socket mounted.
+func (e *Engine) locateFromContainer(ctx context.Context, hostname string) (Placement, error) {
+	own, err := e.ownNetwork(ctx, hostname)
+	if err != nil || own == nil {
+		return reachedAt("localhost", false), err
 	}
-	return &Route{Host: place.Host, Port: number}, nil
+	place := Placement{Publish: own.Gateway, Host: own.Gateway.String(), self: own.IPAddress}
+	if e.desktop() {
+		// Its ports are not on the gateway, but on the machine around its VM.
+		place.Publish, place.Host = loopback, dockerHostName
+	}
+	return place, nil
+}
+
+func (e *Engine) desktop() bool { return e.info.OperatingSystem == "Docker Desktop" }
+
+func (e *Engine) rootless() bool { return slices.Contains(e.info.SecurityOptions, "name=rootless") }
+
+// onThisHost goes by the name, which a VM or a container does not share.
+func (e *Engine) onThisHost() bool {
+	hostname, err := os.Hostname()
+	return e.Emulated() || err == nil && hostname == e.info.Name
 }

@@ -22,12 +22,11 @@ func (r Record) madeName(name string) bool {
 	return ok && validID.MatchString(rest)
 }
 
-// MakeDirectory makes the directory that n names, and returns its path. It is
+// MakeDirectory makes the local directory that n names, and returns its path. It is
 // inside the record, so that only this user can reach it on the host and the
 // reaper deletes nothing elsewhere. Any user in a container can write to it.
 func (r Record) MakeDirectory(n *Note) (string, error) {
-	// The outer folder stays ours, whoever takes the inner one over.
-	path := filepath.Join(r.path(n.Name), "d")
+	path := filepath.Join(r.path(n.Name), engine.InnerDirectory)
 	if err := os.MkdirAll(path, 0o700); err != nil {
 		return "", err
 	}
@@ -36,10 +35,16 @@ func (r Record) MakeDirectory(n *Note) (string, error) {
 
 // RemoveDirectory removes the directory that n names, and then n.
 func (r Record) RemoveDirectory(ctx context.Context, n *Note) error {
-	if r.madeName(n.Name) {
-		if err := engine.RemoveLocalDirectory(ctx, n.Endpoint, r.path(n.Name), label.OfRun(r.ID)); err != nil {
-			return err
-		}
+	var err error
+	switch {
+	case !r.madeName(n.Name):
+	case n.Endpoint.Scheme() == "ssh":
+		err = engine.RemoveRemoteDirectory(ctx, n.Endpoint, n.Name, label.OfRun(r.ID))
+	default:
+		err = engine.RemoveLocalDirectory(ctx, n.Endpoint, r.path(n.Name), label.OfRun(r.ID))
+	}
+	if err != nil {
+		return err
 	}
 	return n.Forget()
 }

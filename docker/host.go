@@ -1,0 +1,25 @@
+package docker
+
+import (
+	"testing"
+
+	"github.com/zukhruf-testing/zukhruf/internal/acquire"
+)
+
+// Expose returns the host:port at which containers reach the TCP server that
+// listens at addr, which may be on this process's loopback. It lasts until the
+// test ends, so it is no address for a shared server to keep.
+//
+// It fails the test where the engine's containers have no route to this
+// process. An ssh:// engine needs "GatewayPorts clientspecified" in its sshd.
+func (e *Engine) Expose(t testing.TB, addr string) string {
+	t.Helper()
+	ctx, cancel := acquire.Context(t)
+	defer cancel()
+	exposure, err := e.inner().Expose(ctx, addr)
+	if err != nil {
+		t.Fatalf("exposing %s to containers: %v", addr, e.inner().Explain(err))
+	}
+	acquire.Cleanup(t, "the containers' way to "+addr, exposure.Close)
+	return exposure.Addr
+}

@@ -1,0 +1,196 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"net/url"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/moby/moby/api/types/network"
+	"github.com/moby/moby/client"
+)
+
+// The names by which containers in a VM, and Podman's, know the machine around them.
+const (
+	dockerHostName = "host.docker.internal"
+	podmanHostName = "host.containers.internal"
+)
+
+// Exposure is the way from the engine's containers to a server of this process.
+type Exposure struct {
+	Addr  string // host:port, for a container
+	Close func(context.Context) error
+}
+
+// Expose makes the TCP server at addr reachable from the engine's containers.
+func (e *Engine) Expose(ctx context.Context, addr string) (Exposure, error) {
+	server, err := parseServer(addr)
+	if err != nil {
+		return Exposure{}, err
+	}
+	place, err := e.Placement(ctx)
+	switch {
+	case err != nil:
+		return Exposure{}, err
+	case e.ssh != nil:
+		return e.exposeOverSSH(ctx, server)
+	case e.Emulated(): // its programs are functions of a process on this machine
+		return direct(server.Addr().String(), server.Port()), nil
+	case place.self.IsValid():
+		return relay(place.self, "", server, anyPeer)
+	case e.onThisHost() && e.rootless():
+		return e.exposeToRootless(ctx, server)
+	case e.onThisHost():
+		gateway, err := e.gateway(ctx)
+		if err != nil {
+			return Exposure{}, err
+		}
+		return relay(gateway, "", server, anyPeer)
+	case e.endpoint.Scheme() == "tcp" && !place.Publish.IsLoopback():
+		return e.exposeToNeighbour(ctx, server)
+	case !inContainer() && (e.desktop() || runtime.GOOS != "linux" && e.endpoint.Scheme() != "tcp"):
+		return e.exposeToVM(ctx, server)
+	}
+	return Exposure{}, fmt.Errorf("the engine at %s runs on %q, from which no route to this process is known", e.endpoint.Host, e.info.Name)
+}
+
+func parseServer(addr string) (netip.AddrPort, error) {
+	host, port, _ := net.SplitHostPort(addr) // what does not split has no port
+	if host == "" || host == "localhost" {
+		host = loopback.String()
+	}
+	server, err := netip.ParseAddrPort(net.JoinHostPort(host, port))
+	if err != nil || server.Port() == 0 {
+		return server, fmt.Errorf("%q is not the address of a server, such as 127.0.0.1:8080", addr)
+	}
+	if server.Addr().IsUnspecified() {
+		server = netip.AddrPortFrom(loopback, server.Port())
+	}
+	return server, nil
+}
+
+func direct(host string, port uint16) Exposure {
+	return Exposure{Addr: net.JoinHostPort(host, strconv.Itoa(int(port))), Close: func(context.Context) error { return nil }}
+}
+
+// gateway returns the address of the engine's host on its default network.
+// Containers on its other networks reach that too.
+func (e *Engine) gateway(ctx context.Context) (netip.Addr, error) {
+	bridge, err := e.api.NetworkInspect(ctx, network.NetworkBridge, client.NetworkInspectOptions{})
+	if err != nil {
+		return netip.Addr{}, fmt.Errorf("finding the engine's default network: %w", err)
+	}
+	for _, config := range bridge.Network.IPAM.Config {
+		if config.Gateway.Is4() {
+			return config.Gateway, nil
+		} else if config.Subnet.Addr().Is4() { // until its first restart, an engine may not name the gateway
+			return config.Subnet.Masked().Addr().Next(), nil
+		}
+	}
+	return netip.Addr{}, errors.New("the engine's default network has no IPv4 gateway")
+}
+
+// hostName returns the name by which this engine's containers know its host.
+func (e *Engine) hostName(ctx context.Context) (string, error) {
+	version, err := e.api.ServerVersion(ctx, client.ServerVersionOptions{})
+	for _, component := range version.Components {
+		if strings.HasPrefix(component.Name, "Podman") {
+			return podmanHostName, nil
+		}
+	}
+	return dockerHostName, err
+}
+
+func (e *Engine) exposeOverSSH(ctx context.Context, server netip.AddrPort) (Exposure, error) {
+	on, name := loopback, dockerHostName
+	if e.rootless() {
+		return Exposure{}, errors.New("the containers of a rootless engine cannot reach an SSH forward on its host")
+	} else if !e.desktop() {
+		var err error
+		if on, err = e.gateway(ctx); err != nil {
+			return Exposure{}, err
+		}
+		name = on.String()
+	}
+	forward, err := e.ssh.Reverse(ctx, on, server)
+	if err != nil {
+		return Exposure{}, err
+	}
+	return Exposure{Addr: direct(name, forward.Addr.Port()).Addr, Close: forward.Close}, nil
+}
+
+// exposeToVM serves Desktop, Colima and Podman's machine, which lead a name to
+// this machine's IPv4 loopback.
+func (e *Engine) exposeToVM(ctx context.Context, server netip.AddrPort) (Exposure, error) {
+	name, err := e.hostName(ctx)
+	if err != nil {
+		return Exposure{}, err
+	}
+	return relay(loopback, name, server, anyPeer)
+}
+
+// exposeToRootless listens on an outward address, since such an engine keeps its
+// bridges to itself and shuts containers off the host's loopback. Their
+// connections are made by a process of this machine, so no other is served.
+func (e *Engine) exposeToRootless(ctx context.Context, server netip.AddrPort) (Exposure, error) {
+	name, err := e.hostName(ctx)
+	if err != nil {
+		return Exposure{}, err
+	} else if name != podmanHostName {
+		name = "" // rootless Docker has none
+	}
+	own, err := ownPrefixes()
+	if err != nil {
+		return Exposure{}, err
+	}
+	outward := slices.IndexFunc(own, func(p netip.Prefix) bool { return p.Addr().Is4() && p.Addr().IsGlobalUnicast() })
+	if outward < 0 {
+		return Exposure{}, errors.New("this machine has only its loopback, which the containers of a rootless engine cannot reach")
+	}
+	return relay(own[outward].Addr(), name, server, func(peer netip.Addr) bool {
+		return slices.ContainsFunc(own, func(p netip.Prefix) bool { return p.Addr() == peer })
+	})
+}
+
+// exposeToNeighbour serves Docker-in-Docker, where the engine is on one of this
+// process's networks, and its containers' connections come from its address.
+func (e *Engine) exposeToNeighbour(ctx context.Context, server netip.AddrPort) (Exposure, error) {
+	u, err := url.Parse(e.endpoint.Host)
+	if err != nil {
+		return Exposure{}, err
+	}
+	addrs, err := net.DefaultResolver.LookupNetIP(ctx, "ip4", u.Hostname())
+	if err != nil {
+		return Exposure{}, err
+	}
+	own, err := ownPrefixes()
+	if err != nil {
+		return Exposure{}, err
+	}
+	for _, addr := range addrs {
+		for _, prefix := range own {
+			if addr = addr.Unmap(); prefix.Contains(addr) {
+				return relay(prefix.Addr(), "", server, func(peer netip.Addr) bool { return peer == addr })
+			}
+		}
+	}
+	return Exposure{}, fmt.Errorf("the engine at %s is on none of this machine's networks, so its containers have no known route here; ssh:// can carry one", e.endpoint.Host)
+}
+
+// ownPrefixes returns this machine's addresses, each with the size of its network.
+func ownPrefixes() ([]netip.Prefix, error) {
+	addrs, err := net.InterfaceAddrs()
+	var prefixes []netip.Prefix
+	for _, addr := range addrs {
+		if prefix, err := netip.ParsePrefix(addr.String()); err == nil {
+			prefixes = append(prefixes, prefix)
+		}
+	}
+	return prefixes, err
+}

@@ -1,0 +1,66 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/netip"
+	"sync"
+	"time"
+)
+
+func anyPeer(netip.Addr) bool { return true }
+
+// relay listens on one address, which containers know by name or else as it is,
+// and joins the connections of admitted peers to server.
+func relay(on netip.Addr, name string, server netip.AddrPort, admit func(peer netip.Addr) bool) (Exposure, error) {
+	listener, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(netip.AddrPortFrom(on, 0)))
+	if err != nil {
+		return Exposure{}, fmt.Errorf("the engine's containers would look for this process at %s: %w", on, err)
+	}
+	open, end := context.WithCancel(context.Background())
+	var work sync.WaitGroup
+	work.Go(func() {
+		for open.Err() == nil {
+			conn, err := listener.AcceptTCP()
+			switch {
+			case err != nil: // closed, or out of descriptors for now
+				time.Sleep(time.Millisecond)
+			case admit(conn.RemoteAddr().(*net.TCPAddr).AddrPort().Addr().Unmap()):
+				work.Go(func() { join(open, conn, server) })
+			default:
+				_ = conn.Close()
+			}
+		}
+	})
+	exposure := direct(cmp.Or(name, on.String()), listener.Addr().(*net.TCPAddr).AddrPort().Port())
+	exposure.Close = func(context.Context) error {
+		end()
+		defer work.Wait()
+		return listener.Close()
+	}
+	return exposure, nil
+}
+
+// join copies both ways until both have ended, one breaks, or ctx ends.
+func join(ctx context.Context, client *net.TCPConn, server netip.AddrPort) {
+	defer client.Close()
+	upstream, err := new(net.Dialer).DialTCP(ctx, "tcp", netip.AddrPort{}, server)
+	if err != nil {
+		return
+	}
+	hangUp := func() { _, _ = client.Close(), upstream.Close() }
+	defer hangUp()
+	defer context.AfterFunc(ctx, hangUp)()
+	pipe := func(to, from *net.TCPConn) {
+		if _, err := io.Copy(to, from); err != nil || to.CloseWrite() != nil {
+			hangUp()
+		}
+	}
+	var up sync.WaitGroup
+	up.Go(func() { pipe(upstream, client) })
+	pipe(client, upstream)
+	up.Wait()
+}

@@ -1,0 +1,74 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/netip"
+	"strconv"
+
+	"github.com/moby/moby/api/types/network"
+
+	"github.com/zukhruf-testing/zukhruf/internal/ssh"
+)
+
+// Route is this process's way to one published port.
+type Route struct {
+	Host    string
+	Port    int
+	forward *ssh.Forward // nil if the port is reached directly
+}
+
+// Addr returns host:port.
+func (r *Route) Addr() string { return net.JoinHostPort(r.Host, strconv.Itoa(r.Port)) }
+
+// Err returns what ssh printed if it has died, which ends the route for good.
+func (r *Route) Err() error {
+	if r.forward == nil {
+		return nil
+	}
+	return r.forward.Err()
+}
+
+// Close ends the route. The port stays published. If ssh had died, the error
+// holds what it printed.
+func (r *Route) Close(ctx context.Context) error {
+	if r.forward == nil {
+		return nil
+	}
+	if err := r.forward.Close(ctx); err != nil {
+		return fmt.Errorf("the forward at %s: %w", r.Addr(), err)
+	}
+	return nil
+}
+
+// Route opens a way to a port that the engine has published. It lasts until it
+// is closed or the process ends.
+func (e *Engine) Route(ctx context.Context, port network.Port, binding network.PortBinding) (*Route, error) {
+	place, err := e.Placement(ctx)
+	if err != nil {
+		return nil, err
+	}
+	number, err := strconv.ParseUint(binding.HostPort, 10, 16)
+	if err != nil {
+		return nil, fmt.Errorf("the engine published %s on port %q: %w", port, binding.HostPort, err)
+	}
+	bound := place.Publish
+	if binding.HostIP.IsValid() && !binding.HostIP.IsUnspecified() {
+		bound = binding.HostIP
+	}
+	switch {
+	case place.forwarded && port.Proto() != network.TCP:
+		return nil, fmt.Errorf("port %s: SSH forwards only TCP; set %s to an address of the engine's host to reach its ports directly", port, HostVariable)
+	case place.forwarded:
+		forward, err := e.ssh.Forward(ctx, netip.AddrPortFrom(bound, uint16(number)))
+		if err != nil {
+			return nil, fmt.Errorf("port %s (%s bypasses SSH): %w", port, HostVariable, err)
+		}
+		return &Route{Host: forward.Addr.Addr().String(), Port: int(forward.Addr.Port()), forward: forward}, nil
+	case bound != place.Publish:
+		// IPv4 and IPv6 can get different ports, so a name such as localhost will not do.
+		return &Route{Host: bound.String(), Port: int(number)}, nil
+	}
+	return &Route{Host: place.Host, Port: int(number)}, nil
+}

@@ -1,0 +1,140 @@
+package ssh
+
+import (
+	"bytes"
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+)
+
+//go:embed directory.sh
+var directoryScript string
+
+const (
+	// interpreter means the same in every login shell, fish and csh too. The
+	// script is the first line of its input, so no name passes through that shell.
+	interpreter = `sh -c 'read -r script && eval "$(printf %b "$script")"'`
+	// begun separates the script's output from what the login shell prints.
+	begun = "zukhruf-testing: begun\n"
+)
+
+// scriptErrors gives the meaning of directory.sh's exit statuses.
+var scriptErrors = map[int]error{
+	70: errors.New("path escapes from parent"),
+	71: fs.ErrNotExist,
+	72: fs.ErrExist,
+	73: fs.ErrPermission,
+}
+
+// Directory is a folder on the host. Its methods take slash-separated names
+// with no ".." in them, and follow only those links that stay inside it.
+type Directory struct {
+	Host *Host
+	Path string
+}
+
+// Make makes the directory, which anyone can write to, inside a new parent that
+// only the user can enter.
+func (d Directory) Make(ctx context.Context) error { return d.do(ctx, "make", ".", nil) }
+
+// Remove removes what Make made. It fails with [fs.ErrPermission] if another
+// user's files are in the way.
+func (d Directory) Remove(ctx context.Context) error { return d.do(ctx, "remove", ".", nil) }
+
+// Mkdir makes a folder and its parents, which anyone can write to.
+func (d Directory) Mkdir(ctx context.Context, name string) error {
+	return d.do(ctx, "mkdir", name, nil)
+}
+
+// WriteFile writes a file with exactly this mode.
+func (d Directory) WriteFile(ctx context.Context, name string, content []byte, mode fs.FileMode) error {
+	return d.do(ctx, "write", name, content, octal(mode))
+}
+
+// ReadFile returns a file's content.
+func (d Directory) ReadFile(ctx context.Context, name string) ([]byte, error) {
+	return d.output(ctx, "read", name, nil)
+}
+
+// Chmod sets a file's mode.
+func (d Directory) Chmod(ctx context.Context, name string, mode fs.FileMode) error {
+	return d.do(ctx, "chmod", name, nil, octal(mode))
+}
+
+// Symlink makes name a link to target.
+func (d Directory) Symlink(ctx context.Context, target, name string) error {
+	return d.do(ctx, "symlink", name, nil, target)
+}
+
+// octal has five digits, with which GNU chmod also clears a folder's setgid bit.
+func octal(mode fs.FileMode) string {
+	bits := mode.Perm()
+	for flag, bit := range map[fs.FileMode]fs.FileMode{fs.ModeSetuid: 0o4000, fs.ModeSetgid: 0o2000, fs.ModeSticky: 0o1000} {
+		if mode&flag != 0 {
+			bits |= bit
+		}
+	}
+	return fmt.Sprintf("%05o", uint32(bits))
+}
+
+func (d Directory) do(ctx context.Context, operation, name string, input []byte, args ...string) error {
+	_, err := d.output(ctx, operation, name, input, args...)
+	return err
+}
+
+func (d Directory) output(ctx context.Context, operation, name string, input []byte, args ...string) ([]byte, error) {
+	output, err := d.Host.script(ctx, input, append([]string{operation, d.Path, name}, args...))
+	if err != nil {
+		return nil, &fs.PathError{Op: operation, Path: strings.TrimSuffix(d.Path+"/"+name, "/."), Err: err}
+	}
+	return output, nil
+}
+
+func (h *Host) script(ctx context.Context, input []byte, args []string) ([]byte, error) {
+	script := "printf %s " + quote(begun) + "; set --"
+	for _, arg := range args {
+		if strings.ContainsRune(arg, 0) {
+			return nil, fmt.Errorf("%w: a name has a NUL byte", fs.ErrInvalid)
+		}
+		script += " " + quote(arg)
+	}
+	select {
+	case h.scripts <- struct{}{}:
+		defer func() { <-h.scripts }()
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+	s, err := h.session(ctx, interpreter)
+	if err != nil {
+		return nil, err
+	}
+	said, err := s.finish(ctx, oneLine(script+"\n"+directoryScript), input)
+	_, output, ran := bytes.Cut(said.stdout, []byte(begun))
+	switch {
+	case err != nil:
+		return nil, err
+	case !ran:
+		return nil, fmt.Errorf("the login to %s cannot run sh: %w", h.name, said.err())
+	case scriptErrors[said.status] != nil:
+		return nil, scriptErrors[said.status]
+	case said.status != 0:
+		return nil, said.err()
+	}
+	return output, nil
+}
+
+// oneLine encodes a script as a line of ASCII that printf's %b decodes.
+func oneLine(script string) []byte {
+	var line []byte
+	for _, b := range []byte(script) {
+		if b < ' ' || b > '~' || b == '\\' {
+			line = fmt.Appendf(line, `\0%03o`, b)
+		} else {
+			line = append(line, b)
+		}
+	}
+	return append(line, '\n')
+}

@@ -1,0 +1,227 @@
+package ssh
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/zukhruf-testing/zukhruf/async"
+	"github.com/zukhruf-testing/zukhruf/internal/state"
+)
+
+const (
+	loginTimeout = 20 * time.Second
+	// loginTurns is how many of this user's processes log in to a host at once.
+	// By default sshd starts to drop connections at ten.
+	loginTurns = 4
+	// busyTimeout is how long one of ssh's sockets may refuse connections, as it
+	// does when its queue is full, before ssh counts as dead.
+	busyTimeout = 2 * time.Second
+	// logTail is how many bytes of what ssh printed are read for an error.
+	logTail = 4096
+)
+
+// keeper runs ssh until its own input closes, which happens however this
+// process ends, and then leaves nothing. It has a process group to itself, and
+// the shell that we start exits at once, so neither a signal to the test's
+// group nor the killing of its tree reaches it.
+const keeper = `folder=$1; shift
+exec 3<&0
+{
+	{ "$@"; echo "exit status $?" >"$folder/` + exitFile + `"; } 2>>"$folder/` + logFile + `" 3<&- &
+	read -r _ <&3
+	trap '' TERM
+	kill -s TERM 0
+	rm -rf "$folder"
+	kill -s KILL 0
+} &`
+
+// masterOptions override the user's configuration. All else is the user's,
+// including how host keys are checked.
+var masterOptions = []string{
+	"-N", "-T",
+	"-o", "BatchMode=yes",
+	"-o", "ControlMaster=yes",
+	"-o", "ControlPersist=no",
+	"-o", "ClearAllForwardings=yes",
+	"-o", "ConnectTimeout=15",
+	"-o", "ServerAliveInterval=10",
+	"-o", "ServerAliveCountMax=3",
+	"-o", "LogLevel=INFO",
+}
+
+var (
+	errLost = errors.New("the SSH connection was lost")
+	// dropped matches how ssh reports a server that has too many logins under way.
+	dropped = regexp.MustCompile(`(kex|ssh)_exchange_identification`)
+	// channelNoise matches what ssh prints whenever a forwarded port is closed.
+	channelNoise = regexp.MustCompile(`(?m)^channel \d+: open failed: connect failed.*\n`)
+)
+
+// login is one running ssh.
+type login struct {
+	folder       *folder
+	lifeline     *os.File    // the keeper's input
+	engineSocket string      // here; empty if the server does not forward the engine's
+	hasSessions  bool        // the server gave it one, so a refusal only means that it is full
+	forwards     atomic.Bool // the server is known to allow local forwards
+
+	mu    sync.Mutex
+	ended error
+}
+
+func (h *Host) logIn(ctx context.Context) (l *login, err error) {
+	unlock, err := state.Lock(ctx, fmt.Sprintf("login %d to %s", os.Getpid()%loginTurns, h.name))
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	sweepFolders(ctx)
+	for attempt := 1; ; attempt++ {
+		if l, err = h.start(); err != nil {
+			return nil, fmt.Errorf("starting ssh: %w", err)
+		}
+		if l.await(ctx) {
+			return l, nil
+		}
+		report := l.report(fmt.Sprintf("no answer in %v", loginTimeout))
+		_ = l.end(report)
+		if attempt == 4 || !dropped.MatchString(report) {
+			return nil, fmt.Errorf("ssh could not log in to %s: %s", h.name, report)
+		}
+		time.Sleep(time.Duration(attempt) * 200 * time.Millisecond)
+	}
+}
+
+func (h *Host) start() (*login, error) {
+	input, lifeline, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer input.Close()
+	f, err := newFolder()
+	if err != nil {
+		return nil, errors.Join(err, lifeline.Close())
+	}
+	cmd := exec.Command("/bin/sh", slices.Concat(
+		[]string{"-c", keeper, "zukhruf-keeper", f.dir},
+		h.command, masterOptions, []string{"-S", f.path(controlFile), "--", h.name},
+	)...)
+	cmd.Stdin, cmd.SysProcAttr = input, detached()
+	if err := cmd.Run(); err != nil {
+		f.remove()
+		return nil, errors.Join(err, lifeline.Close())
+	}
+	return &login{folder: f, lifeline: lifeline}, nil
+}
+
+// await reports whether ssh has logged in, which is when it makes its socket.
+func (l *login) await(ctx context.Context) bool {
+	return nil == async.Timebox(ctx, func(context.Context) error {
+		if l.exitStatus() != "" {
+			return async.Permanent(errLost)
+		}
+		_, err := os.Stat(l.folder.path(controlFile))
+		return err
+	}, async.Options{Timeout: loginTimeout, Interval: 4 * time.Millisecond})
+}
+
+func (l *login) exitStatus() string {
+	status, _ := os.ReadFile(l.folder.path(exitFile)) // there is none while ssh runs
+	return strings.TrimSpace(string(status))
+}
+
+// printed returns the end of what ssh has printed.
+func (l *login) printed() string {
+	log, err := os.Open(l.folder.path(logFile))
+	if err != nil {
+		return ""
+	}
+	defer log.Close()
+	_, _ = log.Seek(-logTail, io.SeekEnd) // a shorter log is read from its start
+	tail, _ := io.ReadAll(log)
+	return strings.TrimSpace(channelNoise.ReplaceAllString(strings.ReplaceAll(string(tail), "\r", ""), ""))
+}
+
+// report gives ssh's exit status, or else otherwise, and what it printed.
+func (l *login) report(otherwise string) string {
+	report := otherwise
+	if status := l.exitStatus(); status != "" {
+		report = status
+	}
+	if printed := l.printed(); printed != "" {
+		report += ": " + printed
+	}
+	return report
+}
+
+// lost returns nil while ssh is not known to have ended.
+func (l *login) lost() error {
+	if l.exitStatus() != "" {
+		return l.end(l.report(""))
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.ended
+}
+
+// end has the keeper stop ssh, and returns the first reason that it was given.
+func (l *login) end(reason string) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.ended == nil {
+		l.ended = fmt.Errorf("%w: %s", errLost, reason)
+		_ = l.lifeline.Close()
+		l.folder.remove()
+	}
+	return l.ended
+}
+
+// dial connects to one of ssh's sockets. If that cannot be done the login is over.
+func (l *login) dial(ctx context.Context, socket string) (*net.UnixConn, error) {
+	for began := time.Now(); ; time.Sleep(2 * time.Millisecond) {
+		conn, err := new(net.Dialer).DialContext(ctx, "unix", socket)
+		if err == nil {
+			return conn.(*net.UnixConn), nil
+		}
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
+		if lost := l.lost(); lost != nil {
+			return nil, lost
+		}
+		if !refusedOrBusy(err) && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err // ours, such as too many open files
+		}
+		if time.Since(began) > busyTimeout {
+			return nil, l.end(l.report("ssh has gone"))
+		}
+	}
+}
+
+// explain turns the failure of an exchange with ssh into its death, if that
+// was the cause.
+func (l *login) explain(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	// A dying ssh closes its connections a moment before its socket.
+	time.Sleep(20 * time.Millisecond)
+	conn, dialErr := l.dial(ctx, l.folder.path(controlFile))
+	if dialErr != nil {
+		return dialErr
+	}
+	_ = conn.Close()
+	return fmt.Errorf("talking to ssh: %w", err)
+}
