@@ -3,6 +3,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -95,6 +96,10 @@ func dial(ctx context.Context, ep Endpoint) (_ *Engine, err error) {
 		return nil, err
 	}
 	if _, err := e.api.Ping(ctx, client.PingOptions{NegotiateAPIVersion: true}); err != nil {
+		if e.ssh != nil && ctx.Err() == nil {
+			// The client puts words of its own, about a socket here, in place of what the host said.
+			err = cmp.Or(e.ssh.PingEngine(ctx), err)
+		}
 		return nil, err
 	}
 	info, err := e.api.Info(ctx, client.InfoOptions{})
@@ -107,8 +112,10 @@ func dial(ctx context.Context, ep Endpoint) (_ *Engine, err error) {
 
 func (e *Engine) newClient() (*client.Client, error) {
 	ep := e.endpoint
+	// Unless MaxIdleConns is set, the client replaces IdleConnTimeout with 30 s.
+	transport := &http.Transport{IdleConnTimeout: idleTimeout, MaxIdleConns: 16, MaxIdleConnsPerHost: 16}
 	// With HTTP/2 allowed, net/http adds a TLS configuration, which the client takes for a request to use TLS.
-	transport := &http.Transport{IdleConnTimeout: idleTimeout, MaxIdleConnsPerHost: 16, Protocols: new(http.Protocols)}
+	transport.Protocols = new(http.Protocols)
 	transport.Protocols.SetHTTP1(true)
 	if ep.Scheme() == "tcp" && (ep.CA != "" || ep.Cert != "" || ep.SkipVerify) {
 		var err error

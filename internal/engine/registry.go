@@ -52,8 +52,8 @@ func sourcesOf(ref string) ([]string, error) {
 func pinned(ref string) bool { return strings.Contains(ref, "@") }
 
 // Credentials returns what the Docker CLI would send to the registry of an
-// image, which may be nothing. ServerAddress is the key under which a build
-// request takes them. No other registry's helper is run, and no error holds a secret.
+// image, which may be nothing. No other registry's helper is run, and no error
+// holds a secret.
 func Credentials(ctx context.Context, ref string) (registry.AuthConfig, error) {
 	named, err := reference.ParseNormalizedNamed(ref)
 	if err != nil {

@@ -57,7 +57,11 @@ func TestContentAndModesAreExact(t *testing.T) {
 			"..": 0o700 | fs.ModeDir, ".": 0o777 | fs.ModeDir, "a": 0o777 | fs.ModeDir, "a/b": 0o777 | fs.ModeDir,
 			"a/big": 0o666, "a/tool": 0o751 | fs.ModeSetgid,
 		} {
-			if got := must(os.Stat(filepath.Join(d.Path, name)))(t).Mode(); got != want {
+			got := must(os.Stat(filepath.Join(d.Path, name)))(t).Mode()
+			if got.IsDir() {
+				got &^= fs.ModeSetgid // a folder may inherit it
+			}
+			if got != want {
 				t.Errorf("%s has the mode %v, want %v", name, got, want)
 			}
 		}

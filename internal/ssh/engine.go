@@ -62,22 +62,31 @@ func (h *Host) forwardEngine(ctx context.Context, l *login) {
 	}
 	local := l.folder.path(engineFile)
 	route := route{localForward, address{local, socketPort}, address{remote, socketPort}}
-	if remote != "" && l.tell(ctx, route.message(openForward)) == nil && l.pings(ctx, local) {
+	if remote == "" || l.tell(ctx, route.message(openForward)) != nil {
+		return
+	}
+	if conn, err := l.dial(ctx, local); err == nil && ping(ctx, conn) == nil {
 		l.engineSocket = local
 		l.forwards.Store(true) // what forbids ports in sshd forbids sockets too
 	}
 }
 
-func (l *login) pings(ctx context.Context, socket string) bool {
-	conn, err := l.dial(ctx, socket)
+// PingEngine returns nil if anything answers where the engine should.
+func (h *Host) PingEngine(ctx context.Context) error {
+	conn, err := h.DialEngine(ctx)
 	if err != nil {
-		return false
+		return err
 	}
+	return ping(ctx, conn)
+}
+
+// ping closes conn.
+func ping(ctx context.Context, conn net.Conn) error {
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	_, _ = io.WriteString(conn, "GET /_ping HTTP/1.1\r\nHost: docker\r\nConnection: close\r\n\r\n") // the read fails too
-	_, err = conn.Read(make([]byte, 1024))
-	return err == nil
+	_, err := conn.Read(make([]byte, 1024))
+	return err
 }
 
 // engineSession is a connection through dial-stdio. It embeds the interface, so
