@@ -1,7 +1,29 @@
 package supervisor
 
-import "errors"
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
 
-func serveEmulator() (host string, stop func(), err error) {
-	return "", nil, errors.New("-emulate is not available yet")
+	"github.com/zukhruf-testing/zukhruf/emulator"
+	"github.com/zukhruf-testing/zukhruf/internal/scratch"
+)
+
+// serveEmulator returns the DOCKER_HOST value of a new emulator. Its socket's
+// folder goes with this process, however that ends.
+func serveEmulator() (host string, stop func() error, err error) {
+	dir, err := scratch.New()
+	if err != nil {
+		return "", nil, err
+	}
+	e, err := emulator.New(emulator.Options{})
+	if err != nil {
+		return "", nil, errors.Join(err, dir.Remove())
+	}
+	stop = func() error { return errors.Join(e.Close(), dir.Remove()) }
+	socket := filepath.Join(dir.Path, "s")
+	if _, err := e.Listen("unix", socket); err != nil {
+		return "", nil, errors.Join(fmt.Errorf("serving the emulator under TMPDIR: %w", err), stop())
+	}
+	return "unix://" + socket, stop, nil
 }

@@ -55,11 +55,11 @@ func supervise(args []string) (status int, err error) {
 		return 0, errors.Join(err, r.End())
 	}
 	if emulate {
-		host, stop, err := serveEmulator()
-		if err != nil {
-			return 0, errors.Join(err, r.End())
+		host, stop, serveErr := serveEmulator()
+		if serveErr != nil {
+			return 0, errors.Join(serveErr, r.End())
 		}
-		defer stop()
+		defer func() { err = errors.Join(err, stop()) }()
 		test.useEmulator(host)
 	} else if endpoint, _, err := engine.Select(); err == nil { // a test that needs an engine reports the error
 		if endpoint.Scheme() == "ssh" {

@@ -1,0 +1,90 @@
+package docker_test
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"testing"
+	"testing/fstest"
+
+	"github.com/containerd/errdefs"
+	"github.com/moby/moby/client"
+
+	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/spytest"
+)
+
+func TestAVolumeCarriesFilesBetweenContainers(t *testing.T) {
+	t.Parallel()
+	volume := eng.Volume(t)
+	mounting := func(script string, readOnly bool) docker.Options {
+		o := probing(script)
+		o.Mounts = []docker.Mount{{Source: volume.Name, Target: "/data", ReadOnly: readOnly}}
+		return o
+	}
+	eng.Run(t, mounting("write /data/f kept", false))
+	equal(t, "the file", eng.Run(t, mounting("read /data/f", true)), "kept")
+	spytest.Fails(t, func(t testing.TB) { eng.Run(t, mounting("write /data/f lost", true)) }, "read-only file system")
+	ok(t, volume.Cleanup(t.Context()))
+	ok(t, volume.Cleanup(t.Context()))
+	if _, err := api.VolumeInspect(t.Context(), volume.Name, client.VolumeInspectOptions{}); !errdefs.IsNotFound(err) {
+		t.Errorf("the volume is left: %v", err)
+	}
+}
+
+func TestFilesAreCopiedInBeforeTheStartAndOutAfterTheEnd(t *testing.T) {
+	t.Parallel()
+	tree := fstest.MapFS{
+		"site/it's here.txt": {Data: []byte("page")},
+		"site/bin/tool":      {Data: []byte("tool"), Mode: 0o700},
+		"site/link":          {Data: []byte("bin/tool"), Mode: fs.ModeSymlink},
+		"site-not":           {Data: []byte("left out")},
+	}
+	o := probing("read /etc/app/config + read /one + mode /etc/app/config + mode /srv/www/bin/tool + write /srv/www/made result")
+	o.Files = []docker.File{
+		{Target: "/etc/app/config", Content: []byte("config "), Mode: 0o600},
+		{Target: "/srv/www", FS: tree, Source: "site"},
+		{Target: "/one", FS: tree, Source: "site/it's here.txt"},
+	}
+	c := eng.Start(t, o)
+	must(c.Wait(t.Context()))(t)
+	equal(t, "the output", must(c.Logs(t.Context()))(t), "config page600\n755\n")
+	equal(t, "the file behind a link", string(must(c.ReadFile(t.Context(), "/srv/www/link"))(t)), "tool")
+
+	dir := filepath.Join(t.TempDir(), "out")
+	ok(t, c.CopyFrom(t.Context(), "/srv/www", dir))
+	ok(t, c.CopyFrom(t.Context(), "/etc/app/config", dir))
+	for name, want := range map[string]string{"made": "result", "it's here.txt": "page", "link": "tool", "config": "config "} {
+		equal(t, name, string(must(os.ReadFile(filepath.Join(dir, name)))(t)), want)
+	}
+	equal(t, "the number of entries", len(must(os.ReadDir(dir))(t)), 5)
+
+	_, err := c.ReadFile(t.Context(), "/srv")
+	wantError(t, err, "not a file")
+	_, err = c.ReadFile(t.Context(), "/missing")
+	wantError(t, err, "/missing")
+}
+
+func TestADirectoryTakesAnyFileNameAndNoWayOut(t *testing.T) {
+	t.Parallel()
+	d, ctx := eng.Directory(t), t.Context()
+	const name = "a b/it's \"$(x)\"\n/-f"
+	ok(t, d.Mkdir(ctx, filepath.Dir(name)))
+	ok(t, d.WriteFile(ctx, name, []byte("text\n\n"), 0o600))
+	ok(t, d.Chmod(ctx, name, 0o644))
+	ok(t, d.Symlink(ctx, name, "link"))
+	equal(t, "the content", string(must(d.ReadFile(ctx, "link"))(t)), "text\n\n")
+
+	for _, outside := range []string{"../x", "/etc/passwd", "a b/../../x", ""} {
+		wantError(t, d.WriteFile(ctx, outside, nil, 0o644), "must stay inside their directory")
+	}
+	ok(t, d.Symlink(ctx, "..", "up"))
+	if err := d.WriteFile(ctx, "up/x", nil, 0o644); err == nil {
+		t.Error("a write left the directory through a link")
+	}
+	ok(t, d.Cleanup(ctx))
+	ok(t, d.Cleanup(ctx))
+	if _, err := os.Stat(d.Path); !os.IsNotExist(err) {
+		t.Errorf("the directory is left: %v", err)
+	}
+}

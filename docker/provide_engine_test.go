@@ -1,0 +1,51 @@
+//go:build engine
+
+package docker_test
+
+import (
+	"archive/tar"
+	"bytes"
+	"context"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/moby/moby/client"
+
+	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/run"
+)
+
+// provide imports the probe as an image that no run owns, so that shared
+// servers may use it.
+func provide(t testing.TB) (*docker.Engine, string) {
+	e := docker.Default(t)
+	inner := (*engine.Engine)(e)
+	binary := filepath.Join(t.TempDir(), "probe")
+	build := exec.Command("go", "build", "-ldflags=-s", "-o", binary, "./internal/probe/main")
+	arch := must(inner.API().ServerVersion(t.Context(), client.ServerVersionOptions{}))(t).Arch
+	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+arch)
+	if output, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("building the probe: %v\n%s", err, output)
+	}
+	content := must(os.ReadFile(binary))(t)
+	var root bytes.Buffer
+	archive := tar.NewWriter(&root)
+	ok(t, archive.WriteHeader(&tar.Header{Name: "probe", Mode: 0o755, Size: int64(len(content))}))
+	must(archive.Write(content))(t)
+	ok(t, archive.Close())
+
+	name := "zukhruf-probe:" + run.RandomID()
+	t.Cleanup(func() { ok(t, inner.RemoveImage(context.Background(), name)) })
+	progress := must(inner.API().ImageImport(t.Context(), client.ImageImportSource{Source: &root, SourceName: "-"}, name,
+		client.ImageImportOptions{Changes: []string{`ENTRYPOINT ["/probe"]`, `VOLUME /anonymous`}}))(t)
+	defer progress.Close()
+	must(io.ReadAll(progress))(t)
+	return e, name
+}
+
+// unpullable names a registry on the engine's own loopback, where none listens.
+const unpullable = "127.0.0.1:1/no-such-image:1"

@@ -1,0 +1,123 @@
+package docker_test
+
+// What engines do only now and then, brought about by a relay in front of the emulator.
+
+import (
+	"bytes"
+	"encoding/json"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/moby/moby/api/types/container"
+
+	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/relaytest"
+	"github.com/zukhruf-testing/zukhruf/internal/spytest"
+)
+
+// quirky returns an engine on which tamper handles the calls with this method
+// and end of path, and their count.
+func quirky(t *testing.T, method, suffix string, tamper func(n int32, w http.ResponseWriter, r *http.Request, engine http.Handler)) (*docker.Engine, *atomic.Int32) {
+	var calls atomic.Int32
+	dial := (*engine.Engine)(docker.At(t, emulated(t).Host)).API().Dialer()
+	return docker.At(t, relaytest.Start(t, dial, func(w http.ResponseWriter, r *http.Request, engine http.Handler) {
+		if r.Method == method && strings.HasSuffix(r.URL.Path, suffix) {
+			tamper(calls.Add(1), w, r, engine)
+		} else {
+			engine.ServeHTTP(w, r)
+		}
+	})), &calls
+}
+
+var web = docker.Options{Image: emulatedProbe, Command: strings.Fields("http 80 hello + idle"), Port: 80}
+
+func TestAPortThatIsTakenIsChosenAgain(t *testing.T) {
+	t.Parallel()
+	e, starts := quirky(t, "POST", "/start", func(n int32, w http.ResponseWriter, r *http.Request, engine http.Handler) {
+		if n <= 2 {
+			http.Error(w, "listen tcp4 127.0.0.1:32768: bind: address already in use", http.StatusInternalServerError)
+		} else {
+			engine.ServeHTTP(w, r)
+		}
+	})
+	equal(t, "the answer", get(t, e.Serve(t, web).Addr()), "hello")
+	equal(t, "the starts", starts.Load(), 3)
+}
+
+func TestABindingMayComeLateAndAfterOneForIPv6(t *testing.T) {
+	t.Parallel()
+	e, _ := quirky(t, "GET", "/json", func(n int32, w http.ResponseWriter, r *http.Request, engine http.Handler) {
+		reply := httptest.NewRecorder()
+		engine.ServeHTTP(reply, r)
+		body := bytes.Replace(reply.Body.Bytes(), []byte(`"Ports":{"80/tcp":[`), []byte(`"Ports":{"80/tcp":[{"HostIp":"::1","HostPort":"1"},`), 1)
+		var found container.InspectResponse
+		if err := json.Unmarshal(body, &found); err != nil || len(body) == reply.Body.Len() {
+			t.Errorf("the reply was not as expected: %v: %s", err, body)
+		}
+		if n <= 2 {
+			found.NetworkSettings.Ports = nil
+		}
+		_ = json.NewEncoder(w).Encode(found)
+	})
+	s := e.Serve(t, web)
+	equal(t, "the host", s.Host, "127.0.0.1")
+	equal(t, "the answer", get(t, s.Addr()), "hello")
+}
+
+func TestTheLoserOfANameRaceLooksAgain(t *testing.T) {
+	t.Parallel()
+	for _, status := range []int{http.StatusConflict, http.StatusInternalServerError} {
+		// The name is held twice by a container that cannot be found, and whose create then fails.
+		e, creates := quirky(t, "POST", "/containers/create", func(n int32, w http.ResponseWriter, r *http.Request, engine http.Handler) {
+			if n <= 2 {
+				http.Error(w, `the container name "x" is already in use by 123`, status)
+			} else {
+				engine.ServeHTTP(w, r)
+			}
+		})
+		equal(t, "the answer", get(t, e.Reuse(t, web).Addr()), "hello")
+		equal(t, "the creates", creates.Load(), 3)
+	}
+}
+
+func TestReuseDoesNotRepeatALookupThatFailed(t *testing.T) {
+	t.Parallel()
+	e, lookups := quirky(t, "GET", "/json", func(_ int32, w http.ResponseWriter, _ *http.Request, _ http.Handler) {
+		http.Error(w, "the disk is broken", http.StatusInternalServerError)
+	})
+	spytest.Fails(t, func(t testing.TB) { e.Reuse(t, web) }, "the disk is broken")
+	equal(t, "the lookups", lookups.Load(), 1)
+}
+
+func TestARemovalThatIsInProgressIsASuccessAndOneThatFailsIsReported(t *testing.T) {
+	t.Parallel()
+	e, _ := quirky(t, "DELETE", "", func(n int32, w http.ResponseWriter, _ *http.Request, _ http.Handler) {
+		if n == 1 {
+			http.Error(w, "removal of container x is already in progress", http.StatusConflict)
+		} else {
+			http.Error(w, "device or resource busy", http.StatusInternalServerError)
+		}
+	})
+	ok(t, e.Serve(t, web).Cleanup(t.Context()))
+	spytest.Fails(t, func(t testing.TB) { e.Serve(t, web) }, "cleaning up container of", "device or resource busy")
+}
+
+func TestRacingAcquisitionsPullOnce(t *testing.T) {
+	t.Parallel()
+	e, pulls := quirky(t, "POST", "/images/create", func(_ int32, w http.ResponseWriter, r *http.Request, engine http.Handler) {
+		engine.ServeHTTP(w, r)
+	})
+	t.Run("racers", func(t *testing.T) {
+		for range 8 {
+			t.Run("", func(t *testing.T) {
+				t.Parallel()
+				e.Run(t, docker.Options{Image: "not-yet-here", Command: []string{"true"}})
+			})
+		}
+	})
+	equal(t, "the pulls", pulls.Load(), 1)
+}

@@ -1,0 +1,92 @@
+//go:build engine
+
+package docker_test
+
+// What the emulator does not model: the host's files, memory limits and builds.
+
+import (
+	"testing"
+	"testing/fstest"
+
+	"github.com/moby/moby/client"
+
+	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/label"
+	"github.com/zukhruf-testing/zukhruf/internal/spytest"
+)
+
+func TestAnyContainerUserCanUseADirectory(t *testing.T) {
+	t.Parallel()
+	d := eng.Directory(t)
+	ok(t, d.Mkdir(t.Context(), "a/b"))
+	ok(t, d.WriteFile(t.Context(), "a/in", []byte("given"), 0o644))
+	o := probing("read /d/a/in + write /d/a/b/out made + write /d/top made")
+	o.User, o.Mounts = "4321", []docker.Mount{{Source: d.Path, Target: "/d"}}
+	equal(t, "the output", eng.Run(t, o), "given")
+	equal(t, "the file", string(must(d.ReadFile(t.Context(), "a/b/out"))(t)), "made")
+}
+
+func TestAServerThatRunsOutOfMemorySaysSo(t *testing.T) {
+	t.Parallel()
+	o := shared(t)
+	o.Command, o.Memory = []string{"flood", "500000000", "x"}, 32<<20
+	spytest.Fails(t, func(t testing.TB) { eng.Serve(t, o) }, "exited with code 137", "OOM-killed")
+	spytest.Fails(t, func(t testing.TB) { eng.Reuse(t, o) }, "exited with code 137", "OOM-killed")
+}
+
+func TestACommandThatCannotStartIsNamedAndLeavesNothing(t *testing.T) {
+	t.Parallel()
+	o := shared(t)
+	o.Entrypoint = []string{"/no-such-program"}
+	spytest.Fails(t, func(t testing.TB) { eng.Serve(t, o) }, "/no-such-program")
+	spytest.Fails(t, func(t testing.TB) { eng.Reuse(t, o) }, "/no-such-program")
+	for _, c := range containersLike(t, o) {
+		wantGone(t, c.ID)
+	}
+}
+
+// The builds run one after the other, so that the run has no other's layers.
+func TestBuildsLeaveNoLayer(t *testing.T) {
+	t.Parallel()
+	layers := func() int {
+		filters := client.Filters{}.Add("label", label.Run+"="+eng.Defaults().Labels[label.Run])
+		return len(must(api.ImageList(t.Context(), client.ImageListOptions{All: true, Filters: filters}))(t).Items)
+	}
+	files := func(dockerfile string) fstest.MapFS {
+		return fstest.MapFS{
+			"Dockerfile":    {Data: []byte("ARG BASE\n" + dockerfile)},
+			".dockerignore": {Data: []byte("*.secret\nlogs\n!logs/keep\n")},
+			"page":          {Data: []byte("page ")},
+			"a.secret":      {}, "logs/drop": {}, "logs/keep": {Data: []byte("kept ")},
+		}
+	}
+	args := map[string]string{"BASE": image}
+
+	t.Run("a build in stages", func(t *testing.T) {
+		built := eng.Build(t, docker.BuildOptions{Args: args, Context: files(`
+FROM $BASE AS first
+RUN ["/probe", "write", "/made", "made"]
+FROM $BASE
+COPY . /app/
+COPY --from=first /made /app/
+`)})
+		o := docker.Options{Image: built.Name, Command: steps("read /app/page + read /app/logs/keep + read /app/made")[1:]}
+		equal(t, "the output", eng.Run(t, o), "page kept made")
+		for _, ignored := range []string{"a.secret", "logs/drop", ".zukhruf-testing.Dockerfile"} {
+			o.Command = []string{"read", "/app/" + ignored}
+			spytest.Fails(t, func(t testing.TB) { eng.Run(t, o) }, "no such file")
+		}
+		o.Port = 80
+		spytest.Fails(t, func(t testing.TB) { eng.Reuse(t, o) }, "the image", "belongs to a run")
+		equal(t, "having labelled layers", layers() > 0, true)
+	})
+	equal(t, "the layers left", layers(), 0)
+
+	for want, dockerfile := range map[string]string{
+		"step-failed":                "FROM $BASE\nCOPY page /\nRUN [\"/probe\", \"warn\", \"step-failed\", \"+\", \"exit\", \"3\"]",
+		"RUN --mount needs BuildKit": "FROM $BASE\nRUN --mount=type=cache,target=/c true",
+	} {
+		spytest.Fails(t, func(t testing.TB) { eng.Build(t, docker.BuildOptions{Args: args, Context: files(dockerfile)}) }, want)
+		equal(t, "the layers left", layers(), 0)
+	}
+}

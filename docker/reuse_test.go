@@ -1,0 +1,162 @@
+package docker_test
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/client"
+
+	"github.com/zukhruf-testing/zukhruf/async"
+	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/label"
+	"github.com/zukhruf-testing/zukhruf/internal/spytest"
+)
+
+// shared returns the options of a shared server that no other test has, and
+// removes all that they make.
+func shared(t *testing.T) docker.Options {
+	o := marked(serving("http 80 hello + idle"))
+	t.Cleanup(func() {
+		for _, c := range containersLike(t, o) {
+			ok(t, (*engine.Engine)(eng).RemoveContainer(context.Background(), c.ID))
+		}
+	})
+	return o
+}
+
+func TestRacingAcquisitionsShareOneServerThatOutlivesThem(t *testing.T) {
+	t.Parallel()
+	o := shared(t)
+	ids := make([]string, 8)
+	checks := make([]int, len(ids))
+	var racers sync.WaitGroup
+	for i := range ids {
+		racers.Go(func() {
+			o := o
+			o.Ready = func(ctx context.Context, s *docker.Service) error {
+				checks[i]++
+				return docker.ReadyHTTP("/")(ctx, s)
+			}
+			if outcome := spytest.Run(t, func(t testing.TB) { ids[i] = eng.Reuse(t, o).ID }); outcome.Failed {
+				t.Error(outcome.Log)
+			}
+		})
+	}
+	racers.Wait()
+	servers := containersLike(t, o)
+	if len(servers) != 1 {
+		t.Fatalf("there are %d servers", len(servers))
+	}
+	for i, id := range ids {
+		equal(t, "the container", id, servers[0].ID)
+		equal(t, "running the check", checks[i] > 0, true)
+	}
+	equal(t, "the state", servers[0].State, container.StateRunning)
+	equal(t, "the shared label", servers[0].Labels[label.Shared], "1")
+	equal(t, "the run label", servers[0].Labels[label.Run], "")
+}
+
+func TestOnlyTheConfigurationTellsServersApart(t *testing.T) {
+	t.Parallel()
+	o := shared(t)
+	o.Env, o.Secrets = map[string]string{"A": "1", "B": "2"}, map[string]string{"PASSWORD": "first"}
+	o.Files = []docker.File{{Target: "/config", Content: []byte("one")}}
+	first := eng.Reuse(t, o)
+
+	same := o
+	same.Secrets, same.ReadyTimeout, same.Memory = map[string]string{"PASSWORD": "second"}, time.Hour, 1<<30
+	again := eng.Reuse(t, same)
+	equal(t, "the container", again.ID, first.ID)
+	equal(t, "the password", again.Env["PASSWORD"], "first")
+
+	for name, edit := range map[string]func(*docker.Options){
+		"a variable": func(o *docker.Options) { o.Env = maps.Clone(o.Env); o.Env["B"] = "3" },
+		"a file":     func(o *docker.Options) { o.Files = []docker.File{{Target: "/config", Content: []byte("two")}} },
+		"an edit":    func(o *docker.Options) { o.Edit = func(r *container.CreateRequest) { r.StopTimeout = new(0) } },
+	} {
+		other := o
+		edit(&other)
+		equal(t, "sharing despite "+name, eng.Reuse(t, other).ID == first.ID, false)
+	}
+}
+
+func TestAFailedCheckLeavesTheSharedServer(t *testing.T) {
+	t.Parallel()
+	o := shared(t)
+	failing := o
+	failing.Ready = func(context.Context, *docker.Service) error { return async.Permanent(errors.New("not like this")) }
+	spytest.Fails(t, func(t testing.TB) { eng.Reuse(t, failing) }, "not like this")
+	left := containersLike(t, o)
+	equal(t, "the container", eng.Reuse(t, o).ID, left[0].ID)
+}
+
+func TestAContainerWithOurNameButNotOurLabelsIsLeftAlone(t *testing.T) {
+	t.Parallel()
+	o := shared(t)
+	o.Name = "taken-" + o.Labels["test-mark"]
+	other := eng.Serve(t, o)
+	spytest.Fails(t, func(t testing.TB) { eng.Reuse(t, o) }, o.Name+" does not match the shared test configuration")
+	equal(t, "its answer", get(t, other.Addr()), "hello")
+}
+
+func TestReuseMendsAServerInAnyState(t *testing.T) {
+	t.Parallel()
+	// unstarted replaces the server with one whose creator died before the start.
+	unstarted := func(t *testing.T, s *docker.Service, autoRemove bool) string {
+		found := inspect(t, s.ID)
+		ok(t, s.Remove(t.Context()))
+		wantGone(t, s.ID)
+		found.HostConfig.AutoRemove = autoRemove
+		return must(api.ContainerCreate(t.Context(), client.ContainerCreateOptions{Name: found.Name[1:], Config: found.Config, HostConfig: found.HostConfig}))(t).ID
+	}
+	// Each returns the container that must be kept, if any.
+	for state, cause := range map[string]func(*testing.T, *docker.Service) string{
+		"created": func(t *testing.T, s *docker.Service) string { return unstarted(t, s, true) },
+		"paused":  func(t *testing.T, s *docker.Service) string { ok(t, s.Pause(t.Context())); return s.ID },
+		"stopped": func(t *testing.T, s *docker.Service) string {
+			ok(t, s.Stop(t.Context(), 0))
+			wantGone(t, s.ID)
+			return ""
+		},
+		"dying":   func(t *testing.T, s *docker.Service) string { ok(t, s.Kill(t.Context(), "")); return "" },
+		"removed": func(t *testing.T, s *docker.Service) string { ok(t, s.Remove(t.Context())); return "" },
+		"exited": func(t *testing.T, s *docker.Service) string {
+			id := unstarted(t, s, false)
+			must(api.ContainerStart(t.Context(), id, client.ContainerStartOptions{}))(t)
+			must(api.ContainerStop(t.Context(), id, client.ContainerStopOptions{Timeout: new(0)}))(t)
+			return ""
+		},
+	} {
+		t.Run(state, func(t *testing.T) {
+			t.Parallel()
+			o := shared(t)
+			kept := cause(t, eng.Reuse(t, o))
+			s := eng.Reuse(t, o)
+			equal(t, "the answer", get(t, s.Addr()), "hello")
+			equal(t, "the servers", len(containersLike(t, o)), 1)
+			if kept != "" {
+				equal(t, "the container", s.ID, kept)
+			}
+		})
+	}
+}
+
+func TestReuseRefusesWhatBelongsToARun(t *testing.T) {
+	t.Parallel()
+	for want, edit := range map[string]func(*docker.Options){
+		"the volume":    func(o *docker.Options) { o.Mounts = []docker.Mount{{Source: eng.Volume(t).Name, Target: "/d"}} },
+		"the directory": func(o *docker.Options) { o.Mounts = []docker.Mount{{Source: eng.Directory(t).Path, Target: "/d"}} },
+		"the network":   func(o *docker.Options) { o.Networks = []docker.Link{{Network: eng.Network(t).Name}} },
+	} {
+		o := shared(t)
+		edit(&o)
+		spytest.Fails(t, func(t testing.TB) { eng.Reuse(t, o) }, want, "belongs to a run")
+		equal(t, "the containers left", len(containersLike(t, o)), 0)
+	}
+}

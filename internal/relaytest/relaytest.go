@@ -1,0 +1,60 @@
+// Package relaytest stands between this project's tests and an engine, so that
+// they can tamper with its calls.
+package relaytest
+
+import (
+	"context"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"os"
+	"path/filepath"
+	"testing"
+)
+
+// Tamper handles one call. Calling engine passes the call on.
+type Tamper func(w http.ResponseWriter, r *http.Request, engine http.Handler)
+
+// Start relays to what dial reaches, through tamper, and returns the DOCKER_HOST
+// value of its Unix socket.
+func Start(t testing.TB, dial func(context.Context) (net.Conn, error), tamper Tamper) string {
+	t.Helper()
+	dir, err := os.MkdirTemp("", "relay") // t.TempDir can be too long for a socket
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	listener, err := net.Listen("unix", filepath.Join(dir, "engine.sock"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	quiet := log.New(io.Discard, "", 0)
+	engine := &httputil.ReverseProxy{
+		Rewrite: func(r *httputil.ProxyRequest) { r.Out.URL.Scheme, r.Out.URL.Host = "http", "engine" },
+		Transport: &http.Transport{DisableKeepAlives: true, DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+			return dial(ctx)
+		}},
+		FlushInterval: -1,
+		ErrorLog:      quiet,
+		ErrorHandler:  func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) },
+	}
+	server := &http.Server{ErrorLog: quiet, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { tamper(w, r, engine) })}
+	go func() { _ = server.Serve(listener) }()
+	t.Cleanup(func() { _ = server.Close() })
+	return "unix://" + listener.Addr().String()
+}
+
+// LoseReply has the engine act on the call, and then drops the connection.
+func LoseReply(r *http.Request, engine http.Handler) {
+	engine.ServeHTTP(lostReply{}, r)
+	panic(http.ErrAbortHandler)
+}
+
+// lostReply ends the call at its first word, so that a stream is cut too.
+type lostReply struct{}
+
+func (lostReply) Header() http.Header       { return http.Header{} }
+func (lostReply) WriteHeader(int)           { panic(http.ErrAbortHandler) }
+func (lostReply) Write([]byte) (int, error) { panic(http.ErrAbortHandler) }

@@ -1,0 +1,194 @@
+package upkeep_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/client"
+
+	"github.com/zukhruf-testing/zukhruf"
+	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/emulator"
+	"github.com/zukhruf-testing/zukhruf/emulator/service"
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/inventory"
+	"github.com/zukhruf-testing/zukhruf/internal/label"
+	"github.com/zukhruf-testing/zukhruf/internal/run"
+	"github.com/zukhruf-testing/zukhruf/internal/upkeep"
+)
+
+func TestMain(m *testing.M) {
+	os.Exit(zukhruf.Main(m, func(t testing.TB) {
+		// The run begins before any test moves the state folder.
+		if _, err := run.Current(); err != nil {
+			t.Fatal(err)
+		}
+	}))
+}
+
+func ok(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// command requires a status, and output that says each of want.
+func command(t *testing.T, line string, status int, want ...string) string {
+	t.Helper()
+	var output strings.Builder
+	got := upkeep.Main(strings.Fields(line), &output, &output)
+	if got != status || slices.ContainsFunc(want, func(w string) bool { return !strings.Contains(output.String(), w) }) {
+		t.Errorf("zukhruf %s gave status %d, want %d and %q:\n%s", line, got, status, want, &output)
+	}
+	return output.String()
+}
+
+// world is an engine, a state folder and a temporary folder that hold one of everything.
+type world struct {
+	t   *testing.T
+	api *client.Client
+}
+
+const (
+	liveRun, deadRun, newerRun = "000000000000000a", "000000000000000b", "000000000000000c"
+	oldRun, youngRun           = "000000000000000d", "000000000000000e"
+)
+
+func newWorld(t *testing.T) world {
+	server := emulator.Start(t, emulator.Options{})
+	state := t.TempDir()
+	t.Setenv("DOCKER_HOST", server.Host)
+	t.Setenv("XDG_STATE_HOME", state)
+	t.Setenv("TMPDIR", t.TempDir())
+	e := docker.Default(t)
+	e.Run(t, docker.Options{Image: "busybox", Command: []string{"true"}})
+	w := world{t, (*engine.Engine)(e).API()}
+
+	create := func(name string, labels map[string]string) {
+		_, err := w.api.ContainerCreate(t.Context(), client.ContainerCreateOptions{Name: name, Config: &container.Config{Image: "busybox", Cmd: []string{"true"}, Labels: labels}})
+		ok(t, err)
+	}
+	record := func(id string, version int, notes map[string]run.Note) string {
+		dir := filepath.Join(state, "zukhruf-testing", "docker-runs", id)
+		ok(t, os.MkdirAll(dir, 0o700))
+		ok(t, os.WriteFile(dir+"/lock", nil, 0o600))
+		ok(t, os.WriteFile(dir+"/run.json", fmt.Appendf(nil, `{"version":%d,"id":%q,"project":"/a/project"}`, version, id), 0o600))
+		for stage, note := range notes {
+			note.Endpoint.Host = server.Host
+			data, err := json.Marshal(note)
+			ok(t, err)
+			ok(t, os.WriteFile(filepath.Join(dir, run.RandomID()+stage), data, 0o600))
+		}
+		return dir
+	}
+	sharedLabels := func(format string) map[string]string {
+		return map[string]string{label.Shared: "1", label.Config: "f", label.Format: format}
+	}
+	create("young", label.OfRun(youngRun))
+	ok(t, server.SetClock(service.ClockChange{Advance: -48 * time.Hour}))
+	create("old", label.OfRun(oldRun))
+	create("live", label.OfRun(liveRun))
+	create("dead", label.OfRun(deadRun))
+	create("kept", label.OfRun(deadRun))
+	create("newer-record", label.OfRun(newerRun))
+	create("newer-labels", map[string]string{label.Run: oldRun, label.Format: "2"})
+	create("idle-server", sharedLabels("1"))
+	create("used-server", sharedLabels("1"))
+	create("newer-server", sharedLabels("2"))
+	create("zukhruf-testing-somebody-elses", nil)
+
+	lock := flock.New(record(liveRun, 1, map[string]run.Note{".made": {Kind: run.Shared, Name: "used-server"}}) + "/lock")
+	ok(t, lock.RLock())
+	t.Cleanup(func() { ok(t, lock.Close()) })
+	record(deadRun, 1, map[string]run.Note{".made": {Kind: run.Container, Name: "dead"}, ".kept": {Kind: run.Container, Name: "kept", Test: "TestThatFailed"}})
+	record(newerRun, 2, nil)
+
+	folder, err := inventory.BeginFolder(t.Context(), (*engine.Engine)(e), "key", "postgres:18", "secret")
+	ok(t, err)
+	_, err = folder.Complete(t.Context())
+	ok(t, err)
+	return w
+}
+
+func (w world) containers() (names []string) {
+	list, err := w.api.ContainerList(w.t.Context(), client.ContainerListOptions{All: true})
+	ok(w.t, err)
+	for _, c := range list.Items {
+		names = append(names, c.Names[0][1:])
+	}
+	return names
+}
+
+func TestPruneRemovesOnlyWhatItIsAskedTo(t *testing.T) {
+	for flags, want := range map[string]string{
+		"":                "dead kept",
+		"-servers":        "dead idle-server kept",
+		"-older-than 24h": "dead kept old",
+		"-older-than 72h": "dead kept",
+		"-dry-run -servers -caches -older-than 1h": "",
+	} {
+		t.Run(flags, func(t *testing.T) {
+			w := newWorld(t)
+			before := w.containers()
+			command(t, "prune "+flags, 0, "dead run "+deadRun)
+			after := w.containers()
+			removed := slices.DeleteFunc(before, func(name string) bool { return slices.Contains(after, name) })
+			if got := strings.Join(slices.Sorted(slices.Values(removed)), " "); got != want {
+				t.Errorf("it removed %q, want %q", got, want)
+			}
+			command(t, "ps", 0, "postgres:18")
+		})
+	}
+}
+
+func TestPruneRemovesCachesOnRequest(t *testing.T) {
+	newWorld(t)
+	command(t, "prune -caches", 0, "removed cached data folder")
+	command(t, "ps", 0, "No cached data folders.", "No kept fixtures.")
+	command(t, "prune -caches", 0, "Nothing to remove.")
+}
+
+func TestPsShowsServersRunsAndKeptFixtures(t *testing.T) {
+	newWorld(t)
+	text := command(t, "ps", 0, "in use", "idle", liveRun+"  live", deadRun+"  dead", "container: 2", "/a/project", "TestThatFailed")
+	var got struct {
+		Servers []struct{ Idle bool }
+		Runs    []struct{ ID, State string }
+		Kept    []struct{ Kind, Name, Run string }
+	}
+	data := command(t, "ps -json", 0)
+	ok(t, json.Unmarshal([]byte(data), &got))
+	want := fmt.Sprintf("{[{false} {true}] [{%s live} {%s dead} {%s unrecorded} {%s unrecorded}] [{container kept %[2]s}]}", liveRun, deadRun, oldRun, youngRun)
+	if fmt.Sprint(got) != want || strings.Contains(text+data, "secret") {
+		t.Errorf("got  %v\nwant %s\n%s", got, want, data)
+	}
+}
+
+func TestDoctorSaysWhichEngineAndWhatToDo(t *testing.T) {
+	newWorld(t)
+	command(t, "doctor", 0, "because DOCKER_HOST is set", "It is the emulator")
+	t.Setenv("DOCKER_HOST", "unix://"+t.TempDir()+"/none")
+	command(t, "doctor", 1, "does not answer", "Start the engine")
+	command(t, "ps", 1, "none answers", deadRun)
+	t.Setenv("DOCKER_HOST", "")
+	t.Setenv("DOCKER_CONFIG", t.TempDir())
+	t.Setenv("DOCKER_CONTEXT", "lost")
+	command(t, "doctor", 1, `DOCKER_CONTEXT names the context "lost"`)
+}
+
+func TestAMistakeInTheArgumentsIsNamed(t *testing.T) {
+	command(t, "", 2, "usage:")
+	command(t, "pss", 2, `no command "pss"`)
+	command(t, "prune everything", 2, `got "everything"`)
+	command(t, "prune -older-than 0s", 2, "must be longer")
+	command(t, "prune -h", 0, "-dry-run")
+}

@@ -1,0 +1,7 @@
+//go:build supervised
+
+package suite
+
+import "testing"
+
+func TestTagged(*testing.T) {}
