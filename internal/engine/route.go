@@ -22,7 +22,8 @@ type Route struct {
 // Addr returns host:port.
 func (r *Route) Addr() string { return net.JoinHostPort(r.Host, strconv.Itoa(r.Port)) }
 
-// Err returns what ssh printed if it has died, which ends the route for good.
+// Err returns what ssh printed if it has died since the route was opened. The
+// route listens again after the next call to the engine.
 func (r *Route) Err() error {
 	if r.forward == nil {
 		return nil

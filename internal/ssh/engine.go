@@ -67,7 +67,7 @@ func (h *Host) forwardEngine(ctx context.Context, l *login) {
 	}
 	if conn, err := l.dial(ctx, local); err == nil && ping(ctx, conn) == nil {
 		l.engineSocket = local
-		l.forwards.Store(true) // what forbids ports in sshd forbids sockets too
+		l.mayForward.Store(true) // what forbids ports in sshd forbids sockets too
 	}
 }
 

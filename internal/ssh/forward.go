@@ -1,6 +1,7 @@
 package ssh
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,36 +39,61 @@ func (r route) message(kind uint32) message {
 	return request(kind).numbers(r.direction).text(r.listen.host).numbers(r.listen.port).text(r.target.host).numbers(r.target.port)
 }
 
-// Forward is a port on which ssh, or the host's sshd, listens. It lasts until it
-// is closed, or until ssh or this process ends.
+// Forward is a port on which ssh, or the host's sshd, listens until it is closed
+// or this process ends. If ssh dies, the next login listens there again.
 type Forward struct {
 	Addr  netip.AddrPort // where it listens
+	host  *Host
 	route route
-	login *login
+	first *login
 }
 
-// Err returns what ssh printed if the forward has been lost, and otherwise nil.
-func (f *Forward) Err() error { return f.login.lost() }
+// Err returns what ssh printed if it has died since the forward was made.
+func (f *Forward) Err() error { return f.first.lost() }
 
-// Close stops the listening. Connections that are open stay so. If the forward
-// had been lost, the error holds what ssh printed.
+// Close stops the listening. Connections that are open stay so. If ssh has died
+// since the forward was made, the error holds what it printed.
 func (f *Forward) Close(ctx context.Context) error {
-	return f.login.tell(ctx, f.route.message(closeForward))
+	h := f.host
+	h.forwardsMu.Lock()
+	current, open := h.forwards[f]
+	delete(h.forwards, f)
+	h.forwardsMu.Unlock()
+	if !open {
+		return nil
+	}
+	err := current.tell(ctx, f.route.message(closeForward))
+	return cmp.Or(f.Err(), err)
+}
+
+// restoreForwards has a new login listen where the dead one did, since a shared
+// database server's address is kept for as long as the process runs. A port
+// that has been taken meanwhile stays lost.
+func (h *Host) restoreForwards(ctx context.Context, l *login) {
+	ctx, cancel := context.WithTimeout(ctx, surveyTimeout)
+	defer cancel()
+	h.forwardsMu.Lock()
+	defer h.forwardsMu.Unlock()
+	for f := range h.forwards {
+		if l.tell(ctx, f.route.message(openForward)) == nil {
+			h.forwards[f] = l
+		}
+	}
 }
 
 // Forward makes a port of the host reachable on this machine's loopback.
 func (h *Host) Forward(ctx context.Context, target netip.AddrPort) (*Forward, error) {
 	return using(ctx, h, 0, func(l *login) (*Forward, error) {
-		if !l.forwards.Load() {
+		if !l.mayForward.Load() {
 			// The server is asked only when a connection comes, and its client would just see a reset.
 			if err := l.knock(ctx, target); err != nil && !errors.Is(err, errRefused) {
 				return nil, err
 			} else if err != nil && strings.Contains(l.printed(), "administratively prohibited") {
 				return nil, fmt.Errorf("the sshd of %s forbids port forwarding (see AllowTcpForwarding, and the key's options)", h.name)
 			}
-			l.forwards.Store(true)
+			l.mayForward.Store(true)
 		}
-		return l.forward(ctx, localForward, addressOf(target), freePort)
+		return h.forward(ctx, l, localForward, addressOf(target), freePort)
 	})
 }
 
@@ -80,14 +106,17 @@ func freePort() (netip.AddrPort, error) {
 	return netip.AddrPortFrom(loopback, listener.Addr().(*net.TCPAddr).AddrPort().Port()), listener.Close()
 }
 
-func (l *login) forward(ctx context.Context, direction uint32, target address, choose func() (netip.AddrPort, error)) (*Forward, error) {
+func (h *Host) forward(ctx context.Context, l *login, direction uint32, target address, choose func() (netip.AddrPort, error)) (*Forward, error) {
 	for attempt := 1; ; attempt++ {
 		listen, err := choose()
 		if err != nil {
 			return nil, err
 		}
-		f := &Forward{Addr: listen, route: route{direction, addressOf(listen), target}, login: l}
+		f := &Forward{Addr: listen, route: route{direction, addressOf(listen), target}, host: h, first: l}
 		if err = l.tell(ctx, f.route.message(openForward)); err == nil {
+			h.forwardsMu.Lock()
+			defer h.forwardsMu.Unlock()
+			h.forwards[f] = l
 			return f, nil
 		} else if !errors.Is(err, errRefused) || attempt == portAttempts {
 			return nil, err
@@ -112,18 +141,18 @@ func (h *Host) Reverse(ctx context.Context, on netip.Addr, server netip.AddrPort
 	// A port of the server's choosing could not be closed again. These lie below the ephemeral ones.
 	choose := func() (netip.AddrPort, error) { return netip.AddrPortFrom(on, 20000+rand.N[uint16](12000)), nil }
 	return using(ctx, h, 0, func(l *login) (*Forward, error) {
-		err := l.checkReverse(ctx, choose)
+		err := h.checkReverse(ctx, l, choose)
 		if err != nil {
 			return nil, fmt.Errorf("the sshd of %s cannot listen on %s: %w", h.name, on, err)
 		}
-		return l.forward(ctx, remoteForward, addressOf(server), choose)
+		return h.forward(ctx, l, remoteForward, addressOf(server), choose)
 	})
 }
 
 // checkReverse tries a forward that leads to nobody's server, because sshd does
 // not say when it listens on another address than the one asked for.
-func (l *login) checkReverse(ctx context.Context, choose func() (netip.AddrPort, error)) (err error) {
-	trial, err := l.forward(ctx, remoteForward, address{l.folder.path("nowhere"), socketPort}, choose)
+func (h *Host) checkReverse(ctx context.Context, l *login, choose func() (netip.AddrPort, error)) (err error) {
+	trial, err := h.forward(ctx, l, remoteForward, address{l.folder.path("nowhere"), socketPort}, choose)
 	if err != nil {
 		return fmt.Errorf("%w (see AllowTcpForwarding)", err)
 	}

@@ -35,6 +35,9 @@ type Host struct {
 	starting singleflight.Group
 	mu       sync.Mutex
 	logins   map[int]*login // number 0 carries the forwards
+
+	forwardsMu sync.Mutex
+	forwards   map[*Forward]*login // the open ones, and who listens for each
 }
 
 // New returns the host of an ssh:// value of DOCKER_HOST.
@@ -50,7 +53,10 @@ func New(url string) (*Host, error) {
 	if err != nil {
 		return nil, fmt.Errorf("an ssh:// engine needs OpenSSH's client: %w", err)
 	}
-	h := &Host{name: spec.Host, command: []string{program}, scripts: make(chan struct{}, maxScripts), logins: map[int]*login{}}
+	h := &Host{
+		name: spec.Host, command: []string{program}, scripts: make(chan struct{}, maxScripts),
+		logins: map[int]*login{}, forwards: map[*Forward]*login{},
+	}
 	if spec.User != "" {
 		h.command = append(h.command, "-l", spec.User)
 	}
@@ -105,6 +111,7 @@ func (h *Host) login(ctx context.Context, number int) (*login, error) {
 		}
 		if number == 0 {
 			h.forwardEngine(ctx, l)
+			h.restoreForwards(ctx, l)
 		} else {
 			l.hasSessions = true // as the first one had, or this one would not be needed
 		}

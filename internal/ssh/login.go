@@ -75,7 +75,7 @@ type login struct {
 	lifeline     *os.File    // the keeper's input
 	engineSocket string      // here; empty if the server does not forward the engine's
 	hasSessions  bool        // the server gave it one, so a refusal only means that it is full
-	forwards     atomic.Bool // the server is known to allow local forwards
+	mayForward   atomic.Bool // the server is known to allow local forwards
 
 	mu    sync.Mutex
 	ended error
