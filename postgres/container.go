@@ -119,6 +119,9 @@ func checkOptions(c lease.Config) error {
 			return fmt.Errorf("Options.%s has %d bytes, and Postgres would cut it to 63", option, len(name))
 		}
 	}
+	if strings.ContainsAny(c.User, `"$'\`) {
+		return fmt.Errorf(`Options.User %q: initdb takes none of " $ ' \ in a user's name`, c.User)
+	}
 	if strings.ContainsAny(c.Password, "\r\n\x00") {
 		return errors.New("Options.Password has a line break or a NUL byte, which the image cannot take")
 	}

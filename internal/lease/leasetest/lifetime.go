@@ -1,0 +1,159 @@
+package leasetest
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/moby/moby/client"
+
+	"github.com/zukhruf-testing/zukhruf/database"
+	"github.com/zukhruf-testing/zukhruf/internal/lease"
+	"github.com/zukhruf-testing/zukhruf/internal/spytest"
+	"github.com/zukhruf-testing/zukhruf/schema"
+)
+
+func testRace(t *testing.T, s *Server) {
+	const processes = 16
+	start := s.Child(t, func(t *testing.T, dir string) {
+		counted := schema.Migrator("counted", nil, func(context.Context, *database.Handle) error {
+			return os.WriteFile(filepath.Join(dir, strconv.Itoa(os.Getpid())), nil, 0o600)
+		})
+		h := s.Lease(t, schema.Steps(s.migrations(""), counted))
+		s.use(t, h)
+		Say(h.ContainerID, h.Name)
+		Hold()
+	})
+	dir := t.TempDir()
+	var children []*Process
+	for range processes {
+		children = append(children, start(dir, inThisRun(t)...))
+	}
+	servers, names := map[string]bool{}, map[string]bool{}
+	for _, child := range children {
+		said := child.Hear()
+		servers[said[0]], names[said[1]] = true, true
+	}
+	if containers := s.Containers(t); len(servers) != 1 || len(containers) != 1 || len(names) != processes {
+		t.Errorf("got the databases %v on %v of %v, want %d on one server", names, servers, containers, processes)
+	}
+	if migrations, err := os.ReadDir(dir); err != nil || s.Templates && len(migrations) != 1 {
+		t.Errorf("the schema was applied by %v (%v), want one process", migrations, err)
+	}
+	for _, child := range children {
+		child.Finish()
+	}
+}
+
+// What an idle server may hold: its templates and spares, and the observer's
+// database with a template and a few spares.
+const maxDatabases = 16 + 16 + 6
+
+func testBounded(t *testing.T, s *Server) {
+	start := s.Child(t, func(t *testing.T, version string) {
+		Say("begun")
+		for {
+			if got := spytest.Run(t, func(t testing.TB) { s.use(t, s.Lease(t, s.migrations(version))) }); got.Failed {
+				Say("failed:", got.Log)
+				t.Fatal(got.Log)
+			}
+		}
+	})
+	short := func(version string) {
+		t.Helper()
+		if got := spytest.Run(t, func(t testing.TB) { s.use(t, s.Lease(t, s.migrations(version))) }); got.Failed {
+			t.Fatal(got.Log)
+		}
+	}
+	for range size(20, 5000) {
+		short("")
+	}
+	// A process is killed at any point of connecting, migrating, cloning or dropping.
+	random := rand.New(rand.NewPCG(1, 2))
+	for kill := range size(4, 100) {
+		version := fmt.Sprint("killed ", kill/2)
+		victim := start(version)
+		victim.Hear()
+		time.Sleep(time.Duration(random.IntN(400)) * time.Millisecond)
+		victim.Kill()
+		short(version)
+	}
+	for edit := range size(20, 50) {
+		short(fmt.Sprint("edit ", edit))
+	}
+	Eventually(t, func() error {
+		time.Sleep(300 * time.Millisecond) // what this process holds is exempt until it has been idle
+		var err error
+		got := spytest.Run(t, func(t testing.TB) {
+			admin := s.observer(t)
+			_, listed := Inventory(t, admin)
+			if names := ours(s.names(t, admin)); len(names) > maxDatabases || len(names) != len(listed) {
+				err = fmt.Errorf("the server has %d databases and lists %d, want at most %d: %+v", len(names), len(listed), maxDatabases, listed)
+			}
+		})
+		if got.Failed {
+			t.Fatal(got.Log)
+		}
+		return err
+	})
+}
+
+func testStopped(t *testing.T, s *Server) {
+	before := s.Lease(t, s.migrations("")) // its cleanup finds the server gone, which is no failure
+	_, err := engineOf(t).API().ContainerKill(t.Context(), before.ContainerID, client.ContainerKillOptions{})
+	Check(t, err)
+	after := s.Lease(t, s.migrations(""))
+	s.use(t, after)
+	if after.ContainerID == before.ContainerID {
+		t.Errorf("the database is on the stopped server %s", before.ContainerID)
+	}
+}
+
+func testExisting(t *testing.T, s Subject) {
+	start := (&Server{s, "none"}).Child(t, func(t *testing.T, url string) {
+		Say(s.New(t, lease.Options{URL: url, Schema: s.migrations("")}).Name)
+		Hold()
+	})
+	admin := s.Start(t, lease.Options{Image: s.Image, Schema: s.migrations("")})
+	s.use(t, admin)
+	noDocker := "DOCKER_HOST=unix://" + filepath.Join(t.TempDir(), "none.sock")
+	doomed, live := start(admin.URL, noDocker), start(admin.URL, noDocker)
+	dead, alive := doomed.Hear()[0], live.Hear()[0]
+	doomed.Kill()
+
+	// Somebody else's databases, with names that could be ours, or were.
+	strangers := []string{"app", lease.NamePrefix + "0123456789abcdef", dead + "_copy"}
+	create := func(name string) {
+		_, err := admin.DB.Exec("CREATE DATABASE " + name)
+		Check(t, err)
+	}
+	for _, name := range strangers {
+		create(name)
+	}
+	Eventually(t, func() error { // the server takes a moment to notice a death
+		start(admin.URL, noDocker).Finish()
+		if slices.Contains(s.names(t, admin), dead) {
+			return fmt.Errorf("the next acquisition left the dead process's %s", dead)
+		}
+		return nil
+	})
+	create(dead)
+	s.use(t, s.New(t, lease.Options{URL: admin.URL, Schema: s.migrations("another")}))
+
+	names := s.names(t, admin)
+	for _, name := range append(strangers, dead, alive, admin.Name) {
+		if !slices.Contains(names, name) {
+			t.Errorf("database %s is gone", name)
+		}
+	}
+	if !s.answers(admin.DSN) {
+		t.Error("the server's own database lost its tables")
+	}
+	live.Finish()
+}

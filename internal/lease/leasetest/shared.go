@@ -1,0 +1,213 @@
+package leasetest
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+
+	"github.com/zukhruf-testing/zukhruf/database"
+	"github.com/zukhruf-testing/zukhruf/internal/acquire"
+	"github.com/zukhruf-testing/zukhruf/internal/inventory"
+	"github.com/zukhruf-testing/zukhruf/internal/run"
+	"github.com/zukhruf-testing/zukhruf/internal/spytest"
+	"github.com/zukhruf-testing/zukhruf/schema"
+)
+
+func testFresh(t *testing.T, s *Server) {
+	for range 8 {
+		h := s.Lease(t, s.migrations(""))
+		s.use(t, h)
+		if !s.answers(h.DSN) {
+			t.Fatal("another client cannot use the DSN")
+		}
+		leaked, err := s.Open(h.DSN)
+		Check(t, err)
+		t.Cleanup(func() { _ = leaked.Close() })
+		Check(t, leaked.Ping())
+		Check(t, h.Cleanup(t.Context()))
+		Check(t, h.Cleanup(t.Context()))
+		if s.answers(h.DSN) {
+			t.Fatal("the DSN works after cleanup")
+		}
+	}
+}
+
+// gone waits until the server has none of these databases.
+func (s Subject) gone(t *testing.T, admin *database.Handle, names ...string) {
+	t.Helper()
+	Eventually(t, func() error {
+		for _, name := range s.names(t, admin) {
+			if slices.Contains(names, name) {
+				return fmt.Errorf("database %s is still there", name)
+			}
+		}
+		return nil
+	})
+}
+
+func testFailedMigration(t *testing.T, s *Server) {
+	var made []string
+	broken := schema.Steps(
+		s.migrations(""),
+		schema.Func(func(_ context.Context, h *database.Handle) error {
+			made = append(made, h.Name)
+			return nil
+		}),
+		schema.SQL("\nSELECT * FROM no_such_table"),
+	)
+	for range 2 {
+		spytest.Fails(t, func(t testing.TB) { s.Lease(t, broken) }, "no_such_table")
+	}
+	if len(made) != 2 {
+		t.Errorf("two acquisitions applied the schema %d times", len(made))
+	}
+	names := s.names(t, s.observer(t))
+	if slices.ContainsFunc(made, func(name string) bool { return slices.Contains(names, name) }) {
+		t.Errorf("the server has %v, want none of the half-made %v", names, made)
+	}
+}
+
+func testKilledRun(t *testing.T, s *Server) {
+	start := s.Child(t, func(t *testing.T, _ string) {
+		a, b := s.Lease(t, s.migrations("")), s.Lease(t, s.migrations(""))
+		Say(a.Name, b.Name)
+		Hold()
+		s.use(t, a)
+		s.use(t, b)
+	})
+	admin := s.observer(t)
+	doomed, live := start(""), start("")
+	names := doomed.Hear()
+	live.Hear()
+	doomed.Kill()
+	killed := time.Now()
+	s.gone(t, admin, names...)
+	t.Logf("gone after %v", time.Since(killed))
+	live.Finish()
+}
+
+// stalling is a schema that stops half way in a process that is to be killed.
+func (s Subject) stalling(stall bool) schema.Schema {
+	return schema.Migrator("stalling", nil, func(ctx context.Context, h *database.Handle) error {
+		for i, migration := range s.workload().Migrations() {
+			for statement := range strings.SplitSeq(strings.TrimSuffix(migration, ";\n"), ";\n") {
+				if _, err := h.DB.ExecContext(ctx, statement); err != nil {
+					return err
+				}
+			}
+			if stall && i == 0 {
+				Say(h.Name)
+				Hold()
+			}
+		}
+		return nil
+	})
+}
+
+// inThisRun has a child join the test's run, as packages join the supervisor's.
+func inThisRun(t *testing.T) []string {
+	r, err := run.Current()
+	Check(t, err)
+	return []string{run.IDVariable + "=" + r.ID, run.DirVariable + "=" + r.Dir}
+}
+
+// The run lives on, so no reaper helps: the next process must see for itself.
+func testKilledMigration(t *testing.T, s *Server) {
+	start := s.Child(t, func(t *testing.T, argument string) { s.use(t, s.Lease(t, s.stalling(argument == "stall"))) })
+	victim := start("stall", inThisRun(t)...)
+	half := victim.Hear()
+	heir := start("", inThisRun(t)...)
+	victim.Kill()
+	heir.Finish()
+	if s.Templates {
+		s.gone(t, s.observer(t), half...)
+	}
+}
+
+func testKeep(t *testing.T, s *Server) {
+	start := s.Child(t, func(t *testing.T, _ string) {
+		kept := s.Lease(t, s.migrations(""))
+		r, err := run.Current()
+		Check(t, err)
+		t.Run("passes", func(t *testing.T) { Say(kept.Name, kept.DSN, r.ID, s.Lease(t, s.migrations("")).Name) })
+		t.Error("this test fails")
+	})
+	admin := s.observer(t)
+	child := start("", acquire.KeepVariable+"=failed", "XDG_STATE_HOME="+t.TempDir())
+	said := child.Hear()
+	name, dsn, runID := said[0], said[1], said[2]
+	if output, _ := child.End(); !strings.Contains(output, "kept database "+name) {
+		t.Errorf("the failure does not say how to connect to %s:\n%s", name, output)
+	}
+	var server inventory.Server
+	Eventually(t, func() error {
+		var databases []inventory.Database
+		server, databases = Inventory(t, admin)
+		if inventory.Idle(databases) {
+			t.Fatalf("a server with %v counts as idle", databases)
+		}
+		databases = slices.DeleteFunc(databases, func(d inventory.Database) bool { return d.Run != runID })
+		if len(databases) != 1 || databases[0].Name != name || databases[0].State != inventory.Kept || databases[0].InUse {
+			return fmt.Errorf("the run has %+v, want only the kept %s", databases, name)
+		}
+		return nil
+	})
+	if !s.answers(dsn) {
+		t.Error("the kept database does not answer")
+	}
+	Check(t, server.DropRun(t.Context(), runID))
+	if slices.Contains(s.names(t, admin), name) {
+		t.Error("the kept database outlived its pruning")
+	}
+}
+
+func testMany(t *testing.T, s *Server) {
+	const processes = 8
+	each := size(3, 25)
+	start := s.Child(t, func(t *testing.T, _ string) {
+		var held []*database.Handle
+		var names []string
+		for range each {
+			h := s.Lease(t, s.migrations(""))
+			held, names = append(held, h), append(names, h.Name)
+		}
+		Say(names...)
+		Hold()
+		for _, h := range held {
+			s.use(t, h)
+		}
+	})
+	var children []*Process
+	for range processes {
+		children = append(children, start(""))
+	}
+	var names []string
+	for _, child := range children {
+		names = append(names, child.Hear()...)
+	}
+	if slices.Sort(names); len(slices.Compact(names)) != processes*each {
+		t.Errorf("want %d different databases, got %v", processes*each, names)
+	}
+	for _, child := range children {
+		child.Finish()
+	}
+}
+
+func testSilent(t *testing.T, s *Server) {
+	start := s.Child(t, func(t *testing.T, _ string) {
+		before := goleak.IgnoreCurrent() // those of the tests around this one
+		for range 3 {
+			t.Run("", func(t *testing.T) { s.use(t, s.Lease(t, s.migrations(""))) })
+		}
+		// Other tests load the machine, so allow more than goleak's own patience.
+		Eventually(t, func() error { return goleak.Find(before) })
+	})
+	if output := start("").Finish(); !strings.HasPrefix(output, "PASS\n") {
+		t.Errorf("want a silent pass, got:\n%s", output)
+	}
+}

@@ -1,0 +1,46 @@
+package postgres_test
+
+import (
+	"net/url"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/zukhruf-testing/zukhruf/internal/childtest"
+	"github.com/zukhruf-testing/zukhruf/internal/spytest"
+	"github.com/zukhruf-testing/zukhruf/postgres"
+)
+
+func TestAURLIsAnErrorBesideAServerOption(t *testing.T) {
+	t.Parallel()
+	o := postgres.Options{URL: "postgresql://127.0.0.1/app", Image: "postgres:17", Memory: 1 << 30}
+	spytest.Fails(t, func(t testing.TB) { postgres.New(t, o) }, "Options.URL", "Options.Image and Options.Memory")
+	spytest.Fails(t, func(t testing.TB) { postgres.Start(t, o) }, "Options.URL is for New")
+}
+
+func TestABadURLIsRefusedWithoutItsPassword(t *testing.T) {
+	t.Parallel()
+	for bad, cause := range map[string]string{
+		"mysql://app:hunter2@127.0.0.1/app":                     "not of the form postgresql://",
+		"postgresql://app:hunter2%@127.0.0.1/app":               "percent-encoded",
+		"host=127.0.0.1 password=hunter2":                       "not of the form postgresql://",
+		"postgresql://127.0.0.1/app?password=hunter2&sslmode=x": "sslmode",
+	} {
+		log := spytest.Fails(t, func(t testing.TB) { postgres.New(t, postgres.Options{URL: bad}) }, cause)
+		if strings.Contains(log, "hunter2") {
+			t.Errorf("the failure shows the password: %s", log)
+		}
+	}
+}
+
+func TestTheVariableNamesAnExistingServerUnlessAnOptionAsksForDocker(t *testing.T) {
+	t.Parallel()
+	socket := filepath.Join(t.TempDir(), "none")
+	child := childtest.Command(t, func(t *testing.T) {
+		spytest.Fails(t, func(t testing.TB) { postgres.New(t, postgres.Options{}) }, "connecting to the server", "user=from_variable")
+		spytest.Fails(t, func(t testing.TB) { postgres.New(t, postgres.Options{CPUs: 1}) }, "Docker is required for container-backed tests")
+	})
+	child.Env = append(child.Env, "XDG_STATE_HOME="+t.TempDir(), "DOCKER_HOST=unix://"+socket,
+		"ZUKHRUF_TESTING_POSTGRES_URL=postgresql://from_variable@/app?host="+url.QueryEscape(socket))
+	childtest.Silent(t, child)
+}

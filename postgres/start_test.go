@@ -1,0 +1,109 @@
+//go:build engine
+
+package postgres_test
+
+import (
+	"crypto/rand"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/moby/moby/client"
+
+	"github.com/zukhruf-testing/zukhruf/database"
+	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/inventory"
+	"github.com/zukhruf-testing/zukhruf/internal/lease/leasetest"
+	"github.com/zukhruf-testing/zukhruf/internal/spytest"
+	"github.com/zukhruf-testing/zukhruf/postgres"
+	"github.com/zukhruf-testing/zukhruf/schema"
+)
+
+const oddPassword = `@:/?#'"\ $é`
+
+func TestDedicatedServersShareAFolderAndNothingElse(t *testing.T) {
+	t.Parallel()
+	e := (*engine.Engine)(docker.Default(t))
+	o := postgres.Options{
+		User: "the:owner", Database: "my app", Schema: schema.SQL("CREATE ROLE app"),
+		Settings: map[string]string{"cluster_name": rand.Text()}, // so that no folder is cached yet
+	}
+	first := postgres.Start(t, o)
+	o.Password = oddPassword
+	second := postgres.Start(t, o)
+
+	var volumes []string
+	for _, h := range []*database.Handle{first, second} {
+		want(t, h, "SELECT current_user || ' ' || current_database()", "the:owner my app")
+		found, err := e.API().ContainerInspect(t.Context(), h.ContainerID, client.ContainerInspectOptions{})
+		check(t, err)
+		for _, m := range found.Container.Mounts {
+			if m.Name != "" {
+				volumes = append(volumes, m.Name)
+			}
+		}
+	}
+	folders, err := inventory.Folders(t.Context(), e)
+	check(t, err)
+	i := slices.IndexFunc(folders, func(f *inventory.Folder) bool { return f.Ready && slices.Equal(volumes, []string{f.Volume, f.Volume}) })
+	if i < 0 {
+		t.Fatalf("the servers have the volumes %v, want one cached folder", volumes)
+	}
+	const identity = "SELECT system_identifier FROM pg_control_system()"
+	if id := value(t, first, identity); id == value(t, second, identity) {
+		t.Errorf("both servers have the identity %s", id)
+	}
+	for _, password := range []string{folders[i].Password, first.Password} {
+		if second.As(second.User, password).DB.Ping() == nil {
+			t.Error("a server takes the password of its folder, or of another server")
+		}
+	}
+	if !strings.HasPrefix(second.URL, "postgresql://") || second.Password != oddPassword {
+		t.Errorf("got the URL %s and the password %s", second.URL, second.Password)
+	}
+
+	check(t, first.Cleanup(t.Context()))
+	want(t, second, "SELECT 1", "1")
+	check(t, second.Cleanup(t.Context()))
+	check(t, folders[i].Remove(t.Context())) // which no container has any longer
+}
+
+func TestASharedServerTakesOddNamesAndItsRunsAreStillReaped(t *testing.T) {
+	t.Parallel()
+	o := subject.Private(t).Options(schema.Schema{})
+	o.User, o.Database, o.Password = "Öw ner@", "a=b c", oddPassword
+	h := subject.New(t, o)
+	want(t, h, "SELECT current_user", o.User)
+	server, databases := leasetest.Inventory(t, h)
+	i := slices.IndexFunc(databases, func(d inventory.Database) bool { return d.Name == h.Name })
+	if i < 0 || databases[i].State != inventory.Leased || !databases[i].InUse || databases[i].Bytes < 1<<20 {
+		t.Fatalf("the server lists %+v, want %s as leased", databases, h.Name)
+	}
+	check(t, server.DropRun(t.Context(), databases[i].Run))
+	if h.DB.Ping() == nil {
+		t.Error("the database outlived its run")
+	}
+}
+
+func TestAServerThatCannotStartSaysWhy(t *testing.T) {
+	t.Parallel()
+	o := postgres.Options{Settings: map[string]string{"no_such_setting": "1"}}
+	spytest.Fails(t, func(t testing.TB) { postgres.New(t, o) }, "exited with code", "no_such_setting")
+	spytest.Fails(t, func(t testing.TB) { postgres.Start(t, o) }, "exited with code", "no_such_setting")
+}
+
+func TestWhatTheImageCannotTakeIsRefusedByName(t *testing.T) {
+	t.Parallel()
+	for name, o := range map[string]postgres.Options{
+		"use Options.User":     {Env: map[string]string{"POSTGRES_USER": "x"}},
+		"use Options.Password": {Env: map[string]string{"POSTGRES_PASSWORD": "x"}},
+		"initdb takes none":    {User: "o'wner"},
+		"Options.Settings":     {Settings: map[string]string{"a=b": "c"}},
+		"Options.Database":     {Database: strings.Repeat("é", 32)},
+		"Options.Password":     {Password: "two\nlines"},
+		"Options.Memory":       {Memory: 512},
+	} {
+		spytest.Fails(t, func(t testing.TB) { postgres.New(t, o) }, name)
+	}
+}
