@@ -1,0 +1,134 @@
+//go:build engine
+
+package schema_test
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/zukhruf-testing/zukhruf/database"
+	"github.com/zukhruf-testing/zukhruf/internal/migration/viamysql"
+	"github.com/zukhruf-testing/zukhruf/internal/spytest"
+	"github.com/zukhruf-testing/zukhruf/mariadb"
+	"github.com/zukhruf-testing/zukhruf/mysql"
+	"github.com/zukhruf-testing/zukhruf/schema"
+)
+
+func newMySQL(t testing.TB, s schema.Schema) *database.Handle {
+	t.Helper()
+	return mysql.New(t, mysql.Options{Schema: s})
+}
+
+func newMariaDB(t testing.TB, s schema.Schema) *database.Handle {
+	t.Helper()
+	return mariadb.New(t, mariadb.Options{Schema: s})
+}
+
+// A flavour is MySQL or MariaDB.
+type flavour struct {
+	new            func(testing.TB, schema.Schema) *database.Handle
+	client, dumper string
+	dumpFlags      []string
+}
+
+func eachFlavour(t *testing.T, test func(*testing.T, flavour)) {
+	t.Parallel()
+	for _, f := range []flavour{
+		{newMySQL, "mysql", "mysqldump", []string{"--no-tablespaces", "--set-gtid-purged=OFF"}},
+		{newMariaDB, "mariadb", "mariadb-dump", nil},
+	} {
+		t.Run(f.client, func(t *testing.T) {
+			t.Parallel()
+			test(t, f)
+		})
+	}
+}
+
+func (f flavour) dump(t testing.TB, h *database.Handle, flags ...string) string {
+	t.Helper()
+	return inServer(t, h, "", slices.Concat([]string{f.dumper, "-h127.0.0.1", "-u" + h.User, "--routines"}, f.dumpFlags, flags, []string{h.Name})...)
+}
+
+var definer = regexp.MustCompile("DEFINER=`[^`]*`@`[^`]*`")
+
+func (f flavour) state(t testing.TB, h *database.Handle) string {
+	t.Helper()
+	return definer.ReplaceAllString(strings.ReplaceAll(f.dump(t, h, "--skip-comments", "--hex-blob"), h.Name, "db"), "")
+}
+
+func TestMySQLScriptsAndDumpsGiveWhatTheClientGives(t *testing.T) {
+	eachFlavour(t, func(t *testing.T, f flavour) {
+		script := readFile(t, "testdata/mysql/shop.sql")
+		original := f.new(t, schema.Schema{})
+		inServer(t, original, script, f.client, "-h127.0.0.1", "-u"+original.User, original.Name)
+		want := f.state(t, original)
+		for name, content := range map[string]string{
+			"the script":            script,
+			"a dump":                f.dump(t, original),
+			"a dump, row after row": f.dump(t, original, "--skip-extended-insert", "--no-autocommit"),
+		} {
+			// The dump's definer is a login that has no rights on another database.
+			content = definer.ReplaceAllString(content, "DEFINER=CURRENT_USER")
+			h := f.new(t, folder{"structure.sql": content}.schema())
+			if diff := cmp.Diff(want, f.state(t, h)); diff != "" {
+				t.Errorf("%s:\n%s", name, diff)
+			}
+			wantColumn(t, h, "SELECT CONCAT(@@autocommit + 0, @@foreign_key_checks + 0, @first IS NULL)", "111")
+			wantColumn(t, h, "SELECT count(*) FROM names", "3")
+		}
+		spytest.Fails(t, func(spy testing.TB) { f.new(spy, schema.SQL(f.dump(t, original, "--databases"))) }, "USE switches database")
+	})
+}
+
+func TestMySQLBodiesNeedNoDelimiter(t *testing.T) {
+	eachFlavour(t, func(t *testing.T, f flavour) {
+		h := f.new(t, folder{"1_a.up.sql": `
+			CREATE TABLE t (n INT, begin INT, end INT);
+			CREATE TRIGGER positive BEFORE INSERT ON t FOR EACH ROW IF NEW.n < 0 THEN SET NEW.n = 0; END IF;
+			CREATE PROCEDURE fill(n INT) BEGIN
+				DECLARE CONTINUE HANDLER FOR SQLEXCEPTION BEGIN END;
+				again: LOOP
+					INSERT INTO t SET begin = 1, end = 2, t.n = CASE WHEN n = 1 THEN -1 ELSE n END;
+					SET n = n - 1;
+					IF n = 0 THEN LEAVE again; END IF;
+				END LOOP again;
+			END;
+			SET autocommit = 0;
+			CALL fill(3);`,
+		}.schema())
+		wantColumn(t, h, "SELECT n FROM t ORDER BY n", "0 2 3")
+	})
+}
+
+func TestAMySQLFailureIsAtItsLine(t *testing.T) {
+	eachFlavour(t, func(t *testing.T, f flavour) {
+		for script, want := range map[string][]string{
+			"SELECT 1;\nCREATE TABLE t (\n  a INT,\n  , b INT\n);": {"1_a.sql:4:"},
+			seedRows(5000, 4321, "2, ''"):                          {"1_a.sql:4321:", "Duplicate entry"},
+			seedRows(100, 2, "1, '', 3"):                           {"1_a.sql:2:", "Column count"},
+			seedRows(100, 101, "1,\n,"):                            {"1_a.sql:102:", "syntax"},
+			seedRows(100, 50, "1,\n,"):                             {"1_a.sql:51:", "syntax"},
+		} {
+			spytest.Fails(t, func(t testing.TB) { f.new(t, folder{"1_a.sql": script}.schema()) }, want...)
+		}
+	})
+}
+
+func TestQueryOnMySQLTellsTextFromBinary(t *testing.T) {
+	eachFlavour(t, func(t *testing.T, f flavour) {
+		h := f.new(t, schema.SQL(`CREATE TABLE t (a TEXT, b BLOB, c VARBINARY(1), d DECIMAL(3, 2), e JSON, f CHAR(1) COLLATE utf8mb4_bin, g INT);
+			INSERT INTO t VALUES ('a', 'b', 'c', 1.5, '{}', 'f', NULL)`))
+		got, err := h.Query(t.Context(), "SELECT * FROM t")
+		want := []map[string]any{{"a": "a", "b": []byte("b"), "c": []byte("c"), "d": "1.50", "e": "{}", "f": "f", "g": nil}}
+		if diff := cmp.Diff(want, got); err != nil || diff != "" {
+			t.Errorf("%v\n%s", err, diff)
+		}
+	})
+}
+
+func BenchmarkApplyOnMySQL(b *testing.B)   { benchmarkApply(b, newMySQL, viamysql.Dialect) }
+func BenchmarkApplyOnMariaDB(b *testing.B) { benchmarkApply(b, newMariaDB, viamysql.Dialect) }
