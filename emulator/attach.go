@@ -45,6 +45,13 @@ func attachContainer(call *service.Call) error {
 	defer s.engine.detach(s.Attachment)
 	defer s.cancel()
 
+	if s.input == nil && call.Request.Header.Get("Upgrade") == "" {
+		// A replay with no stream needs no connection of its own.
+		call.Header().Set("Content-Type", types.MediaTypeRawStream)
+		call.Flush()
+		s.send(call)
+		return nil
+	}
 	var shape AttachOptions
 	if s.container.scripted() {
 		shape = s.options

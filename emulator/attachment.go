@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"net"
 	"slices"
@@ -308,7 +309,7 @@ func (a *Attachment) read(conn net.Conn, receive func([]byte), eof func()) {
 }
 
 // send writes frames as they come, and reports whether the output ended in order.
-func (a *Attachment) send(conn net.Conn) bool {
+func (a *Attachment) send(conn io.Writer) bool {
 	for {
 		a.mu.Lock()
 		frames, finishing := a.queue, a.finishing
@@ -335,7 +336,7 @@ func (a *Attachment) send(conn net.Conn) bool {
 }
 
 // writeChunks writes header and payload in pieces of at most size bytes.
-func writeChunks(conn net.Conn, size int, header, payload []byte) error {
+func writeChunks(conn io.Writer, size int, header, payload []byte) error {
 	joined := min(len(payload), max(size-len(header), 0))
 	for _, part := range [][]byte{append(header, payload[:joined]...), payload[joined:]} {
 		for chunk := range slices.Chunk(part, size) {

@@ -42,7 +42,7 @@ const recentEvents = "recent"
 func emit(tx *service.Tx, e event) {
 	e.At = tx.Now()
 	recent, _ := eventLog.Get(tx, recentEvents)
-	eventLog.Put(tx, recentEvents, recent.Append(e, 4*eventsKept))
+	eventLog.Put(tx, recentEvents, recent.Append(e, 2*eventsKept))
 }
 
 func (c containerRecord) emit(tx *service.Tx, action events.Action, details ...string) {

@@ -95,6 +95,7 @@ func (d *daemon) play(s step, kept map[string]string) answer {
 	got := answer{Status: r.status}
 	if s.Frames && r.status < 400 {
 		got.Stdout, got.Stderr = r.frames(d.t)
+		got.Stdout = fullID.ReplaceAllString(got.Stdout, "<id>")
 		return got
 	}
 	r.body = fullID.ReplaceAllString(r.body, "<id>")

@@ -153,7 +153,9 @@ func (s SeedContainer) add(tx *service.Tx) (err error) {
 	if err != nil {
 		return err
 	}
-	c.ImageID, c.Host.NetworkMode = image.ID, cmp.Or(c.Host.NetworkMode, "default")
+	mode := cmp.Or(c.Host.NetworkMode, "default")
+	spec.DefaultHost(c.Host)
+	c.ImageID, c.Host.NetworkMode = image.ID, mode
 	if c.Status != container.StateCreated {
 		c.StartedAt = c.Created
 	}

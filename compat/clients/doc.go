@@ -1,0 +1,2 @@
+// Package clients tests unmodified third-party Docker clients against the emulator.
+package clients

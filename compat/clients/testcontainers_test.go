@@ -1,0 +1,48 @@
+package clients_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/containerd/errdefs"
+	"github.com/moby/moby/client"
+	"github.com/testcontainers/testcontainers-go"
+	"github.com/testcontainers/testcontainers-go/exec"
+	"github.com/testcontainers/testcontainers-go/network"
+	"github.com/testcontainers/testcontainers-go/wait"
+)
+
+func TestTestcontainersWorks(t *testing.T) {
+	t.Parallel()
+	ctx := t.Context()
+	docker := must(testcontainers.NewDockerClientWithOpts(ctx))
+	defer docker.Close()
+	if name := must(docker.Client.ServerVersion(ctx, client.ServerVersionOptions{})).Platform.Name; !strings.Contains(name, "Mockingbird") {
+		t.Fatalf("testcontainers-go chose %s", name)
+	}
+
+	back := must(network.New(ctx))
+	c := must(testcontainers.Run(ctx, "web:1",
+		testcontainers.WithExposedPorts("80/tcp"),
+		testcontainers.WithFiles(testcontainers.ContainerFile{Reader: strings.NewReader("hello"), ContainerFilePath: "/srv/page", FileMode: 0o644}),
+		network.WithNetwork([]string{"www"}, back),
+		testcontainers.WithWaitStrategy(wait.ForLog("listening"), wait.ForListeningPort("80/tcp"), wait.ForHTTP("/"), wait.ForExec([]string{"true"})),
+	))
+	equal(t, must(get(must(c.PortEndpoint(ctx, "80/tcp", "http"))+"/srv/page")), "hello")
+	equal(t, must(c.NetworkAliases(ctx))[back.Name][0], "www")
+	code, output, err := c.Exec(ctx, []string{"cat", "/srv/page"}, exec.Multiplexed())
+	check(t, err)
+	equal(t, code, 0)
+	equal(t, text(output), "hello")
+	equal(t, text(must(c.CopyFileFromContainer(ctx, "/srv/page"))), "hello")
+	check(t, c.Stop(ctx, nil))
+	equal(t, text(must(c.Logs(ctx))), "listening\nstopping\n")
+	check(t, c.Terminate(ctx))
+	check(t, back.Remove(ctx))
+	_, err = docker.ContainerInspect(ctx, c.ID, client.ContainerInspectOptions{})
+	equal(t, errdefs.IsNotFound(err), true)
+
+	pulled := must(testcontainers.Run(ctx, "busybox:1", testcontainers.WithCmd("echo", "pulled"), testcontainers.WithWaitStrategy(wait.ForExit())))
+	equal(t, text(must(pulled.Logs(ctx))), "pulled\n")
+	check(t, pulled.Terminate(ctx))
+}
