@@ -6,7 +6,7 @@ declare -A image_tags=(
 	[postgres]=postgres:18-alpine
 	[mysql]=mysql:lts
 	[mariadb]=mariadb:lts
-	[clickhouse]=clickhouse/clickhouse-server:lts
+	[clickhouse]=clickhouse:lts
 )
 
 # recipe IMAGE prints a digest of all that the image is made from.
@@ -107,7 +107,7 @@ begin_images() {
 	local image
 	building=()
 	for image in "${!image_tags[@]}"; do
-		[[ -e $dir/images/$image && $(<"$dir/images/$image") == "$(recipe "$image")" ]] || building+=("$image")
+		[[ -e $dir/images/$image.recipe && $(<"$dir/images/$image.recipe") == "$(recipe "$image")" ]] || building+=("$image")
 	done
 	((${#building[@]})) || return 0
 	command -v micromamba >/dev/null ||
@@ -136,7 +136,7 @@ build_image() {
 	tar -C "$root" -c . | engine import - "zukhruf-testbed/root:$image"
 	engine build --force-rm --tag "${image_tags[$image]}" "$support/images/$image"
 	engine rmi "zukhruf-testbed/root:$image"
-	recipe "$image" >"$dir/images/$image"
+	recipe "$image" >"$dir/images/$image.recipe"
 }
 
 # forget_missing_images has an image that someone removed from the engine built again.
@@ -144,6 +144,6 @@ forget_missing_images() {
 	local image present
 	present=$(engine images --format '{{.Repository}}:{{.Tag}}')
 	for image in "${!image_tags[@]}"; do
-		grep -qxF "${image_tags[$image]}" <<<"$present" || rm -f "$dir/images/$image"
+		grep -qxF "${image_tags[$image]}" <<<"$present" || rm -f "$dir/images/$image.recipe"
 	done
 }
