@@ -1,0 +1,139 @@
+package sqlserver
+
+import (
+	"context"
+	"database/sql"
+	_ "embed"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	mssql "github.com/microsoft/go-mssqldb"
+	"github.com/microsoft/go-mssqldb/msdsn"
+
+	"github.com/zukhruf-testing/zukhruf/async"
+	"github.com/zukhruf-testing/zukhruf/internal/lease"
+)
+
+// master is the database of all our own sessions. A lock is seen only from the database that it was taken in.
+const master = "master"
+
+// The server's error numbers that we act on.
+const (
+	deadlock        = 1205
+	databaseExists  = 1801
+	modelLocked     = 1807 // by another CREATE DATABASE
+	databaseInUse   = 3702
+	databaseLocked  = 5061
+	singleUserTaken = 5064
+	principalExists = 15025
+)
+
+var (
+	//go:embed tsql/lock.sql
+	lockSQL string
+	//go:embed tsql/ledger.sql
+	ledgerSQL string
+	//go:embed tsql/create.sql
+	createSQL string
+	//go:embed tsql/drop.sql
+	dropSQL string
+)
+
+type admin struct {
+	db      *sql.DB
+	session *sql.Conn // holds the lock that shows the owner alive
+	ledger  lease.SQLLedger
+}
+
+func connect(ctx context.Context, s lease.Server) (lease.Admin, error) {
+	dsn, _ := s.Driver.Render(s.Login)
+	config, err := msdsn.Parse(dsn)
+	if err != nil {
+		return nil, err
+	}
+	config.AppName = "zukhruf " + s.Run // by which the reaper awaits the run's statements
+	connector := mssql.NewConnectorConfig(config)
+	if s.Existing {
+		connector.SessionInitSQL = "SET NOCOUNT OFF" // the ledger counts changed rows
+	}
+	db := sql.OpenDB(connector)
+	ledger := lease.LedgerName(s.Login.User)
+	a := &admin{db: db, ledger: lease.SQLLedger{DB: db, Table: ledger + ".dbo.entries", Parameter: "@p"}}
+	if a.session, err = db.Conn(ctx); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	if err := a.begin(ctx, ledger, s.Owner); err != nil {
+		return nil, errors.Join(err, a.Close())
+	}
+	if s.Existing {
+		// A template is a backup file, which we would have to leave on the user's disk.
+		return a, nil
+	}
+	return cloner{a}, nil
+}
+
+// begin makes the ledger, one process at a time, and takes the owner's lock.
+func (a *admin) begin(ctx context.Context, ledger, owner string) error {
+	for _, step := range []struct{ batch, parameter, value string }{
+		{lockSQL, "resource", ledger},
+		{createSQL, "name", ledger},
+		{ledgerSQL, "table", a.ledger.Table},
+		{"EXEC sys.sp_releaseapplock @resource, 'Session'", "resource", ledger},
+		{lockSQL, "resource", lease.NamePrefix + owner},
+	} {
+		if err := exec(ctx, a.session, step.batch, sql.Named(step.parameter, step.value)); err != nil {
+			return fmt.Errorf("opening the ledger: %w", err)
+		}
+	}
+	return nil
+}
+
+func (a *admin) Ledger() lease.Ledger { return a.ledger }
+
+// Alive tests for a shared lock, so that two tests do not take each other for the owner.
+func (a *admin) Alive(ctx context.Context, owner string) (bool, error) {
+	var free int
+	err := a.db.QueryRowContext(ctx, "SELECT APPLOCK_TEST('public', @resource, 'Shared', 'Session')",
+		sql.Named("resource", lease.NamePrefix+owner)).Scan(&free)
+	return free == 0, err
+}
+
+func (a *admin) Create(ctx context.Context, name string) error {
+	return exec(ctx, a.db, createSQL, sql.Named("name", name))
+}
+
+func (a *admin) Drop(ctx context.Context, name string) error {
+	return exec(ctx, a.db, dropSQL, sql.Named("name", name))
+}
+
+func (a *admin) Close() error {
+	err := a.session.Close()
+	if errors.Is(err, sql.ErrConnDone) {
+		err = nil
+	}
+	return errors.Join(err, a.db.Close())
+}
+
+// An execer is a pool or one of its connections.
+type execer interface {
+	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
+}
+
+// exec runs a batch that may be repeated, and repeats it while another session is in its way.
+func exec(ctx context.Context, db execer, batch string, args ...any) error {
+	return async.Timebox(ctx, func(ctx context.Context) error {
+		_, err := db.ExecContext(ctx, batch, args...)
+		if hasNumber(err, modelLocked, deadlock, databaseInUse, databaseLocked, singleUserTaken) {
+			return err
+		}
+		return async.Permanent(err)
+	}, async.Options{Timeout: -1, Attempts: 200, Interval: 10 * time.Millisecond, Backoff: 2, MaxInterval: 500 * time.Millisecond, Jitter: 0.5})
+}
+
+// hasNumber looks at all of a reply's errors: the last often says only that the statement failed.
+func hasNumber(err error, numbers ...int32) bool {
+	reply, _ := errors.AsType[mssql.Error](err)
+	return slices.ContainsFunc(reply.All, func(e mssql.Error) bool { return slices.Contains(numbers, e.Number) })
+}

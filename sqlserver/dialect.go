@@ -1,0 +1,89 @@
+package sqlserver
+
+import (
+	"context"
+	"database/sql"
+	_ "embed"
+	"errors"
+	"regexp"
+	"strings"
+	"testing"
+
+	mssql "github.com/microsoft/go-mssqldb"
+
+	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/inventory"
+	"github.com/zukhruf-testing/zukhruf/internal/lease"
+	"github.com/zukhruf-testing/zukhruf/internal/migration"
+	"github.com/zukhruf-testing/zukhruf/internal/sqlscript"
+)
+
+var (
+	//go:embed container/client.sh
+	clientScript string
+	//go:embed container/reap.sh
+	reapScript string
+	//go:embed container/list.sh
+	listScript string
+)
+
+// The two dialects differ only in whether they may start a container.
+var (
+	licensed   = newDialect(pickImage)
+	unlicensed = newDialect(func(testing.TB, *docker.Engine, string) (string, error) {
+		return "", errors.New("running Microsoft's image accepts its licence (https://go.microsoft.com/fwlink/?linkid=857698): " +
+			"set Options.AcceptEULA, or ACCEPT_EULA=Y in the environment")
+	})
+)
+
+func newDialect(pick func(testing.TB, *docker.Engine, string) (string, error)) *lease.Dialect {
+	return &lease.Dialect{
+		Name:     "sqlserver",
+		Image:    FullImage,
+		User:     "sa",
+		Database: "test",
+
+		Driver:    containerDriver,
+		ParseURL:  parseURL,
+		Migration: migration.Dialect{Syntax: sqlscript.SQLServer, ErrorLine: errorLine},
+
+		PickImage:        pick,
+		Platform:         platform,
+		Container:        container,
+		PasswordVariable: "MSSQL_SA_PASSWORD",
+		MinMemory:        3 << 30,
+
+		AdminDatabase: master,
+		Prepare: func(ctx context.Context, db *sql.DB, c lease.Config) error {
+			return exec(ctx, db, createSQL, sql.Named("name", c.Database))
+		},
+
+		Connect: connect,
+		Clones:  true,
+		Scripts: inventory.Scripts{
+			Reap: assign("drop", dropSQL) + assign("unseal", unsealSQL) + clientScript + reapScript,
+			List: clientScript + listScript,
+		},
+		ServerWide: serverWide.MatchString,
+		Clash:      func(err error) bool { return hasNumber(err, principalExists, databaseExists) },
+	}
+}
+
+// serverWide looks inside strings too, since T-SQL often runs such statements through EXEC.
+var serverWide = regexp.MustCompile(`(?i)\b(?:(?:CREATE|ALTER|DROP)\s+(?:LOGIN|SERVER|CREDENTIAL|ENDPOINT|EVENT\s+SESSION)|` +
+	`CREATE\s+DATABASE|ON\s+ALL\s+SERVER|msdb|sp_(?:configure|addlogin|addlinkedserver|addmessage|addsrvrolemember))\b`)
+
+var definition = regexp.MustCompile(`(?i)^(?:CREATE|ALTER)\b`)
+
+func errorLine(err error, batch string) int {
+	// The lines of a procedure that the batch only calls are not the batch's.
+	if e, ok := errors.AsType[mssql.Error](err); ok && (e.ProcName == "" || definition.MatchString(batch)) {
+		return int(e.LineNo)
+	}
+	return 0
+}
+
+// assign returns the line of sh that sets a variable.
+func assign(variable, value string) string {
+	return variable + "='" + strings.ReplaceAll(value, "'", `'\''`) + "'\n"
+}
