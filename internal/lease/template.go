@@ -105,6 +105,9 @@ func (sh *shift) createMigrated(ctx context.Context, plan *migration.Plan, name 
 	if _, lost := sh.ledger.Entries(ctx); lost != nil {
 		return err // the server's fault, and not the schema's
 	}
+	if !sh.existing() && !sh.dialect.Clones && sh.clashes(err) {
+		return final{errApart} // the schema's code made it for an earlier test
+	}
 	if sh.existing() && sh.clashes(err) {
 		err = fmt.Errorf("%w\nthat belongs to the whole server, so it outlives the database whose schema made it: "+
 			"on an existing server, drop it yourself or have the schema create it only if it is missing", err)

@@ -1,0 +1,55 @@
+// Package clickhouse gives a test a fresh ClickHouse database.
+//
+// [New] makes one on a shared server, and [Start] on a server of the test's
+// own, where it may create users and functions. Both need [Options.Image]:
+// ClickHouse changes too much between releases for a default to be right.
+//
+// The handle's DB, DSN, URL and Port speak the native protocol, through
+// clickhouse-go. Its Ports has "native" and "http".
+package clickhouse
+
+import (
+	"testing"
+
+	"github.com/zukhruf-testing/zukhruf/database"
+	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/lease"
+	"github.com/zukhruf-testing/zukhruf/schema"
+)
+
+// Options describes a database and its server. Image or URL is required.
+type Options struct {
+	Engine *docker.Engine // default: [docker.Default]
+	Image  string         // such as "clickhouse:26.3"
+	Schema schema.Schema  // default: empty
+
+	// URL is an existing server for [New] to use instead of a container, as
+	// clickhouse://user:password@host:port. It is an error beside any option but
+	// Schema. With no option but Schema, it defaults to $ZUKHRUF_TESTING_CLICKHOUSE_URL.
+	URL string
+
+	User     string // default: "default"
+	Password string // default: random
+	Database string // the name of [Start]'s database; default: "test"
+
+	Env, Labels map[string]string
+	// Settings are those of every session, such as "join_use_nulls": "1".
+	Settings map[string]string
+
+	Memory int64   // bytes; default: sized from the engine, and at least 2 GiB
+	CPUs   float64 // default: no limit
+}
+
+// New returns a fresh database on the shared server for o, or on o.URL. It is
+// dropped when the test ends.
+func New(t testing.TB, o Options) *database.Handle {
+	t.Helper()
+	return dialect.New(t, lease.Options(o))
+}
+
+// Start returns a database on a server of the test's own, which is removed when
+// the test ends.
+func Start(t testing.TB, o Options) *database.Handle {
+	t.Helper()
+	return dialect.Start(t, lease.Options(o))
+}

@@ -1,0 +1,4 @@
+sql "SELECT name, state, run, stamp, ifNull(size, 0), concat('zukhruf1_', owner) IN (SELECT query_id FROM system.processes)
+	FROM $entries AS entries
+	ANY LEFT JOIN (SELECT database AS name, sum(bytes_on_disk) AS size FROM system.parts WHERE active GROUP BY database) AS sizes USING name
+	WHERE name != ''"

@@ -1,0 +1,75 @@
+package clickhouse
+
+import (
+	"cmp"
+	"database/sql"
+	"errors"
+	"net"
+	"net/url"
+	"strconv"
+
+	ch "github.com/ClickHouse/clickhouse-go/v2"
+
+	"github.com/zukhruf-testing/zukhruf/internal/handle"
+)
+
+const securePort = 9440
+
+// driver returns a driver whose DSNs carry the given parameters.
+func driver(parameters url.Values) handle.Driver {
+	return handle.Driver{
+		Render: func(l handle.Login) (string, string) {
+			u := url.URL{
+				Scheme:   "clickhouse",
+				User:     url.UserPassword(l.User, l.Password),
+				Host:     net.JoinHostPort(l.Host, strconv.Itoa(l.Port)),
+				Path:     "/" + l.Name,
+				RawQuery: parameters.Encode(),
+			}
+			return u.String(), u.String()
+		},
+		Open: func(dsn string) (*sql.DB, error) {
+			options, err := ch.ParseDSN(dsn)
+			if err != nil {
+				return nil, err
+			}
+			// ch.OpenDB would limit the pool, which can deadlock a test.
+			return sql.OpenDB(ch.Connector(options)), nil
+		},
+	}
+}
+
+func parseURL(text string) (handle.Login, handle.Driver, error) {
+	options, err := ch.ParseDSN(text)
+	if err != nil {
+		return handle.Login{}, handle.Driver{}, err
+	}
+	u, err := url.Parse(text)
+	switch {
+	case len(options.Addr) > 1:
+		return handle.Login{}, handle.Driver{}, errors.New("it names several hosts, and a database is made on only one")
+	case err != nil, u.Scheme != "clickhouse" && u.Scheme != "tcp":
+		// Over HTTP, the server would not notice that a process has died.
+		return handle.Login{}, handle.Driver{}, errors.New("want clickhouse://user:password@host:port, with the native port and not the HTTP one")
+	}
+	login := handle.Login{
+		Host:     u.Hostname(),
+		Port:     nativePort,
+		User:     cmp.Or(options.Auth.Username, "default"),
+		Password: options.Auth.Password,
+		Name:     cmp.Or(options.Auth.Database, "default"),
+	}
+	if options.TLS != nil {
+		login.Port = securePort
+	}
+	if u.Port() != "" {
+		if login.Port, err = strconv.Atoi(u.Port()); err != nil {
+			return handle.Login{}, handle.Driver{}, err
+		}
+	}
+	parameters := u.Query()
+	for _, name := range []string{"username", "password", "database"} {
+		parameters.Del(name)
+	}
+	return login, driver(parameters), nil
+}
