@@ -12,6 +12,7 @@ import (
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/client"
 
+	"github.com/zukhruf-testing/zukhruf/async"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 )
 
@@ -53,12 +54,18 @@ func (c *Container) watchRunning(ctx context.Context) *exitWatch {
 // output. Neither that nor its exit code depends on the container still
 // existing afterwards, nor on the engine's log driver.
 func (c *Container) watchFromStart(ctx context.Context, stdout, stderr io.Writer) (*exitWatch, error) {
-	stream, err := c.engine.API().ContainerAttach(ctx, c.ID, client.ContainerAttachOptions{Stream: true, Stdout: true, Stderr: true})
-	if err != nil {
-		return nil, fmt.Errorf("attaching: %w", err)
-	}
+	// A stream that is cut looks like one that has ended. The wait opens first,
+	// so that whatever cuts the stream fails the wait too.
 	ctx, cancel := context.WithCancel(ctx)
 	exit := c.awaitExit(ctx, container.WaitConditionNextExit)
+	stream, err := c.engine.API().ContainerAttach(ctx, c.ID, client.ContainerAttachOptions{Stream: true, Stdout: true, Stderr: true})
+	if err != nil {
+		cancel()
+		if _, exitErr := exit(); errdefs.IsNotFound(exitErr) {
+			err = exitErr // a refused upgrade gives no cause
+		}
+		return nil, fmt.Errorf("attaching: %w", err)
+	}
 	return startWatch(cancel, func() (int, error) {
 		err := engine.Drain(ctx, &stream.HijackedResponse, c.tty, stdout, stderr)
 		if err != nil {
@@ -70,6 +77,21 @@ func (c *Container) watchFromStart(ctx context.Context, stdout, stderr io.Writer
 		}
 		return code, exitErr
 	}), nil
+}
+
+// outlast returns the watch's exit code. If the watch loses the engine, it asks
+// again, until the container has exited or vanished, or ctx ends.
+func (c *Container) outlast(ctx context.Context, watch *exitWatch) (code int, err error) {
+	wait := watch.wait
+	err = async.Timebox(ctx, func(context.Context) (err error) {
+		code, err = wait()
+		wait = func() (int, error) { return c.awaitExit(ctx, container.WaitConditionNotRunning)() }
+		if errdefs.IsNotFound(err) {
+			return async.Permanent(err)
+		}
+		return err
+	}, engine.Poll(-1))
+	return code, err
 }
 
 // awaitExit returns once the engine has the request. The caller must call

@@ -100,8 +100,10 @@ func (s *Service) await(ctx context.Context, watch *exitWatch) error {
 	defer watch.stop()
 	alive, exited := context.WithCancelCause(ctx)
 	defer exited(nil)
+	var code int
+	var lost error // why the code is not known
 	go func() {
-		if _, err := watch.wait(); err == nil || errdefs.IsNotFound(err) {
+		if code, lost = s.outlast(alive, watch); lost == nil || errdefs.IsNotFound(lost) {
 			exited(errGone)
 		}
 	}()
@@ -135,8 +137,7 @@ func (s *Service) await(ctx context.Context, watch *exitWatch) error {
 	if !errors.Is(context.Cause(alive), errGone) {
 		return fmt.Errorf("it did not become ready: %w%s", err, withOutput(s.tail(ctx)))
 	}
-	code, err := watch.wait()
-	if err != nil || s.owned == nil && watch.output == nil {
+	if lost != nil || s.owned == nil && watch.output == nil {
 		return fmt.Errorf("%w; the last readiness check: %w", errGone, lastProbe)
 	}
 	output := s.tail(ctx)
