@@ -60,9 +60,17 @@ CONFIG
 	install -d -o "$name" -g "$name" -m 700 "$podman_home" "$podman_run"
 }
 
+# podman_processes lists those of the service's user, and of the ids that its containers map to.
+podman_processes() {
+	local first count
+	IFS=: read -r _ first count < <(grep "^$name:" /etc/subuid) || true
+	ps -eo pid=,uid=,state= | awk -v user="$(id -u "$name")" -v first="${first:-0}" -v count="${count:-0}" \
+		'$3 != "Z" && ($2 == user || $2 >= first && $2 < first + count) { print $1 }'
+}
+
 clear_podman_runtime() {
 	local pids
-	while pids=$(pgrep --uid "$name" --runstates D,R,S,T); do
+	while pids=$(podman_processes) && [[ -n $pids ]]; do
 		# shellcheck disable=SC2086
 		kill -KILL $pids 2>/dev/null || true
 		sleep 0.1
@@ -72,8 +80,6 @@ clear_podman_runtime() {
 
 stop_podman() {
 	id "$name" >/dev/null 2>&1 || return 0
-	# Containers run under other user ids, and only Podman knows them.
-	[[ ! -d $podman_run ]] || "${as_podman_user[@]}" podman rm --all --force --time 0 >/dev/null 2>&1 || true
 	stop podman
 	clear_podman_runtime
 	userdel --force "$name"
