@@ -1,26 +1,32 @@
+//go:build engine
+
 package mysql_test
 
 import (
+	"fmt"
 	"testing"
 
+	"github.com/zukhruf-testing/zukhruf/internal/exampletest"
 	"github.com/zukhruf-testing/zukhruf/mysql"
 	"github.com/zukhruf-testing/zukhruf/schema"
 )
 
-var t *testing.T // stands for the test's
+var migrations = schema.SQL(`
+	CREATE TABLE items (id INT AUTO_INCREMENT PRIMARY KEY, name TEXT);
+	INSERT INTO items (name) VALUES ('tea');`)
 
 func ExampleNew() {
-	db := mysql.New(t, mysql.Options{
-		Schema: schema.SQL("CREATE TABLE users (id INT AUTO_INCREMENT PRIMARY KEY, name TEXT)"),
+	exampletest.Run(func(t testing.TB) {
+		db := mysql.New(t, mysql.Options{Schema: migrations})
+		fmt.Println(db.Query(t.Context(), "SELECT id, name FROM items"))
 	})
-	if _, err := db.DB.ExecContext(t.Context(), "INSERT INTO users (name) VALUES (?)", "Ada"); err != nil {
-		t.Fatal(err)
-	}
+	// Output: [map[id:1 name:tea]] <nil>
 }
 
 func ExampleStart() {
-	db := mysql.Start(t, mysql.Options{Settings: map[string]string{"max_connections": "20"}})
-	if _, err := db.DB.ExecContext(t.Context(), "SET GLOBAL read_only = ON"); err != nil {
-		t.Fatal(err)
-	}
+	exampletest.Run(func(t testing.TB) {
+		db := mysql.Start(t, mysql.Options{})
+		fmt.Println(db.Query(t.Context(), "SET GLOBAL max_connections = 20"))
+	})
+	// Output: [] <nil>
 }

@@ -7,9 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/zukhruf-testing/zukhruf/docker"
-	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/inventory"
+	"github.com/zukhruf-testing/zukhruf/internal/lease/leasetest"
 	"github.com/zukhruf-testing/zukhruf/mysql"
 	"github.com/zukhruf-testing/zukhruf/schema"
 )
@@ -67,16 +66,10 @@ func reap(t *testing.T, d dialect) {
 	}
 	exec(t, locker, "SELECT id FROM orders")
 
-	servers, err := inventory.Servers(t.Context(), (*engine.Engine)(docker.Default(t)))
-	if err != nil {
-		t.Fatal(err)
-	}
-	server := servers[slices.IndexFunc(servers, func(s inventory.Server) bool { return s.ID == h.ContainerID })]
+	var server inventory.Server
 	listed := func() inventory.Database {
-		databases, err := server.Databases(t.Context())
-		if err != nil {
-			t.Fatal(err)
-		}
+		var databases []inventory.Database
+		server, databases = leasetest.Inventory(t, h)
 		if i := slices.IndexFunc(databases, func(d inventory.Database) bool { return d.Name == h.Name }); i >= 0 {
 			return databases[i]
 		}

@@ -47,6 +47,10 @@ func (b *blueprint) events() []int {
 	return b.find(func(o object) bool { return o.Kind == kindEvent })
 }
 
+func (b *blueprint) triggersOn(table string) []int {
+	return b.find(func(o object) bool { return o.Kind == kindTrigger && o.Table == table })
+}
+
 // find returns the indexes of the objects that match.
 func (b *blueprint) find(match func(object) bool) []int {
 	var found []int

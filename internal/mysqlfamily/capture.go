@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -43,6 +44,10 @@ type table struct {
 	Bytes  int64
 	Digest [sha256.Size]byte
 	Gap    bool // the counter is not the one that inserting the rows leaves
+
+	// Later, if set, is a condition that selects all rows stored after the seeded
+	// ones. Deleting them has no effect besides.
+	Later string
 }
 
 // engines says, for each engine whose rows can be copied, whether it has Holes.
@@ -206,12 +211,17 @@ func (b *blueprint) captureTable(ctx context.Context, s session, i int, columns 
 		return t, err
 	}
 	t.Rows, t.Bytes, t.Digest = content.rows, content.bytes, content.sum()
-	if shown.Counter > 0 {
-		gap, err := s.query(ctx, fmt.Sprintf("SELECT NOT MAX(%s) <=> %d FROM %s", counted, shown.Counter-1, source))
-		if err != nil {
-			return t, err
-		}
-		t.Gap = gap[0][0] == "1"
+	if shown.Counter == 0 {
+		return t, nil
+	}
+	last, err := s.query(ctx, "SELECT MAX("+counted+") FROM "+source)
+	if err != nil {
+		return t, err
+	}
+	t.Gap = last[0][0] != strconv.FormatUint(shown.Counter-1, 10)
+	storedByCounter := engineOf(shown.SQL) == "innodb" && strings.Contains(shown.SQL, "\n  PRIMARY KEY ("+counted+")") && !strings.Contains(shown.SQL, "PARTITION BY")
+	if t.Rows > 0 && storedByCounter && !strings.Contains(shown.SQL, "FULLTEXT") && len(b.triggersOn(b.Objects[i].Name)) == 0 {
+		t.Later = counted + " > " + last[0][0]
 	}
 	return t, nil
 }

@@ -49,6 +49,8 @@ var mysqlFlavor = flavor{
 	settings: map[string]string{
 		"loose-innodb-redo-log-capacity":  "32M",
 		"loose-innodb-log-writer-threads": "OFF",
+		// Each COUNT(*) would start threads, which takes longer than counting a test's rows.
+		"loose-innodb-parallel-read-threads": "1",
 	},
 	sharedSettings: map[string]string{
 		"log-bin":      off,

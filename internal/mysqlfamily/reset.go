@@ -17,50 +17,65 @@ import (
 // its rows and counters.
 var errChanged = errors.New("its definitions, privileges or statistics have changed")
 
-// restoreRows refills each table whose rows or counter differ from the
-// template's. It reads the counters if they are nil. No session may be able to
-// reach the database.
+// A difference is how a table's rows differ from the template's.
+type difference int
+
+const (
+	same     difference = iota
+	appended            // the template's rows, then more
+	rewritten
+)
+
+// A repair is what makes a used database's rows and counters fresh.
+type repair struct {
+	statements []string
+	alters     uint64 // how many of them are ALTER TABLE
+	triggers   []int  // the objects that they drop, to be created afterwards
+}
+
+// planRepair compares the database's rows and counters with the template's. It
+// reads the counters if they are nil. No session may be able to reach the database.
 //
 // No log of changes is sound: each that the servers keep misses cascades,
 // rolled-back inserts or prepared statements. So it reads the state itself.
-func (b *blueprint) restoreRows(ctx context.Context, s session, name string, counters []uint64) error {
-	changed, err := b.compareRows(ctx, s, name)
+func (b *blueprint) planRepair(ctx context.Context, s session, name string, counters []uint64) (r repair, err error) {
+	differences, err := b.compareRows(ctx, s, name)
+	if err == nil && counters == nil {
+		counters, err = b.readCounters(ctx, s, name)
+	}
 	if err != nil {
-		return err
+		return r, err
 	}
-	if counters == nil {
-		if counters, err = b.readCounters(ctx, s, name); err != nil {
-			return err
-		}
-	}
-	var statements []string
-	var triggers []int
 	for i, t := range b.Tables {
 		tableName, counter := b.Objects[t.Object].Name, b.Definitions[t.Object].Counter
-		if !changed[i] && !t.Holes && counters[i] == counter {
+		target, recount := ident(name, tableName), counters[i] != counter
+		switch {
+		case differences[i] == same && !recount:
 			continue
-		}
-		// TRUNCATE fires no trigger, and restarts the counter.
-		statements = append(statements, "TRUNCATE TABLE "+ident(name, tableName))
-		if t.Rows > 0 {
-			for _, trigger := range b.find(func(o object) bool { return o.Kind == kindTrigger && o.Table == tableName }) {
-				statements = append(statements, "DROP TRIGGER "+ident(name, b.Objects[trigger].Name))
-				triggers = append(triggers, trigger)
+		case differences[i] != rewritten && t.Later != "":
+			r.add("DELETE FROM " + target + " WHERE " + t.Later)
+		default:
+			// TRUNCATE fires no trigger, and restarts the counter.
+			r.add("TRUNCATE TABLE " + target)
+			if recount = t.Gap; t.Rows > 0 {
+				for _, trigger := range b.triggersOn(tableName) {
+					r.add("DROP TRIGGER " + ident(name, b.Objects[trigger].Name))
+					r.triggers = append(r.triggers, trigger)
+				}
+				r.add(b.copyRows(name, t))
 			}
-			statements = append(statements, b.copyRows(name, t))
-		} else {
-			// Open it again. Until then MySQL shows no counter.
-			statements = append(statements, "DO (SELECT 1 FROM "+ident(name, tableName)+" LIMIT 1)")
 		}
-		if t.Gap {
-			statements = append(statements, fmt.Sprintf("ALTER TABLE %s AUTO_INCREMENT = %d", ident(name, tableName), counter))
+		if recount {
+			r.add(fmt.Sprintf("ALTER TABLE %s AUTO_INCREMENT = %d", target, counter))
+			r.alters++
 		}
+		// Open it again, so that the test need not. Until then MySQL shows no counter.
+		r.add("DO (SELECT 1 FROM " + target + " LIMIT 1)")
 	}
-	if err := s.exec(ctx, statements...); err != nil || len(triggers) == 0 {
-		return err
-	}
-	return s.within(ctx, name, func() error { return b.createPrograms(ctx, s, name, triggers) })
+	return r, nil
 }
+
+func (r *repair) add(statement string) { r.statements = append(r.statements, statement) }
 
 // compareDefinitions returns the counter of each of the blueprint's Tables, or
 // errChanged.
@@ -110,17 +125,19 @@ func (b *blueprint) readCounters(ctx context.Context, s session, name string) ([
 // probesPerQuery keeps a UNION within the server's stack.
 const probesPerQuery = 100
 
-// compareRows reports which of the blueprint's Tables hold other rows than the
+// compareRows returns how each of the blueprint's Tables differs from the
 // template's. It reads at most one row more than a table was seeded with.
-func (b *blueprint) compareRows(ctx context.Context, s session, name string) ([]bool, error) {
+func (b *blueprint) compareRows(ctx context.Context, s session, name string) ([]difference, error) {
 	// A session that has ended can still be rolling back. Seeing its rows makes
 	// the reset wait for it, and not the next test.
 	statements := []string{"SET TRANSACTION ISOLATION LEVEL READ UNCOMMITTED", "START TRANSACTION READ ONLY"}
+	differences := make([]difference, len(b.Tables))
 	var seeded []int
 	var probes []string
 	for i, t := range b.Tables {
 		switch source := ident(name, b.Objects[t.Object].Name); {
 		case t.Holes:
+			differences[i] = rewritten
 		case t.Rows == 0:
 			probes = append(probes, fmt.Sprintf("(SELECT %d FROM %s LIMIT 1)", i, source))
 		default:
@@ -132,19 +149,24 @@ func (b *blueprint) compareRows(ctx context.Context, s session, name string) ([]
 		statements = append(statements, strings.Join(chunk, " UNION ALL "))
 	}
 
-	changed := make([]bool, len(b.Tables))
 	contents := make([]digest, len(seeded))
 	_, err := s.scan(ctx, append(statements, "COMMIT"), func(result int, row []sql.RawBytes) {
-		if result < len(seeded) {
+		switch {
+		case result >= len(seeded):
+			i, _ := strconv.Atoi(string(row[0])) // the probe's own number
+			differences[i] = appended
+		case contents[result].rows == b.Tables[seeded[result]].Rows:
+			differences[seeded[result]] = appended
+		default:
 			contents[result].add(result, row)
-		} else if i, err := strconv.Atoi(string(row[0])); err == nil {
-			changed[i] = true
 		}
 	})
 	for result, i := range seeded {
-		changed[i] = contents[result].sum() != b.Tables[i].Digest
+		if contents[result].sum() != b.Tables[i].Digest {
+			differences[i] = rewritten
+		}
 	}
-	return changed, err
+	return differences, err
 }
 
 // selectValues reads the table's rows from source, in the order that it stores them in.

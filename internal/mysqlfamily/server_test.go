@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/zukhruf-testing/zukhruf/database"
+	"github.com/zukhruf-testing/zukhruf/internal/mysqlfamily"
 	"github.com/zukhruf-testing/zukhruf/internal/spytest"
 	"github.com/zukhruf-testing/zukhruf/mysql"
 	"github.com/zukhruf-testing/zukhruf/schema"
@@ -113,9 +114,43 @@ func TestDedicatedServers(t *testing.T) {
 				t.Errorf("both servers are %s", a)
 			}
 		})
+		t.Run("count each change of a definition", func(t *testing.T) { countChanges(t, d, first) })
 		cleanup(t, first)
 		t.Run("serve as existing ones", func(t *testing.T) { useAsExisting(t, d, second) })
 	})
+}
+
+// countChanges checks what lets a reset skip the definitions, on a server that
+// runs nothing else. A statement is counted though its table is missing.
+func countChanges(t *testing.T, d dialect, h *database.Handle) {
+	count := func() uint64 {
+		rows, err := h.Query(t.Context(), mysqlfamily.CommandCounts)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var counts [][]string
+		for _, row := range rows {
+			counts = append(counts, []string{row["Variable_name"].(string), row["Value"].(string)})
+		}
+		return mysqlfamily.CountChanges(counts)
+	}
+	before := count()
+	exec(t, h.DB, "INSERT INTO orders VALUES (8)", "TRUNCATE orders", "CREATE USER passer", "GRANT SELECT ON orders TO passer", "DROP USER passer")
+	exec(t, h.DB, "ALTER TABLE orders AUTO_INCREMENT = 5")
+	if got := count() - before; got != 1 {
+		t.Errorf("a lease's own statements count as %d changes, want 1 for its ALTER TABLE", got)
+	}
+	exec(t, h.DB, "CREATE TABLE kinds (a INT)", "CREATE PROCEDURE migrate() DROP TABLE IF EXISTS missing")
+	for _, change := range append(changesFor(d, definitionChanges), "CALL migrate()") {
+		if strings.HasPrefix(change, "GRANT") { // every reset reads the grants
+			continue
+		}
+		before := count()
+		_, _ = h.DB.ExecContext(t.Context(), strings.ReplaceAll(change, "$name", "missing"))
+		if count() == before {
+			t.Errorf("%s is not counted", change)
+		}
+	}
 }
 
 func useAsExisting(t *testing.T, d dialect, server *database.Handle) {

@@ -123,13 +123,22 @@ func (a *admin) Reset(ctx context.Context, l lease.Lease) error {
 		if err != nil {
 			return err
 		}
-		return b.restoreRows(ctx, s, l.Name, counters)
+		r, err := b.planRepair(ctx, s, l.Name, counters)
+		if err != nil {
+			return err
+		}
+		err = a.quiet.excuse(r.alters, func() error { return s.exec(ctx, r.statements...) })
+		if err != nil || len(r.triggers) == 0 {
+			return err
+		}
+		return s.within(ctx, l.Name, func() error { return b.createPrograms(ctx, s, l.Name, r.triggers) })
 	})
 }
 
 // verifyDefinitions fails if the database differs from a fresh one in more than
 // rows and counters. If it has had to read the counters, it returns them.
 func (a *admin) verifyDefinitions(ctx context.Context, s session, b *blueprint, name string) ([]uint64, error) {
+	ended := a.quiet.ended.Load()
 	results, err := s.queries(ctx, append(grantQueries(name), "XA RECOVER", commandCounts)...)
 	if err != nil {
 		return nil, err
@@ -140,9 +149,10 @@ func (a *admin) verifyDefinitions(ctx context.Context, s session, b *blueprint, 
 			return nil, err
 		}
 	}
+	now := reading{changes: countChanges(counts), ended: ended, begun: a.quiet.begun.Load()}
 	// An existing server may restart, or be one node of several, so its counts prove nothing.
-	changes := countChanges(counts)
-	if len(grants) == 0 && !a.server.Existing && a.quiet.since(name, changes) {
+	if len(grants) == 0 && !a.server.Existing && a.quiet.since(name, now) {
+		a.quiet.verified(name, now)
 		return nil, nil
 	}
 	counters, err := b.compareDefinitions(ctx, s, name)
@@ -156,6 +166,6 @@ func (a *admin) verifyDefinitions(ctx context.Context, s session, b *blueprint, 
 	if len(statistics)+len(grants) > 0 {
 		return nil, errChanged
 	}
-	a.quiet.verified(name, changes)
+	a.quiet.verified(name, now)
 	return counters, nil
 }
