@@ -46,8 +46,8 @@ func BenchmarkRequest(b *testing.B) {
 	}
 }
 
-// BenchmarkCreate adds an indexed record with its checkpoint, and deletes it
-// again with another, which keeps the number of records as it is.
+// BenchmarkCreate adds an indexed record with its checkpoint, and deletes the
+// oldest with another, which keeps the number of records as it is.
 func BenchmarkCreate(b *testing.B) {
 	for _, records := range []int{10, 10_000} {
 		b.Run(fmt.Sprint("records=", records), func(b *testing.B) {
@@ -62,7 +62,7 @@ func BenchmarkCreate(b *testing.B) {
 			}
 			for b.Loop() {
 				add()
-				for id := range notes.Backward(rt.Instance().View()) {
+				for id := range notes.All(rt.Instance().View()) {
 					remove.URL.Path = "/notes/" + id
 					break
 				}

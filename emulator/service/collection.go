@@ -64,11 +64,10 @@ func (c *Collection[T]) All(tx *Tx) iter.Seq2[string, T] {
 // Backward yields the ids and records, newest first.
 func (c *Collection[T]) Backward(tx *Tx) iter.Seq2[string, T] {
 	return func(yield func(string, T) bool) {
-		if bySeq := tx.stable(&c.c, treeBySeq); bySeq != nil {
-			bySeq.Descend(func(e *entry) bool {
-				value, ok := c.Get(tx, e.id)
-				return !ok || yield(e.id, value)
-			})
+		for e := range tx.trees(&c.c)[treeBySeq].backward {
+			if value, ok := c.Get(tx, e.id); ok && !yield(e.id, value) {
+				return
+			}
 		}
 	}
 }

@@ -43,8 +43,8 @@ func (ns *namespace) describe(cp *checkpoint) Checkpoint {
 // records counts the provider's records.
 func (l *layout) records(s *state) (n int) {
 	for c, offset := range l.offsets {
-		if byID := s.trees[offset+treeByID]; byID != nil && c != &alarms.c {
-			n += byID.Len()
+		if c != &alarms.c {
+			n += s.trees[offset+treeByID].size
 		}
 	}
 	return n

@@ -151,7 +151,7 @@ func TestRecordsCanBeReadAndEditedAsJSON(t *testing.T) {
 	d.admin(409, `POST /state/notes {"id":"a/b","value":{"text":"again"}}`)
 	d.admin(400, `PUT /state/notes/a/b {"value":{"txet":"typo"}}`)
 	d.admin(404, `PUT /state/notes/none {"value":{}}`)
-	d.contains(d.admin(200, `PATCH /state/notes/notes_1 {"value":{"text":"merged"}}`), `{"text":"merged","tags":["x"]}`)
+	d.contains(d.admin(200, `PATCH /state/notes/notes_1 {"value":{"Text":"merged"}}`), `{"text":"merged","tags":["x"]}`)
 	d.contains(d.admin(200, "GET /state"), `[{"name":"tags","kind":"array","optional":true},{"name":"text","kind":"string","optional":false}]`)
 	d.contains(d.admin(200, "GET /state/notes?limit=1"), `"next":1`)
 	d.contains(d.admin(200, "GET /state/notes?offset=1"), `"next":null,"records":[{"collection":"notes","id":"a/b"`)

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // CollectionInfo describes a collection as it stands.
@@ -37,24 +38,20 @@ func encodeRecord(c *collection, e *entry) (Record, error) {
 
 func encodeRecords(tx *Tx, c *collection, offset, limit int) ([]Record, error) {
 	records := []Record{}
-	bySeq := tx.stable(c, treeBySeq)
-	if bySeq == nil {
-		return records, nil
-	}
-	var err error
-	bySeq.Ascend(func(e *entry) bool {
-		if offset--; offset >= 0 {
-			return true
-		}
+	for e := range tx.trees(c)[treeBySeq].from("") {
 		if len(records) >= limit {
-			return false
+			break
 		}
-		var record Record
-		record, err = encodeRecord(c, tx.get(c, e.id))
+		if offset--; offset >= 0 {
+			continue
+		}
+		record, err := encodeRecord(c, tx.get(c, e.id))
+		if err != nil {
+			return nil, err
+		}
 		records = append(records, record)
-		return err == nil
-	})
-	return records, err
+	}
+	return records, nil
 }
 
 func describeFields(records []Record) []FieldInfo {
@@ -219,6 +216,15 @@ func (a *Admin) MergeRecord(collection, id string, object json.RawMessage) (Reco
 		if json.Unmarshal(old.Value, &fields) != nil || json.Unmarshal(object, &changes) != nil || fields == nil || changes == nil {
 			return nil, badRequest("only an object can be merged, and only into an object")
 		}
+		// Decoding ignores case, so an old field must not outrank its other spelling.
+		maps.DeleteFunc(fields, func(name string, _ json.RawMessage) bool {
+			for changed := range changes {
+				if strings.EqualFold(name, changed) {
+					return true
+				}
+			}
+			return false
+		})
 		maps.Copy(fields, changes)
 		return json.Marshal(fields)
 	})

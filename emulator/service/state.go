@@ -3,28 +3,15 @@ package service
 import (
 	"fmt"
 	"slices"
-
-	"github.com/google/btree"
 )
 
-// A state is never changed once it is committed. A transaction copies only the
-// tree nodes that it touches, so a checkpoint is a pointer, a rollback is
+// A state is never changed once it is committed. A transaction replaces only
+// the trees that it touches, so a checkpoint is a pointer, a rollback is
 // nothing, and readers take no lock.
 type state struct {
-	trees []*tree // laid out by layout; nil while empty
+	trees []*tree // laid out by layout
 	seq   uint64  // records added so far
 	ids   uint64  // ids drawn so far
-}
-
-type tree = btree.BTreeG[*entry]
-
-// An entry is a record in a collection's tree of ids. In its other trees it
-// only names the record, so that an update leaves those alone.
-type entry struct {
-	key   string
-	seq   uint64
-	id    string
-	value any
 }
 
 // The trees of one collection, from its offset in the layout.
@@ -33,18 +20,6 @@ const (
 	treeBySeq
 	treeFirstIndex
 )
-
-// A low degree keeps small the nodes that each write copies.
-const treeDegree = 8
-
-func lessByID(a, b *entry) bool { return a.key < b.key }
-
-func lessByKeyThenSeq(a, b *entry) bool {
-	if a.key != b.key {
-		return a.key < b.key
-	}
-	return a.seq < b.seq
-}
 
 // layout places the trees of a definition's collections in a state.
 type layout struct {
@@ -76,74 +51,35 @@ func (l *layout) named(name string) *collection {
 	return nil
 }
 
-func (l *layout) empty() *state { return &state{trees: make([]*tree, l.trees)} }
+func (l *layout) empty() *state { return &state{trees: slices.Repeat([]*tree{emptyTree}, l.trees)} }
 
-func (tx *Tx) slot(c *collection, which int) int {
+// trees returns a collection's trees. Only after modify may they be replaced.
+func (tx *Tx) trees(c *collection) []*tree {
 	offset, ok := tx.in.ns.rt.layout.offsets[c]
 	if !ok {
 		panic(fmt.Sprintf("service: collection %q is not in Definition.Collections", c.name))
 	}
-	return offset + which
-}
-
-// writable returns a tree that only this transaction can see.
-func (tx *Tx) writable(c *collection, which int) *tree {
-	tx.modify()
-	slot := tx.slot(c, which)
-	if !tx.owned[slot] {
-		tx.owned[slot] = true
-		switch shared := tx.state.trees[slot]; {
-		case shared != nil:
-			// Clone writes to its receiver, which others are reading.
-			private := *shared
-			tx.state.trees[slot] = private.Clone()
-		case which == treeByID:
-			tx.state.trees[slot] = btree.NewWithFreeListG(treeDegree, lessByID, noFreeList)
-		default:
-			tx.state.trees[slot] = btree.NewWithFreeListG(treeDegree, lessByKeyThenSeq, noFreeList)
-		}
-	}
-	return tx.state.trees[slot]
-}
-
-var noFreeList = btree.NewFreeListG[*entry](0)
-
-// stable returns a tree that later writes of this transaction leave alone, so
-// that a loop over it may write. It is nil if the tree is empty.
-func (tx *Tx) stable(c *collection, which int) *tree {
-	slot := tx.slot(c, which)
-	if tx.owned != nil {
-		tx.owned[slot] = false
-	}
-	return tx.state.trees[slot]
+	return tx.state.trees[offset:]
 }
 
 func (tx *Tx) get(c *collection, id string) *entry {
-	byID := tx.state.trees[tx.slot(c, treeByID)]
-	if byID == nil {
-		return nil
-	}
-	found, _ := byID.Get(&entry{key: id})
-	return found
+	return tx.trees(c)[treeByID].get(place{key: id})
 }
 
-func (tx *Tx) count(c *collection) int {
-	if byID := tx.state.trees[tx.slot(c, treeByID)]; byID != nil {
-		return byID.Len()
-	}
-	return 0
-}
+func (tx *Tx) count(c *collection) int { return tx.trees(c)[treeByID].size }
 
 func (tx *Tx) put(c *collection, id string, value any) {
-	record := &entry{key: id, id: id, value: value}
-	old, replaced := tx.writable(c, treeByID).ReplaceOrInsert(record)
-	if replaced {
+	tx.modify()
+	trees, record := tx.trees(c), &entry{place: place{key: id}, id: id, value: value}
+	old := trees[treeByID].get(record.place)
+	if old != nil {
 		record.seq = old.seq
 	} else {
 		tx.state.seq++
 		record.seq = tx.state.seq
-		tx.writable(c, treeBySeq).ReplaceOrInsert(&entry{seq: record.seq, id: id})
+		trees[treeBySeq] = trees[treeBySeq].with(&entry{place: place{rank: record.seq}, id: id})
 	}
+	trees[treeByID] = trees[treeByID].with(record)
 	tx.changed(c, old, record)
 }
 
@@ -152,14 +88,16 @@ func (tx *Tx) delete(c *collection, id string) bool {
 	if old == nil {
 		return false
 	}
-	tx.writable(c, treeByID).Delete(old)
-	tx.writable(c, treeBySeq).Delete(&entry{seq: old.seq})
+	tx.modify()
+	trees := tx.trees(c)
+	trees[treeByID], trees[treeBySeq] = trees[treeByID].without(old.place), trees[treeBySeq].without(place{rank: old.seq})
 	tx.changed(c, old, nil)
 	return true
 }
 
 // changed brings the indexes up to date and notes the change for watchers.
 func (tx *Tx) changed(c *collection, before, after *entry) {
+	indexes := tx.trees(c)[treeFirstIndex:]
 	for i, keysOf := range c.indexes {
 		var had, has []string
 		if before != nil {
@@ -171,12 +109,11 @@ func (tx *Tx) changed(c *collection, before, after *entry) {
 		if slices.Equal(had, has) {
 			continue
 		}
-		index := tx.writable(c, treeFirstIndex+i)
 		for _, key := range had {
-			index.Delete(&entry{key: key, seq: before.seq})
+			indexes[i] = indexes[i].without(place{key, before.seq})
 		}
 		for _, key := range has {
-			index.ReplaceOrInsert(&entry{key: key, seq: after.seq, id: after.id})
+			indexes[i] = indexes[i].with(&entry{place: place{key, after.seq}, id: after.id})
 		}
 	}
 	tx.changes = append(tx.changes, change{c, before, after})
@@ -185,15 +122,13 @@ func (tx *Tx) changed(c *collection, before, after *entry) {
 // scan yields the records that one tree names, in its order from the key on,
 // while within accepts their keys.
 func (tx *Tx) scan(c *collection, which int, from string, within func(key string) bool, yield func(*entry) bool) {
-	t := tx.stable(c, which)
-	if t == nil {
-		return
-	}
-	t.AscendGreaterOrEqual(&entry{key: from}, func(e *entry) bool {
+	for e := range tx.trees(c)[which].from(from) {
 		if within != nil && !within(e.key) {
-			return false
+			return
 		}
-		record := tx.get(c, e.id)
-		return record == nil || yield(record)
-	})
+		// The loop may have changed or deleted the record since it began.
+		if record := tx.get(c, e.id); record != nil && !yield(record) {
+			return
+		}
+	}
 }

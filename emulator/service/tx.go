@@ -16,7 +16,7 @@ type Tx struct {
 	now     time.Time
 	writing bool
 
-	owned    []bool // the trees that this transaction has copied; nil before the first write
+	modified bool // state is the transaction's own
 	changes  []change
 	watches  []*watch
 	onCommit []func()
@@ -70,9 +70,9 @@ func (tx *Tx) mustWrite() {
 // modify gives the transaction a state of its own.
 func (tx *Tx) modify() {
 	tx.mustWrite()
-	if tx.owned == nil {
+	if !tx.modified {
 		next := *tx.state
 		next.trees = slices.Clone(next.trees)
-		tx.state, tx.owned = &next, make([]bool, len(next.trees))
+		tx.state, tx.modified = &next, true
 	}
 }
