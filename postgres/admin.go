@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"net"
 	"strconv"
 	"time"
 
@@ -30,6 +31,7 @@ type admin struct {
 	db      *sql.DB
 	anchor  *sql.Conn // holds the owner's lock, whatever the pool closes
 	version int       // the major one
+	hangUp  func()
 }
 
 func connect(ctx context.Context, s lease.Server) (lease.Admin, error) {
@@ -43,9 +45,10 @@ func connect(ctx context.Context, s lease.Server) (lease.Admin, error) {
 	if err != nil {
 		return nil, err
 	}
+	hangUp := trackSockets(config)
 	// Every session holds the lock, so an owner lives until the server has finished
 	// its last statement, even one that creates a database for a dead process.
-	a := &admin{server: s, db: stdlib.OpenDB(*config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
+	a := &admin{server: s, hangUp: hangUp, db: stdlib.OpenDB(*config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
 		_, err := conn.Exec(ctx, fmt.Sprintf("SET statement_timeout = 0; SET lock_timeout = 0; SET idle_session_timeout = 0;"+
 			"SET default_transaction_isolation = 'read committed'; SELECT pg_advisory_lock_shared(%d)", key))
 		return err
@@ -64,6 +67,22 @@ func connect(ctx context.Context, s lease.Server) (lease.Admin, error) {
 		return nil, errors.Join(err, a.Close())
 	}
 	return a, nil
+}
+
+// trackSockets returns a function that closes all of config's sockets, now and
+// later. After a cancelled statement, pgx has a goroutine wait on the server for
+// up to 15 s, which a check for leaks would see.
+func trackSockets(config *pgx.ConnConfig) (hangUp func()) {
+	open, hangUp := context.WithCancel(context.Background())
+	dial := config.DialFunc
+	config.DialFunc = func(ctx context.Context, network, addr string) (net.Conn, error) {
+		conn, err := dial(ctx, network, addr)
+		if err == nil {
+			context.AfterFunc(open, func() { _ = conn.Close() })
+		}
+		return conn, err
+	}
+	return hangUp
 }
 
 // configOf names the session after the run, which is how the reaper finds it.
@@ -173,7 +192,24 @@ func (a *admin) Alive(ctx context.Context, owner string) (alive bool, err error)
 }
 
 func (a *admin) Create(ctx context.Context, name string) error {
-	return a.exec(ctx, "CREATE DATABASE "+ident(name))
+	return a.copy(ctx, "template1", name)
+}
+
+func (a *admin) copy(ctx context.Context, template, name string) error {
+	create := "CREATE DATABASE " + ident(name) + " TEMPLATE " + ident(template)
+	if a.server.Existing {
+		return a.exec(ctx, create)
+	}
+	// Copying files forces two checkpoints: nothing on a tmpfs, but much on a
+	// server whose other users must not notice us.
+	if a.version >= 15 {
+		create += " STRATEGY FILE_COPY"
+	}
+	err := a.exec(ctx, create)
+	if code(err) == diskFull {
+		return fmt.Errorf("%w: the server keeps its databases in memory, and Options.Memory gives it more", err)
+	}
+	return err
 }
 
 // Fence ends sessions first, because one may hold a lock on the database's row.
@@ -182,9 +218,10 @@ func (a *admin) Fence(ctx context.Context, l lease.Lease) error {
 	return a.exec(ctx, endSessions(l.Name)+"; ALTER DATABASE "+ident(l.Name)+" ALLOW_CONNECTIONS false")
 }
 
-// endSessions signals a database's sessions, and counts them.
+// endSessions signals a database's sessions, and counts them. It leaves
+// autovacuum, which has no user, to the server.
 func endSessions(name string) string {
-	return "SELECT count(pg_terminate_backend(pid)) FROM pg_stat_get_activity(NULL) WHERE datid = " +
+	return "SELECT count(pg_terminate_backend(pid)) FROM pg_stat_get_activity(NULL) WHERE usesysid IS NOT NULL AND datid = " +
 		"(SELECT oid FROM pg_database WHERE datname = " + literal(name) + ")"
 }
 
@@ -249,6 +286,7 @@ SELECT format(step, subname) FROM pg_subscription JOIN pg_database d ON d.oid = 
 	unnest(ARRAY['ALTER SUBSCRIPTION %I DISABLE', 'ALTER SUBSCRIPTION %I SET (slot_name = NONE)', 'DROP SUBSCRIPTION %I']) step`
 
 func (a *admin) Close() error {
+	defer a.hangUp()
 	var err error
 	if a.anchor != nil {
 		err = a.anchor.Close()

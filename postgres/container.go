@@ -52,6 +52,8 @@ var sharedSettings = map[string]string{
 	"shared_buffers": "64MB",
 	// A worker would change templates and spares, and hold up clones and drops.
 	"autovacuum": "off",
+	// Recovery would empty the templates' unlogged tables. A new server is right.
+	"restart_after_crash": "off",
 }
 
 var settingName = regexp.MustCompile(`^[A-Za-z_][\w.$]*$`)

@@ -29,9 +29,12 @@ var dialect = &lease.Dialect{
 	Connect:          connect,
 	Clones:           true,
 	Scripts:          scripts,
-	ServerWide:       serverWide.MatchString,
+	ServerWide:       func(statement string) bool { return !data.MatchString(statement) && serverWide.MatchString(statement) },
 	Clash:            clash,
 }
+
+// data matches the statements that are most of a large schema, and hold users' text.
+var data = regexp.MustCompile(`^(?i:insert|copy)\s`)
 
 // serverWide matches anywhere in a statement, so that it sees into DO blocks.
 var serverWide = regexp.MustCompile(`(?is)\b(?:(?:create|alter|drop)\s+(?:role|user|group|tablespace)|(?:create|drop)\s+database|alter\s+system)\b` +
@@ -102,6 +105,8 @@ const (
 	uniqueViolation   = "23505"
 	missingDatabase   = "3D000"
 	duplicateDatabase = "42P04"
+	diskFull          = "53100"
+	objectInUse       = "55006"
 )
 
 func code(err error) string {

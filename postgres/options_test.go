@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/emulator"
 	"github.com/zukhruf-testing/zukhruf/internal/childtest"
 	"github.com/zukhruf-testing/zukhruf/internal/spytest"
 	"github.com/zukhruf-testing/zukhruf/postgres"
@@ -42,5 +44,16 @@ func TestTheVariableNamesAnExistingServerUnlessAnOptionAsksForDocker(t *testing.
 	})
 	child.Env = append(child.Env, "XDG_STATE_HOME="+t.TempDir(), "DOCKER_HOST=unix://"+socket,
 		"ZUKHRUF_TESTING_POSTGRES_URL=postgresql://from_variable@/app?host="+url.QueryEscape(socket))
+	childtest.Silent(t, child)
+}
+
+func TestTheEmulatorIsRefusedAtOnce(t *testing.T) {
+	t.Parallel()
+	child := childtest.Command(t, func(t *testing.T) {
+		o := postgres.Options{Engine: docker.At(t, emulator.Start(t, emulator.Options{}).Host)}
+		spytest.Fails(t, func(t testing.TB) { postgres.New(t, o) }, "needs a real engine")
+		spytest.Fails(t, func(t testing.TB) { postgres.Start(t, o) }, "needs a real engine")
+	})
+	child.Env = append(child.Env, "XDG_STATE_HOME="+t.TempDir())
 	childtest.Silent(t, child)
 }

@@ -97,13 +97,12 @@ func (a *admin) Clone(ctx context.Context, template, name string) error {
 		}
 		statements = strings.Join(list, ";\n")
 	}
-	create := "CREATE DATABASE " + ident(name) + " TEMPLATE " + ident(template)
-	// Copying files forces two checkpoints: nothing on a tmpfs, but much on a
-	// server whose other users must not notice us.
-	if a.version >= 15 && !a.server.Existing {
-		create += " STRATEGY FILE_COPY"
+	err := a.copy(ctx, template, name)
+	// A session that was logging in while the template was sealed.
+	if code(err) == objectInUse && a.vacate(ctx, template) == nil {
+		err = a.copy(ctx, template, name)
 	}
-	if err := a.exec(ctx, create); err != nil {
+	if err != nil {
 		return err
 	}
 	attributes.Store(template, statements) // only now is it certain that the template was there
@@ -113,7 +112,8 @@ func (a *admin) Clone(ctx context.Context, template, name string) error {
 	return a.exec(ctx, strings.ReplaceAll(statements.(string), template, name))
 }
 
-// selectGlobals spells each global as the statement that removes it.
+// selectGlobals spells each global as the statement that removes it. Databases
+// and tablespaces are left out: one may be a test's, and hold its data.
 const selectGlobals = `
 SELECT format('REVOKE %s FROM %s', roleid::regrole, member::regrole) FROM pg_auth_members
 UNION ALL
@@ -121,14 +121,10 @@ SELECT format('ALTER ROLE %s RESET %s', coalesce(nullif(setrole, 0)::regrole::te
 	(SELECT string_agg(quote_ident(part), '.') FROM unnest(string_to_array(split_part(setting, '=', 1), '.')) part))
 FROM pg_db_role_setting, unnest(setconfig) setting WHERE setdatabase = 0
 UNION ALL
-SELECT format('DROP DATABASE IF EXISTS %I WITH (FORCE)', datname) FROM pg_database WHERE NOT starts_with(datname, $1)
-UNION ALL
-SELECT format('DROP TABLESPACE IF EXISTS %I', spcname) FROM pg_tablespace
-UNION ALL
 SELECT format('DROP ROLE IF EXISTS %I', rolname) FROM pg_roles`
 
 func (a *admin) Globals(ctx context.Context) ([]string, error) {
-	return a.column(ctx, selectGlobals, lease.NamePrefix)
+	return a.column(ctx, selectGlobals)
 }
 
 func (a *admin) DropGlobals(ctx context.Context, globals []string) (err error) {

@@ -53,17 +53,15 @@ func (s *site) leaseApart(ctx context.Context, t testing.TB, plan *migration.Pla
 	if !s.Clones {
 		return s.start(ctx, t, plan)
 	}
-	var h *database.Handle
-	attached := false
 	guard := s.guard("servers apart " + s.configuration())
-	err := guard.use(ctx, func() (err error) {
-		h, err = leaseFrom(ctx, t, plan, s.key()+plan.Key, func() (*server, error) {
-			attached = true
-			return s.sharedServer(ctx, t, plan)
-		})
-		return err
-	})
-	if attached {
+	release, err := guard.hold(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	from := &shared{site: s, plan: plan}
+	h, err := leaseFrom(ctx, t, plan, from)
+	if release(); from.found {
 		guard.tidy(func() error { return s.evictApart(ctx) })
 	}
 	return h, err

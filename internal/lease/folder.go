@@ -51,31 +51,33 @@ func (s *site) cachesFolder(c Config) bool {
 
 // serveFromFolder starts a server on a copy of the cached data folder. It still
 // has that folder's password.
-func (s *site) serveFromFolder(ctx context.Context, t testing.TB, c Config, o docker.Options) (service *docker.Service, err error) {
+func (s *site) serveFromFolder(ctx context.Context, t testing.TB, c Config, o docker.Options) (*docker.Service, error) {
 	t.Helper()
 	key := fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %v", c.Inspected.ID, o.Command, o.Env, s.Folder.Path, o.Files)))
-	filled := false
 	guard := s.guard("data folders")
-	err = guard.use(ctx, func() error {
-		folder, err := inventory.FindFolder(ctx, s.engine, key)
-		if filled = err == nil && folder == nil; filled {
-			folder, err = s.fillFolder(ctx, t, key, o)
-		}
-		if err != nil {
-			return fmt.Errorf("the cached data folder: %w", err)
-		}
-		if len(o.Command) == 0 {
-			o.Command = c.Inspected.Config.Cmd
-		}
-		o.Entrypoint = append([]string{"sh", "-c", restoreScript, "restore", s.Folder.Path, s.Folder.Renew()}, c.Inspected.Config.Entrypoint...)
-		o.Mounts = append(slices.Clone(o.Mounts), docker.Mount{Source: folder.Volume, Target: folderMount, ReadOnly: true})
-		service = s.serve(t, o, folder.Password)
-		return nil
-	})
-	if filled {
+	release, err := guard.hold(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	folder, err := inventory.FindFolder(ctx, s.engine, key)
+	missing := err == nil && folder == nil
+	if missing {
+		folder, err = s.fillFolder(ctx, t, key, o)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the cached data folder: %w", err)
+	}
+	if len(o.Command) == 0 {
+		o.Command = c.Inspected.Config.Cmd
+	}
+	o.Entrypoint = append([]string{"sh", "-c", restoreScript, "restore", s.Folder.Path, s.Folder.Renew()}, c.Inspected.Config.Entrypoint...)
+	o.Mounts = append(slices.Clone(o.Mounts), docker.Mount{Source: folder.Volume, Target: folderMount, ReadOnly: true})
+	service := s.serve(t, o, folder.Password)
+	if release(); missing {
 		guard.tidy(func() error { return s.evictFolders(ctx) })
 	}
-	return service, err
+	return service, nil
 }
 
 // fillFolder has the image initialise a volume. Processes take turns, so that

@@ -31,13 +31,19 @@ const apartPrefix = "apart:"
 func (sh *shift) watchingGlobals(ctx context.Context, plan *migration.Plan, e Entry, migrate func() error) (err error) {
 	_, sees := sh.admin.(Globals)
 	switch {
-	case !sees || sh.existing() || !sh.apart && !plan.Opaque():
+	case !sees || sh.existing():
 		return migrate()
 	case sh.apart:
 		if err := sh.returnToBaseline(ctx); err != nil {
 			return err
 		}
 		return migrate()
+	case !plan.Opaque():
+		// Its SQL showed nothing, but an extension or a computed statement may still clash.
+		if err := migrate(); !sh.clashes(err) {
+			return err
+		}
+		return sh.sendApart(ctx, plan)
 	}
 	survey, err := sh.beginSurvey(ctx)
 	if err != nil {
@@ -54,6 +60,11 @@ func (sh *shift) watchingGlobals(ctx context.Context, plan *migration.Plan, e En
 	}
 	// One that will not go is in use by a test, so that the schema did not make it.
 	_ = sh.dropGlobalsSince(ctx, survey)
+	return sh.sendApart(ctx, plan)
+}
+
+// sendApart tells other processes, and returns errApart.
+func (sh *shift) sendApart(ctx context.Context, plan *migration.Plan) error {
 	if plan.Scope != migration.OneProcess {
 		if _, err := sh.ledger.Add(ctx, Entry{ID: apartID(plan), State: inventory.Memo, Stamp: now()}); err != nil {
 			return err

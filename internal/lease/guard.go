@@ -23,20 +23,20 @@ func (g guard) lock() (*flock.Flock, error) {
 	return flock.New(filepath.Join(dir, fmt.Sprintf("%.16x", sha256.Sum256([]byte(g))))), err
 }
 
-// use calls f while nothing is evicted. Any number may do so at once.
-func (g guard) use(ctx context.Context, f func() error) error {
+// hold keeps off evictions until release, which may be repeated. Any number may
+// hold a guard at once.
+func (g guard) hold(ctx context.Context) (release func(), err error) {
 	lock, err := g.lock()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer lock.Close()
 	if _, err := lock.TryRLockContext(ctx, 5*time.Millisecond); err != nil {
-		return fmt.Errorf("locking %s: %w", lock.Path(), err)
+		return nil, fmt.Errorf("locking %s: %w", lock.Path(), err)
 	}
-	return f()
+	return func() { _ = lock.Close() }, nil
 }
 
-// tidy calls evict unless something is being used. What it leaves, for that
+// tidy calls evict unless the guard is held. What it leaves, for that
 // reason or by failing, is left for the next time and must not fail a test.
 func (g guard) tidy(evict func() error) {
 	lock, err := g.lock()

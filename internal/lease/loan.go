@@ -36,6 +36,7 @@ func (sh *shift) lease(ctx context.Context, t testing.TB, plan *migration.Plan) 
 	if err != nil {
 		return nil, err
 	}
+	sh.touch(st)
 	return st.take(ctx)
 }
 

@@ -40,14 +40,14 @@ func (d *Dialect) lease(ctx context.Context, t testing.TB, o Options) (*database
 		return nil, err
 	}
 	if url != "" {
-		return leaseFrom(ctx, t, plan, "url "+d.Name+" "+url, func() (*server, error) { return d.existingServer(url) })
+		return leaseFrom(ctx, t, plan, existing{d, url})
 	}
 	site, err := d.site(t, o)
 	if err != nil {
 		return nil, err
 	}
 	if !d.knownApart(plan) {
-		h, err := leaseFrom(ctx, t, plan, site.key(), func() (*server, error) { return site.sharedServer(ctx, t, nil) })
+		h, err := leaseFrom(ctx, t, plan, &shared{site: site})
 		if !errors.Is(err, errApart) {
 			return h, err
 		}
@@ -86,12 +86,30 @@ type final struct{ error }
 
 func (f final) Unwrap() error { return f.error }
 
-// leaseFrom leases from the server that this process knows by key, and
-// registers the cleanup. find is called when it knows none, or has lost it.
-func leaseFrom(ctx context.Context, t testing.TB, plan *migration.Plan, key string, find func() (*server, error)) (*database.Handle, error) {
+// source is a way to a shared or existing server.
+type source interface {
+	// key identifies the server within this process.
+	key() string
+	// find is called when the process does not know the server, or has lost it.
+	find(context.Context, testing.TB) (*server, error)
+}
+
+func knownServer(ctx context.Context, t testing.TB, key string, from source) (*server, error) {
 	t.Helper()
+	s, settle, err := servers.claim(ctx, key)
+	if settle != nil {
+		defer func() { settle(s) }()
+		s, err = from.find(ctx, t)
+	}
+	return s, err
+}
+
+// leaseFrom leases a database and registers its cleanup.
+func leaseFrom(ctx context.Context, t testing.TB, plan *migration.Plan, from source) (*database.Handle, error) {
+	t.Helper()
+	key := from.key()
 	for attempt := 1; ; attempt++ {
-		s, err := servers.get(ctx, key, find)
+		s, err := knownServer(ctx, t, key, from)
 		if err != nil {
 			return nil, err
 		}

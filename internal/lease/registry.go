@@ -2,6 +2,7 @@ package lease
 
 import (
 	"context"
+	"fmt"
 	"sync"
 )
 
@@ -18,7 +19,9 @@ type slot[V comparable] struct {
 	made  chan struct{} // closed when the maker has returned
 }
 
-func (r *registry[V]) get(ctx context.Context, key string, create func() (V, error)) (V, error) {
+// claim returns the value under key, or else settle: the caller then makes the
+// value, and must pass it to settle, or the zero value if it could not.
+func (r *registry[V]) claim(ctx context.Context, key string) (value V, settle func(V), err error) {
 	var none V
 	for {
 		r.mu.Lock()
@@ -32,32 +35,34 @@ func (r *registry[V]) get(ctx context.Context, key string, create func() (V, err
 		}
 		r.mu.Unlock()
 		if !found {
-			return r.fill(key, s, create)
+			return none, func(value V) {
+				r.mu.Lock()
+				defer r.mu.Unlock()
+				if s.value = value; value == none {
+					delete(r.slots, key)
+				}
+				close(s.made)
+			}, nil
 		}
 		select {
 		case <-ctx.Done():
-			return none, context.Cause(ctx)
+			return none, nil, fmt.Errorf("waiting for another test to prepare the server or the template: %w", context.Cause(ctx))
 		case <-s.made:
 			if s.value != none {
-				return s.value, nil
+				return s.value, nil, nil
 			}
 		}
 	}
 }
 
-func (r *registry[V]) fill(key string, s *slot[V], create func() (V, error)) (value V, err error) {
-	defer func() {
-		var none V
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		if err != nil || value == none {
-			delete(r.slots, key)
-		} else {
-			s.value = value
-		}
-		close(s.made)
-	}()
-	return create()
+// get is claim for a create that returns the zero value with any error.
+func (r *registry[V]) get(ctx context.Context, key string, create func() (V, error)) (V, error) {
+	value, settle, err := r.claim(ctx, key)
+	if settle != nil {
+		defer func() { settle(value) }()
+		value, err = create()
+	}
+	return value, err
 }
 
 // forget has the next caller make a new value, unless one has replaced old already.

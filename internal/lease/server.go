@@ -49,13 +49,21 @@ type server struct {
 	failures []error // of drops behind, until a cleanup reports them
 }
 
-func (d *Dialect) existingServer(url string) (*server, error) {
-	login, driver, err := d.ParseURL(url)
+// existing is the source of a server that the user gave by URL.
+type existing struct {
+	dialect *Dialect
+	url     string
+}
+
+func (e existing) key() string { return e.dialect.Name + " " + e.url }
+
+func (e existing) find(context.Context, testing.TB) (*server, error) {
+	login, driver, err := e.dialect.ParseURL(e.url)
 	if err != nil {
 		return nil, fmt.Errorf("the existing server's URL: %w", err)
 	}
 	return &server{
-		dialect: d, driver: driver, runID: runWithoutEngine, budget: existingBudget,
+		dialect: e.dialect, driver: driver, runID: runWithoutEngine, budget: existingBudget,
 		base: database.Handle{Host: login.Host, Port: login.Port, User: login.User, Password: login.Password, Name: login.Name},
 	}, nil
 }

@@ -42,6 +42,7 @@ type shift struct {
 	idle  *time.Timer
 	ended bool
 	ready map[*loan]bool // spares with an open connection
+	open  []*stock       // those in stocks, the most recently used first
 }
 
 // join returns the current shift, which lasts at least until leave is called.

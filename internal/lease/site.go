@@ -15,7 +15,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/moby/moby/api/types/network"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
 	"github.com/zukhruf-testing/zukhruf/database"
@@ -23,9 +22,6 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/acquire"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/handle"
-	"github.com/zukhruf-testing/zukhruf/internal/inventory"
-	"github.com/zukhruf-testing/zukhruf/internal/migration"
-	"github.com/zukhruf-testing/zukhruf/internal/run"
 )
 
 // probeTimeout bounds one login of a readiness check.
@@ -68,9 +64,6 @@ func (s *site) configuration() string {
 	text := fmt.Sprintf("%q %q %q %q %q %q %q %q %d %v", s.Name, o.Image, o.User, o.Password, o.Database, o.Env, o.Labels, o.Settings, o.Memory, o.CPUs)
 	return fmt.Sprintf("%.16x", sha256.Sum256([]byte(text)))
 }
-
-// key identifies the site within this process.
-func (s *site) key() string { return fmt.Sprintf("%p %s", s.engine, s.configuration()) }
 
 // describe returns the server's container, less its password and readiness check.
 func (s *site) describe(ctx context.Context, t testing.TB, dedicated bool) (Config, docker.Options, error) {
@@ -192,69 +185,4 @@ func (s *site) address(service *docker.Service, o docker.Options, addrOf func(po
 		h.Ports[name] = published[port]
 	}
 	return h, nil
-}
-
-// sharedServer finds or starts the site's common server or, given a plan, the
-// one that is apart for that.
-func (s *site) sharedServer(ctx context.Context, t testing.TB, plan *migration.Plan) (*server, error) {
-	t.Helper()
-	r, err := run.Current()
-	if err != nil {
-		return nil, err
-	}
-	c, o, err := s.describe(ctx, t, false)
-	if err != nil {
-		return nil, err
-	}
-	if c.Password != "" {
-		o.Env[s.PasswordVariable] = c.Password
-	} else {
-		o.Secrets = merged(o.Secrets, map[string]string{s.PasswordVariable: newPassword()})
-	}
-	o.Ready = s.ready
-	maps.Copy(o.Labels, s.Scripts.Labels(s.Name))
-	note := run.Server{Reap: s.Scripts.ReapCommand(r.ID), Prune: s.Scripts.PruneCommand(r.ID)}
-	if plan != nil {
-		o.Labels[inventory.ApartLabel], o.Labels[inventory.SchemaLabel] = s.configuration(), plan.Key
-		if plan.Scope != migration.AllRuns {
-			// The next run will apply the schema again, and needs a server without its globals.
-			o.Labels[inventory.SchemaLabel] += ":" + r.ID
-			note.Reap, note.Prune = s.Scripts.ThenRetire(note.Reap), s.Scripts.ThenRetire(note.Prune)
-		}
-	}
-	service := s.options.Engine.Reuse(t, o)
-	note.Container = service.ID
-	if err := r.NoteServer(s.engine, note); err != nil {
-		return nil, err
-	}
-	found := &server{dialect: s.Dialect, driver: s.Driver, runID: r.ID, budget: c.Memory / 8, engine: s.engine, run: r, apart: plan != nil}
-	found.base, err = s.address(service, o, func(port int) (string, error) { return s.lastingAddr(ctx, service, port) })
-	found.base.Name = cmp.Or(s.AdminDatabase, found.base.Name)
-	if err != nil && found.gone(ctx) {
-		err = nil // the lease will fail, and its next attempt will start another server
-	}
-	return found, err
-}
-
-// lastingAddr returns an address that, unlike the service's own, outlives the
-// test that acquired it.
-func (s *site) lastingAddr(ctx context.Context, service *docker.Service, number int) (string, error) {
-	port, err := network.ParsePort(strconv.Itoa(number))
-	if err != nil {
-		return "", err
-	}
-	found, err := service.Inspect(ctx)
-	if err != nil {
-		return "", err
-	}
-	bindings := found.NetworkSettings.Ports[port]
-	if len(bindings) == 0 {
-		return "", fmt.Errorf("the server no longer publishes port %s", port)
-	}
-	ipv4 := slices.IndexFunc(bindings, func(b network.PortBinding) bool { return !b.HostIP.Is6() })
-	route, err := s.engine.Route(ctx, port, bindings[max(ipv4, 0)])
-	if err != nil {
-		return "", err
-	}
-	return route.Addr(), nil
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"sync/atomic"
 	"testing"
 
 	"github.com/zukhruf-testing/zukhruf/database"
@@ -67,9 +68,9 @@ func (s *site) start(ctx context.Context, t testing.TB, plan *migration.Plan) (*
 		return nil, err
 	}
 	base.Password = password
-	removed := false
+	var removed atomic.Bool
 	h, err := handle.New(s.Driver, base, func(ctx context.Context) error {
-		removed = true
+		removed.Store(true)
 		return service.Cleanup(ctx)
 	})
 	if err != nil {
@@ -78,7 +79,7 @@ func (s *site) start(ctx context.Context, t testing.TB, plan *migration.Plan) (*
 	// The container's own cleanup follows, and removes or keeps it.
 	acquire.Cleanup(t, "the connections to a "+s.Name+" server", func(context.Context) error {
 		t.Helper()
-		if acquire.Keep(t) && !removed {
+		if acquire.Keep(t) && !removed.Load() {
 			t.Logf("kept database %s at %s", h.Name, h.URL)
 		}
 		return handle.Close(h)

@@ -17,11 +17,14 @@ const (
 	maxAhead = 4
 	// maxReset is the most that it holds by resetting used databases.
 	maxReset = 16
+	// maxStocks is for how many templates it holds spares, beyond those in use.
+	maxStocks = 8
 )
 
 // stock is a shift's supply of fresh databases from one template.
 type stock struct {
 	*shift
+	key      string // the plan's
 	template Entry
 
 	mu      sync.Mutex
@@ -39,17 +42,69 @@ type delivery struct {
 }
 
 func (sh *shift) openStock(ctx context.Context, t testing.TB, plan *migration.Plan) (*stock, error) {
+	if err := sh.closeOldStocks(ctx); err != nil {
+		return nil, err
+	}
 	template, view, err := sh.findTemplate(ctx, t, plan)
 	if err != nil {
 		return nil, err
 	}
-	st := &stock{shift: sh, template: template}
+	st := &stock{shift: sh, key: plan.Key, template: template}
 	for _, e := range view.entries {
 		if e.State == inventory.Spare && e.Template == template.Name && !view.owned(ctx, e) {
 			st.unowned = append(st.unowned, e)
 		}
 	}
-	return st, view.err
+	if view.err != nil {
+		return nil, view.err
+	}
+	return st, nil
+}
+
+func (sh *shift) touch(st *stock) {
+	sh.mu.Lock()
+	defer sh.mu.Unlock()
+	sh.open = slices.Insert(slices.DeleteFunc(sh.open, func(other *stock) bool { return other == st }), 0, st)
+}
+
+// closeOldStocks lets go of spares, so that their templates can be evicted
+// though this process never goes idle.
+func (sh *shift) closeOldStocks(ctx context.Context) error {
+	sh.mu.Lock()
+	open := slices.Clone(sh.open)
+	sh.mu.Unlock()
+	var errs []error
+	var bytes int64
+	for i, st := range open {
+		if bytes += st.template.Bytes * maxAhead; i < maxStocks && bytes <= sh.budget {
+			continue
+		}
+		for _, l := range st.closeIfUnused() {
+			sh.setReady(l, false)
+			l.disconnect()
+			unowned := l.entry
+			unowned.Owner = ""
+			_, err := sh.ledger.Swap(ctx, l.entry, unowned)
+			errs = append(errs, err)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// closeIfUnused returns the spares of a stock that it has closed. An acquisition
+// that found the stock a moment before can still use it.
+func (st *stock) closeIfUnused() (spares []*loan) {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	if st.leased+st.coming+len(st.waiters) > 0 {
+		return nil
+	}
+	st.stocks.forget(st.key, st)
+	st.shift.mu.Lock()
+	defer st.shift.mu.Unlock()
+	st.open = slices.DeleteFunc(st.open, func(other *stock) bool { return other == st })
+	spares, st.spares = st.spares, nil
+	return spares
 }
 
 // take hands out a spare. When one is ready that costs one round trip, which

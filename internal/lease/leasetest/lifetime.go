@@ -14,6 +14,7 @@ import (
 	"github.com/moby/moby/client"
 
 	"github.com/zukhruf-testing/zukhruf/database"
+	"github.com/zukhruf-testing/zukhruf/internal/inventory"
 	"github.com/zukhruf-testing/zukhruf/internal/lease"
 	"github.com/zukhruf-testing/zukhruf/internal/spytest"
 	"github.com/zukhruf-testing/zukhruf/schema"
@@ -84,9 +85,15 @@ func testBounded(t *testing.T, s *Server) {
 		victim.Kill()
 		short(version)
 	}
-	for edit := range size(20, 50) {
+	held := s.Lease(t, schema.Schema{}) // so that this process never goes idle
+	for edit := range size(24, 50) {
 		short(fmt.Sprint("edit ", edit))
 	}
+	_, listed := Inventory(t, held)
+	if templates := len(slices.DeleteFunc(listed, func(d inventory.Database) bool { return d.State != inventory.Template })); templates > 20 {
+		t.Errorf("the server has %d templates", templates)
+	}
+	Check(t, held.Cleanup(t.Context()))
 	Eventually(t, func() error {
 		time.Sleep(300 * time.Millisecond) // what this process holds is exempt until it has been idle
 		var err error
