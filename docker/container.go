@@ -96,7 +96,7 @@ func (c *Container) howToConnect() string {
 	}
 	how := fmt.Sprintf(" (docker --host %s exec -it %.12s sh)", c.engine.Endpoint().Host, c.ID)
 	if c.service != nil && c.service.Port != 0 {
-		how += ", published at " + c.service.Addr()
+		how += ", published at " + c.service.Addr() + c.engine.KeptAdvice(c.service.Port)
 	}
 	return how
 }

@@ -1,11 +1,13 @@
 package docker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/containerd/errdefs"
@@ -56,6 +58,7 @@ func (c *Container) watchRunning(ctx context.Context) *exitWatch {
 func (c *Container) watchFromStart(ctx context.Context, stdout, stderr io.Writer) (*exitWatch, error) {
 	// A stream that is cut looks like one that has ended. The wait opens first,
 	// so that whatever cuts the stream fails the wait too.
+	outer := ctx
 	ctx, cancel := context.WithCancel(ctx)
 	exit := c.awaitExit(ctx, container.WaitConditionNextExit)
 	stream, err := c.engine.API().ContainerAttach(ctx, c.ID, client.ContainerAttachOptions{Stream: true, Stdout: true, Stderr: true})
@@ -63,6 +66,9 @@ func (c *Container) watchFromStart(ctx context.Context, stdout, stderr io.Writer
 		cancel()
 		if _, exitErr := exit(); errdefs.IsNotFound(exitErr) {
 			err = exitErr // a refused upgrade gives no cause
+		} else if c.engine.Podman() && strings.Contains(err.Error(), "409") {
+			// Podman sets the container up on an attach. A start fails likewise, and says why.
+			err = cmp.Or(c.start(outer), err)
 		}
 		return nil, fmt.Errorf("attaching: %w", err)
 	}

@@ -8,15 +8,22 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/moby/moby/client"
+
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
 )
 
 // silenceProof is how long a connection must stay open, once the engine has
 // shown that it is responsive, to count as the server's.
 const silenceProof = 100 * time.Millisecond
+
+// rootlessPatience allows for a rootless engine's proxy, which keeps the
+// connection while it tries the container ten times, over 225 ms of pauses.
+const rootlessPatience = 500 * time.Millisecond
 
 // portAnswers is the default check. A bare connect proves nothing, because the
 // engine's proxy accepts it and hangs up only when the container has refused.
@@ -38,7 +45,11 @@ func portAnswers(ctx context.Context, s *Service) error {
 	if _, err := s.engine.API().Ping(ctx, client.PingOptions{}); err != nil {
 		return err
 	}
-	if err := conn.SetReadDeadline(time.Now().Add(silenceProof + time.Since(began))); err != nil {
+	silence := silenceProof + time.Since(began)
+	if s.engine.Rootless() {
+		silence += rootlessPatience
+	}
+	if err := conn.SetReadDeadline(time.Now().Add(silence)); err != nil {
 		return err
 	}
 	if _, err := conn.Read(make([]byte, 1)); err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
@@ -52,7 +63,9 @@ func portAnswers(ctx context.Context, s *Service) error {
 // seen, visible is false and nothing is known.
 func (s *Service) listensInside() (visible bool, err error) {
 	process := fmt.Sprintf("/proc/%d/", s.boot.Pid)
-	if groups, _ := os.ReadFile(process + "cgroup"); !strings.Contains(string(groups), s.ID) {
+	// A rootless engine's containers may have no control group of their own.
+	groups, _ := os.ReadFile(process + "cgroup")
+	if !strings.Contains(string(groups), s.ID) && engine.ContainerOf(strconv.Itoa(s.boot.Pid)) != s.ID {
 		return false, nil
 	}
 	err = fmt.Errorf("nothing listens on port %s in the container", s.ports[0])

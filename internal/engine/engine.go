@@ -40,6 +40,7 @@ type Engine struct {
 	ssh      *ssh.Host // nil unless the endpoint is ssh://
 	info     system.Info
 	emulated atomic.Bool
+	podman   atomic.Bool
 
 	placeMu sync.Mutex
 	place   *Placement
@@ -107,6 +108,11 @@ func dial(ctx context.Context, ep Endpoint) (_ *Engine, err error) {
 		return nil, err
 	}
 	e.info = info.Info
+	if e.podman.Load() {
+		if err := e.completePodmansInfo(ctx); err != nil {
+			return nil, err
+		}
+	}
 	return e, nil
 }
 
@@ -143,6 +149,9 @@ func (e *Engine) newClient() (*client.Client, error) {
 		client.WithHTTPResponseHook(func(reply *http.Response) {
 			if reply.Header.Get("X-Mockingbird") != "" {
 				e.emulated.Store(true)
+			}
+			if reply.Header.Get("Libpod-Api-Version") != "" {
+				e.podman.Store(true)
 			}
 		}),
 	}, address)...)

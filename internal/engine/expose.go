@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,17 +11,13 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/moby/moby/api/types/network"
 	"github.com/moby/moby/client"
 )
 
-// The names by which containers in a VM, and Podman's, know the machine around them.
-const (
-	dockerHostName = "host.docker.internal"
-	podmanHostName = "host.containers.internal"
-)
+// dockerHostName is how containers in a VM know the machine around it.
+const dockerHostName = "host.docker.internal"
 
 // Exposure is the way from the engine's containers to a server of this process.
 type Exposure struct {
@@ -44,8 +41,8 @@ func (e *Engine) Expose(ctx context.Context, addr string) (Exposure, error) {
 		return direct(server.Addr().String(), server.Port()), nil
 	case place.self.IsValid():
 		return relay(place.self, "", server, anyPeer)
-	case e.onThisHost() && e.rootless():
-		return e.exposeToRootless(ctx, server)
+	case e.onThisHost() && e.Rootless():
+		return e.exposeToRootless(server)
 	case e.onThisHost():
 		gateway, err := e.gateway(ctx)
 		if err != nil {
@@ -55,7 +52,8 @@ func (e *Engine) Expose(ctx context.Context, addr string) (Exposure, error) {
 	case e.endpoint.Scheme() == "tcp" && !place.Publish.IsLoopback():
 		return e.exposeToNeighbour(ctx, server)
 	case !inContainer() && (e.desktop() || runtime.GOOS != "linux" && e.endpoint.Scheme() != "tcp"):
-		return e.exposeToVM(ctx, server)
+		// Desktop, Colima and Podman's machine lead a name to this machine's IPv4 loopback.
+		return relay(loopback, cmp.Or(e.podmanHostName(), dockerHostName), server, anyPeer)
 	}
 	return Exposure{}, fmt.Errorf("the engine at %s runs on %q, from which no route to this process is known", e.endpoint.Host, e.info.Name)
 }
@@ -96,20 +94,9 @@ func (e *Engine) gateway(ctx context.Context) (netip.Addr, error) {
 	return netip.Addr{}, errors.New("the engine's default network has no IPv4 gateway")
 }
 
-// hostName returns the name by which this engine's containers know its host.
-func (e *Engine) hostName(ctx context.Context) (string, error) {
-	version, err := e.api.ServerVersion(ctx, client.ServerVersionOptions{})
-	for _, component := range version.Components {
-		if strings.HasPrefix(component.Name, "Podman") {
-			return podmanHostName, nil
-		}
-	}
-	return dockerHostName, err
-}
-
 func (e *Engine) exposeOverSSH(ctx context.Context, server netip.AddrPort) (Exposure, error) {
 	on, name := loopback, dockerHostName
-	if e.rootless() {
+	if e.Rootless() {
 		return Exposure{}, errors.New("the containers of a rootless engine cannot reach an SSH forward on its host")
 	} else if !e.desktop() {
 		var err error
@@ -125,26 +112,10 @@ func (e *Engine) exposeOverSSH(ctx context.Context, server netip.AddrPort) (Expo
 	return Exposure{Addr: direct(name, forward.Addr.Port()).Addr, Close: forward.Close}, nil
 }
 
-// exposeToVM serves Desktop, Colima and Podman's machine, which lead a name to
-// this machine's IPv4 loopback.
-func (e *Engine) exposeToVM(ctx context.Context, server netip.AddrPort) (Exposure, error) {
-	name, err := e.hostName(ctx)
-	if err != nil {
-		return Exposure{}, err
-	}
-	return relay(loopback, name, server, anyPeer)
-}
-
 // exposeToRootless listens on an outward address, since such an engine keeps its
 // bridges to itself and shuts containers off the host's loopback. Their
 // connections are made by a process of this machine, so no other is served.
-func (e *Engine) exposeToRootless(ctx context.Context, server netip.AddrPort) (Exposure, error) {
-	name, err := e.hostName(ctx)
-	if err != nil {
-		return Exposure{}, err
-	} else if name != podmanHostName {
-		name = "" // rootless Docker has none
-	}
+func (e *Engine) exposeToRootless(server netip.AddrPort) (Exposure, error) {
 	own, err := ownPrefixes()
 	if err != nil {
 		return Exposure{}, err
@@ -153,7 +124,7 @@ func (e *Engine) exposeToRootless(ctx context.Context, server netip.AddrPort) (E
 	if outward < 0 {
 		return Exposure{}, errors.New("this machine has only its loopback, which the containers of a rootless engine cannot reach")
 	}
-	return relay(own[outward].Addr(), name, server, func(peer netip.Addr) bool {
+	return relay(own[outward].Addr(), e.podmanHostName(), server, func(peer netip.Addr) bool {
 		return slices.ContainsFunc(own, func(p netip.Prefix) bool { return p.Addr() == peer })
 	})
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -97,17 +98,23 @@ func inContainer() bool {
 	})
 }
 
-// ownContainerID matches the files that Docker and Podman mount into a container.
-var ownContainerID = regexp.MustCompile(`containers/([0-9a-f]{64})/(?:userdata/)?hostname /etc/hostname `)
+// hostnameMount matches a file that Docker and Podman mount into each container.
+var hostnameMount = regexp.MustCompile(`containers/([0-9a-f]{64})/(?:userdata/)?hostname /etc/hostname `)
+
+// ContainerOf returns the id of the container that holds a process of this
+// Linux kernel, such as "self", or "" if that cannot be seen.
+func ContainerOf(process string) string {
+	mounts, _ := os.ReadFile("/proc/" + process + "/mountinfo")
+	if found := hostnameMount.FindSubmatch(mounts); found != nil {
+		return string(found[1])
+	}
+	return ""
+}
 
 // ownNetwork returns this process's place on a network of the engine, the
 // default one for choice, or nil if it is not in one of the engine's containers.
 func (e *Engine) ownNetwork(ctx context.Context, hostname string) (*network.EndpointSettings, error) {
-	id := hostname
-	mounts, _ := os.ReadFile("/proc/self/mountinfo") // the hostname is the id by default
-	if found := ownContainerID.FindSubmatch(mounts); found != nil {
-		id = string(found[1])
-	}
+	id := cmp.Or(ContainerOf("self"), hostname) // the hostname is the id by default
 	self, err := e.api.ContainerInspect(ctx, id, client.ContainerInspectOptions{})
 	if errdefs.IsNotFound(err) || err == nil && self.Container.Config.Hostname != hostname {
 		return nil, nil
@@ -139,8 +146,6 @@ func (e *Engine) locateFromContainer(ctx context.Context, hostname string) (Plac
 }
 
 func (e *Engine) desktop() bool { return e.info.OperatingSystem == "Docker Desktop" }
-
-func (e *Engine) rootless() bool { return slices.Contains(e.info.SecurityOptions, "name=rootless") }
 
 // onThisHost goes by the name, which a VM or a container does not share.
 func (e *Engine) onThisHost() bool {

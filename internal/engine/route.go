@@ -43,6 +43,18 @@ func (r *Route) Close(ctx context.Context) error {
 	return nil
 }
 
+// KeptAdvice says how to reach the ports of open routes after this process has
+// ended. It is empty if they will answer as they are.
+func (e *Engine) KeptAdvice(ports ...int) string {
+	if e.ssh == nil {
+		return ""
+	}
+	if command := e.ssh.ForwardCommand(ports...); command != "" {
+		return " (after running " + command + ")"
+	}
+	return ""
+}
+
 // Route opens a way to a port that the engine has published. It lasts until it
 // is closed or the process ends.
 func (e *Engine) Route(ctx context.Context, port network.Port, binding network.PortBinding) (*Route, error) {
@@ -60,7 +72,7 @@ func (e *Engine) Route(ctx context.Context, port network.Port, binding network.P
 	}
 	switch {
 	case place.forwarded && port.Proto() != network.TCP:
-		return nil, fmt.Errorf("port %s: SSH forwards only TCP; set %s to an address of the engine's host to reach its ports directly", port, HostVariable)
+		return nil, fmt.Errorf("port %s: SSH cannot forward UDP; set %s to an address of the engine's host to reach its ports directly", port, HostVariable)
 	case place.forwarded:
 		forward, err := e.ssh.Forward(ctx, netip.AddrPortFrom(bound, uint16(number)))
 		if err != nil {

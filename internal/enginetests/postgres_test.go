@@ -3,9 +3,15 @@
 package enginetests_test
 
 import (
+	"database/sql"
+	"os/exec"
+	"path/filepath"
+	"regexp"
 	"testing"
 
 	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/childtest"
+	"github.com/zukhruf-testing/zukhruf/internal/run"
 	"github.com/zukhruf-testing/zukhruf/postgres"
 	"github.com/zukhruf-testing/zukhruf/schema"
 )
@@ -41,6 +47,35 @@ func TestDatabasesAreDroppedAndLeasedAfterSSHIsKilled(t *testing.T) {
 	leaseAndQuery(t, e)
 	h.kill(t)
 	leaseAndQuery(t, e)
+}
+
+func TestAKeptDatabaseIsReachedByTheCommandInTheLog(t *testing.T) {
+	t.Parallel()
+	child := childtest.Command(t, func(t *testing.T) {
+		postgres.New(t, postgres.Options{Engine: docker.Default(t), Schema: fruit})
+		t.Fail()
+	})
+	h, state := startSSHD(t), t.TempDir()
+	child.Env = append(child.Env, "DOCKER_HOST="+h.url(), "ZUKHRUF_TESTING_KEEP=failed", "XDG_STATE_HOME="+state, "ZUKHRUF_TESTING_RUN_ID=", "ZUKHRUF_TESTING_RUN_DIR=")
+	log := childtest.Fails(t, child, "kept database")
+	defer func() {
+		for _, dir := range must(filepath.Glob(state + "/zukhruf-testing/docker-runs/*"))(t) {
+			eventually(t, func() error {
+				return run.Record{ID: filepath.Base(dir), Dir: dir}.Reap(t.Context(), run.Scope{Kept: true})
+			})
+		}
+	}()
+	advice := regexp.MustCompile(`at (\S+) \(after running (.+)\)`).FindStringSubmatch(log)
+	if advice == nil {
+		t.Fatalf("the log has no command:\n%s", log)
+	}
+	eventually(t, h.runs(t)[0].leftNothing)
+	forward := exec.CommandContext(t.Context(), "sh", "-c", "exec "+advice[2])
+	check(t, forward.Start())
+	t.Cleanup(func() { _ = forward.Wait() })
+	db := must(sql.Open("pgx", advice[1]))(t)
+	defer db.Close()
+	eventually(t, func() error { return db.QueryRow("SELECT name FROM fruit").Scan(new(string)) })
 }
 
 // BenchmarkWarmPostgres takes a database, queries it and cleans it up.

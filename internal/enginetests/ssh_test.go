@@ -134,7 +134,7 @@ func TestUDPOverSSHIsRefusedByName(t *testing.T) {
 	t.Parallel()
 	e, o := docker.At(t, startSSHD(t).url()), website("")
 	o.Ports = []string{"53/udp"}
-	spytest.Fails(t, func(t testing.TB) { e.Serve(t, o) }, "53/udp", "SSH forwards only TCP")
+	spytest.Fails(t, func(t testing.TB) { e.Serve(t, o) }, "53/udp", "SSH cannot forward UDP")
 }
 
 func TestTheHostOverrideBypassesForwards(t *testing.T) {

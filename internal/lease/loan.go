@@ -123,17 +123,17 @@ func (l *loan) keep(ctx context.Context, t testing.TB) error {
 	l.ended.Store(true)
 	defer sh.leave()
 	l.stock.giveBack(l, false)
-	until := "it is dropped after a day"
+	advice, until := "", "it is dropped after a day"
 	var err error
 	if !sh.existing() {
-		until = "`zukhruf prune` removes it"
+		advice, until = sh.engine.KeptAdvice(l.handle.Port), "`zukhruf prune` removes it"
 		err = sh.run.KeepDatabase(sh.engine, l.Name, t.Name())
 	}
 	if err == nil {
 		err = sh.advance(ctx, &l.entry, inventory.Kept, sh.runID)
 	}
 	if err == nil {
-		t.Logf("kept database %s at %s; %s", l.Name, sh.keptURL(l), until)
+		t.Logf("kept database %s at %s%s; %s", l.Name, sh.keptURL(l), advice, until)
 	}
 	return errors.Join(err, handle.Close(l.handle))
 }

@@ -9,6 +9,8 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/netip"
+	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -96,6 +98,32 @@ func (h *Host) Forward(ctx context.Context, target netip.AddrPort) (*Forward, er
 		return h.forward(ctx, l, localForward, addressOf(target), freePort)
 	})
 }
+
+// ForwardCommand returns a shell command that does the work of the open forwards
+// on these local ports, or "" if there are none.
+func (h *Host) ForwardCommand(ports ...int) string {
+	h.forwardsMu.Lock()
+	defer h.forwardsMu.Unlock()
+	var options []string
+	for f := range h.forwards {
+		if r := f.route; r.direction == localForward && slices.Contains(ports, int(r.listen.port)) {
+			options = append(options, "-L", fmt.Sprintf("%s:%s", f.Addr, net.JoinHostPort(r.target.host, fmt.Sprint(r.target.port))))
+		}
+	}
+	if options == nil {
+		return ""
+	}
+	command := "ssh -N"
+	for _, word := range slices.Concat(options, h.command[1:], []string{"--", h.name}) {
+		if !plainWord.MatchString(word) {
+			word = quote(word)
+		}
+		command += " " + word
+	}
+	return command
+}
+
+var plainWord = regexp.MustCompile(`^[\w.:-]+$`)
 
 // freePort returns a port that was free a moment ago: ssh cannot be left to choose.
 func freePort() (netip.AddrPort, error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -134,7 +135,9 @@ func testKeep(t *testing.T, s *Server) {
 		kept := s.Lease(t, s.migrations(""))
 		r, err := run.Current()
 		Check(t, err)
-		t.Run("passes", func(t *testing.T) { Say(kept.Name, kept.DSN, r.ID, s.Lease(t, s.migrations("")).Name) })
+		t.Run("passes", func(t *testing.T) {
+			Say(kept.Name, kept.DSN, r.ID, s.Lease(t, s.migrations("")).Name, strconv.Itoa(kept.Port))
+		})
 		t.Error("this test fails")
 	})
 	admin := s.observer(t)
@@ -157,7 +160,8 @@ func testKeep(t *testing.T, s *Server) {
 		}
 		return nil
 	})
-	if !s.answers(dsn) {
+	// Over SSH, the child's port was a forward that ended with it.
+	if !s.answers(strings.Replace(dsn, ":"+said[4], ":"+strconv.Itoa(admin.Port), 1)) {
 		t.Error("the kept database does not answer")
 	}
 	Check(t, server.DropRun(t.Context(), runID))
