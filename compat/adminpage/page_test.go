@@ -4,7 +4,6 @@ package adminpage_test
 
 import (
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -243,7 +242,7 @@ func TestAPageOnAnotherOriginCannotDriveTheEmulator(t *testing.T) {
 	statuses := make(chan string, 100)
 	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/own-page" || r.URL.Path == "/favicon.ico" {
-			io.WriteString(w, "<!doctype html><body>")
+			fmt.Fprint(w, "<!doctype html><body>")
 			return
 		}
 		reply := httptest.NewRecorder()

@@ -26,8 +26,8 @@ const (
 	NoDelay time.Duration = -1
 )
 
-// UnpullableImage, bare or with a tag or digest, is the image whose boot ends
-// in the state "failed".
+// UnpullableImage is the image whose boot ends in the state "failed", bare or
+// with a tag or digest.
 const UnpullableImage = "mudflaps/unpullable"
 
 // Options configure an emulator. The zero value works.

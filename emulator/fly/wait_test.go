@@ -15,7 +15,7 @@ func TestAWaitIsWokenByItsState(t *testing.T) {
 	c.ok("GET", m.path()+"/wait?state=stopped&state=started", "")
 	c.ok("GET", m.path()+"/wait?state=stopped,started", "")
 	c.ok("GET", m.path()+"/wait?state=settled", "")
-	c.want(http.StatusBadRequest, "GET", m.path()+"/wait?state=runing", "")
+	c.want(http.StatusBadRequest, "GET", m.path()+"/wait?state=running", "")
 }
 
 func TestAWaitCannotMissAStateThatPasses(t *testing.T) {

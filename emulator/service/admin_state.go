@@ -44,7 +44,11 @@ func showState(c *Call, a *Admin) (object, error) {
 	if err != nil {
 		return nil, err
 	}
-	collections, err := view.describe()
+	sampleSize := fieldSample
+	if c.Query().Get("fields") == "0" { // the page polls, and a record can hold large files
+		sampleSize = 0
+	}
+	collections, err := view.describe(sampleSize)
 	return object{"namespace": a.name, "collections": collections}, err
 }
 

@@ -107,7 +107,7 @@ type Field struct {
 	Default string `json:"default"`
 }
 
-// ErrDrop, returned by a handler, closes the connection with no reply. The
+// ErrDrop is what a handler returns to close the connection with no reply. The
 // journal shows status 0.
 var ErrDrop = errors.New("the connection is dropped")
 

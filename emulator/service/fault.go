@@ -17,7 +17,7 @@ import (
 // works after the service's name and a dot.
 const EffectAcceptedDrop = "accepted_drop"
 
-// AllNamespaces, as a [Fault.Namespace], applies the rule in every namespace.
+// AllNamespaces is the [Fault.Namespace] that applies a rule in every namespace.
 const AllNamespaces = "*"
 
 // Fault is a rule that disturbs vendor requests. Rules run in the order that

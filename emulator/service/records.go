@@ -101,14 +101,15 @@ func (v stateView) collection(name string) (*collection, error) {
 	return nil, notFound("no collection %q", name)
 }
 
-func (v stateView) describe() ([]CollectionInfo, error) {
+// describe takes the fields from a sample of each collection.
+func (v stateView) describe(sampleSize int) ([]CollectionInfo, error) {
 	tx, rt := v.in.View(), v.in.ns.rt
 	infos := []CollectionInfo{}
 	for _, c := range rt.layout.collections {
 		if c == &alarms.c && len(rt.def.Timers) == 0 {
 			continue
 		}
-		sample, err := encodeRecords(tx, c, 0, fieldSample)
+		sample, err := encodeRecords(tx, c, 0, sampleSize)
 		if err != nil {
 			return nil, err
 		}
@@ -182,7 +183,9 @@ func (v stateView) write(name, id string, create bool, build func(old Record) (j
 }
 
 // State describes the collections of the main branch.
-func (a *Admin) State() ([]CollectionInfo, error) { return stateView{a.Instance()}.describe() }
+func (a *Admin) State() ([]CollectionInfo, error) {
+	return stateView{a.Instance()}.describe(fieldSample)
+}
 
 // Records returns at most limit of a collection's records, oldest first, after
 // skipping offset.

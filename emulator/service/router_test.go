@@ -67,29 +67,31 @@ func TestANamespaceIsChosenByQueryThenHeaderThenPath(t *testing.T) {
 
 func TestABadDefinitionOrOptionIsRefusedByName(t *testing.T) {
 	t.Parallel()
-	for want, spoil := range map[string]func(*service.Definition, *service.Options){
-		"collides with the route DELETE /notes/{id}": func(d *service.Definition, o *service.Options) { o.AdminPrefix = "/notes/admin" },
-		"collides with the route PUT /files":         func(d *service.Definition, o *service.Options) { o.AdminPrefix = "/files/a/b/c/d" },
-		"invalid admin prefix":                       func(d *service.Definition, o *service.Options) { o.AdminPrefix = "/admin/" },
-		"limit must not be negative":                 func(d *service.Definition, o *service.Options) { o.Limits.MaxBodyBytes = -1 },
-		`no preset "nonesuch"`: func(d *service.Definition, o *service.Options) {
+	var d service.Definition
+	var o service.Options
+	for want, spoil := range map[string]func(){
+		"collides with the route DELETE /notes/{id}": func() { o.AdminPrefix = "/notes/admin" },
+		"collides with the route PUT /files":         func() { o.AdminPrefix = "/files/a/b/c/d" },
+		"invalid admin prefix":                       func() { o.AdminPrefix = "/admin/" },
+		"limit must not be negative":                 func() { o.Limits.MaxBodyBytes = -1 },
+		`no preset "nonesuch"`: func() {
 			o.Controls.Faults = []service.Fault{{Preset: "nonesuch"}}
 		},
-		"declared twice": func(d *service.Definition, o *service.Options) { d.Routes = append(d.Routes, d.Routes[0]) },
-		"admin route POST /reset": func(d *service.Definition, o *service.Options) {
+		"declared twice": func() { d.Routes = append(d.Routes, d.Routes[0]) },
+		"admin route POST /reset": func() {
 			d.AdminRoutes = []service.Route{{Method: "POST", Path: "/reset"}}
 		},
-		"two collections": func(d *service.Definition, o *service.Options) { d.Collections = append(d.Collections, notes) },
-		`action "Pin"`: func(d *service.Definition, o *service.Options) {
+		"two collections": func() { d.Collections = append(d.Collections, notes) },
+		`action "Pin"`: func() {
 			d.Actions = []service.Action{{Label: "Pin", Collection: "notes", Path: "/pin"}}
 		},
-		"no paper": func(d *service.Definition, o *service.Options) {
+		"no paper": func() {
 			d.Init = func(*service.Tx) error { return errors.New("no paper") }
 		},
 	} {
-		def, options := notesDefinition(), service.Options{}
-		spoil(&def, &options)
-		if _, err := service.New(def, options); err == nil || !strings.Contains(err.Error(), want) {
+		d, o = notesDefinition(), service.Options{}
+		spoil()
+		if _, err := service.New(d, o); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

@@ -300,7 +300,7 @@ async function load() {
   );
   // A reset, or a deletion, may have taken away what was being looked at.
   const branch = Object.hasOwn(timeline.branches, view.branch) ? view.branch : "main";
-  const { collections } = await api("GET", `/state?branch=${branch}`);
+  const { collections } = await api("GET", `/state?fields=0&branch=${branch}`);
   const { name = "", count = 0 } = collections.find((c) => c.name === view.collection) ?? collections[0] ?? {};
   const offset = view.offset < count ? view.offset : 0;
   const page = name

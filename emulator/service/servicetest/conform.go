@@ -116,9 +116,9 @@ func (s *subject) get(path string, v any) {
 	s.must(s.ok(Request{Method: "GET", Path: admin + path}).Decode(v))
 }
 
-func (s *subject) post(path, body string) Reply {
+func (s *subject) post(path, body string) {
 	s.Helper()
-	return s.ok(Request{Method: "POST", Path: admin + path, Body: body})
+	s.ok(Request{Method: "POST", Path: admin + path, Body: body})
 }
 
 func (s *subject) records() string {
