@@ -180,7 +180,7 @@ func (a *admin) Drop(ctx context.Context, name string) error {
 }
 
 func (a *admin) dropDatabase(ctx context.Context, s session, name string) error {
-	if err := evict(ctx, s, name, false); err != nil {
+	if _, err := (eviction{name: name}).run(ctx, s); err != nil {
 		return err
 	}
 	drop := "DROP DATABASE IF EXISTS " + ident(name)

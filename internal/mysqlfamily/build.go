@@ -9,12 +9,28 @@ import (
 // in returns the blueprint's SQL as it reads for the database name.
 func (b *blueprint) in(name, sql string) string { return strings.ReplaceAll(sql, b.Template, name) }
 
+// lenientSettings make the server take a table as SHOW CREATE shows it, whatever
+// the schema had to switch off to create it. Not every version has each, and not
+// every administrator may set it; then the schema could not have either.
+var lenientSettings = []string{
+	"explicit_defaults_for_timestamp = 1",
+	"innodb_strict_mode = 0",
+	"restrict_fk_on_non_standard_key = 0",
+	"sql_generate_invisible_primary_key = 0",
+	"sql_require_primary_key = 0",
+}
+
 // build creates the database name, less its events. After an error it is half made.
 func (b *blueprint) build(ctx context.Context, s session, name string) error {
 	if err := s.exec(ctx, b.in(name, b.Definitions[0].SQL)); err != nil {
 		return err
 	}
 	return s.within(ctx, name, func() error {
+		for _, setting := range lenientSettings {
+			if err := s.exec(ctx, "SET "+setting); err != nil && !refused(err) {
+				return err
+			}
+		}
 		for _, statement := range b.Sequences {
 			if err := s.exec(ctx, b.in(name, statement)); err != nil {
 				return fmt.Errorf("copying a sequence: %w", err)

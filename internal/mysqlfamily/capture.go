@@ -207,7 +207,7 @@ func (b *blueprint) captureTable(ctx context.Context, s session, i int, columns 
 	}
 
 	var content digest
-	if _, err := s.scan(ctx, []string{t.selectValues(source)}, content.add); err != nil {
+	if err := s.scan(ctx, []string{t.selectValues(source)}, content.add); err != nil {
 		return t, err
 	}
 	t.Rows, t.Bytes, t.Digest = content.rows, content.bytes, content.sum()

@@ -41,7 +41,7 @@ func listObjects(ctx context.Context, s session, name string) ([]object, error) 
 		"SELECT routine_type, routine_name FROM information_schema.routines WHERE routine_schema = "+in,
 		"SELECT 'EVENT', event_name FROM information_schema.events WHERE event_schema = "+in,
 		"SELECT trigger_name, event_object_table FROM information_schema.triggers WHERE event_object_schema = "+in+
-			" ORDER BY BINARY event_object_table, event_manipulation, action_timing, action_order")
+			" ORDER BY CAST(event_object_table AS BINARY), event_manipulation, action_timing, action_order")
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package mysqlfamily
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -14,31 +15,26 @@ func pattern(name string) string {
 	return strings.NewReplacer(`\`, `\\`, `_`, `\_`, `%`, `\%`).Replace(name)
 }
 
-// grantQueries find who has been granted something on the database. They read
-// the grant tables, because information_schema hides rows and does not say so.
-func grantQueries(name string) []string {
-	return []string{
-		"SELECT user, host, db FROM mysql.db WHERE db IN (" + literal(name) + ", " + literal(pattern(name)) + ")",
-		"SELECT user, host, '', table_name FROM mysql.tables_priv WHERE db = " + literal(name),
-		"SELECT user, host, routine_type, routine_name FROM mysql.procs_priv WHERE db = " + literal(name),
-	}
+// grantsQuery finds who has been granted something on the database. It reads the
+// grant tables, because information_schema hides rows and does not say so.
+func grantsQuery(name string) string {
+	return fmt.Sprintf(`SELECT user, host, '*', CAST(db AS BINARY) FROM mysql.db WHERE db IN (%[1]s, %[2]s)
+UNION ALL SELECT user, host, 'TABLE', CAST(table_name AS BINARY) FROM mysql.tables_priv WHERE db = %[1]s
+UNION ALL SELECT user, host, CAST(routine_type AS BINARY), CAST(routine_name AS BINARY) FROM mysql.procs_priv WHERE db = %[1]s`,
+		literal(name), literal(pattern(name)))
 }
 
 func listGrants(ctx context.Context, s session, name string) ([]grant, error) {
-	results, err := s.queries(ctx, grantQueries(name)...)
-	return readGrants(name, results), err
-}
-
-// readGrants reads the results of grantQueries.
-func readGrants(name string, results [][][]string) []grant {
+	rows, err := s.query(ctx, grantsQuery(name))
 	var grants []grant
-	for _, row := range results[0] {
-		grants = append(grants, grant{account(row[0], row[1]), ident(row[2]) + ".*"})
+	for _, row := range rows {
+		target := row[2] + " " + ident(name, row[3])
+		if row[2] == "*" {
+			target = ident(row[3]) + ".*"
+		}
+		grants = append(grants, grant{account(row[0], row[1]), target})
 	}
-	for _, row := range slices.Concat(results[1], results[2]) {
-		grants = append(grants, grant{account(row[0], row[1]), row[2] + " " + ident(name, row[3])})
-	}
-	return grants
+	return grants, err
 }
 
 // account names a user, or one of MariaDB's roles, which have no host.

@@ -4,10 +4,8 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/zukhruf-testing/zukhruf/internal/lease"
 )
@@ -28,11 +26,8 @@ func (a *admin) Admit(ctx context.Context, l lease.Lease) (user, password string
 	}
 	user = loginPrefix(l.Name) + strings.ToLower(rand.Text()[:loginRandomDigits])
 	err = withSession(ctx, a.pool, func(s session) error {
-		if err := a.dropLogins(ctx, s, l.Name); err != nil {
-			return err
-		}
 		if err := a.createLogin(ctx, s, user, l.Name); err != nil {
-			return fmt.Errorf("making a login for the test: %w", err)
+			return err
 		}
 		var privileges []string
 		if a.triggersNeedSuper {
@@ -52,6 +47,7 @@ func (a *admin) Admit(ctx context.Context, l lease.Lease) (user, password string
 	return user, a.password, err
 }
 
+// createLogin replaces any login that was made for a test that never came.
 func (a *admin) createLogin(ctx context.Context, s session, user, name string) error {
 	login, identified := account(user, "%"), "BY "+literal(a.password)
 	hashed := a.hashed.Load()
@@ -62,7 +58,11 @@ func (a *admin) createLogin(ctx context.Context, s session, user, name string) e
 	if a.literalGrants {
 		target = name
 	}
-	err := s.exec(ctx, "CREATE USER "+login+" IDENTIFIED "+identified, "GRANT ALL ON "+ident(target)+".* TO "+login+" WITH GRANT OPTION")
+	results, err := s.queries(ctx, a.loginsQuery(name),
+		"CREATE USER "+login+" IDENTIFIED "+identified, "GRANT ALL ON "+ident(target)+".* TO "+login+" WITH GRANT OPTION")
+	if err == nil {
+		err = dropUsers(ctx, s, results[0])
+	}
 	if err != nil || hashed != nil {
 		return err
 	}
@@ -75,12 +75,20 @@ func (a *admin) createLogin(ctx context.Context, s session, user, name string) e
 	return err
 }
 
+func (a *admin) loginsQuery(name string) string {
+	return "SELECT user FROM " + a.accounts + " WHERE host = '%' AND user LIKE " + literal(pattern(loginPrefix(name))+"%")
+}
+
 // dropLogins drops the database's logins. Their sessions live on.
 func (a *admin) dropLogins(ctx context.Context, s session, name string) error {
-	rows, err := s.query(ctx, "SELECT user FROM "+a.accounts+" WHERE host = '%' AND user LIKE "+literal(pattern(loginPrefix(name))+"%"))
+	rows, err := s.query(ctx, a.loginsQuery(name))
 	if err != nil {
 		return err
 	}
+	return dropUsers(ctx, s, rows)
+}
+
+func dropUsers(ctx context.Context, s session, rows [][]string) error {
 	var drops []string
 	for _, row := range rows {
 		drops = append(drops, "DROP USER IF EXISTS "+account(row[0], "%"))
@@ -96,61 +104,16 @@ func (a *admin) Fence(ctx context.Context, l lease.Lease) error {
 		return err
 	}
 	return withSession(ctx, a.pool, func(s session) error {
-		if err := s.exec(ctx, "DROP USER IF EXISTS "+account(l.User, "%")); err != nil {
-			return err
-		}
 		if len(b.Grants) > 0 {
 			if err := revokeAll(ctx, s, l.Name); err != nil {
 				return err
 			}
 		}
-		if err := evict(ctx, s, l.Name, false); err != nil {
+		drop := "DROP USER IF EXISTS " + account(l.User, "%")
+		results, err := eviction{name: l.Name, first: []string{drop}, then: []string{"XA RECOVER"}}.run(ctx, s)
+		if err != nil || len(results[0]) == 0 {
 			return err
 		}
 		return a.rollBackOrphans(ctx, s, l.Name)
 	})
-}
-
-// handshakePatience is how long a reset waits to learn who is logging in.
-const handshakePatience = time.Second
-
-// evict ends each session that is in the database or has one of its logins, and
-// waits until they are gone. One that is caught in its handshake survives a
-// kill, so it kills for as long as it sees one.
-//
-// If the database is to be reused, evict proves that no session can come back.
-// It waits for handshakes, which may have read a login before it was dropped,
-// and it fails on a session of another user, which could log in again.
-func evict(ctx context.Context, s session, name string, reuse bool) error {
-	prefix, start := loginPrefix(name), time.Now()
-	var handshakes map[string]bool // those of the first look; later ones began after the drop
-	for pause := time.Duration(0); ; pause = min(2*pause+50*time.Microsecond, 20*time.Millisecond) {
-		time.Sleep(pause)
-		sessions, err := s.query(ctx, "SHOW PROCESSLIST")
-		if err != nil {
-			return err
-		}
-		pending, killed := map[string]bool{}, false
-		for _, row := range sessions {
-			switch id, user, database := row[0], row[1], row[3]; {
-			case user == "unauthenticated user":
-				if reuse && (handshakes == nil || handshakes[id]) {
-					pending[id] = true
-				}
-			case strings.HasPrefix(user, prefix), database == name && !reuse:
-				if err := s.exec(ctx, "KILL "+id); err != nil && !refused(err, errNoSuchThread) {
-					return fmt.Errorf("ending a session of %s: %w", user, err)
-				}
-				killed = true
-			case database == name:
-				return fmt.Errorf("the user %s has a session in it", user)
-			}
-		}
-		if handshakes = pending; len(pending) == 0 && !killed {
-			return nil
-		}
-		if len(pending) > 0 && time.Since(start) > handshakePatience {
-			return errors.New("a session that may be the test's has not finished logging in")
-		}
-	}
 }

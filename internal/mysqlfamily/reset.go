@@ -33,22 +33,19 @@ type repair struct {
 	triggers   []int  // the objects that they drop, to be created afterwards
 }
 
-// planRepair compares the database's rows and counters with the template's. It
-// reads the counters if they are nil. No session may be able to reach the database.
+// planRepair compares the database's rows and counters with the template's. No
+// session may be able to reach the database.
 //
 // No log of changes is sound: each that the servers keep misses cascades,
 // rolled-back inserts or prepared statements. So it reads the state itself.
-func (b *blueprint) planRepair(ctx context.Context, s session, name string, counters []uint64) (r repair, err error) {
-	differences, err := b.compareRows(ctx, s, name)
-	if err == nil && counters == nil {
-		counters, err = b.readCounters(ctx, s, name)
-	}
+func (b *blueprint) planRepair(ctx context.Context, s session, name string) (r repair, err error) {
+	differences, counters, err := b.compareRows(ctx, s, name)
 	if err != nil {
 		return r, err
 	}
 	for i, t := range b.Tables {
 		tableName, counter := b.Objects[t.Object].Name, b.Definitions[t.Object].Counter
-		target, recount := ident(name, tableName), counters[i] != counter
+		target, recount := ident(name, tableName), counters[tableName] != counter
 		switch {
 		case differences[i] == same && !recount:
 			continue
@@ -77,57 +74,35 @@ func (b *blueprint) planRepair(ctx context.Context, s session, name string, coun
 
 func (r *repair) add(statement string) { r.statements = append(r.statements, statement) }
 
-// compareDefinitions returns the counter of each of the blueprint's Tables, or
-// errChanged.
-func (b *blueprint) compareDefinitions(ctx context.Context, s session, name string) ([]uint64, error) {
+// compareDefinitions returns errChanged unless the database has the blueprint's
+// objects and no others.
+func (b *blueprint) compareDefinitions(ctx context.Context, s session, name string) error {
 	objects, err := listObjects(ctx, s, name)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if !slices.Equal(objects, b.Objects) {
-		return nil, errChanged
+		return errChanged
 	}
 	definitions, err := showObjects(ctx, s, name, objects)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	for i, got := range definitions {
 		if want := b.Definitions[i]; got.SQL != b.in(name, want.SQL) || got.Settings != want.Settings {
-			return nil, errChanged
+			return errChanged
 		}
 	}
-	counters := make([]uint64, len(b.Tables))
-	for i, t := range b.Tables {
-		counters[i] = definitions[t.Object].Counter
-	}
-	return counters, nil
-}
-
-// readCounters returns the counter of each of the blueprint's Tables.
-func (b *blueprint) readCounters(ctx context.Context, s session, name string) ([]uint64, error) {
-	rows, err := s.query(ctx, "SELECT table_name, auto_increment FROM information_schema.tables WHERE table_schema = "+literal(name)+" AND auto_increment > 1")
-	if err != nil {
-		return nil, err
-	}
-	byName := make(map[string]uint64, len(rows))
-	for _, row := range rows {
-		if byName[row[0]], err = strconv.ParseUint(row[1], 10, 64); err != nil {
-			return nil, err
-		}
-	}
-	counters := make([]uint64, len(b.Tables))
-	for i, t := range b.Tables {
-		counters[i] = byName[b.Objects[t.Object].Name]
-	}
-	return counters, nil
+	return nil
 }
 
 // probesPerQuery keeps a UNION within the server's stack.
 const probesPerQuery = 100
 
 // compareRows returns how each of the blueprint's Tables differs from the
-// template's. It reads at most one row more than a table was seeded with.
-func (b *blueprint) compareRows(ctx context.Context, s session, name string) ([]difference, error) {
+// template's, and by name each counter that is past 1. It reads at most one row
+// more than a table was seeded with.
+func (b *blueprint) compareRows(ctx context.Context, s session, name string) ([]difference, map[string]uint64, error) {
 	// A session that has ended can still be rolling back. Seeing its rows makes
 	// the reset wait for it, and not the next test.
 	statements := []string{"SET TRANSACTION ISOLATION LEVEL READ UNCOMMITTED", "START TRANSACTION READ ONLY"}
@@ -149,9 +124,16 @@ func (b *blueprint) compareRows(ctx context.Context, s session, name string) ([]
 		statements = append(statements, strings.Join(chunk, " UNION ALL "))
 	}
 
+	// The counters come last, because only an open table is sure to show its own.
+	statements = append(statements, "COMMIT",
+		"SELECT table_name, auto_increment FROM information_schema.tables WHERE table_schema = "+literal(name)+" AND auto_increment > 1")
+
 	contents := make([]digest, len(seeded))
-	_, err := s.scan(ctx, append(statements, "COMMIT"), func(result int, row []sql.RawBytes) {
+	counters := map[string]uint64{}
+	err := s.scan(ctx, statements, func(result int, row []sql.RawBytes) {
 		switch {
+		case result >= len(seeded) && len(row) == 2:
+			counters[string(row[0])], _ = strconv.ParseUint(string(row[1]), 10, 64) // the column is a BIGINT UNSIGNED
 		case result >= len(seeded):
 			i, _ := strconv.Atoi(string(row[0])) // the probe's own number
 			differences[i] = appended
@@ -166,7 +148,7 @@ func (b *blueprint) compareRows(ctx context.Context, s session, name string) ([]
 			differences[i] = rewritten
 		}
 	}
-	return differences, err
+	return differences, counters, err
 }
 
 // selectValues reads the table's rows from source, in the order that it stores them in.

@@ -4,12 +4,14 @@ package mysqlfamily_test
 
 import (
 	"crypto/rand"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/zukhruf-testing/zukhruf/database"
+	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/mysqlfamily"
 	"github.com/zukhruf-testing/zukhruf/internal/spytest"
 	"github.com/zukhruf-testing/zukhruf/mysql"
@@ -29,6 +31,29 @@ func TestALoginReachesOnlyItsOwnDatabase(t *testing.T) {
 		if want := d.name + "://" + mine.User + ":"; !strings.HasPrefix(mine.URL, want) {
 			t.Errorf("the URL is %s, want it to start with %s", mine.URL, want)
 		}
+	})
+}
+
+func TestAContainerOnTheNetworkReachesTheDatabase(t *testing.T) {
+	onBoth(t, func(t *testing.T, d dialect) {
+		h := d.New(t, mysql.Options{})
+		exec(t, h.DB, "CREATE TABLE greetings AS SELECT 'hello' AS word")
+		got := docker.Default(t).Run(t, docker.Options{
+			Image:    h.Image,
+			Networks: []docker.Link{{Network: h.Inside.Network}},
+			Env:      map[string]string{"MYSQL_PWD": h.Password},
+			Command:  []string{d.name, "-h", h.Inside.Host, "-P", strconv.Itoa(h.Inside.Port), "-u", h.User, "-Ne", "SELECT word FROM greetings", h.Name},
+		})
+		if got != "hello" {
+			t.Errorf("the container read %q", got)
+		}
+	})
+}
+
+func TestAViewThatCannotBeCopiedIsNamed(t *testing.T) {
+	onBoth(t, func(t *testing.T, d dialect) {
+		broken := schema.SQL("CREATE TABLE gone (n INT); CREATE VIEW stale AS SELECT n FROM gone; DROP TABLE gone")
+		spytest.Fails(t, func(t testing.TB) { d.New(t, mysql.Options{Schema: broken}) }, "view `stale`")
 	})
 }
 

@@ -44,6 +44,7 @@ const adminMode = "'NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES,NO_ENGINE_SUBSTITU
 const adminSettings = "SET NAMES utf8mb4; SET character_set_results = binary, sql_mode = " + adminMode + `,
  time_zone = '+00:00', autocommit = 1, foreign_key_checks = 0, sql_quote_show_create = 1, sql_safe_updates = 0,
  sql_select_limit = 18446744073709551615, lock_wait_timeout = 10, innodb_lock_wait_timeout = 10
+ /*!80003 , information_schema_stats_expiry = 0 */
  /*M!100500 , check_constraint_checks = 0 */ /*M!101100 , system_versioning_insert_history = 1 */`
 
 // A session is one administrator's connection, in the state of adminSettings.
@@ -102,18 +103,18 @@ func (s session) lock(ctx context.Context, name string) error {
 	return err
 }
 
-// scan calls visit for each row of each result, numbered from 0, and returns
-// how many results there were. The row is valid until visit returns.
-func (s session) scan(ctx context.Context, statements []string, visit func(result int, row []sql.RawBytes)) (int, error) {
+// scan calls visit for each row of each result, numbered from 0. The row
+// is valid until visit returns.
+func (s session) scan(ctx context.Context, statements []string, visit func(result int, row []sql.RawBytes)) error {
 	rows, err := s.conn.QueryContext(ctx, strings.Join(statements, ";\n"))
 	if err != nil {
-		return 0, err
+		return err
 	}
 	defer rows.Close()
 	for result := 0; ; result++ {
 		columns, err := rows.Columns()
 		if err != nil {
-			return 0, err
+			return err
 		}
 		row := make([]sql.RawBytes, len(columns))
 		targets := make([]any, len(columns))
@@ -122,23 +123,23 @@ func (s session) scan(ctx context.Context, statements []string, visit func(resul
 		}
 		for rows.Next() {
 			if err := rows.Scan(targets...); err != nil {
-				return 0, err
+				return err
 			}
 			visit(result, row)
 		}
 		if !rows.NextResultSet() {
-			return result + 1, errors.Join(rows.Err(), rows.Close())
+			return errors.Join(rows.Err(), rows.Close())
 		}
 	}
 }
 
-// queries returns the rows of each statement. NULL reads as "".
+// queries returns the rows of each statement that has a result, in order. NULL reads as "".
 func (s session) queries(ctx context.Context, statements ...string) ([][][]string, error) {
 	if len(statements) == 0 {
 		return nil, nil
 	}
 	results := make([][][]string, len(statements))
-	_, err := s.scan(ctx, statements, func(result int, raw []sql.RawBytes) {
+	err := s.scan(ctx, statements, func(result int, raw []sql.RawBytes) {
 		row := make([]string, len(raw))
 		for i, value := range raw {
 			row[i] = string(value)

@@ -2,6 +2,7 @@ package mysqlfamily
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/gob"
 	"errors"
@@ -23,7 +24,7 @@ const bytesPerTable = 128 << 10
 
 func (a *admin) Seal(ctx context.Context, template string) (size int64, err error) {
 	err = a.workOn(ctx, template, func(s session) error {
-		if err := evict(ctx, s, template, false); err != nil {
+		if _, err := (eviction{name: template}).run(ctx, s); err != nil {
 			return err
 		}
 		b, err := capture(ctx, s, template)
@@ -86,7 +87,7 @@ func (a *admin) Clone(ctx context.Context, template, name string) error {
 		}
 		// This opens each table, as a reset does; until then MySQL shows no counter.
 		// A copy that reads differently is still right, but will not be reused.
-		if _, err := a.verifyDefinitions(ctx, s, b, name); err != nil && !errors.Is(err, errChanged) {
+		if err := a.verifyDefinitions(ctx, s, b, name); err != nil && !errors.Is(err, errChanged) {
 			return err
 		}
 		// With no rows to copy, nothing so far has shown that the template still exists.
@@ -113,17 +114,13 @@ func (a *admin) Reset(ctx context.Context, l lease.Lease) error {
 	if !b.Resettable {
 		return errors.New("its schema has state that a reset cannot see")
 	}
-	return a.workOn(ctx, l.Name, func(s session) error {
-		if err := evict(ctx, s, l.Name, true); err != nil {
-			return err
-		}
+	return withSession(ctx, a.pool, func(s session) error {
 		// Definitions come before rows. A test's event that is gone by then has
 		// finished writing, and one that is not stops the reset.
-		counters, err := a.verifyDefinitions(ctx, s, b, l.Name)
-		if err != nil {
+		if err := a.verifyDefinitions(ctx, s, b, l.Name); err != nil {
 			return err
 		}
-		r, err := b.planRepair(ctx, s, l.Name, counters)
+		r, err := b.planRepair(ctx, s, l.Name)
 		if err != nil {
 			return err
 		}
@@ -135,37 +132,33 @@ func (a *admin) Reset(ctx context.Context, l lease.Lease) error {
 	})
 }
 
-// verifyDefinitions fails if the database differs from a fresh one in more than
-// rows and counters. If it has had to read the counters, it returns them.
-func (a *admin) verifyDefinitions(ctx context.Context, s session, b *blueprint, name string) ([]uint64, error) {
+// verifyDefinitions fails if a session can reach the database, or if it differs
+// from a fresh one in more than rows and counters.
+func (a *admin) verifyDefinitions(ctx context.Context, s session, b *blueprint, name string) error {
 	ended := a.quiet.ended.Load()
-	results, err := s.queries(ctx, append(grantQueries(name), "XA RECOVER", commandCounts)...)
+	results, err := eviction{name: name, reuse: true, then: []string{grantsQuery(name), "XA RECOVER", commandCounts}}.run(ctx, s)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	grants, prepared, counts := readGrants(name, results), results[len(results)-2], results[len(results)-1]
+	grants, prepared := results[0], results[1]
+	now := reading{changes: countChanges(results[2]), ended: ended, begun: a.quiet.begun.Load()}
+	if len(grants) > 0 {
+		return errChanged
+	}
 	if len(prepared) > 0 {
 		if err := checkUnlocked(ctx, s, name); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	now := reading{changes: countChanges(counts), ended: ended, begun: a.quiet.begun.Load()}
 	// An existing server may restart, or be one node of several, so its counts prove nothing.
-	if len(grants) == 0 && !a.server.Existing && a.quiet.since(name, now) {
-		a.quiet.verified(name, now)
-		return nil, nil
-	}
-	counters, err := b.compareDefinitions(ctx, s, name)
-	if err != nil {
-		return nil, err
-	}
-	statistics, err := s.query(ctx, fmt.Sprintf(a.statistics, literal(name)))
-	if err != nil {
-		return nil, err
-	}
-	if len(statistics)+len(grants) > 0 {
-		return nil, errChanged
+	if a.server.Existing || !a.quiet.since(name, now) {
+		if err := b.compareDefinitions(ctx, s, name); err != nil {
+			return err
+		}
+		if statistics, err := s.query(ctx, fmt.Sprintf(a.statistics, literal(name))); err != nil || len(statistics) > 0 {
+			return cmp.Or(err, errChanged)
+		}
 	}
 	a.quiet.verified(name, now)
-	return counters, nil
+	return nil
 }

@@ -4,13 +4,13 @@ names=$(sql -e "SELECT name FROM $ledger WHERE $doomed AND name LIKE '$prefix%'"
 # Prints the statements that shut everyone out of the database $1.
 eviction() {
   printf '%s\n' "DO GET_LOCK('$1', 30); SET @logins = CONCAT('$prefix', LEFT(SHA2('$1', 256), $hash_digits), '%');
-    SELECT CONCAT('DROP USER IF EXISTS ', QUOTE(user), ';') FROM mysql.user WHERE BINARY user LIKE @logins;
+    SELECT CONCAT('DROP USER IF EXISTS ', QUOTE(user), ';') FROM mysql.user WHERE CAST(user AS BINARY) LIKE @logins;
     SELECT CONCAT('REVOKE ', what, ' ON ', target, ' FROM ', QUOTE(user), IF(host = '', '', CONCAT('@', QUOTE(host))), ';') FROM (
       SELECT user, host, CAST(CONCAT('\`', db, '\`.*') AS BINARY) AS target FROM mysql.db WHERE REPLACE(db, '\\\\', '') = '$1'
       UNION SELECT user, host, CAST(CONCAT('$1.\`', REPLACE(table_name, '\`', '\`\`'), '\`') AS BINARY) FROM mysql.tables_priv WHERE db = '$1'
       UNION SELECT user, host, CAST(CONCAT(routine_type, ' $1.\`', REPLACE(routine_name, '\`', '\`\`'), '\`') AS BINARY) FROM mysql.procs_priv WHERE db = '$1'
-    ) grants, (SELECT 'ALL' AS what UNION SELECT 'GRANT OPTION') kinds WHERE BINARY user NOT LIKE @logins;
-    SELECT CONCAT('KILL ', id, ';') FROM information_schema.processlist WHERE db = '$1' OR BINARY user LIKE @logins;
+    ) grants, (SELECT 'ALL' AS what UNION SELECT 'GRANT OPTION') kinds WHERE CAST(user AS BINARY) NOT LIKE @logins;
+    SELECT CONCAT('KILL ', id, ';') FROM information_schema.processlist WHERE db = '$1' OR CAST(user AS BINARY) LIKE @logins;
     SELECT '/*!80022 ALTER DATABASE $1 READ ONLY = 0 */;';"
 }
 evictions=$(for name in $names; do eviction "$name"; done | sql)
