@@ -57,9 +57,8 @@ type containerRecord struct {
 }
 
 var (
-	containers        = service.NewCollection[containerRecord]("docker-containers")
-	containersByName  = containers.Index(func(c containerRecord) []string { return []string{c.Name} })
-	containersByImage = containers.Index(func(c containerRecord) []string { return []string{c.ImageID} })
+	containers       = service.NewCollection[containerRecord]("docker-containers")
+	containersByName = containers.Index(func(c containerRecord) []string { return []string{c.Name} })
 	// containersByVolume files a container under the names of its volumes.
 	containersByVolume = containers.Index(func(c containerRecord) (names []string) {
 		for _, m := range c.Mounts {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/api/types/events"
+	"github.com/moby/moby/api/types/network"
 
 	"github.com/zukhruf-testing/zukhruf/emulator/internal/refusal"
 	"github.com/zukhruf-testing/zukhruf/emulator/internal/spec"
@@ -69,7 +70,15 @@ func imageToRun(tx *service.Tx, config *container.Config, platform string) (imag
 }
 
 func newContainer(tx *service.Tx, name string, request container.CreateRequest, image imageRecord) (c containerRecord, err error) {
-	if err := cmp.Or(spec.ValidateNetworking(request.NetworkingConfig), spec.Merge(request.Config, &image.Config)); err != nil {
+	pools := func(ref string) []network.IPAMConfig {
+		n, _ := findNetwork(tx, ref) // it need not exist until the start
+		return n.IPAM.Config
+	}
+	if err := cmp.Or(
+		spec.ValidateNetworking(request.NetworkingConfig, pools),
+		spec.Merge(request.Config, &image.Config),
+		spec.ValidateLogDriver(request.HostConfig.LogConfig.Type),
+	); err != nil {
 		return c, err
 	}
 	c = containerRecord{

@@ -40,9 +40,10 @@ func (d *daemon) put(name, dir string, files ...file) reply {
 	return d.send("PUT /containers/"+name+"/archive?path="+dir, pack(files...))
 }
 
-func (d *daemon) upload(name, dir string, files ...file) {
+// upload copies files into the container "box".
+func (d *daemon) upload(dir string, files ...file) {
 	d.t.Helper()
-	d.must("PUT /containers/"+name+"/archive?path="+dir, pack(files...))
+	d.must("PUT /containers/box/archive?path="+dir, pack(files...))
 }
 
 func (d *daemon) download(name, path string) (files []file) {
@@ -66,7 +67,7 @@ func TestArchivesGoInAndComeOutUnderTheEnginesNames(t *testing.T) {
 	t.Parallel()
 	d := startWith(t, emulator.Stock)
 	d.create("box", "")
-	d.upload("box", "/", file{"app/conf/a", "1"}, file{"app/link", "->conf"})
+	d.upload("/", file{"app/conf/a", "1"}, file{"app/link", "->conf"})
 	for path, want := range map[string][]file{
 		"/app":        {{"app/", ""}, {"app/conf/", ""}, {"app/conf/a", "1"}, {"app/link", "->conf"}},
 		"app/conf/.":  {{"./", ""}, {"./a", "1"}},
@@ -136,7 +137,7 @@ func TestAProgramListsAndRemovesFiles(t *testing.T) {
 		return 0
 	})
 	d.create("box", `"WorkingDir":"/work"`)
-	d.upload("box", "/work", file{"gone/a", ""}, file{"kept/a", ""}, file{"kept.txt", ""})
+	d.upload("/work", file{"gone/a", ""}, file{"kept/a", ""}, file{"kept.txt", ""})
 	d.must("POST /containers/box/start", "")
 	equal(t, d.outcome("box"), "0 [d kept/ - kept.txt] <nil> <nil> true")
 }

@@ -62,6 +62,16 @@ func inspectImage(call *service.Call) error {
 
 func (i imageRecord) dangling() bool { return len(i.Tags)+len(i.Digests) == 0 }
 
+// imageUsers returns the ids of each image's containers. An index would tax
+// every change of a container for the sake of these rare operations.
+func imageUsers(tx *service.Tx) map[string][]string {
+	users := map[string][]string{}
+	for id, c := range containers.All(tx) {
+		users[c.ImageID] = append(users[c.ImageID], id)
+	}
+	return users
+}
+
 func listImages(call *service.Call) error {
 	set, err := filters.Parse(call.Query().Get("filters"), "before", "dangling", "label", "label!", "reference", "since", "until")
 	if err != nil {
@@ -79,7 +89,7 @@ func listImages(call *service.Call) error {
 			return whole || repository
 		})
 	}
-	list := []image.Summary{}
+	list, users := []image.Summary{}, imageUsers(tx)
 	for _, i := range images.Backward(tx) {
 		s := image.Summary{
 			ID: i.ID, Created: i.Created.Unix(), Labels: i.Config.Labels, Containers: -1, SharedSize: -1,
@@ -89,10 +99,7 @@ func listImages(call *service.Call) error {
 			continue
 		}
 		if !before(call, "1.51") {
-			s.Containers = 0
-			for range containersByImage.All(tx, i.ID) {
-				s.Containers++
-			}
+			s.Containers = int64(len(users[i.ID]))
 		}
 		list = append(list, s)
 	}
@@ -132,16 +139,19 @@ func deleteImage(call *service.Call) error {
 			return nil, err
 		}
 		call.Annotate("imageId", i.ID)
+		users := imageUsers(tx)[i.ID]
 		if name == "" {
-			return i.remove(tx), i.checkRemoval(tx, force)
+			if err := i.checkRemoval(tx, users, force); err != nil {
+				return nil, err
+			}
+			return i.remove(tx), nil
 		}
 		rest := i.without(name)
-		user, used := containersByImage.Get(tx, i.ID)
 		switch {
-		case rest.dangling() && !used:
+		case rest.dangling() && len(users) == 0:
 			return i.remove(tx), nil
 		case rest.dangling() && !force:
-			return nil, refusal.Conflict("conflict: unable to delete %s (must be forced) - container %s is using its referenced image %s", name, short(user.ID), short(i.ID))
+			return nil, refusal.Conflict("conflict: unable to delete %s (must be forced) - container %s is using its referenced image %s", name, short(users[0]), short(i.ID))
 		}
 		images.Put(tx, i.ID, rest)
 		i.emit(tx, events.ActionUnTag, i.ID, name)
@@ -150,15 +160,15 @@ func deleteImage(call *service.Call) error {
 }
 
 // checkRemoval applies to an image that is named by its id.
-func (i imageRecord) checkRemoval(tx *service.Tx, force bool) error {
+func (i imageRecord) checkRemoval(tx *service.Tx, users []string, force bool) error {
 	const conflict = "conflict: unable to delete %s (%s be forced) - image is %s"
-	for _, c := range containersByImage.All(tx, i.ID) {
-		if c.running() {
+	for _, id := range users {
+		if c, _ := containers.Get(tx, id); c.running() {
 			return refusal.Conflict(conflict, short(i.ID), "cannot", "being used by running container "+short(c.ID))
 		}
 	}
-	if c, used := containersByImage.Get(tx, i.ID); used && !force {
-		return refusal.Conflict(conflict, short(i.ID), "must", "being used by stopped container "+short(c.ID))
+	if len(users) > 0 && !force {
+		return refusal.Conflict(conflict, short(i.ID), "must", "being used by stopped container "+short(users[0]))
 	} else if len(i.Tags) > 1 && !force {
 		return refusal.Conflict(conflict, short(i.ID), "must", "referenced in multiple repositories")
 	}
@@ -190,8 +200,9 @@ func pruneImages(call *service.Call) error {
 		if err := cmp.Or(danglingErr, untilErr); err != nil {
 			return report, err
 		}
+		users := imageUsers(tx)
 		for id, i := range images.All(tx) {
-			if _, used := containersByImage.Get(tx, id); !used && (i.dangling() || !danglingOnly) && prunable(i.Created, i.Config.Labels) {
+			if len(users[id]) == 0 && (i.dangling() || !danglingOnly) && prunable(i.Created, i.Config.Labels) {
 				report.ImagesDeleted = append(report.ImagesDeleted, i.remove(tx)...)
 			}
 		}

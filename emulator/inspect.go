@@ -14,6 +14,7 @@ import (
 	"github.com/moby/moby/api/types/network"
 	"github.com/moby/moby/api/types/storage"
 
+	"github.com/zukhruf-testing/zukhruf/emulator/internal/spec"
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
 )
 
@@ -31,8 +32,8 @@ func inspectContainer(call *service.Call) error {
 		view.SizeRw, view.SizeRootFs = &written, &total
 	}
 	if before(call, "1.45") {
-		for _, e := range view.NetworkSettings.Networks {
-			if e.DNSNames != nil {
+		for name, e := range view.NetworkSettings.Networks {
+			if spec.UserDefined(name) {
 				e.Aliases = unique(slices.Concat(e.Aliases, []string{short(c.ID), c.Config.Hostname}))
 			}
 		}

@@ -161,7 +161,12 @@ func (c *containerRecord) scheduleRestart(tx *service.Tx, uptime time.Duration) 
 	c.Status, c.Backoff = container.StateRestarting, min(max(2*c.Backoff, 100*time.Millisecond), time.Minute)
 	c.RestartCount++
 	in, id, exits, delay := tx.Instance(), c.ID, c.Exits, c.Backoff
-	restart := func(tx *service.Tx) error {
+	tx.OnCommit(func() { in.AfterFunc(delay, func() { restartByPolicy(in, id, exits) }) })
+}
+
+// restartByPolicy does nothing if the container has been stopped since that exit.
+func restartByPolicy(in *service.Instance, id string, exits int) {
+	_ = in.Update(func(tx *service.Tx) error { // fails only if the instance has ended
 		if c, ok := containers.Get(tx, id); ok && c.Exits == exits {
 			if err := start(tx, c); err != nil {
 				c.Status = container.StateExited
@@ -170,9 +175,6 @@ func (c *containerRecord) scheduleRestart(tx *service.Tx, uptime time.Duration) 
 			}
 		}
 		return nil
-	}
-	tx.OnCommit(func() {
-		in.AfterFunc(delay, func() { _ = in.Update(restart) }) // fails only if the instance has ended
 	})
 }
 

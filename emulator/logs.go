@@ -33,10 +33,6 @@ func streamLogs(call *service.Call) error {
 	if !printer.Stdout && !printer.Stderr {
 		return refusal.Invalid("Bad parameters: you must choose at least one stream")
 	}
-	var err error
-	if printer.Since, printer.Until, err = timeRange(call); err != nil {
-		return err
-	}
 	var log output.Log
 	var following *follower
 	if err := call.Update(func(tx *service.Tx) error {
@@ -48,6 +44,9 @@ func streamLogs(call *service.Call) error {
 			return refusal.Conflict("can not get logs from container which is dead or marked for removal")
 		case c.Host.LogConfig.Type == "none":
 			return service.Errorf(http.StatusNotImplemented, "configured logging driver does not support reading")
+		}
+		if printer.Since, printer.Until, err = timeRange(call); err != nil {
+			return err
 		}
 		log, _ = logs.Get(tx, c.ID)
 		printer.Raw = c.Config.Tty
@@ -76,6 +75,7 @@ func streamLogs(call *service.Call) error {
 		}
 		call.Flush()
 		seen := log.End()
+		var err error
 		if log, last, err = following.next(ctx); errors.Is(err, errDeadline) {
 			last = true
 		} else if err != nil {

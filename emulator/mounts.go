@@ -121,8 +121,8 @@ func (c containerRecord) view(tx *service.Tx, withTmpfs bool) *vfs.View {
 	v := vfs.NewView(trees, mounts)
 	if !written {
 		v.Provide(vfs.File{Path: "/etc/hostname", Mode: 0o644, ModTime: c.Created, Data: []byte(c.Config.Hostname + "\n")})
-		v.Provide(vfs.File{Path: path.Join("/", c.Config.WorkingDir), Mode: fs.ModeDir | 0o755, ModTime: c.Created})
 	}
+	v.Provide(vfs.File{Path: path.Join("/", c.Config.WorkingDir), Mode: fs.ModeDir | 0o755, ModTime: c.Created})
 	return v
 }
 

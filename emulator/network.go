@@ -88,6 +88,9 @@ func createNetwork(call *service.Call) error {
 	if err := decode(call, &r); err != nil {
 		return err
 	}
+	if before(call, "1.48") {
+		r.EnableIPv4 = nil
+	}
 	n := networkRecord{Network: network.Network{
 		Name: r.Name, Scope: "local", Driver: cmp.Or(r.Driver, "bridge"), EnableIPv4: true, Internal: r.Internal, Attachable: r.Attachable,
 		IPAM: *cmp.Or(r.IPAM, &network.IPAM{}), Options: orEmpty(r.Options), Labels: orEmpty(r.Labels),
@@ -123,8 +126,7 @@ func checkNetwork(r network.CreateRequest, n networkRecord) error {
 	case !spec.UserDefined(n.Name):
 		return refusal.Forbidden("operation is not permitted on predefined %s network ", n.Name)
 	case n.Driver == "overlay" || r.Scope == "swarm" || r.Ingress:
-		return service.Errorf(http.StatusServiceUnavailable, "%s",
-			`This node is not a swarm manager. Use "docker swarm init" or "docker swarm join" to connect this node to swarm and try again.`)
+		return refusal.Forbidden("%s", `This node is not a swarm manager. Use "docker swarm init" or "docker swarm join" to connect this node to swarm and try again.`)
 	case strings.TrimSpace(n.Name) == "":
 		return refusal.Invalid("invalid name: name is empty")
 	case n.Driver == "host" || n.Driver == "null":

@@ -2,6 +2,7 @@ package emulator_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -85,7 +86,7 @@ func TestPublishedPortsReallyAnswerUntilTheExit(t *testing.T) {
 	_, err = io.ReadFull(open, make([]byte, len("web-host")))
 	check(t, err)
 	d.must("DELETE /containers/web?force=1", "")
-	if n, err := open.Read(make([]byte, 1)); n != 0 || err != io.EOF {
+	if n, err := open.Read(make([]byte, 1)); n != 0 || !errors.Is(err, io.EOF) {
 		t.Errorf("a connection outlived its container: %d, %v", n, err)
 	}
 }

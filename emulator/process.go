@@ -26,7 +26,8 @@ import (
 type Program func(ctx context.Context, p *Process) (exitCode int)
 
 // Process is what a [Program] sees of its container. Its methods may be called
-// from any goroutine. While the container is paused, they and the streams block.
+// from any goroutine. While the container is paused, its streams, file
+// operations, Sleep and Dial block.
 type Process struct {
 	// Args is the entrypoint and the command, or the command of an exec.
 	Args []string

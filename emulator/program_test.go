@@ -193,7 +193,7 @@ func TestHealthChecksRunAsExecs(t *testing.T) {
 	}
 	equal(t, probe(), "starting")
 	equal(t, probe(), "unhealthy")
-	d.upload("box", "/", file{"ready", "yes"})
+	d.upload("/", file{"ready", "yes"})
 	equal(t, probe(), "healthy")
 	equal(t, d.inspect("box", "State.Health.Log.*.ExitCode"), "[1 1 0]")
 	equal(t, d.must(`GET /containers/json?filters={"health":["healthy"]}`, "").text("*.Status"), "[Up 3 seconds (healthy)]")
@@ -293,10 +293,10 @@ func TestACheckoutKillsProgramsAndRewindsFilesAndLogs(t *testing.T) {
 		return emulator.Stock(ctx, p)
 	})
 	d.run("box", "")
-	d.upload("box", "/tmp", file{"note", "before"})
+	d.upload("/tmp", file{"note", "before"})
 	checkpoint, err := d.Checkpoint(service.MainBranch)
 	check(t, err)
-	d.upload("box", "/tmp", file{"note", "after"})
+	d.upload("/tmp", file{"note", "after"})
 	check(t, d.Checkout(service.MainBranch, checkpoint.ID))
 	<-ended
 	equal(t, d.outcome("box"), "137 ")

@@ -28,6 +28,9 @@ func withTag(repository, tag string) (reference.Named, error) {
 	case strings.HasPrefix(tag, "sha256:") || strings.HasPrefix(tag, "sha512:"):
 		return parseReference(named.Name() + "@" + tag)
 	}
+	if _, digested := named.(reference.Digested); digested {
+		return named, nil // a digest overrules a tag
+	}
 	if named, err = reference.WithTag(reference.TrimNamed(named), tag); err != nil {
 		return nil, refusal.Invalid("%v", err)
 	}

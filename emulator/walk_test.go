@@ -40,7 +40,7 @@ func call(line, body string) servicetest.Request {
 // nextRequest uses only programs that run until they are killed, because the
 // moment at which one returns is the scheduler's and not the seed's.
 func nextRequest(s *servicetest.Step) servicetest.Request {
-	id, execID, networkID := s.ID("docker-containers"), s.ID("docker-execs"), s.ID("docker-networks")
+	id, execID, networkID, volume := s.ID("docker-containers"), s.ID("docker-execs"), s.ID("docker-networks"), s.ID("docker-volumes")
 	box, name, image := "/containers/"+id, s.OneOf("one", "two", "three", "x"), s.OneOf("app", "pulled:1", "copy")
 	filter := "filters=" + url.QueryEscape(s.OneOf("", "", `{"label":["k=v"]}`, `{"name":["o"]}`, `{"dangling":["true"]}`))
 	create := fmt.Sprintf(`{"Image":%q,"Cmd":["sleep","infinity"],"Labels":{"k":%q},"ExposedPorts":{"80/tcp":{}},"Volumes":{"/v":{}},"HostConfig":{%s}}`,
@@ -60,7 +60,7 @@ func nextRequest(s *servicetest.Step) servicetest.Request {
 		{"GET /exec/" + execID + "/json"}, {"POST /exec/" + execID + "/resize?h=1&w=1"},
 		{"POST /images/create?fromImage=" + image}, {"POST /images/create?fromImage=" + image}, {"GET /images/json?" + filter},
 		{"GET /images/" + image + "/json"}, {"POST /images/" + image + "/tag?repo=copy"}, {"DELETE /images/" + image}, {"POST /images/prune?" + filter},
-		{"POST /volumes/create", `{"Name":"` + name + `"}`}, {"GET /volumes?" + filter}, {s.OneOf("GET", "DELETE") + " /volumes/" + name}, {"POST /volumes/prune"},
+		{"POST /volumes/create", `{"Name":"` + name + `"}`}, {"GET /volumes?" + filter}, {"GET /volumes/" + volume}, {"DELETE /volumes/" + name}, {"POST /volumes/prune"},
 		{"POST /networks/create", `{"Name":"` + name + `"}`}, {"GET /networks?" + filter}, {"GET /networks/" + networkID}, {"DELETE /networks/" + name},
 		{"POST /networks/" + networkID + "/" + s.OneOf("connect", "disconnect"), member}, {"POST /networks/prune?" + filter},
 	}
@@ -84,6 +84,13 @@ func nextRequest(s *servicetest.Step) servicetest.Request {
 
 var walk = servicetest.Walk{
 	New:  runtimeWith(map[string]emulator.Image{"app": {Program: emulator.Stock}}),
+	Setup: []servicetest.Request{
+		call("POST /networks/create", `{"Name":"one"}`),
+		call("POST /volumes/create", `{"Name":"two"}`),
+		call("POST /containers/create?name=first", `{"Image":"app","Cmd":["sleep","infinity"],"Volumes":{"/v":{}}}`),
+		call("POST /containers/first/start", ""),
+		call("POST /containers/first/exec", `{"Cmd":["sleep","infinity"]}`),
+	},
 	Next: nextRequest,
 	Check: func(operation string, _ servicetest.Request, r servicetest.Reply) error {
 		if r.Status == 0 {
@@ -91,7 +98,7 @@ var walk = servicetest.Walk{
 		}
 		return conforms(operation, r.Status, r.Header.Get("Content-Type"), r.Body)
 	},
-	Walks: 4, Steps: 250,
+	Walks: 16, Steps: 75,
 }
 
 func TestTwoEmulatorsFromOneSeedAgreeOnRandomWalks(t *testing.T) {
@@ -167,7 +174,7 @@ func TestOversizedInputIsRefusedAndChangesNothing(t *testing.T) {
 	t.Parallel()
 	d := start(t, emulator.Options{Images: scriptedImage, Service: service.Options{Limits: service.Limits{MaxBodyBytes: 1 << 10, MaxUploadBytes: 8 << 10}}})
 	d.create("box", "")
-	d.upload("box", "/tmp", file{"fits", strings.Repeat("x", 2<<10)})
+	d.upload("/tmp", file{"fits", strings.Repeat("x", 2<<10)})
 	equal(t, d.put("box", "/tmp", file{"big", strings.Repeat("x", 8<<10)}).status, http.StatusRequestEntityTooLarge)
 	equal(t, d.send("POST /containers/create", `{"Image":"app","User":"`+strings.Repeat("x", 1<<10)+`"}`).status, http.StatusRequestEntityTooLarge)
 	equal(t, len(d.download("box", "/tmp")), 2)

@@ -28,8 +28,9 @@ func list(problems []string) string {
 	return strings.Join(problems, "\n")
 }
 
-// ValidateNetworking checks the endpoints of a create request.
-func ValidateNetworking(config *network.NetworkingConfig) error {
+// ValidateNetworking checks the endpoints of a create request, each against
+// the pools of its network, if that exists.
+func ValidateNetworking(config *network.NetworkingConfig, pools func(network string) []network.IPAMConfig) error {
 	if config == nil {
 		return nil
 	}
@@ -37,7 +38,7 @@ func ValidateNetworking(config *network.NetworkingConfig) error {
 	for _, name := range slices.Sorted(maps.Keys(config.EndpointsConfig)) {
 		if e := config.EndpointsConfig[name]; e == nil {
 			problems = append(problems, fmt.Sprintf("invalid config for network %s: EndpointsConfig is nil", name))
-		} else if err := ValidateEndpoint(name, e, nil); err != nil {
+		} else if err := ValidateEndpoint(name, e, pools(name)); err != nil {
 			problems = append(problems, fmt.Sprintf("invalid config for network %s: %v", name, err))
 		}
 	}

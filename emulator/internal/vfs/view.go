@@ -12,7 +12,10 @@ import (
 // ErrBindMount refuses a path under a bind mount, whose files are the host's.
 var ErrBindMount = errors.New("the emulator does not read or write under a bind mount")
 
-const maxLinks, maxPath = 40, 4096
+// Limits on a path. The first two are Linux's.
+const maxLinks, maxPath, maxDepth = 40, 4096, 256
+
+func tooLong(name string) bool { return len(name) > maxPath || strings.Count(name, "/") > maxDepth }
 
 // Mount puts a directory of a tree at a path of the view.
 type Mount struct {
@@ -47,7 +50,7 @@ func NewView(trees map[string]Tree, mounts []Mount) *View {
 // Provide adds f and its parents where they are missing, even to a read-only
 // mount, as the engine does for mount points and the working directory.
 func (v *View) Provide(f File) {
-	if m, _ := v.locate(f.Path); m.Bind || len(f.Path) > maxPath {
+	if m, _ := v.locate(f.Path); m.Bind || tooLong(f.Path) {
 		return
 	}
 	if _, err := v.lstat(f.Path); err != nil && f.Path != "/" {
@@ -105,7 +108,7 @@ func (v *View) lstat(name string) (File, error) {
 // Resolve follows the links in name, the last element's too if follow is set.
 // The last element need not exist. Neither ".." nor a link can leave the view.
 func (v *View) Resolve(name string, follow bool) (string, error) {
-	if len(name) > maxPath {
+	if tooLong(name) {
 		return "", syscall.ENAMETOOLONG
 	}
 	at, rest, links := "/", strings.Trim(name, "/"), 0
