@@ -80,7 +80,7 @@ func (s *site) start(ctx context.Context, t testing.TB, plan *migration.Plan) (*
 	acquire.Cleanup(t, "the connections to a "+s.Name+" server", func(context.Context) error {
 		t.Helper()
 		if acquire.Keep(t) && !removed.Load() {
-			t.Logf("kept database %s at %s", h.Name, h.URL)
+			t.Logf("kept database %s at %s%s", h.Name, h.URL, s.engine.KeptAdvice(h.Port))
 		}
 		return handle.Close(h)
 	})

@@ -95,7 +95,7 @@ func (h *Host) Forward(ctx context.Context, target netip.AddrPort) (*Forward, er
 			}
 			l.mayForward.Store(true)
 		}
-		return h.forward(ctx, l, localForward, addressOf(target), freePort)
+		return h.forward(ctx, l, localForward, loopback, addressOf(target))
 	})
 }
 
@@ -125,18 +125,22 @@ func (h *Host) ForwardCommand(ports ...int) string {
 
 var plainWord = regexp.MustCompile(`^[\w.:-]+$`)
 
-// freePort returns a port that was free a moment ago: ssh cannot be left to choose.
-func freePort() (netip.AddrPort, error) {
-	listener, err := net.ListenTCP("tcp4", net.TCPAddrFromAddrPort(netip.AddrPortFrom(loopback, 0)))
+// choosePort returns a port that is likely to be free. ssh cannot be left to
+// choose a local one, and cannot close a remote one that the server chose.
+func choosePort(direction uint32, on netip.Addr) (netip.AddrPort, error) {
+	if direction == remoteForward {
+		return netip.AddrPortFrom(on, 20000+rand.N[uint16](12000)), nil // below the ephemeral ports
+	}
+	listener, err := net.ListenTCP("tcp4", net.TCPAddrFromAddrPort(netip.AddrPortFrom(on, 0)))
 	if err != nil {
 		return netip.AddrPort{}, err
 	}
-	return netip.AddrPortFrom(loopback, listener.Addr().(*net.TCPAddr).AddrPort().Port()), listener.Close()
+	return netip.AddrPortFrom(on, listener.Addr().(*net.TCPAddr).AddrPort().Port()), listener.Close()
 }
 
-func (h *Host) forward(ctx context.Context, l *login, direction uint32, target address, choose func() (netip.AddrPort, error)) (*Forward, error) {
+func (h *Host) forward(ctx context.Context, l *login, direction uint32, on netip.Addr, target address) (*Forward, error) {
 	for attempt := 1; ; attempt++ {
-		listen, err := choose()
+		listen, err := choosePort(direction, on)
 		if err != nil {
 			return nil, err
 		}
@@ -166,26 +170,23 @@ func (l *login) knock(ctx context.Context, addr netip.AddrPort) error {
 // Reverse makes a server of this machine reachable at one address of the host,
 // and at no other.
 func (h *Host) Reverse(ctx context.Context, on netip.Addr, server netip.AddrPort) (*Forward, error) {
-	// A port of the server's choosing could not be closed again. These lie below the ephemeral ones.
-	choose := func() (netip.AddrPort, error) { return netip.AddrPortFrom(on, 20000+rand.N[uint16](12000)), nil }
 	return using(ctx, h, 0, func(l *login) (*Forward, error) {
-		err := h.checkReverse(ctx, l, choose)
-		if err != nil {
+		if err := h.checkReverse(ctx, l, on); err != nil {
 			return nil, fmt.Errorf("the sshd of %s cannot listen on %s: %w", h.name, on, err)
 		}
-		return h.forward(ctx, l, remoteForward, addressOf(server), choose)
+		return h.forward(ctx, l, remoteForward, on, addressOf(server))
 	})
 }
 
 // checkReverse tries a forward that leads to nobody's server, because sshd does
 // not say when it listens on another address than the one asked for.
-func (h *Host) checkReverse(ctx context.Context, l *login, choose func() (netip.AddrPort, error)) (err error) {
-	trial, err := h.forward(ctx, l, remoteForward, address{l.folder.path("nowhere"), socketPort}, choose)
+func (h *Host) checkReverse(ctx context.Context, l *login, on netip.Addr) (err error) {
+	trial, err := h.forward(ctx, l, remoteForward, on, address{l.folder.path("nowhere"), socketPort})
 	if err != nil {
 		return fmt.Errorf("%w (see AllowTcpForwarding)", err)
 	}
 	defer func() { err = errors.Join(err, trial.Close(ctx)) }()
-	if trial.Addr.Addr() == loopback {
+	if on == loopback {
 		return nil
 	}
 	const advice = `set "GatewayPorts clientspecified" in its sshd_config`
@@ -194,7 +195,8 @@ func (h *Host) checkReverse(ctx context.Context, l *login, choose func() (netip.
 	} else if err != nil {
 		return err
 	}
-	if l.knock(ctx, netip.AddrPortFrom(loopback, trial.Addr.Port())) == nil {
+	// Only a listener on all addresses answers at 127.0.0.2, and ours has the port.
+	if l.knock(ctx, netip.AddrPortFrom(loopback.Next(), trial.Addr.Port())) == nil {
 		return errors.New("it would open the test's server to its whole network; " + advice)
 	}
 	return nil
