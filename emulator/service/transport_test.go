@@ -92,13 +92,14 @@ func TestInputPastALimitIsRefusedBeforeAnyHandler(t *testing.T) {
 func TestSilentConnectionsAreClosedButStreamsAreNot(t *testing.T) {
 	t.Parallel()
 	const limit = 200 * time.Millisecond
-	d := drive(t, service.Options{Limits: service.Limits{HeaderTimeout: limit, IdleTimeout: limit, BodyTimeout: limit}})
+	impatient := drive(t, service.Options{Limits: service.Limits{HeaderTimeout: limit}})
+	impatient.dial(impatient.listen(), "").rest()
+
+	d := drive(t, service.Options{Limits: service.Limits{IdleTimeout: limit, BodyTimeout: limit}})
 	address := d.listen()
 	stream := d.dial(address, head("GET /changes", "Content-Length: 2")+"{}")
 	stream.until("\r\n\r\n")
-	unfinished, idle := d.dial(address, "GET /notes HTTP/1.1\r\n"), d.dial(address, head("GET /notes"))
-	unfinished.rest()
-	d.contains(idle.rest(), "200 OK")
+	d.contains(d.dial(address, head("GET /notes")).rest(), "200 OK")
 	d.add("late")
 	stream.until("late\n")
 }
