@@ -3,6 +3,7 @@ package docker
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/zukhruf-testing/zukhruf/internal/run"
+	"github.com/zukhruf-testing/zukhruf/internal/ssh"
 )
 
 // Directory is a directory on the engine's host, for a [Mount]. Any user in a
@@ -44,7 +46,11 @@ func (e *Engine) Directory(t testing.TB) *Directory {
 		if remote {
 			files := a.engine.RemoteDirectory(note.Name)
 			a.owned.path = files.Path
-			return &Directory{Path: files.Path, files: files, owned: a.owned}, files.Make(ctx)
+			if err = files.Make(ctx); errors.Is(err, ssh.ErrNoShell) {
+				a.owned = nil // nothing was made, and no removal could ever succeed
+				return nil, errors.Join(err, note.Forget())
+			}
+			return &Directory{Path: files.Path, files: files, owned: a.owned}, err
 		}
 		a.owned.path, err = a.run.MakeDirectory(note)
 		return &Directory{Path: a.owned.path, files: localFiles(a.owned.path), owned: a.owned}, err

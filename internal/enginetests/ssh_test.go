@@ -83,7 +83,9 @@ func TestALoginThatMayOnlyDialTheEngineStillRunsContainers(t *testing.T) {
 	if got := e.Run(t, docker.Options{Image: busybox, Command: []string{"echo", "far"}}); got != "far" {
 		t.Errorf("the container printed %q", got)
 	}
-	spytest.Fails(t, func(t testing.TB) { e.Directory(t) }, "cannot run sh")
+	if log := spytest.Fails(t, func(t testing.TB) { e.Directory(t) }, "cannot run sh"); strings.Contains(log, "cleaning up") {
+		t.Errorf("a directory that was never made stays in the record:\n%s", log)
+	}
 }
 
 func TestForbiddenPortForwardingIsNamed(t *testing.T) {

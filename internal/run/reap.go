@@ -41,8 +41,9 @@ func On(e *engine.Engine) Scope { return Scope{Endpoint: e.Endpoint(), EngineID:
 
 // Covers reports whether the note's thing is in the scope.
 func (s Scope) Covers(n *Note) bool {
-	// Emulators from one seed share an id.
-	return s.Endpoint.Host == "" || s.Endpoint.Host == n.Endpoint.Host || s.EngineID != "" && s.EngineID == n.EngineID && !n.Emulated
+	// Emulators from one seed share an id, and only its own login can remove a remote directory.
+	tied := n.Emulated || n.Kind == Directory && n.Endpoint.Scheme() == "ssh"
+	return s.Endpoint.Host == "" || s.Endpoint.Host == n.Endpoint.Host || s.EngineID != "" && s.EngineID == n.EngineID && !tied
 }
 
 // Reap removes what a dead run left, and then its record. After an error the

@@ -21,6 +21,10 @@ const (
 	begun = "zukhruf-testing: begun\n"
 )
 
+// ErrNoShell says that an operation did not even begin, as when the login has
+// a forced command.
+var ErrNoShell = errors.New("the login cannot run sh")
+
 // scriptErrors gives the meaning of directory.sh's exit statuses.
 var scriptErrors = map[int]error{
 	70: errors.New("path escapes from parent"),
@@ -117,7 +121,7 @@ func (h *Host) script(ctx context.Context, input []byte, args []string) ([]byte,
 	case err != nil:
 		return nil, err
 	case !ran:
-		return nil, fmt.Errorf("the login to %s cannot run sh: %w", h.name, said.err())
+		return nil, fmt.Errorf("%w on %s: %w", ErrNoShell, h.name, said.err())
 	case scriptErrors[said.status] != nil:
 		return nil, scriptErrors[said.status]
 	case said.status != 0:

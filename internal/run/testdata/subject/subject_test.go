@@ -13,6 +13,7 @@ import (
 	"github.com/moby/moby/client"
 
 	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/label"
 )
 
@@ -77,12 +78,9 @@ func TestOne(t *testing.T) { docker.Default(t).Start(t, idle) }
 
 // TestLabels leaves a volume that another API has made with the run's labels.
 func TestLabels(t *testing.T) {
-	labels := docker.Default(t).Defaults().Labels
-	api, err := client.New(client.FromEnv)
-	if err == nil {
-		_, err = api.VolumeCreate(t.Context(), client.VolumeCreateOptions{Labels: labels})
-	}
-	if err != nil {
+	e := docker.Default(t)
+	labels := e.Defaults().Labels
+	if _, err := (*engine.Engine)(e).API().VolumeCreate(t.Context(), client.VolumeCreateOptions{Labels: labels}); err != nil {
 		t.Fatal(err)
 	}
 	t.Log("run=" + labels[label.Run])
