@@ -83,7 +83,7 @@ func nextRequest(s *servicetest.Step) servicetest.Request {
 }
 
 var walk = servicetest.Walk{
-	New:  runtimeWith(map[string]emulator.Image{"app": {Program: emulator.Stock}}),
+	New: runtimeWith(map[string]emulator.Image{"app": {Program: emulator.Stock}}),
 	Setup: []servicetest.Request{
 		call("POST /networks/create", `{"Name":"one"}`),
 		call("POST /volumes/create", `{"Name":"two"}`),
