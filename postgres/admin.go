@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -215,22 +216,20 @@ func (a *admin) copy(ctx context.Context, template, name string) error {
 // Fence ends sessions first, because one may hold a lock on the database's row.
 // One that slips in between reaches only a database that no test will get.
 func (a *admin) Fence(ctx context.Context, l lease.Lease) error {
-	return a.exec(ctx, endSessions(l.Name)+"; ALTER DATABASE "+ident(l.Name)+" ALLOW_CONNECTIONS false")
+	return a.exec(ctx, strings.Replace(endSessions, "$1", literal(l.Name), 1)+"; ALTER DATABASE "+ident(l.Name)+" ALLOW_CONNECTIONS false")
 }
 
-// endSessions signals a database's sessions, and counts them. It leaves
+// endSessions signals the sessions of the database $1, and counts them. It leaves
 // autovacuum, which has no user, to the server.
-func endSessions(name string) string {
-	return "SELECT count(pg_terminate_backend(pid)) FROM pg_stat_get_activity(NULL) WHERE usesysid IS NOT NULL AND datid = " +
-		"(SELECT oid FROM pg_database WHERE datname = " + literal(name) + ")"
-}
+const endSessions = `SELECT count(pg_terminate_backend(pid)) FROM pg_stat_get_activity(NULL)
+WHERE usesysid IS NOT NULL AND datid = (SELECT oid FROM pg_database WHERE datname = $1)`
 
 // vacate ends a database's sessions and waits for them to go. The server would
 // wait too, but in steps of 100 ms.
 func (a *admin) vacate(ctx context.Context, name string) error {
 	return async.Timebox(ctx, func(ctx context.Context) error {
 		var sessions int
-		if err := a.db.QueryRowContext(ctx, endSessions(name), pgx.QueryExecModeSimpleProtocol).Scan(&sessions); err != nil {
+		if err := a.db.QueryRowContext(ctx, endSessions, name).Scan(&sessions); err != nil {
 			return async.Permanent(err)
 		} else if sessions > 0 {
 			return fmt.Errorf("database %s still has %d sessions", name, sessions)

@@ -48,8 +48,10 @@ var settings = []struct {
 // sharedSettings are for a server on which databases come and go.
 var sharedSettings = map[string]string{
 	"max_connections": "1000",
-	// Each drop scans all buffers, and a miss costs only a copy from the tmpfs.
-	"shared_buffers": "64MB",
+	// Each clone and drop scans all buffers, and a miss costs only a copy from the tmpfs.
+	"shared_buffers": "16MB",
+	// With so few, a scan of a small table could otherwise start in its middle.
+	"synchronize_seqscans": "off",
 	// A worker would change templates and spares, and hold up clones and drops.
 	"autovacuum": "off",
 	// Recovery would empty the templates' unlogged tables. A new server is right.
@@ -74,7 +76,11 @@ func container(c lease.Config) (docker.Options, error) {
 	if major >= 16 {
 		initdb += " --set scram_iterations=1"
 	}
-	if !c.Dedicated {
+	if c.Dedicated {
+		// The log is otherwise 16 of the 38 MB that each boot copies.
+		initdb += " --wal-segsize=1"
+		all["wal_recycle"] = "off"
+	} else {
 		maps.Copy(all, sharedSettings)
 	}
 	for name, value := range c.Settings {

@@ -48,7 +48,7 @@ func (s *shared) find(ctx context.Context, t testing.TB) (*server, error) {
 	} else {
 		o.Secrets = merged(o.Secrets, map[string]string{s.PasswordVariable: newPassword()})
 	}
-	o.Ready = s.ready
+	o.Ready = s.ready()
 	maps.Copy(o.Labels, s.Scripts.Labels(s.Name))
 	note := run.Server{Reap: s.Scripts.ReapCommand(r.ID), Prune: s.Scripts.PruneCommand(r.ID)}
 	if plan := s.plan; plan != nil {

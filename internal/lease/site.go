@@ -17,6 +17,7 @@ import (
 
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
+	"github.com/zukhruf-testing/zukhruf/async"
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/acquire"
@@ -137,10 +138,21 @@ func (s *site) adminLogin(service *docker.Service, password string) handle.Login
 }
 
 // ready is a login and a query at the address that the test gets, which an
-// image's temporary server does not answer.
-func (s *site) ready(ctx context.Context, service *docker.Service) error {
-	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
-	defer cancel()
+// image's temporary server does not answer. For its first moments it asks more
+// often than a service is polled, since a boot from a cached folder is that short.
+func (s *site) ready() docker.Check {
+	attempts := 50
+	return func(ctx context.Context, service *docker.Service) (err error) {
+		_ = async.Timebox(ctx, func(ctx context.Context) error {
+			err = s.probe(ctx, service)
+			return err
+		}, async.Options{Timeout: probeTimeout, Attempts: attempts, Interval: 5 * time.Millisecond})
+		attempts = 1
+		return err
+	}
+}
+
+func (s *site) probe(ctx context.Context, service *docker.Service) error {
 	dsn, _ := s.Driver.Render(s.adminLogin(service, service.Env[s.PasswordVariable]))
 	db, err := s.Driver.Open(dsn)
 	if err != nil {

@@ -91,7 +91,7 @@ func (s *site) start(ctx context.Context, t testing.TB, plan *migration.Plan) (*
 func (s *site) serve(t testing.TB, o docker.Options, password string) *docker.Service {
 	t.Helper()
 	o.Secrets = merged(o.Secrets, map[string]string{s.PasswordVariable: password})
-	o.Ready = s.ready
+	o.Ready = s.ready()
 	return s.options.Engine.Serve(t, o)
 }
 
