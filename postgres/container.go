@@ -124,7 +124,7 @@ func checkOptions(c lease.Config) error {
 	}
 	for option, name := range map[string]string{"User": c.User, "Database": c.Database} {
 		if len(name) > 63 {
-			return fmt.Errorf("Options.%s has %d bytes, and Postgres would cut it to 63", option, len(name))
+			return fmt.Errorf("the name in Options.%s has %d bytes, and Postgres would cut it to 63", option, len(name))
 		}
 	}
 	if strings.ContainsAny(c.User, `"$'\`) {

@@ -113,6 +113,22 @@ func TestOnAnExistingServer(t *testing.T) {
 		}
 		want(t, admin, settings, before)
 	})
+	t.Run("AFailedDropIsReported", func(t *testing.T) {
+		exec(t, admin, "CREATE ROLE robbed LOGIN CREATEDB PASSWORD 'x'")
+		spytest.Fails(t, func(t testing.TB) {
+			h := postgres.New(t, postgres.Options{URL: admin.As("robbed", "x").URL})
+			exec(t, admin, "ALTER DATABASE "+h.Name+" OWNER TO postgres")
+		}, "dropping database zukhruf1_", "must be owner")
+	})
+	t.Run("CutSessionsCostNoTestItsCleanupOrItsNextDatabase", func(t *testing.T) {
+		o := postgres.Options{URL: admin.URL, Schema: schema.SQL("CREATE TABLE t (n int)")}
+		for range 3 {
+			h := postgres.New(t, o)
+			want(t, h, "INSERT INTO t VALUES (1) RETURNING (SELECT count(*) FROM t)", "0")
+			exec(t, admin, "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname LIKE 'zukhruf%'")
+			check(t, h.Cleanup(t.Context()))
+		}
+	})
 	t.Run("AStrangersDatabaseWithTheLedgersNameIsLeftAlone", func(t *testing.T) {
 		exec(t, admin, "CREATE ROLE second LOGIN CREATEDB PASSWORD 'x'")
 		exec(t, admin, "CREATE DATABASE "+lease.LedgerName("second"))

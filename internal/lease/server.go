@@ -100,7 +100,7 @@ func (s *server) migrate(ctx context.Context, plan *migration.Plan, name string)
 	if err != nil {
 		return err
 	}
-	defer handle.Close(h) //nolint:errcheck // Apply uses pools of its own
+	defer handle.Close(h)
 	return plan.Apply(ctx, h, s.dialect.Migration)
 }
 

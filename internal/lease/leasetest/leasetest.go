@@ -27,7 +27,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/schema"
 )
 
-// Soak says whether tests run at full size.
+// Soak says whether tests run at full size. The soak build tag sets it too.
 var Soak = flag.Bool("soak", false, "run the database suite at full size, which takes minutes")
 
 // size is small in the ordinary suite, and full under -soak.

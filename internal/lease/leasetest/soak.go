@@ -1,0 +1,5 @@
+//go:build soak
+
+package leasetest
+
+func init() { *Soak = true }
