@@ -211,16 +211,20 @@ func (b *blueprint) captureTable(ctx context.Context, s session, i int, columns 
 		return t, err
 	}
 	t.Rows, t.Bytes, t.Digest = content.rows, content.bytes, content.sum()
-	if shown.Counter == 0 {
+	if counted == "" {
 		return t, nil
 	}
 	last, err := s.query(ctx, "SELECT MAX("+counted+") FROM "+source)
 	if err != nil {
 		return t, err
 	}
-	t.Gap = last[0][0] != strconv.FormatUint(shown.Counter-1, 10)
+	t.Gap = shown.Counter > 0 && last[0][0] != strconv.FormatUint(shown.Counter-1, 10)
 	storedByCounter := engineOf(shown.SQL) == "innodb" && strings.Contains(shown.SQL, "\n  PRIMARY KEY ("+counted+")") && !strings.Contains(shown.SQL, "PARTITION BY")
-	if t.Rows > 0 && storedByCounter && !strings.Contains(shown.SQL, "FULLTEXT") && len(b.triggersOn(b.Objects[i].Name)) == 0 {
+	switch {
+	case !storedByCounter || strings.Contains(shown.SQL, "FULLTEXT") || len(b.triggersOn(b.Objects[i].Name)) > 0:
+	case t.Rows == 0:
+		t.Later = "TRUE"
+	default:
 		t.Later = counted + " > " + last[0][0]
 	}
 	return t, nil

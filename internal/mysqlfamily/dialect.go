@@ -32,6 +32,10 @@ type flavor struct {
 	// settings that we may not change there.
 	existingParameters map[string]string
 
+	// truncateCost is about how many rows could be deleted in the time by which
+	// TRUNCATE is slower than setting a counter.
+	truncateCost uint64
+
 	accounts string // the table that lists them
 
 	// definerPrivileges let a login show, change and drop the views and programs
@@ -74,6 +78,7 @@ var mariadbFlavor = flavor{
 	settings:          map[string]string{"innodb-log-file-size": "32M"},
 	badInPassword:     regexp.MustCompile(`[[:cntrl:]]`),
 	badInDatabase:     regexp.MustCompile("`|[[:cntrl:]]"),
+	truncateCost:      300,
 	accounts:          "mysql.global_priv",
 	definerPrivileges: []string{"SET USER"},
 	statistics:        "SELECT 1 FROM mysql.table_stats WHERE db_name = %[1]s UNION ALL SELECT 1 FROM mysql.column_stats WHERE db_name = %[1]s",

@@ -35,6 +35,7 @@ var (
 		"BEGIN ; INSERT INTO orders (customer_id) VALUES (1) ; ROLLBACK",
 		"INSERT IGNORE INTO customers (name) VALUES ('Ada')",
 		"INSERT INTO audit (what) SELECT 'many' FROM kinds a, unordered b, unordered c, unordered d, unordered e, unordered f, unordered g",
+		"INSERT INTO tickets (title) SELECT 'some' FROM unordered a, unordered b, unordered c",
 		"INSERT INTO audit (id) VALUES (-1)",
 		"INSERT INTO customers (id, name) VALUES (3, 'in the gap')",
 		"INSERT INTO kinds (id) VALUES (3), (9)",

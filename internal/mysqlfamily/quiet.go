@@ -1,6 +1,7 @@
 package mysqlfamily
 
 import (
+	"context"
 	"strconv"
 	"strings"
 	"sync"
@@ -11,8 +12,8 @@ import (
 // server: from any session, prepared or in a program, and even if it failed.
 const commandCounts = "SHOW GLOBAL STATUS LIKE 'Com_%'"
 
-// countChanges adds up the statements that can change a definition. A kind that
-// it does not know is one of them.
+// countChanges adds up the statements that can change a definition, or leave a
+// prepared XA transaction. A kind that it does not know is one of them.
 func countChanges(counts [][]string) (sum uint64) {
 	for _, row := range counts {
 		kind, isCommand := strings.CutPrefix(row[0], "Com_")
@@ -27,10 +28,9 @@ func countChanges(counts [][]string) (sum uint64) {
 // These statements change only what every reset inspects, if anything. Those
 // that run other statements are counted as the others too.
 var (
-	harmlessFamilies = set("select insert update delete replace load truncate show set do stmt xa ha " +
+	harmlessFamilies = set("select insert update delete replace load truncate show set do stmt ha " +
 		"begin commit rollback savepoint release lock unlock kill call prepare execute dealloc grant revoke signal resignal get")
-	harmless = set("admin_commands change_db empty_query multi compound_sql create_user drop_user " +
-		"create_temporary_table drop_temporary_table")
+	harmless = set("admin_commands change_db empty_query multi compound_sql create_user drop_user xa_recover")
 )
 
 func set(words string) map[string]bool {
@@ -44,36 +44,43 @@ func set(words string) map[string]bool {
 // A quietLog spares a reset the comparison of definitions when the server's
 // counts prove that nobody has changed one, in any database, since the last.
 type quietLog struct {
-	readings sync.Map // by database: the reading just before its definitions were last found right
+	levels sync.Map // by database: the level just before its definitions were last found right
 
-	// Our own statements that are counted as changes, though they change only a counter.
-	begun, ended atomic.Uint64
+	// Our own ALTER TABLEs are counted as changes, though they change only a
+	// counter. None is under way during a reading, so each is in it or not.
+	turn    sync.RWMutex
+	excused atomic.Uint64
 }
 
-// A reading is what countChanges said, with how many of our own statements had
-// ended before it, and had begun by its end.
-type reading struct{ changes, ended, begun uint64 }
-
-func (q *quietLog) verified(name string, r reading) { q.readings.Store(name, r) }
-func (q *quietLog) forget(name string)              { q.readings.Delete(name) }
+// level returns the number of changes that are not excused, or 0 if the server
+// does not count: one that does has counted the creation of a template.
+func (q *quietLog) level(ctx context.Context, s session) (uint64, error) {
+	q.turn.Lock()
+	defer q.turn.Unlock()
+	counts, err := s.query(ctx, commandCounts)
+	excused := q.excused.Load()
+	return max(countChanges(counts), excused) - excused, err
+}
 
 // excuse calls run, which runs so many counted statements that change no definition.
 func (q *quietLog) excuse(statements uint64, run func() error) error {
-	q.begun.Add(statements)
+	if statements == 0 {
+		return run()
+	}
+	q.turn.RLock()
+	defer q.turn.RUnlock()
 	err := run()
 	if err == nil {
-		q.ended.Add(statements)
+		q.excused.Add(statements)
 	}
 	return err
 }
 
-// since reports whether each change since the database's last reading is one of
-// ours. It excuses only those that must lie between the two readings.
-func (q *quietLog) since(name string, now reading) bool {
-	last, ok := q.readings.Load(name)
-	if !ok || now.changes == 0 { // a server that counts has counted the database's creation
-		return false
-	}
-	then := last.(reading)
-	return now.changes == then.changes+max(now.ended, then.begun)-then.begun
+func (q *quietLog) verified(name string, level uint64) { q.levels.Store(name, level) }
+func (q *quietLog) forget(name string)                 { q.levels.Delete(name) }
+
+// since reports whether the level is as it was when the database was last verified.
+func (q *quietLog) since(name string, level uint64) bool {
+	then, _ := q.levels.Load(name)
+	return level != 0 && then == level
 }

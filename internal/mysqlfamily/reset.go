@@ -38,18 +38,19 @@ type repair struct {
 //
 // No log of changes is sound: each that the servers keep misses cascades,
 // rolled-back inserts or prepared statements. So it reads the state itself.
-func (b *blueprint) planRepair(ctx context.Context, s session, name string) (r repair, err error) {
+func (b *blueprint) planRepair(ctx context.Context, s session, name string, truncateCost uint64) (r repair, err error) {
 	differences, counters, err := b.compareRows(ctx, s, name)
 	if err != nil {
 		return r, err
 	}
+	var opens []string
 	for i, t := range b.Tables {
 		tableName, counter := b.Objects[t.Object].Name, b.Definitions[t.Object].Counter
 		target, recount := ident(name, tableName), counters[tableName] != counter
 		switch {
 		case differences[i] == same && !recount:
 			continue
-		case differences[i] != rewritten && t.Later != "":
+		case differences[i] != rewritten && t.Later != "" && counters[tableName] < counter+truncateCost+uint64(t.Rows):
 			r.add("DELETE FROM " + target + " WHERE " + t.Later)
 		default:
 			// TRUNCATE fires no trigger, and restarts the counter.
@@ -63,11 +64,14 @@ func (b *blueprint) planRepair(ctx context.Context, s session, name string) (r r
 			}
 		}
 		if recount {
-			r.add(fmt.Sprintf("ALTER TABLE %s AUTO_INCREMENT = %d", target, counter))
+			r.add(fmt.Sprintf("ALTER TABLE %s AUTO_INCREMENT = %d", target, max(counter, 1)))
 			r.alters++
 		}
-		// Open it again, so that the test need not. Until then MySQL shows no counter.
-		r.add("DO (SELECT 1 FROM " + target + " LIMIT 1)")
+		opens = append(opens, "(SELECT 1 FROM "+target+" LIMIT 1)")
+	}
+	// Open them again, so that the test need not. Until then MySQL shows no counter.
+	for chunk := range slices.Chunk(opens, tablesPerQuery) {
+		r.add("DO " + strings.Join(chunk, ", "))
 	}
 	return r, nil
 }
@@ -96,8 +100,8 @@ func (b *blueprint) compareDefinitions(ctx context.Context, s session, name stri
 	return nil
 }
 
-// probesPerQuery keeps a UNION within the server's stack.
-const probesPerQuery = 100
+// tablesPerQuery keeps a statement within the server's stack.
+const tablesPerQuery = 100
 
 // compareRows returns how each of the blueprint's Tables differs from the
 // template's, and by name each counter that is past 1. It reads at most one row
@@ -120,7 +124,7 @@ func (b *blueprint) compareRows(ctx context.Context, s session, name string) ([]
 			statements = append(statements, t.selectValues(source)+" LIMIT "+strconv.Itoa(t.Rows+1))
 		}
 	}
-	for chunk := range slices.Chunk(probes, probesPerQuery) {
+	for chunk := range slices.Chunk(probes, tablesPerQuery) {
 		statements = append(statements, strings.Join(chunk, " UNION ALL "))
 	}
 

@@ -166,7 +166,7 @@ func countChanges(t *testing.T, d dialect, h *database.Handle) {
 		t.Errorf("a lease's own statements count as %d changes, want 1 for its ALTER TABLE", got)
 	}
 	exec(t, h.DB, "CREATE TABLE kinds (a INT)", "CREATE PROCEDURE migrate() DROP TABLE IF EXISTS missing")
-	for _, change := range append(changesFor(d, definitionChanges), "CALL migrate()") {
+	for _, change := range append(changesFor(d, definitionChanges), "CALL migrate()", "XA PREPARE 'missing'") {
 		if strings.HasPrefix(change, "GRANT") { // every reset reads the grants
 			continue
 		}

@@ -120,7 +120,7 @@ func (a *admin) Reset(ctx context.Context, l lease.Lease) error {
 		if err := a.verifyDefinitions(ctx, s, b, l.Name); err != nil {
 			return err
 		}
-		r, err := b.planRepair(ctx, s, l.Name)
+		r, err := b.planRepair(ctx, s, l.Name, a.truncateCost)
 		if err != nil {
 			return err
 		}
@@ -135,30 +135,29 @@ func (a *admin) Reset(ctx context.Context, l lease.Lease) error {
 // verifyDefinitions fails if a session can reach the database, or if it differs
 // from a fresh one in more than rows and counters.
 func (a *admin) verifyDefinitions(ctx context.Context, s session, b *blueprint, name string) error {
-	ended := a.quiet.ended.Load()
-	results, err := eviction{name: name, reuse: true, then: []string{grantsQuery(name), "XA RECOVER", commandCounts}}.run(ctx, s)
-	if err != nil {
-		return err
+	results, err := eviction{name: name, reuse: true, then: []string{grantsQuery(name)}}.run(ctx, s)
+	if err != nil || len(results[0]) > 0 {
+		return cmp.Or(err, errChanged)
 	}
-	grants, prepared := results[0], results[1]
-	now := reading{changes: countChanges(results[2]), ended: ended, begun: a.quiet.begun.Load()}
-	if len(grants) > 0 {
-		return errChanged
+	// An existing server may restart, or be one node of several, so its counts prove nothing.
+	var level uint64
+	if !a.server.Existing {
+		if level, err = a.quiet.level(ctx, s); err != nil || a.quiet.since(name, level) {
+			return err
+		}
 	}
-	if len(prepared) > 0 {
+	results, err = s.queries(ctx, fmt.Sprintf(a.statistics, literal(name)), "XA RECOVER")
+	if err != nil || len(results[0]) > 0 {
+		return cmp.Or(err, errChanged)
+	}
+	if len(results[1]) > 0 {
 		if err := checkUnlocked(ctx, s, name); err != nil {
 			return err
 		}
 	}
-	// An existing server may restart, or be one node of several, so its counts prove nothing.
-	if a.server.Existing || !a.quiet.since(name, now) {
-		if err := b.compareDefinitions(ctx, s, name); err != nil {
-			return err
-		}
-		if statistics, err := s.query(ctx, fmt.Sprintf(a.statistics, literal(name))); err != nil || len(statistics) > 0 {
-			return cmp.Or(err, errChanged)
-		}
+	if err := b.compareDefinitions(ctx, s, name); err != nil {
+		return err
 	}
-	a.quiet.verified(name, now)
+	a.quiet.verified(name, level)
 	return nil
 }
