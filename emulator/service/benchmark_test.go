@@ -1,6 +1,7 @@
 package service_test
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"net/http"
@@ -12,11 +13,17 @@ import (
 )
 
 // discard is a reply that costs nothing, so that the figures are the runtime's.
-type discard struct{ header http.Header }
+type discard struct {
+	header http.Header
+	last   *[]byte
+}
 
-func (d discard) Header() http.Header       { return d.header }
-func (discard) Write(p []byte) (int, error) { return len(p), nil }
-func (discard) WriteHeader(int)             {}
+func (d discard) Header() http.Header { return d.header }
+func (d discard) Write(p []byte) (int, error) {
+	*d.last = append((*d.last)[:0], p...)
+	return len(p), nil
+}
+func (discard) WriteHeader(int) {}
 
 func benchmarked(b *testing.B) *service.Runtime {
 	rt, err := newNotes(frozen)
@@ -40,7 +47,7 @@ func BenchmarkBoot(b *testing.B) {
 
 // BenchmarkRequest routes, journals and answers a read of nothing.
 func BenchmarkRequest(b *testing.B) {
-	rt, request, reply := benchmarked(b), httptest.NewRequest("GET", "/notes", nil), discard{http.Header{}}
+	rt, request, reply := benchmarked(b), httptest.NewRequest("GET", "/notes", nil), discard{http.Header{}, new([]byte)}
 	for b.Loop() {
 		rt.ServeHTTP(reply, request)
 	}
@@ -51,22 +58,24 @@ func BenchmarkRequest(b *testing.B) {
 func BenchmarkCreate(b *testing.B) {
 	for _, records := range []int{10, 10_000} {
 		b.Run(fmt.Sprint("records=", records), func(b *testing.B) {
-			rt, reply := benchmarked(b), discard{http.Header{}}
+			rt, reply := benchmarked(b), discard{http.Header{}, new([]byte)}
 			post, remove := httptest.NewRequest("POST", "/notes", nil), httptest.NewRequest("DELETE", "/", nil)
+			var queue []string
 			add := func() {
 				post.Body = io.NopCloser(strings.NewReader(`{"text":"milk","tags":["shopping"]}`))
 				rt.ServeHTTP(reply, post)
+				queue = append(queue, string(bytes.Trim(*reply.last, "\"\n")))
 			}
 			for range records {
 				add()
 			}
 			for b.Loop() {
 				add()
-				for id := range notes.All(rt.Instance().View()) {
-					remove.URL.Path = "/notes/" + id
-					break
-				}
+				remove.URL.Path, queue = "/notes/"+queue[0], queue[1:]
 				rt.ServeHTTP(reply, remove)
+			}
+			if left := notes.Len(rt.Instance().View()); left != records {
+				b.Fatalf("%d records are left, want %d", left, records)
 			}
 		})
 	}

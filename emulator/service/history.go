@@ -42,9 +42,9 @@ func (ns *namespace) describe(cp *checkpoint) Checkpoint {
 
 // records counts the provider's records.
 func (l *layout) records(s *state) (n int) {
-	for c, offset := range l.offsets {
+	for i, c := range l.collections {
 		if c != &alarms.c {
-			n += s.trees[offset+treeByID].size
+			n += s.counts[i]
 		}
 	}
 	return n

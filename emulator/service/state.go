@@ -9,9 +9,10 @@ import (
 // the trees that it touches, so a checkpoint is a pointer, a rollback is
 // nothing, and readers take no lock.
 type state struct {
-	trees []*tree // laid out by layout
-	seq   uint64  // records added so far
-	ids   uint64  // ids drawn so far
+	trees  []*tree // laid out by layout
+	counts []int   // of each collection's records, in the layout's order
+	seq    uint64  // records added so far
+	ids    uint64  // ids drawn so far
 }
 
 // The trees of one collection, from its offset in the layout.
@@ -24,19 +25,22 @@ const (
 // layout places the trees of a definition's collections in a state.
 type layout struct {
 	collections []*collection
-	offsets     map[*collection]int
+	slots       map[*collection]slot
 	trees       int
 }
 
+// slot is where a collection has its count and its first tree.
+type slot struct{ count, tree int }
+
 func newLayout(listed []AnyCollection) (*layout, error) {
-	l := &layout{offsets: map[*collection]int{}}
+	l := &layout{slots: map[*collection]slot{}}
 	for _, item := range append(slices.Clip(listed), alarms) {
 		c := item.untyped()
 		if l.named(c.name) != nil {
 			return nil, fmt.Errorf("two collections are named %q", c.name)
 		}
+		l.slots[c] = slot{len(l.collections), l.trees}
 		l.collections = append(l.collections, c)
-		l.offsets[c] = l.trees
 		l.trees += treeFirstIndex + len(c.indexes)
 	}
 	return l, nil
@@ -51,22 +55,26 @@ func (l *layout) named(name string) *collection {
 	return nil
 }
 
-func (l *layout) empty() *state { return &state{trees: slices.Repeat([]*tree{emptyTree}, l.trees)} }
+func (l *layout) empty() *state {
+	return &state{trees: slices.Repeat([]*tree{emptyTree}, l.trees), counts: make([]int, len(l.collections))}
+}
 
-// trees returns a collection's trees. Only after modify may they be replaced.
-func (tx *Tx) trees(c *collection) []*tree {
-	offset, ok := tx.in.ns.rt.layout.offsets[c]
+func (tx *Tx) slot(c *collection) slot {
+	s, ok := tx.in.ns.rt.layout.slots[c]
 	if !ok {
 		panic(fmt.Sprintf("service: collection %q is not in Definition.Collections", c.name))
 	}
-	return tx.state.trees[offset:]
+	return s
 }
+
+// trees returns a collection's trees. Only after modify may they be replaced.
+func (tx *Tx) trees(c *collection) []*tree { return tx.state.trees[tx.slot(c).tree:] }
 
 func (tx *Tx) get(c *collection, id string) *entry {
 	return tx.trees(c)[treeByID].get(place{key: id})
 }
 
-func (tx *Tx) count(c *collection) int { return tx.trees(c)[treeByID].size }
+func (tx *Tx) count(c *collection) int { return tx.state.counts[tx.slot(c).count] }
 
 func (tx *Tx) put(c *collection, id string, value any) {
 	tx.modify()
@@ -75,6 +83,7 @@ func (tx *Tx) put(c *collection, id string, value any) {
 	if old != nil {
 		record.seq = old.seq
 	} else {
+		tx.state.counts[tx.slot(c).count]++
 		tx.state.seq++
 		record.seq = tx.state.seq
 		trees[treeBySeq] = trees[treeBySeq].with(&entry{place: place{rank: record.seq}, id: id})
@@ -89,6 +98,7 @@ func (tx *Tx) delete(c *collection, id string) bool {
 		return false
 	}
 	tx.modify()
+	tx.state.counts[tx.slot(c).count]--
 	trees := tx.trees(c)
 	trees[treeByID], trees[treeBySeq] = trees[treeByID].without(old.place), trees[treeBySeq].without(place{rank: old.seq})
 	tx.changed(c, old, nil)

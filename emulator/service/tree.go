@@ -49,7 +49,6 @@ func (e *entry) compare(p place) int {
 type tree struct {
 	recent []*entry // sorted; these win over the base
 	base   *btree.BTreeG[*entry]
-	size   int
 }
 
 const (
@@ -83,27 +82,19 @@ func (t *tree) get(p place) *entry {
 }
 
 // with adds an entry, or replaces the one in its place.
-func (t *tree) with(e *entry) *tree {
-	if t.get(e.place) != nil {
-		return t.edit(e.place, e, 0)
-	}
-	return t.edit(e.place, e, +1)
-}
+func (t *tree) with(e *entry) *tree { return t.edit(e.place, e) }
 
 func (t *tree) without(p place) *tree {
-	switch {
-	case t.get(p) == nil:
-		return t
-	case t.searchBase(p) != nil:
-		return t.edit(p, &entry{place: p, value: erased{}}, -1)
+	if _, recent := t.searchRecent(p); recent && t.searchBase(p) == nil {
+		return t.edit(p, nil)
 	}
-	return t.edit(p, nil, -1)
+	return t.edit(p, &entry{place: p, value: erased{}})
 }
 
 // edit puts e, or nothing, in a place among the recent entries.
-func (t *tree) edit(at place, e *entry, growth int) *tree {
+func (t *tree) edit(at place, e *entry) *tree {
 	i, found := t.searchRecent(at)
-	next := &tree{recent: append(make([]*entry, 0, len(t.recent)+1), t.recent[:i]...), base: t.base, size: t.size + growth}
+	next := &tree{recent: append(make([]*entry, 0, len(t.recent)+1), t.recent[:i]...), base: t.base}
 	if e != nil {
 		next.recent = append(next.recent, e)
 	}

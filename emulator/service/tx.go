@@ -72,7 +72,7 @@ func (tx *Tx) modify() {
 	tx.mustWrite()
 	if !tx.modified {
 		next := *tx.state
-		next.trees = slices.Clone(next.trees)
+		next.trees, next.counts = slices.Clone(next.trees), slices.Clone(next.counts)
 		tx.state, tx.modified = &next, true
 	}
 }
