@@ -21,12 +21,15 @@ type acquisition struct {
 	// What the test must clean up, set as soon as there is something.
 	owned     *ownership
 	container *Container
+	// When the test joined a shared server, whose earlier output is other tests'.
+	since string
 }
 
 // acquireFixture runs an acquisition's inner function and registers its
 // cleanup, which also takes whatever a failed one has made.
 func acquireFixture[H any](t testing.TB, e *Engine, what string, inner func(context.Context, *acquisition) (H, error)) H {
 	t.Helper()
+	acquire.OutsideBubble(t)
 	r, err := run.Current()
 	if err != nil {
 		t.Fatal(err)

@@ -41,10 +41,11 @@ func (c *Container) copyLogs(ctx context.Context, o client.ContainerLogsOptions,
 	return c.failed("reading the logs of", err)
 }
 
-// tail explains a failure, so it has no error of its own to add.
-func (c *Container) tail(ctx context.Context) string {
+// tail explains a failure, so it has no error of its own to add. Since is a
+// time in RFC 3339, or empty for the container's whole life.
+func (c *Container) tail(ctx context.Context, since string) string {
 	var tail tailBuffer
-	_ = c.copyLogs(ctx, client.ContainerLogsOptions{Tail: strconv.Itoa(tailLines)}, &tail, &tail)
+	_ = c.copyLogs(ctx, client.ContainerLogsOptions{Tail: strconv.Itoa(tailLines), Since: since}, &tail, &tail)
 	return tail.String()
 }
 

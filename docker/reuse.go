@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/containerd/errdefs"
 	"github.com/moby/moby/api/types/container"
@@ -58,6 +59,7 @@ func (e *Engine) Reuse(t testing.TB, o Options) *Service {
 		if err != nil {
 			return nil, err
 		}
+		a.since = time.Now().Format(time.RFC3339Nano)
 		return a.container.service, nil
 	})
 }

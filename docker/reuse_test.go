@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -94,6 +95,22 @@ func TestAFailedCheckLeavesTheSharedServer(t *testing.T) {
 	spytest.Fails(t, func(t testing.TB) { eng.Reuse(t, failing) }, "not like this")
 	left := containersLike(t, o)
 	equal(t, "the container", eng.Reuse(t, o).ID, left[0].ID)
+}
+
+func TestAFailedTestShowsOnlyWhatASharedServerPrintedDuringIt(t *testing.T) {
+	t.Parallel()
+	o := shared(t)
+	o.Command = strings.Fields("say earlier + await /go + say later + idle")
+	o.Ready = docker.ReadyLog("earlier")
+	log := spytest.Fails(t, func(spy testing.TB) {
+		s := eng.Reuse(spy, o)
+		must(s.Exec(t.Context(), steps("write /go now")...))(t)
+		ok(t, async.Timebox(t.Context(), func(ctx context.Context) error {
+			return docker.ReadyLog("later")(ctx, s)
+		}, engine.Poll(time.Minute)))
+		spy.Error("an assertion failed")
+	}, "the last output of", "later")
+	equal(t, "showing earlier output", strings.Contains(log, "earlier"), false)
 }
 
 func TestAContainerWithOurNameButNotOurLabelsIsLeftAlone(t *testing.T) {

@@ -135,12 +135,12 @@ func (s *Service) await(ctx context.Context, watch *exitWatch) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 	defer cancel()
 	if !errors.Is(context.Cause(alive), errGone) {
-		return fmt.Errorf("it did not become ready: %w%s", err, withOutput(s.tail(ctx)))
+		return fmt.Errorf("it did not become ready: %w%s", err, withOutput(s.tail(ctx, "")))
 	}
 	if lost != nil || s.owned == nil && watch.output == nil {
 		return fmt.Errorf("%w; the last readiness check: %w", errGone, lastProbe)
 	}
-	output := s.tail(ctx)
+	output := s.tail(ctx, "")
 	if watch.output != nil {
 		output = watch.output.String()
 	}
