@@ -177,7 +177,7 @@ func TestAFailureNamesTheFileTheLineAndTheCause(t *testing.T) {
 func TestAMissingFolderIsNamed(t *testing.T) {
 	t.Parallel()
 	_, err := apply(t, schema.Files(os.DirFS("no-such-folder")))
-	wantError(t, err, "schema.Files", "no-such-folder")
+	wantError(t, err, "schema.Files", filepath.Join("schema", "no-such-folder"))
 	_, err = apply(t, schema.Files(nil))
 	wantError(t, err, "the file system is nil")
 }

@@ -1,12 +1,14 @@
 package migration
 
 import (
+	"cmp"
 	"embed"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"path"
+	"path/filepath"
 	"reflect"
 	"strings"
 	"sync"
@@ -70,10 +72,12 @@ func (t *tree) list(names []string, dir string) ([]string, error) {
 	return names, nil
 }
 
-// root names an os.DirFS, whose own errors call it ".".
+// root names an os.DirFS, whose own errors call it ".". The full path shows that
+// a test runs in its package's folder, and not in the module's.
 func (t *tree) root() string {
 	if dir := reflect.ValueOf(t.fsys); dir.Kind() == reflect.String {
-		return fmt.Sprintf(" %q", dir.String())
+		full, _ := filepath.Abs(dir.String()) // empty without a working directory
+		return " " + cmp.Or(full, dir.String())
 	}
 	return ""
 }
