@@ -44,7 +44,7 @@ func acquireFixture[H any](t testing.TB, e *Engine, what string, inner func(cont
 	acquire.Cleanup(t, what, func(ctx context.Context) error {
 		t.Helper()
 		if acquired && t.Failed() && a.container != nil {
-			if tail := a.container.tail(ctx); tail != "" {
+			if tail := a.container.tail(ctx, a.since); tail != "" {
 				t.Logf("the last output of %s:\n%s", a.container.describe(), tail)
 			}
 		}

@@ -36,6 +36,7 @@ func At(t testing.TB, host string) *Engine {
 
 func open(t testing.TB, endpoint engine.Endpoint, err error) *Engine {
 	t.Helper()
+	acquire.OutsideBubble(t)
 	if err != nil {
 		t.Fatal(engine.Required(err))
 	}

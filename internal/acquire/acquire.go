@@ -25,26 +25,34 @@ var ErrDeadline = errors.New("the test's deadline is near (see go test -timeout)
 // test's deadline, so that the user reads our error and not a timeout panic.
 // It does not derive from t.Context, because a cleanup function may acquire.
 func Context(t testing.TB) (context.Context, context.CancelFunc) {
-	deadline, ok := deadlineOf(t)
-	if !ok {
+	deadline, _ := deadlineOf(t) // a bubble's fake clock cannot keep one
+	if deadline.IsZero() {
 		return context.WithCancel(context.Background())
 	}
 	reserve := min(max(time.Until(deadline)/10, 500*time.Millisecond), time.Until(deadline)/2, 10*time.Second)
 	return context.WithDeadlineCause(context.Background(), deadline.Add(-reserve), ErrDeadline)
 }
 
-func deadlineOf(t testing.TB) (deadline time.Time, ok bool) {
+// OutsideBubble fails a test that is in a synctest bubble. Connections and
+// goroutines that the process shares would belong to that bubble, and its end
+// would be a deadlock that stops every test.
+func OutsideBubble(t testing.TB) {
+	t.Helper()
+	if _, bubble := deadlineOf(t); bubble {
+		t.Fatal("a fixture on an engine or a server cannot be acquired in a synctest bubble: acquire it before synctest.Test")
+	}
+}
+
+// deadlineOf returns the zero time for a test with no deadline.
+func deadlineOf(t testing.TB) (deadline time.Time, bubble bool) {
 	timed, ok := t.(interface{ Deadline() (time.Time, bool) })
 	if !ok {
 		return time.Time{}, false
 	}
 	// Deadline panics inside a synctest bubble, and nothing else reveals one.
-	defer func() {
-		if recover() != nil {
-			ok = false
-		}
-	}()
-	return timed.Deadline()
+	defer func() { bubble = recover() != nil }()
+	deadline, _ = timed.Deadline()
+	return deadline, false
 }
 
 // Cleanup runs cleanup when the test ends, on a bounded context of its own,

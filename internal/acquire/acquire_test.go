@@ -45,6 +45,22 @@ func TestTheContextEndsShortlyBeforeTheTestsDeadline(t *testing.T) {
 	})
 }
 
+// bubbled is a spy that has the deadline of a test in a bubble.
+type bubbled struct {
+	testing.TB
+	test *testing.T
+}
+
+func (b bubbled) Deadline() (time.Time, bool) { return b.test.Deadline() }
+
+func TestOnlyATestInABubbleIsRefused(t *testing.T) {
+	t.Parallel()
+	acquire.OutsideBubble(t)
+	synctest.Test(t, func(t *testing.T) {
+		spytest.Fails(t, func(spy testing.TB) { acquire.OutsideBubble(bubbled{spy, t}) }, "before synctest.Test")
+	})
+}
+
 func TestTheContextWorksInABubbleAndInACleanupFunction(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {

@@ -20,6 +20,7 @@ const attempts = 3
 // New gives the test a fresh database on a shared or existing server.
 func (d *Dialect) New(t testing.TB, o Options) *database.Handle {
 	t.Helper()
+	acquire.OutsideBubble(t)
 	ctx, cancel := acquire.Context(t)
 	defer cancel()
 	h, err := d.lease(ctx, t, o)

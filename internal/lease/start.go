@@ -19,6 +19,7 @@ import (
 // Start gives the test a dedicated server, with one migrated database.
 func (d *Dialect) Start(t testing.TB, o Options) *database.Handle {
 	t.Helper()
+	acquire.OutsideBubble(t)
 	ctx, cancel := acquire.Context(t)
 	defer cancel()
 	h, err := d.dedicate(ctx, t, o)
