@@ -47,6 +47,15 @@ type Address struct {
 	DSN, URL      string
 }
 
+// Addr returns the server's host:port, such as a proxy's target. It is empty for
+// an embedded database.
+func (h *Handle) Addr() string {
+	if h.Host == "" {
+		return ""
+	}
+	return net.JoinHostPort(h.Host, strconv.Itoa(h.Port))
+}
+
 // As returns the same database as another user sees it, such as an
 // application's role that row-level security binds. The user must exist; a
 // wrong password shows at the first query. The new handle has a pool of its own,
@@ -61,7 +70,7 @@ func (h *Handle) As(user, password string) *Handle {
 }
 
 // Via returns the same database through a proxy that listens on addr, a
-// host:port, and forwards to h.Host and h.Port. The new handle has a pool of its
+// host:port, and forwards to [Handle.Addr]. The new handle has a pool of its
 // own, which h's cleanup closes. Its Ports holds only the proxied port.
 func (h *Handle) Via(addr string) *Handle {
 	next := *h

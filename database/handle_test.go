@@ -76,6 +76,16 @@ func TestAsAndViaChangeTheCopyAlone(t *testing.T) {
 	}
 }
 
+func TestAddrIsWhatViaTakes(t *testing.T) {
+	t.Parallel()
+	if got := newHandle(t, server, nil).Via("[::1]:9").Addr(); got != "[::1]:9" {
+		t.Errorf("got %q", got)
+	}
+	if got := (&database.Handle{Path: "test.db"}).Addr(); got != "" {
+		t.Errorf("an embedded database is at %q", got)
+	}
+}
+
 func TestCleanupClosesEveryDerivedPoolBeforeItReleases(t *testing.T) {
 	t.Parallel()
 	var family []*database.Handle

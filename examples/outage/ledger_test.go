@@ -5,8 +5,6 @@ package outage_test
 import (
 	"context"
 	"errors"
-	"net"
-	"strconv"
 	"testing"
 	"time"
 
@@ -37,7 +35,7 @@ func TestAPaymentIsRecordedOnceDespiteAnOutage(t *testing.T) {
 			t.Parallel()
 			ctx := t.Context()
 			db := postgres.New(t, postgres.Options{Schema: migrations})
-			link := proxy.Start(t, net.JoinHostPort(db.Host, strconv.Itoa(db.Port)))
+			link := proxy.Start(t, db.Addr())
 
 			ledger := &outage.Ledger{DB: db.Via(link.Addr()).DB, Timeout: 500 * time.Millisecond, OnRetry: func(error) {}}
 			must(t, ledger.Record(ctx, "before", 100))
