@@ -73,8 +73,13 @@ type Database struct {
 	InUse   bool // a live process is connected for it
 }
 
+// listTimeout keeps one stuck server from holding up those who survey them all.
+const listTimeout = 20 * time.Second
+
 // Databases lists the server's databases. One that has stopped has none.
 func (s Server) Databases(ctx context.Context) ([]Database, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, listTimeout, fmt.Errorf("no answer in %v; if it is stuck, docker stop removes it", listTimeout))
+	defer cancel()
 	out, err := run.OnServer(ctx, s.engine, s.ID, []string{"sh", "-c", s.scripts.List})
 	if err != nil {
 		return nil, fmt.Errorf("listing the databases of server %.12s: %w", s.ID, err)
