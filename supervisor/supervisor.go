@@ -18,6 +18,15 @@ import (
 // recoveryTimeout is the longest that old debris may delay the exit.
 const recoveryTimeout = time.Minute
 
+const usage = `usage: zukhruf-docker-tests [-emulate] [go test flags] [packages]
+
+It runs go test, and removes the tests' fixtures before it exits, however they end.
+
+  -emulate  give the tests the Docker emulator for an engine; it runs no databases
+
+"go help testflag" lists the other flags.
+`
+
 // Main runs go test with args, on this process's standard streams, and returns
 // the status to exit with: go test's own, 128 plus the signal that interrupted
 // it, or 1 if the run could not be started or cleaned up.
@@ -25,6 +34,10 @@ const recoveryTimeout = time.Minute
 // The argument -emulate is ours: it gives the tests an emulator for an engine.
 // Files with the build tag "supervised" are compiled, unless args has -tags.
 func Main(args []string) int {
+	if len(args) == 1 && slices.Contains([]string{"-h", "-help", "--help"}, args[0]) {
+		fmt.Print(usage)
+		return 0
+	}
 	status, err := supervise(args)
 	if err != nil {
 		complain(err)

@@ -57,6 +57,11 @@ func wantOutcome(t *testing.T, cmd *exec.Cmd, status int, text string) string {
 	return string(output)
 }
 
+func TestHelpNamesOurOwnFlag(t *testing.T) {
+	t.Parallel()
+	wantOutcome(t, command(t, "-h"), 0, "-emulate")
+}
+
 func TestGoTestGetsItsArgumentsAndGivesItsStatus(t *testing.T) {
 	t.Parallel()
 	wantOutcome(t, command(t, "-v", "-run", "Arguments|Tagged", "./testdata/suite", "-args", "a b", "-emulate"), 0,
