@@ -15,6 +15,8 @@ jobs:
     timeout-minutes: 30
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # scripts/check-install fetches the commit that the nested modules pin
       - uses: actions/setup-go@v5
         with:
           go-version: "1.26.x"
