@@ -37,6 +37,7 @@ type Call struct {
 	rt     *Runtime
 	ns     *namespace
 	w      http.ResponseWriter
+	conn   *clientConn // nil unless the request came through Listen
 	route  *pattern
 	params [maxParams]string
 	query  url.Values
@@ -84,8 +85,8 @@ func (c *Call) Query() url.Values {
 	return c.query
 }
 
-// Context ends when the client leaves, the instance ends, a fault loses the
-// reply or the handler returns.
+// Context ends when the client leaves or pipelines another request, the
+// instance ends, a fault loses the reply or the handler returns.
 func (c *Call) Context() context.Context {
 	if c.ctx == nil {
 		ctx, cancel := context.WithCancelCause(c.Instance.ctx)
@@ -93,6 +94,7 @@ func (c *Call) Context() context.Context {
 		stop := func() bool { return false }
 		if !c.hijacked {
 			stop = context.AfterFunc(c.Request.Context(), func() { cancel(ErrDrop) })
+			c.onPipelined(func() { cancel(ErrDrop) })
 		}
 		c.deferred = append(c.deferred, func() {
 			stop()
@@ -191,6 +193,9 @@ func (c *Call) WriteHeader(status int) {
 	}
 	c.status = status
 	c.settle(status)
+	if c.pipelined() {
+		c.Header().Set("Connection", "close")
+	}
 	c.w.WriteHeader(status)
 }
 

@@ -41,7 +41,8 @@ type Definition struct {
 
 	// Prepare, if set, sees each vendor request before routing, faults and the
 	// journal do. It may change [Call.Path] and [Call.APIVersion] and set
-	// headers. Its error is answered as a handler's is.
+	// headers. Its error is answered as a handler's is, except that NotFound
+	// answers in place of a refusal if no route matches.
 	Prepare Handler
 
 	// NotFound answers a request that no route matches. The default is a 404

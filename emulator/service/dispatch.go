@@ -14,6 +14,9 @@ import (
 // ServeHTTP serves the vendor's routes, and the admin routes under their prefix.
 func (rt *Runtime) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	c := &Call{Request: r, Path: r.URL.Path, rt: rt, w: w, began: time.Now()}
+	if !c.takeTurn() {
+		panic(http.ErrAbortHandler)
+	}
 	if rt.work.begin() {
 		defer rt.work.end()
 	}
@@ -123,7 +126,9 @@ func (c *Call) operate(own []*rule) (err error) {
 	if c.route = c.rt.routes.match(c.Request.Method, c.Path, &c.params); c.route != nil {
 		c.entry.OperationID = c.route.ID
 	}
-	if err != nil || c.status != 0 {
+	if err != nil && c.route == nil && c.status == 0 && !errors.Is(err, ErrDrop) {
+		return c.rt.def.NotFound(c)
+	} else if err != nil || c.status != 0 {
 		return err
 	}
 	if c.rt.work.closed() {

@@ -134,7 +134,7 @@ func (p *pattern) under(prefix string) bool {
 
 func (p *pattern) serve(c *Call) error {
 	if p.Handler == nil {
-		return Errorf(http.StatusNotImplemented, "Mockingbird: %s (%s %s) is not implemented", p.ID, p.Method, p.Path)
+		return Errorf(http.StatusNotImplemented, "Mockingbird: %s (%s %s) is not implemented", p.ID, p.Method, strings.ReplaceAll(p.Path, "...", ""))
 	}
 	return p.Handler(c)
 }

@@ -53,6 +53,9 @@ const maxSocketPath = 103
 // "unix", the address is an absolute path of at most 103 bytes at which nothing
 // exists, not even a stale socket. The socket is private to the user, and
 // Close removes it.
+//
+// A connection carries one request at a time. One that is sent before the last
+// reply has ended is never served, and closes the connection.
 func (rt *Runtime) Listen(network, address string) (net.Addr, error) {
 	listener, err := listen(network, address)
 	if err != nil {
@@ -65,6 +68,7 @@ func (rt *Runtime) Listen(network, address string) (net.Addr, error) {
 		ReadHeaderTimeout: limits.HeaderTimeout,
 		IdleTimeout:       limits.IdleTimeout,
 	}
+	trackTurns(server)
 	rt.mu.Lock()
 	defer rt.mu.Unlock()
 	if rt.work.closed() || !rt.work.begin() {
@@ -138,11 +142,6 @@ type streamConn interface {
 	CloseWrite() error
 }
 
-type countedConn struct {
-	streamConn
-	release func()
-}
-
 func (l *boundedListener) Accept() (net.Conn, error) {
 	for {
 		conn, err := l.Listener.Accept()
@@ -151,15 +150,10 @@ func (l *boundedListener) Accept() (net.Conn, error) {
 		}
 		if l.open.Load() < l.limit {
 			l.open.Add(1)
-			return &countedConn{conn.(streamConn), sync.OnceFunc(func() { l.open.Add(-1) })}, nil
+			return &clientConn{streamConn: conn.(streamConn), release: sync.OnceFunc(func() { l.open.Add(-1) })}, nil
 		}
 		conn.Close()
 	}
-}
-
-func (c *countedConn) Close() error {
-	c.release()
-	return c.streamConn.Close()
 }
 
 // readBody reads the whole body, so that no handler acts on part of one.
@@ -188,6 +182,7 @@ func (c *Call) readBody() error {
 		status, cause = http.StatusRequestTimeout, fmt.Errorf("the body did not arrive within %v", limits.BodyTimeout)
 	case err == nil:
 		c.setBodyDeadline(time.Time{})
+		c.endBody()
 		c.Body = body.Bytes()
 		return nil
 	}

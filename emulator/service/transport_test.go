@@ -104,6 +104,33 @@ func TestSilentConnectionsAreClosedButStreamsAreNot(t *testing.T) {
 	stream.until("late\n")
 }
 
+func TestAPipelinedRequestClosesTheConnectionAndIsNotServed(t *testing.T) {
+	t.Parallel()
+	d := drive(t, frozen)
+	address := d.listen()
+	extra := head("POST /notes", "Content-Length: 15") + create.Body
+	for _, first := range []string{
+		head("GET /notes"),
+		head("GET /notes", "Content-Length: 2") + "{}",
+		head("GET /notes", "Transfer-Encoding: chunked") + "2\r\n{}\r\n0\r\n\r\n",
+		head("GET /changes"),
+	} {
+		d.equal("the replies", strings.Count(d.dial(address, first+extra).rest(), "HTTP/1.1"), 1)
+	}
+	d.equal("a held request's reply", d.dial(address, head("GET /notes", "X-Mockingbird-Delay: 1h")+extra).rest(), "")
+	stream := d.dial(address, head("GET /changes"))
+	stream.until("\r\n\r\n")
+	stream.send(extra)
+	d.equal("the rest of a stream", stream.rest(), "")
+	d.equal("the notes", d.texts(), "")
+
+	inTurn := d.dial(address, extra+"\r\n")
+	for range 200 {
+		d.contains(inTurn.until("\"\n"), "201 Created")
+		inTurn.send(extra)
+	}
+}
+
 func TestAConnectionOverTheLimitIsClosedUnanswered(t *testing.T) {
 	t.Parallel()
 	d := drive(t, service.Options{Limits: service.Limits{MaxConnections: 1}})
