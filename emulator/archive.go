@@ -33,7 +33,7 @@ type archived struct {
 func findArchived(call *service.Call, tx *service.Tx, follow bool) (a archived, err error) {
 	name := call.Query().Get("path")
 	if name == "" {
-		return a, refusal.Invalid("bad parameter: path cannot be empty")
+		return a, refusal.Invalid("bad parameter: pathcannot be empty") // the engine leaves out the space
 	}
 	if a.container, err = target(call, tx); err != nil {
 		return a, err

@@ -99,6 +99,8 @@ func (c containerRecord) doomed() bool {
 
 func (c containerRecord) command() []string { return slices.Concat(c.Config.Entrypoint, c.Config.Cmd) }
 
+func errNoContainer(ref string) error { return refusal.NotFound("No such container: %s", ref) }
+
 func errNotRunning(c containerRecord) error {
 	return refusal.Conflict("container %s is not running", c.ID)
 }
@@ -112,13 +114,17 @@ func findContainer(tx *service.Tx, ref string) (found containerRecord, err error
 	if ref == "" {
 		return found, refusal.Invalid("invalid name or ID supplied: %q", ref)
 	}
-	if c, ok := containers.Get(tx, ref); ok {
-		return c, nil
-	}
-	if c, ok := containersByName.Get(tx, strings.TrimPrefix(ref, "/")); ok {
+	if c, ok := findContainerExactly(tx, ref); ok {
 		return c, nil
 	}
 	return findContainerByPrefix(tx, ref)
+}
+
+func findContainerExactly(tx *service.Tx, ref string) (containerRecord, bool) {
+	if c, ok := containers.Get(tx, ref); ok {
+		return c, true
+	}
+	return containersByName.Get(tx, strings.TrimPrefix(ref, "/"))
 }
 
 func findContainerByPrefix(tx *service.Tx, prefix string) (found containerRecord, err error) {
@@ -129,7 +135,7 @@ func findContainerByPrefix(tx *service.Tx, prefix string) (found containerRecord
 		found = c
 	}
 	if found.ID == "" {
-		return found, refusal.NotFound("No such container: %s", prefix)
+		return found, errNoContainer(prefix)
 	}
 	return found, nil
 }

@@ -77,7 +77,7 @@ func newContainer(tx *service.Tx, name string, request container.CreateRequest, 
 	if err := cmp.Or(
 		spec.ValidateNetworking(request.NetworkingConfig, pools),
 		spec.Merge(request.Config, &image.Config),
-		spec.ValidateLogDriver(request.HostConfig.LogConfig.Type),
+		spec.ValidateLogging(request.HostConfig.LogConfig),
 	); err != nil {
 		return c, err
 	}
@@ -88,7 +88,9 @@ func newContainer(tx *service.Tx, name string, request container.CreateRequest, 
 	if c.Name, err = checkName(tx, cmp.Or(name, defaultName(c.ID))); err != nil {
 		return c, err
 	}
-	if len(c.Host.Links) > 0 {
+	if err := spec.ValidateSecurity(c.Host.SecurityOpt); err != nil {
+		return c, err
+	} else if len(c.Host.Links) > 0 {
 		return c, refusal.NotModelled("HostConfig.Links")
 	}
 	c.Config.Hostname = cmp.Or(c.Config.Hostname, short(c.ID))
@@ -110,11 +112,10 @@ func newContainerID(tx *service.Tx) string {
 }
 
 func renameContainer(call *service.Call) error {
-	name := call.Query().Get("name")
-	if name == "" {
+	name := "/" + strings.TrimPrefix(strings.TrimSpace(call.Query().Get("name")), "/")
+	if name == "/" {
 		return refusal.Invalid("Neither old nor new names may be empty")
 	}
-	name = "/" + strings.TrimPrefix(name, "/")
 	return changeContainer(call, func(tx *service.Tx, c containerRecord) (err error) {
 		old := "/" + c.Name
 		if name == old {

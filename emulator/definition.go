@@ -2,7 +2,7 @@ package emulator
 
 import (
 	"encoding/json"
-	"net/http"
+	"slices"
 
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
 )
@@ -42,28 +42,23 @@ func (s *setup) definition() service.Definition {
 			return nil
 		},
 		Prepare:    prepare,
+		NotFound:   pageNotFound,
 		WriteError: writeError,
 	}
 }
 
 func presets() []service.Preset {
-	var all []service.Preset
-	for _, op := range [][2]string{
-		{"create", "ContainerCreate"}, {"start", "ContainerStart"}, {"stop", "ContainerStop"},
-		{"kill", "ContainerKill"}, {"remove", "ContainerDelete"},
-	} {
-		all = append(all, service.Preset{
-			Name:        "docker_" + op[0] + "_pre_failure",
-			Description: "Answer the next " + op[0] + " with 503, and change nothing",
-			Rules: []service.Fault{{
-				OperationID: op[1], Count: new(1), Status: http.StatusServiceUnavailable,
-				Body: json.RawMessage(`{"message":"Injected failure before mutation"}`),
-			}},
-		}, service.Preset{
-			Name:        "docker_" + op[0] + "_accepted_drop",
-			Description: "Accept the next " + op[0] + ", and lose its reply",
-			Rules:       []service.Fault{{OperationID: op[1], Count: new(1), Effect: service.EffectAcceptedDrop}},
-		})
+	all := slices.Concat(
+		service.MutationPresets("docker_create", "ContainerCreate"),
+		service.MutationPresets("docker_start", "ContainerStart"),
+		service.MutationPresets("docker_stop", "ContainerStop"),
+		service.MutationPresets("docker_kill", "ContainerKill"),
+		service.MutationPresets("docker_remove", "ContainerDelete"),
+	)
+	for _, preset := range all {
+		if rule := &preset.Rules[0]; rule.Status != 0 {
+			rule.Body = json.RawMessage(`{"message":"Injected failure before mutation"}`)
+		}
 	}
 	return all
 }

@@ -36,7 +36,7 @@ var (
 )
 
 func (x execRecord) emit(tx *service.Tx, c containerRecord, action events.Action) {
-	c.emit(tx, action+": "+events.Action(strings.Join(x.Request.Cmd, " ")), "execID", x.ID)
+	c.emit(tx, action+": "+events.Action(x.Request.Cmd[0]+" "+strings.Join(x.Request.Cmd[1:], " ")), "execID", x.ID)
 }
 
 // checkActive refuses an exec in a container that cannot run one. ref is the
@@ -204,10 +204,13 @@ func finishExec(tx *service.Tx, c containerRecord, x execRecord, code int) {
 	c.emit(tx, events.ActionExecDie, "execID", x.ID, "exitCode", strconv.Itoa(code))
 }
 
+// killExecs ends the execs that run, and forgets those that were never started.
 func killExecs(tx *service.Tx, c containerRecord) {
-	for _, x := range unfinishedExecs.All(tx, c.ID) {
+	for id, x := range unfinishedExecs.All(tx, c.ID) {
 		if x.Running {
 			finishExec(tx, c, x, killedCode)
+		} else {
+			execs.Delete(tx, id)
 		}
 	}
 }

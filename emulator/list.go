@@ -111,14 +111,14 @@ func parseValues[T any](set filters.Set, name string, parse func(string) (T, err
 	return values, nil
 }
 
-// creationRange applies the filters "before" and "since".
+// creationRange applies the filters "before" and "since", which take no prefix of an id.
 func creationRange(tx *service.Tx, set filters.Set) (func(id string) bool, error) {
 	var bounds [2]string
 	for i, name := range []string{"before", "since"} {
 		for _, ref := range set[name] {
-			c, err := findContainer(tx, ref)
-			if err != nil {
-				return nil, err
+			c, ok := findContainerExactly(tx, ref)
+			if !ok {
+				return nil, errNoContainer(ref)
 			}
 			bounds[i] = c.ID
 		}

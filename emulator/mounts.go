@@ -26,6 +26,11 @@ var files = service.NewCollection[vfs.Tree]("docker-files")
 func volumeTree(name string) string      { return "volume:" + name }
 func tmpfsTree(id, target string) string { return "tmpfs:" + id + ":" + target }
 
+// maxMounts bounds the mounts that every file operation looks through.
+const maxMounts = 1024
+
+var errTooManyMounts = refusal.Invalid("Mockingbird: a container can have at most %d mounts", maxMounts)
+
 // mountsOf resolves a new container's mounts, and creates the volumes that they need.
 func mountsOf(tx *service.Tx, c containerRecord) ([]spec.Mount, error) {
 	byTarget, err := borrowedMounts(tx, c.Host.VolumesFrom)
@@ -52,6 +57,9 @@ func mountsOf(tx *service.Tx, c containerRecord) ([]spec.Mount, error) {
 			}
 		}
 	}
+	if len(byTarget)+len(c.Host.Tmpfs) > maxMounts {
+		return nil, errTooManyMounts
+	}
 	var mounts []spec.Mount
 	for _, target := range slices.Sorted(maps.Keys(byTarget)) {
 		m := byTarget[target]
@@ -73,6 +81,9 @@ func mountsOf(tx *service.Tx, c containerRecord) ([]spec.Mount, error) {
 
 // borrowedMounts reads VolumesFrom, whose entries are container[:mode].
 func borrowedMounts(tx *service.Tx, sources []string) (map[string]spec.Mount, error) {
+	if len(sources) > maxMounts {
+		return nil, errTooManyMounts
+	}
 	byTarget := map[string]spec.Mount{}
 	for _, source := range sources {
 		ref, mode, _ := strings.Cut(source, ":")

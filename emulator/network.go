@@ -125,7 +125,7 @@ func checkNetwork(r network.CreateRequest, n networkRecord) error {
 	switch {
 	case !spec.UserDefined(n.Name):
 		return refusal.Forbidden("operation is not permitted on predefined %s network ", n.Name)
-	case n.Driver == "overlay" || r.Scope == "swarm" || r.Ingress:
+	case n.Driver == "overlay":
 		return refusal.Forbidden("%s", `This node is not a swarm manager. Use "docker swarm init" or "docker swarm join" to connect this node to swarm and try again.`)
 	case strings.TrimSpace(n.Name) == "":
 		return refusal.Invalid("invalid name: name is empty")
@@ -135,6 +135,10 @@ func checkNetwork(r network.CreateRequest, n networkRecord) error {
 		return refusal.NotModelled("the network driver %s", n.Driver)
 	case n.Driver != "bridge":
 		return refusal.NotFound("plugin %q not found", n.Driver)
+	case r.Ingress:
+		return refusal.Forbidden("Ingress network can only be global scope network")
+	case r.Scope == "swarm":
+		return refusal.Forbidden("cannot create a swarm scoped network when swarm is not active")
 	case r.EnableIPv6 != nil && *r.EnableIPv6, r.EnableIPv4 != nil && !*r.EnableIPv4,
 		slices.ContainsFunc(n.IPAM.Config, func(p network.IPAMConfig) bool { return p.Subnet.Addr().Is6() }):
 		return refusal.NotModelled("an IPv6 network")

@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/moby/moby/api/types/common"
+
 	"github.com/zukhruf-testing/zukhruf/emulator/internal/refusal"
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
 )
@@ -71,7 +73,12 @@ func writeError(c *service.Call, status int, err error) {
 		_, _ = io.WriteString(c, err.Error()+"\n")
 		return
 	}
-	_ = c.JSON(status, map[string]string{"message": err.Error()}) // strings always encode
+	_ = c.JSON(status, common.ErrorResponse{Message: err.Error()}) // strings always encode
+}
+
+// pageNotFound answers in JSON under any version, because the engine routes first.
+func pageNotFound(c *service.Call) error {
+	return c.JSON(http.StatusNotFound, common.ErrorResponse{Message: "page not found"})
 }
 
 // flag reads a boolean parameter as the engine does: any unknown word is true.

@@ -67,6 +67,7 @@ func nextRequest(s *servicetest.Step) servicetest.Request {
 	// One step in three follows up a state that chance alone seldom finds.
 	if record, ok := s.Record("docker-containers"); ok && s.IntN(3) == 0 {
 		box, status := "/containers/"+record.ID, reply{body: string(record.Value)}.text("status")
+		member := `{"Container":"` + record.ID + `"}`
 		choices = map[string][][2]string{
 			"created": {{"POST " + box + "/start"}, {"POST " + box + "/start"}, {"HEAD " + box + "/archive?path=/v"}},
 			"exited":  {{"POST " + box + "/wait"}, {"DELETE " + box}},
@@ -74,7 +75,7 @@ func nextRequest(s *servicetest.Step) servicetest.Request {
 			"running": {
 				{"POST " + box + "/exec", `{"Cmd":["sleep","infinity"]}`}, {"POST /exec/" + execID + "/start", `{"Detach":true}`},
 				{"POST /exec/" + execID + "/resize?h=1&w=1"}, {"POST " + box + "/" + s.OneOf("resize?h=1&w=1", "pause", "stop?t=0", "kill")},
-				{"POST /networks/" + s.OneOf("bridge", name) + "/" + s.OneOf("connect", "disconnect"), `{"Container":"` + record.ID + `"}`},
+				{"POST /networks/" + s.OneOf("one", name) + "/connect", member}, {"POST /networks/" + s.OneOf("bridge", name) + "/disconnect", member},
 			},
 		}[status]
 	}
@@ -168,6 +169,24 @@ func FuzzRequest(f *testing.F) {
 		check(t, err)
 		check(t, rt.SetControls(service.Controls{Snapshot: doc}))
 	})
+}
+
+func TestThousandsOfMountsOrNetworksAreRefused(t *testing.T) {
+	t.Parallel()
+	d := start(t, emulator.Options{Images: scriptedImage})
+	for around, entry := range map[string]string{
+		`"HostConfig":{"Binds":[%s]}`: `"/host:/%d"`, `"HostConfig":{"Tmpfs":{%s}}`: `"/%d":""`, `"Volumes":{%s}`: `"/%d":{}`,
+		`"HostConfig":{"VolumesFrom":[%s]}`: `"c%d"`, `"NetworkingConfig":{"EndpointsConfig":{%s}}`: `"n%d":{}`,
+	} {
+		entries := make([]string, 1025)
+		for i := range entries {
+			entries[i] = fmt.Sprintf(entry, i)
+		}
+		r := d.send("POST /containers/create", `{"Image":"app","Cmd":["x"],`+fmt.Sprintf(around, strings.Join(entries, ","))+"}")
+		if r.status != http.StatusBadRequest || !strings.Contains(r.message(), "at most 1024") {
+			t.Errorf("%s: got %d %s", around, r.status, r.body)
+		}
+	}
 }
 
 func TestOversizedInputIsRefusedAndChangesNothing(t *testing.T) {

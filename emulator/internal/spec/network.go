@@ -28,11 +28,15 @@ func list(problems []string) string {
 	return strings.Join(problems, "\n")
 }
 
+const maxNetworks = 1024
+
 // ValidateNetworking checks the endpoints of a create request, each against
 // the pools of its network, if that exists.
 func ValidateNetworking(config *network.NetworkingConfig, pools func(network string) []network.IPAMConfig) error {
 	if config == nil {
 		return nil
+	} else if len(config.EndpointsConfig) > maxNetworks {
+		return refusal.Invalid("Mockingbird: a container can be created on at most %d networks", maxNetworks)
 	}
 	var problems []string
 	for _, name := range slices.Sorted(maps.Keys(config.EndpointsConfig)) {
@@ -57,7 +61,7 @@ func ValidateEndpoint(name string, e *network.EndpointSettings, pools []network.
 		problems = append(problems, "user specified IP address is supported on user defined networks only")
 	}
 	if !UserDefined(name) && len(e.Aliases) > 0 {
-		problems = append(problems, "network-scoped alias is supported only for containers in user defined networks")
+		problems = append(problems, "network-scoped aliases are only supported for user-defined networks")
 	}
 	if UserDefined(name) && static.IsValid() && len(pools) > 0 &&
 		!slices.ContainsFunc(pools, func(p network.IPAMConfig) bool { return p.Subnet.Contains(static) }) {

@@ -190,13 +190,6 @@ func validateModes(h *container.HostConfig) error {
 	)
 }
 
-var logDrivers = strings.Fields("none json-file local journald syslog gelf fluentd awslogs splunk gcplogs")
-
-// ValidateLogDriver checks that the engine has a driver of this name.
-func ValidateLogDriver(name string) error {
-	return rule(!slices.Contains(logDrivers, name), "logger: no log driver named '%s' is registered", name)
-}
-
 // NameCharacters is how the engine describes a container's or a volume's name.
 const NameCharacters = "[a-zA-Z0-9][a-zA-Z0-9_.-]"
 
