@@ -94,7 +94,7 @@ var contract = map[string]struct {
 	"Machines_upsert_metadata":  {204, nil},
 	"Machines_delete_metadata":  {204, nil},
 	"Machines_show_lease":       {200, leaseShape},
-	"Machines_create_lease":     {201, leaseShape},
+	"Machines_create_lease":     {200, leaseShape},
 	"Machines_release_lease":    {200, object("status", "", "", fields{"data": okShape})},
 
 	"Volumes_list":      {200, array{volumeShape}},
@@ -107,12 +107,12 @@ var contract = map[string]struct {
 	"Secrets_list":   {200, fields{"secrets": array{secretShape}}},
 	"Secrets_update": {200, fields{"secrets": array{secretShape}, "version": "number"}},
 	"Secret_get":     {200, secretShape},
-	"Secret_create":  {201, with(secretShape, "number", "version")},
+	"Secret_create":  {200, with(secretShape, "number", "version")},
 	"Secret_delete":  {200, fields{"version": "number"}},
 
 	"App_IPAssignments_list":   {200, fields{"ips": array{addressShape}}},
 	"App_IPAssignments_create": {200, addressShape},
-	"App_IPAssignments_delete": {204, nil},
+	"App_IPAssignments_delete": {200, fields{}},
 
 	"App_Certificates_list": {200, object("next_cursor", "total_count", "", fields{"certificates": array{object("hostname status created_at updated_at", "",
 		"configured acme_requested acme_alpn_configured acme_dns_configured acme_http_configured ownership_txt_configured "+
@@ -120,7 +120,7 @@ var contract = map[string]struct {
 	"App_Certificates_create":      {200, certificateShape},
 	"App_Certificates_acme_create": {201, certificateShape},
 	"App_Certificates_show":        {200, certificateShape},
-	"App_Certificates_delete":      {204, nil},
+	"App_Certificates_delete":      {200, fields{}},
 
 	"Platform_regions_get": {200, object("nearest", "", "", fields{"regions": array{object("code name", "latitude longitude", "", nil)}})},
 	"Machines_org_list": {200, object("last_machine_id last_updated_at next_cursor", "", "", fields{"machines": array{

@@ -69,7 +69,7 @@ func write[T any](status int, fn func(scope) (T, error)) service.Handler {
 	}
 }
 
-// none is the result of a write that has no body.
+// none is the result of a write that has nothing to say.
 type none = struct{}
 
 func (s scope) machine() (machine, error) {

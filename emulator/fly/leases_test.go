@@ -19,7 +19,7 @@ type lease struct {
 
 func (c client) lease(m machine, query string, header ...string) lease {
 	c.Helper()
-	return decode[lease](c, c.want(http.StatusCreated, "POST", m.path()+"/lease"+query, "", header...))
+	return decode[lease](c, c.want(http.StatusOK, "POST", m.path()+"/lease"+query, "", header...))
 }
 
 func TestALeaseGuardsEveryMutation(t *testing.T) {
@@ -71,7 +71,7 @@ func TestOneOfManyRacersGetsTheLease(t *testing.T) {
 	var racers sync.WaitGroup
 	for range 16 {
 		racers.Go(func() {
-			if c.send("POST", m.path()+"/lease", `{"ttl":5}`).Status == http.StatusCreated {
+			if c.send("POST", m.path()+"/lease", `{"ttl":5}`).Status == http.StatusOK {
 				winners.Add(1)
 			}
 		})

@@ -23,8 +23,8 @@ func TestAppsAreUniqueAndTakeTheirResourcesWithThem(t *testing.T) {
 	c.ok("POST", app+"/volumes", `{"name":"data"}`)
 	c.ok("POST", app+"/ip_assignments", `{"type":"v6"}`)
 	c.ok("POST", app+"/certificates", `{"hostname":"shop.example"}`)
-	c.want(http.StatusCreated, "POST", app+"/secrets/A", `{"value":"1"}`)
-	c.want(http.StatusCreated, "POST", app+"-2/secrets/A", `{"value":"2"}`)
+	c.want(http.StatusOK, "POST", app+"/secrets/A", `{"value":"1"}`)
+	c.want(http.StatusOK, "POST", app+"-2/secrets/A", `{"value":"2"}`)
 	c.want(http.StatusAccepted, "DELETE", app, "")
 
 	state, err := c.server.State()
@@ -153,7 +153,7 @@ func TestAVolumeIsBoundToOneMachineUntilItIsDestroyed(t *testing.T) {
 func TestASecretsValueShowsOnlyOnRequest(t *testing.T) {
 	c := newClient(t)
 	for _, body := range []string{
-		c.want(http.StatusCreated, "POST", app+"/secrets/TOKEN", `{"value":"hunter2"}`).Body,
+		c.want(http.StatusOK, "POST", app+"/secrets/TOKEN", `{"value":"hunter2"}`).Body,
 		c.ok("GET", app+"/secrets", "").Body, c.ok("GET", app+"/secrets/TOKEN", "").Body, c.ok("GET", "/__admin/requests", "").Body,
 	} {
 		c.equal("the value shows in "+body, strings.Contains(body, "hunter2"), false)
@@ -174,6 +174,6 @@ func TestACertificateStaysPendingAndNamesTheAppsAddresses(t *testing.T) {
 		DNS    struct{ A []string } `json:"dns_requirements"`
 	}](c, c.ok("GET", app+"/certificates/%2A.shop.example", ""))
 	c.equal("the certificate", []any{got.Status, got.DNS.A}, []any{"pending_validation", []string{ip.String()}})
-	c.want(http.StatusNoContent, "DELETE", app+"/ip_assignments/"+ip.String(), "")
+	c.want(http.StatusOK, "DELETE", app+"/ip_assignments/"+ip.String(), "")
 	c.want(http.StatusNotFound, "DELETE", app+"/ip_assignments/"+ip.String(), "")
 }

@@ -70,7 +70,7 @@ func routes(l *lifecycle) []service.Route {
 		r("Machines_delete_metadata", "DELETE", m+"/metadata/{key...}", "Remove a key", writeMachine(http.StatusNoContent, deleteMetadataKey)),
 
 		r("Machines_show_lease", "GET", m+"/lease", "Show the lease", readMachine(showLease)),
-		r("Machines_create_lease", "POST", m+"/lease", "Acquire or refresh the lease", writeMachine(http.StatusCreated, acquireLease)),
+		r("Machines_create_lease", "POST", m+"/lease", "Acquire or refresh the lease", writeMachine(http.StatusOK, acquireLease)),
 		r("Machines_release_lease", "DELETE", m+"/lease", "Release the lease", releaseLease),
 
 		r("Volumes_list", "GET", a+"/volumes", "List an app's volumes", read(listVolumes)),
@@ -83,18 +83,18 @@ func routes(l *lifecycle) []service.Route {
 		r("Secrets_list", "GET", a+"/secrets", "List an app's secrets", read(listSecrets)),
 		r("Secrets_update", "POST", a+"/secrets", "Set and remove several secrets", write(http.StatusOK, updateSecrets)),
 		r("Secret_get", "GET", a+"/secrets/{name}", "Show a secret", read(showSecret)),
-		r("Secret_create", "POST", a+"/secrets/{name}", "Set a secret", write(http.StatusCreated, setSecret)),
+		r("Secret_create", "POST", a+"/secrets/{name}", "Set a secret", write(http.StatusOK, setSecret)),
 		r("Secret_delete", "DELETE", a+"/secrets/{name}", "Remove a secret", write(http.StatusOK, deleteSecret)),
 
 		r("App_IPAssignments_list", "GET", a+"/ip_assignments", "List an app's addresses", read(listAddresses)),
 		r("App_IPAssignments_create", "POST", a+"/ip_assignments", "Assign an address", write(http.StatusOK, assignAddress)),
-		r("App_IPAssignments_delete", "DELETE", a+"/ip_assignments/{ip}", "Release an address", write(http.StatusNoContent, releaseAddress)),
+		r("App_IPAssignments_delete", "DELETE", a+"/ip_assignments/{ip}", "Release an address", write(http.StatusOK, releaseAddress)),
 
 		r("App_Certificates_list", "GET", a+"/certificates", "List an app's certificates", read(listCertificates)),
 		r("App_Certificates_create", "POST", a+"/certificates", "Request a certificate", write(http.StatusOK, requestCertificate)),
 		r("App_Certificates_acme_create", "POST", a+"/certificates/acme", "Request a certificate", write(http.StatusCreated, requestCertificate)),
 		r("App_Certificates_show", "GET", a+"/certificates/{hostname}", "Show a certificate", read(showCertificate)),
-		r("App_Certificates_delete", "DELETE", a+"/certificates/{hostname}", "Remove a certificate", write(http.StatusNoContent, deleteCertificate)),
+		r("App_Certificates_delete", "DELETE", a+"/certificates/{hostname}", "Remove a certificate", write(http.StatusOK, deleteCertificate)),
 
 		r("Platform_regions_get", "GET", "/v1/platform/regions", "List regions", listRegions),
 		r("Machines_org_list", "GET", "/v1/orgs/{org}/machines", "List an organization's machines", listOrgMachines),
