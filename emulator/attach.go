@@ -6,7 +6,6 @@ import (
 	"io"
 	"net/http"
 	"slices"
-	"strconv"
 
 	"github.com/moby/moby/api/types"
 	"github.com/moby/moby/api/types/container"
@@ -172,34 +171,4 @@ func handshake(call *service.Call, terminal bool, shape AttachOptions) (*service
 	}
 	_, lastErr := conn.Write(slices.Concat(reply.Bytes(), shape.InitialStreamBytes))
 	return conn, errors.Join(err, lastErr)
-}
-
-// checkSize validates a terminal's size, which programs cannot see.
-func checkSize(call *service.Call) error {
-	for _, p := range [][2]string{{"h", "height"}, {"w", "width"}} {
-		text := call.Query().Get(p[0])
-		n, err := strconv.ParseInt(text, 10, 64)
-		if err != nil {
-			return refusal.Invalid("invalid resize %s %q: %v", p[1], text, errors.Unwrap(err))
-		} else if n != int64(uint32(n)) {
-			return refusal.Invalid("invalid resize %s %q: %v", p[1], text, strconv.ErrRange)
-		}
-	}
-	return nil
-}
-
-func resizeContainer(call *service.Call) error {
-	if err := checkSize(call); err != nil {
-		return err
-	}
-	return acknowledge(call, http.StatusOK, func(tx *service.Tx) error {
-		c, err := target(call, tx)
-		if err != nil {
-			return err
-		} else if !c.running() {
-			return errNotRunning(c)
-		}
-		c.emit(tx, events.ActionResize, "height", call.Query().Get("h"), "width", call.Query().Get("w"))
-		return nil
-	})
 }

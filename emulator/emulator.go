@@ -2,6 +2,8 @@ package emulator
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -11,6 +13,7 @@ import (
 	"time"
 
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
+	"github.com/zukhruf-testing/zukhruf/internal/acquire"
 )
 
 // Options configure an emulator. The zero value works.
@@ -102,6 +105,8 @@ type Server struct {
 
 	// Host is the value for DOCKER_HOST.
 	Host string
+
+	dir string
 }
 
 // Start serves an emulator on a private Unix socket until the test ends.
@@ -111,21 +116,21 @@ func Start(t testing.TB, o Options) *Server {
 	if err != nil {
 		t.Fatal(err)
 	}
-	dir, err := socketDir()
-	t.Cleanup(func() {
-		if err := cmp.Or(e.Close(), os.RemoveAll(dir)); err != nil {
-			t.Errorf("cleaning up the docker emulator: %v", err)
-		}
-	})
-	socket := filepath.Join(dir, "docker.sock")
-	if err == nil {
-		_, err = e.Listen("unix", socket)
-	}
-	if err != nil {
+	s := &Server{Emulator: e}
+	acquire.Cleanup(t, "the Docker emulator", s.Cleanup)
+	if s.dir, err = socketDir(); err != nil {
 		t.Fatalf("starting the docker emulator: %v", err)
 	}
-	return &Server{e, "unix://" + filepath.ToSlash(socket)}
+	socket := filepath.Join(s.dir, "docker.sock")
+	if _, err := e.Listen("unix", socket); err != nil {
+		t.Fatal(err)
+	}
+	s.Host = "unix://" + filepath.ToSlash(socket)
+	return s
 }
+
+// Cleanup closes the server early, and removes its socket's directory. It may be repeated.
+func (s *Server) Cleanup(context.Context) error { return errors.Join(s.Close(), os.RemoveAll(s.dir)) }
 
 // socketDir avoids t.TempDir, and a long TMPDIR, whose paths can be more than
 // a socket's address holds.

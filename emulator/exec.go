@@ -227,14 +227,3 @@ func inspectExec(call *service.Call) error {
 		ProcessConfig: &container.ExecProcessConfig{Tty: r.Tty, Entrypoint: r.Cmd[0], Arguments: r.Cmd[1:], Privileged: &r.Privileged, User: r.User},
 	})
 }
-
-func resizeExec(call *service.Call) error {
-	if err := checkSize(call); err != nil {
-		return err
-	}
-	x, _, err := findActiveExec(call, call.View())
-	if err == nil && !x.Running && x.ExitCode == nil {
-		return refusal.Failed("timeout waiting for exec session ready")
-	}
-	return err
-}

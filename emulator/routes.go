@@ -57,6 +57,8 @@ func routes() []service.Route {
 		{ID: "NetworkDisconnect", Method: "POST", Path: "/networks/{id...}/disconnect", Handler: disconnectNetwork, Summary: "Disconnect a container"},
 		{ID: "NetworkPrune", Method: "POST", Path: "/networks/prune", Handler: pruneNetworks, Summary: "Remove unused networks"},
 
+		{ID: "PluginInspect", Method: "GET", Path: "/plugins/{name...}/json", Handler: inspectPlugin, Summary: "Find that no plugin is installed"},
+
 		{ID: "ContainerTop", Method: "GET", Path: "/containers/{id...}/top", Summary: "List processes"},
 		{ID: "ContainerChanges", Method: "GET", Path: "/containers/{id...}/changes", Summary: "List changed files"},
 		{ID: "ContainerExport", Method: "GET", Path: "/containers/{id...}/export", Summary: "Export the file system"},
@@ -78,7 +80,6 @@ func routes() []service.Route {
 		{ID: "PluginList", Method: "GET", Path: "/plugins", Summary: "Plugins"},
 		{ID: "GetPluginPrivileges", Method: "GET", Path: "/plugins/privileges", Summary: "Plugins"},
 		{ID: "PluginPull", Method: "POST", Path: "/plugins/pull", Summary: "Plugins"},
-		{ID: "PluginInspect", Method: "GET", Path: "/plugins/{name...}/json", Summary: "Plugins"},
 		{ID: "PluginDelete", Method: "DELETE", Path: "/plugins/{name...}", Summary: "Plugins"},
 		{ID: "PluginEnable", Method: "POST", Path: "/plugins/{name...}/enable", Summary: "Plugins"},
 		{ID: "PluginDisable", Method: "POST", Path: "/plugins/{name...}/disable", Summary: "Plugins"},

@@ -10,6 +10,7 @@ import (
 	"github.com/moby/moby/api/types/swarm"
 	"github.com/moby/moby/api/types/system"
 
+	"github.com/zukhruf-testing/zukhruf/emulator/internal/refusal"
 	"github.com/zukhruf-testing/zukhruf/emulator/internal/spec"
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
 )
@@ -76,4 +77,10 @@ func info(call *service.Call) error {
 		}
 	}
 	return call.JSON(http.StatusOK, i)
+}
+
+// inspectPlugin is served because "docker inspect" tries it for a name that
+// nothing else has, and says "No such object" only after a 404.
+func inspectPlugin(call *service.Call) error {
+	return refusal.NotFound("plugin %q not found", call.Param("name"))
 }

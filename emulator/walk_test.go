@@ -99,7 +99,8 @@ var walk = servicetest.Walk{
 		}
 		return conforms(operation, r.Status, r.Header.Get("Content-Type"), r.Body)
 	},
-	Walks: 16, Steps: 75,
+	Unreached: []string{"PluginInspect"}, // it only ever answers 404
+	Walks:     16, Steps: 75,
 }
 
 func TestTwoEmulatorsFromOneSeedAgreeOnRandomWalks(t *testing.T) {

@@ -70,6 +70,8 @@ func TestCLIRunsContainersToTheirEnd(t *testing.T) {
 	equal(t, docker.run("ps -aq"), "")
 	equal(t, strings.Contains(docker.run("run mockingbird/unpullable"), "pull access denied"), true)
 	equal(t, strings.Contains(docker.run("version"), "Mockingbird"), true)
+	equal(t, strings.Contains(strings.ToLower(docker.run("inspect missing")), "no such object: missing"), true)
+	equal(t, strings.Contains(docker.run("run --rm --network missing busybox true"), "Error waiting"), false)
 	docker.must("info")
 	docker.must("tag busybox copy:1")
 	equal(t, docker.run("images --format {{.Repository}}:{{.Tag}} copy"), "copy:1\n")
