@@ -152,6 +152,12 @@ func readIgnored(context fs.FS, dockerfile string) (func(string, fs.DirEntry) (b
 		return nil, err
 	}
 	return func(name string, entry fs.DirEntry) (bool, error) {
+		if name == "." { // which patterns such as * match
+			return false, nil
+		}
+		if entry.Type() == fs.ModeSocket { // no archive can hold one
+			return true, nil
+		}
 		ignored, err := matcher.MatchesOrParentMatches(name)
 		if ignored && entry.IsDir() && !mayReturn(matcher, name) {
 			return true, fs.SkipDir
@@ -164,7 +170,8 @@ func readIgnored(context fs.FS, dockerfile string) (func(string, fs.DirEntry) (b
 func mayReturn(matcher *patternmatcher.PatternMatcher, dir string) bool {
 	return slices.ContainsFunc(matcher.Patterns(), func(p *patternmatcher.Pattern) bool {
 		pattern := filepath.ToSlash(p.String())
-		return p.Exclusion() && (strings.HasPrefix(pattern, dir+"/") || strings.ContainsAny(path.Dir(pattern), "*?["))
+		anywhere := strings.ContainsAny(path.Dir(pattern), "*?[") || strings.Contains(pattern, "**")
+		return p.Exclusion() && (anywhere || strings.HasPrefix(pattern, dir+"/"))
 	})
 }
 

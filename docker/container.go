@@ -1,6 +1,7 @@
 package docker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,8 +23,14 @@ type Container struct {
 	engine  *engine.Engine
 	image   string
 	tty     bool
+	mounts  mountTable
 	owned   *ownership // nil for a shared server
 	service *Service   // nil unless it publishes ports
+}
+
+// found makes the container with this id, which r describes, the acquisition's.
+func (a *acquisition) found(id string, r *request) {
+	a.container = &Container{ID: id, engine: a.engine, image: r.Image, tty: r.Tty, mounts: mountsOf(r.HostConfig), owned: a.owned}
 }
 
 // Start starts a container. It stays after it exits, so that its output can be
@@ -67,17 +74,14 @@ func (e *Engine) Run(t testing.TB, o Options) string {
 			return "", err
 		}
 		code, err := watch.wait()
+		if err == nil && code == 0 {
+			return strings.TrimSuffix(stdout.String(), "\n"), a.release(ctx)
+		}
+		output := cmp.Or(stderr.String(), lastLines(stdout.String()))
 		if err != nil {
-			return "", err
+			return "", fmt.Errorf("waiting for its end: %w%s", err, withOutput(output))
 		}
-		if code != 0 {
-			output := stderr.String()
-			if output == "" {
-				output = lastLines(stdout.String())
-			}
-			return "", c.exitError(ctx, code, output)
-		}
-		return strings.TrimSuffix(stdout.String(), "\n"), a.release(ctx)
+		return "", c.exitError(ctx, code, output)
 	})
 }
 
@@ -146,7 +150,8 @@ func (c *Container) Stop(ctx context.Context, grace time.Duration) error {
 
 // Restart stops the container as Stop does, if it is running, and starts it
 // again. For a service it returns when that is ready again, and updates its Host
-// and Port, since the engine may publish other ports.
+// and Port, since the engine may publish other ports. Goroutines that use the
+// service meanwhile must call [Service.Addr] instead of reading those fields.
 func (c *Container) Restart(ctx context.Context, grace time.Duration) error {
 	_, err := c.engine.API().ContainerRestart(ctx, c.ID, client.ContainerRestartOptions{Timeout: seconds(grace)})
 	if err == nil && c.service != nil {

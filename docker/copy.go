@@ -12,6 +12,8 @@ import (
 	"path"
 	"strings"
 
+	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/api/types/mount"
 	"github.com/moby/moby/client"
 )
 
@@ -24,27 +26,50 @@ func (c *Container) CopyTo(ctx context.Context, files ...File) error {
 	if err := checkFiles(files); err != nil {
 		return err
 	}
-	if err := c.refuseHidden(ctx, files); err != nil {
-		return c.failed("copying files into", err)
+	all := whole(files)
+	for i, f := range files {
+		if err := c.mounts.refuseHidden(f.Target); err != nil {
+			return c.failed("copying files into", err)
+		}
+		all[i].leaveOut = func(name string, entry fs.DirEntry) (bool, error) {
+			if entry.IsDir() {
+				return false, nil
+			}
+			return false, c.mounts.refuseHidden(f.targetOf(name))
+		}
 	}
-	return c.failed("copying files into", sendArchive(whole(files), func(archive io.Reader) error {
+	return c.failed("copying files into", sendArchive(all, func(archive io.Reader) error {
 		_, err := c.engine.API().CopyToContainer(ctx, c.ID, client.CopyToContainerOptions{DestinationPath: "/", Content: archive})
 		return err
 	}))
 }
 
-// refuseHidden stops a copy that the engine would call a success although the
-// container never sees it.
-func (c *Container) refuseHidden(ctx context.Context, files []File) error {
-	found, err := c.Inspect(ctx)
-	if err != nil {
-		return err
+// mountTable describes each of a container's mount points that the engine's
+// copies do not see. The others have an empty description.
+type mountTable map[string]string
+
+func mountsOf(host *container.HostConfig) mountTable {
+	table := mountTable{"/dev": "the tmpfs /dev", "/proc": "the kernel's /proc", "/sys": "the kernel's /sys"}
+	for target := range host.Tmpfs {
+		table[path.Clean(target)] = "the tmpfs " + target
 	}
-	for tmpfs := range found.HostConfig.Tmpfs {
-		for _, f := range files {
-			if strings.HasPrefix(path.Clean(f.Target)+"/", path.Clean(tmpfs)+"/") {
-				return fmt.Errorf("%s is on the tmpfs %s, which the engine cannot copy into", f.Target, tmpfs)
-			}
+	for _, m := range host.Mounts {
+		table[path.Clean(m.Target)] = ""
+		if m.Type == mount.TypeTmpfs {
+			table[path.Clean(m.Target)] = "the tmpfs " + m.Target
+		}
+	}
+	return table
+}
+
+// refuseHidden stops a copy that the engine would call a success although it
+// went to or from what lies underneath a mount.
+func (t mountTable) refuseHidden(name string) error {
+	for dir := path.Join("/", name); dir != "/"; dir = path.Dir(dir) {
+		if hidden, mounted := t[dir]; hidden != "" {
+			return fmt.Errorf("%s is on %s, which the engine cannot copy into or out of; a command in the container can", name, hidden)
+		} else if mounted {
+			break
 		}
 	}
 	return nil
@@ -66,7 +91,7 @@ func (c *Container) ReadFile(ctx context.Context, name string) (content []byte, 
 
 // CopyFrom copies a file, or the contents of a folder, out of the container
 // into the local folder dir, which it makes. Nothing is written outside dir,
-// whatever links the container has.
+// whatever links the container has. It cannot read from a tmpfs.
 func (c *Container) CopyFrom(ctx context.Context, source, dir string) error {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
@@ -110,13 +135,20 @@ func (c *Container) CopyFrom(ctx context.Context, source, dir string) error {
 	})
 }
 
+func (c *Container) openArchive(ctx context.Context, name string) (client.CopyFromContainerResult, error) {
+	if err := c.mounts.refuseHidden(name); err != nil {
+		return client.CopyFromContainerResult{}, err
+	}
+	return c.engine.API().CopyFromContainer(ctx, c.ID, client.CopyFromContainerOptions{SourcePath: name})
+}
+
 // readArchive calls visit for each entry of the archive of a path.
 func (c *Container) readArchive(ctx context.Context, name string, visit func(*tar.Header, io.Reader) error) (err error) {
 	defer func() { err = c.failed("copying "+name+" out of", err) }()
-	got, err := c.engine.API().CopyFromContainer(ctx, c.ID, client.CopyFromContainerOptions{SourcePath: name})
+	got, err := c.openArchive(ctx, name)
 	if err == nil && got.Stat.Mode&fs.ModeSymlink != 0 {
 		_ = got.Content.Close()
-		got, err = c.engine.API().CopyFromContainer(ctx, c.ID, client.CopyFromContainerOptions{SourcePath: got.Stat.LinkTarget})
+		got, err = c.openArchive(ctx, got.Stat.LinkTarget)
 	}
 	if err != nil {
 		return err

@@ -24,7 +24,7 @@ import (
 
 var (
 	missingImage = regexp.MustCompile(`(?i)no such image|image not known|does not match the specified platform|does not provide the specified platform`)
-	portTaken    = regexp.MustCompile(`address already in use|port is already allocated|ports are not available`)
+	portTaken    = regexp.MustCompile(`(?i)address already in use|port is already allocated|ports are not available`)
 )
 
 // createOwned creates the run's container, and leaves it ready to start.
@@ -44,7 +44,7 @@ func (a *acquisition) createOwned(ctx context.Context, r *request) (*Container, 
 	if err != nil {
 		return nil, err
 	}
-	a.container = &Container{ID: id, engine: a.engine, image: r.Image, tty: r.Tty, owned: a.owned}
+	a.found(id, r)
 	return a.container, a.container.prepare(ctx, r)
 }
 

@@ -88,3 +88,17 @@ func TestADirectoryTakesAnyFileNameAndNoWayOut(t *testing.T) {
 		t.Errorf("the directory is left: %v", err)
 	}
 }
+
+func TestACopyThatTheEngineWouldGetWrongIsRefused(t *testing.T) {
+	t.Parallel()
+	o := probing("idle")
+	o.Tmpfs, o.Mounts = map[string]string{"/fast": ""}, []docker.Mount{{Source: eng.Volume(t).Name, Target: "/fast/volume"}}
+	c, ctx := eng.Start(t, o), t.Context()
+	wantError(t, c.CopyFrom(ctx, "/fast", t.TempDir()), "the tmpfs /fast")
+	_, err := c.ReadFile(ctx, "fast/f")
+	wantError(t, err, "the tmpfs /fast")
+	wantError(t, c.CopyTo(ctx, docker.File{Target: "/dev/shm/f"}), "the tmpfs /dev")
+	wantError(t, c.CopyTo(ctx, docker.File{Target: "/", FS: fstest.MapFS{"fast/f": {}}}), "the tmpfs /fast")
+	ok(t, c.CopyTo(ctx, docker.File{Target: "/fast/volume/f", Content: []byte("seen")}))
+	equal(t, "the file", must(c.Exec(ctx, steps("read /fast/volume/f")...))(t).Stdout, "seen")
+}

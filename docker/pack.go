@@ -83,8 +83,8 @@ func pack(w io.Writer, files []packed) error {
 }
 
 func packFile(archive *tar.Writer, f packed) error {
-	target := strings.TrimPrefix(path.Clean(f.Target), "/")
 	if f.FS == nil {
+		target := strings.TrimPrefix(path.Clean(f.Target), "/")
 		if err := archive.WriteHeader(&tar.Header{Name: target, Mode: f.mode(0), Size: int64(len(f.Content))}); err != nil {
 			return err
 		}
@@ -101,10 +101,7 @@ func packFile(archive *tar.Writer, f packed) error {
 				return err
 			}
 		}
-		header := &tar.Header{Name: path.Join(target, name)}
-		if source != "." {
-			header.Name = path.Join(target, strings.TrimPrefix(name, source))
-		}
+		header := &tar.Header{Name: strings.TrimPrefix(f.targetOf(name), "/")}
 		switch {
 		case entry.IsDir() && name == source:
 			return nil // an entry would reset the mode and owner of a folder that is there
@@ -140,6 +137,14 @@ func packRegular(archive *tar.Writer, header *tar.Header, f File, name string) e
 	}
 	_, err = io.Copy(archive, file)
 	return err
+}
+
+// targetOf returns where a name in f.FS goes.
+func (f File) targetOf(name string) string {
+	if f.Source != "." {
+		name = strings.TrimPrefix(name, f.Source)
+	}
+	return path.Join(f.Target, name)
 }
 
 func (f File) mode(source fs.FileMode) int64 {

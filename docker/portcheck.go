@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -24,6 +25,10 @@ const silenceProof = 100 * time.Millisecond
 // rootlessPatience allows for a rootless engine's proxy, which keeps the
 // connection while it tries the container ten times, over 225 ms of pauses.
 const rootlessPatience = 500 * time.Millisecond
+
+// sharesKernel matches the runtimes whose containers' sockets are this kernel's.
+// Under gVisor or Kata the table is there, but stays empty.
+var sharesKernel = regexp.MustCompile(`^(|oci|runc|crun|io\.containerd\.runc\.v\d+)$`)
 
 // portAnswers is the default check. A bare connect proves nothing, because the
 // engine's proxy accepts it and hangs up only when the container has refused.
@@ -62,10 +67,14 @@ func portAnswers(ctx context.Context, s *Service) error {
 // this Linux kernel. That is exact and takes no waiting. If the table cannot be
 // seen, visible is false and nothing is known.
 func (s *Service) listensInside() (visible bool, err error) {
-	process := fmt.Sprintf("/proc/%d/", s.boot.Pid)
+	boot := s.currentBoot()
+	if !sharesKernel.MatchString(boot.runtime) {
+		return false, nil
+	}
+	process := fmt.Sprintf("/proc/%d/", boot.Pid)
 	// A rootless engine's containers may have no control group of their own.
 	groups, _ := os.ReadFile(process + "cgroup")
-	if !strings.Contains(string(groups), s.ID) && engine.ContainerOf(strconv.Itoa(s.boot.Pid)) != s.ID {
+	if !strings.Contains(string(groups), s.ID) && engine.ContainerOf(strconv.Itoa(boot.Pid)) != s.ID {
 		return false, nil
 	}
 	err = fmt.Errorf("nothing listens on port %s in the container", s.ports[0])

@@ -58,7 +58,7 @@ func ReadyLog(pattern string) Check {
 		}
 		logs := client.ContainerLogsOptions{Follow: true}
 		// Not since StartedAt: some engines note that after the first lines are logged.
-		if finished, _ := time.Parse(time.RFC3339Nano, s.boot.FinishedAt); finished.Year() > 1 {
+		if finished, _ := time.Parse(time.RFC3339Nano, s.currentBoot().FinishedAt); finished.Year() > 1 {
 			logs.Since = finished.Add(time.Nanosecond).Format(time.RFC3339Nano)
 		}
 		err := s.copyLogs(ctx, logs, &lineMatcher{pattern: expression}, &lineMatcher{pattern: expression})

@@ -97,7 +97,7 @@ func (a *acquisition) find(ctx context.Context, r *request) (container.Container
 	case c.Config.Labels[label.Shared] != "1" || c.Config.Labels[label.Config] != r.Labels[label.Config]:
 		return "", fmt.Errorf("container %s does not match the shared test configuration; it was left alone", r.name)
 	}
-	a.container = &Container{ID: c.ID, engine: a.engine, image: r.Image, tty: r.Tty}
+	a.found(c.ID, r)
 	return c.State.Status, nil
 }
 
@@ -106,7 +106,9 @@ func (a *acquisition) find(ctx context.Context, r *request) (container.Container
 func (a *acquisition) bringUp(ctx context.Context, r *request) (*exitWatch, error) {
 	// The engine's hold on the name is what makes the server unique. The lock
 	// keeps one process from copying files under a server that another has started.
+	stop := a.report(func() string { return "waiting for another test that is pulling or starting " + r.Image })
 	unlock, err := state.Lock(ctx, "the shared server "+r.name)
+	stop()
 	if err != nil {
 		return nil, err
 	}
@@ -152,7 +154,7 @@ func (a *acquisition) createShared(ctx context.Context, r *request) error {
 		} else if err != nil {
 			return err
 		}
-		a.container = &Container{ID: id, engine: a.engine, image: r.Image, tty: r.Tty}
+		a.found(id, r)
 		return nil
 	})
 }

@@ -38,10 +38,22 @@ type Service struct {
 	ports   []network.Port // the main one first
 	ready   Check
 	timeout time.Duration
-	boot    container.State // as inspected when the routes were opened
 
-	mu     sync.Mutex
+	mu     sync.Mutex // also held to write the exported fields
+	boot   boot
 	routes map[network.Port]*engine.Route
+}
+
+// boot is what was known of a service's current start when its routes were opened.
+type boot struct {
+	container.State
+	runtime string
+}
+
+func (s *Service) currentBoot() boot {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.boot
 }
 
 // Serve starts a server of the test's own, publishes its ports, and returns
@@ -175,11 +187,14 @@ func (s *Service) connect(ctx context.Context) error {
 		}
 		s.routes[port] = route
 	}
-	s.Host, s.Port, s.boot = s.routes[s.ports[0]].Host, s.routes[s.ports[0]].Port, *found.State
-	s.Env = map[string]string{}
-	for _, pair := range found.Config.Env {
-		key, value, _ := strings.Cut(pair, "=")
-		s.Env[key] = value
+	s.Host, s.Port = s.routes[s.ports[0]].Host, s.routes[s.ports[0]].Port
+	s.boot = boot{*found.State, found.HostConfig.Runtime}
+	if s.Env == nil { // a restart does not change it
+		s.Env = map[string]string{}
+		for _, pair := range found.Config.Env {
+			key, value, _ := strings.Cut(pair, "=")
+			s.Env[key] = value
+		}
 	}
 	return nil
 }
@@ -195,7 +210,11 @@ func (s *Service) lostRoute() error {
 }
 
 // Addr returns the main port's address, as host:port.
-func (s *Service) Addr() string { return net.JoinHostPort(s.Host, strconv.Itoa(s.Port)) }
+func (s *Service) Addr() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return net.JoinHostPort(s.Host, strconv.Itoa(s.Port))
+}
 
 // AddrOf returns the address of one of Options.Ports, such as "9000" or "53/udp".
 func (s *Service) AddrOf(port string) (string, error) {

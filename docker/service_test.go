@@ -5,12 +5,16 @@ import (
 	"errors"
 	"net"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/moby/moby/api/types/container"
 
 	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/childtest"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/spytest"
 )
@@ -168,4 +172,39 @@ func TestAUDPPortAnswers(t *testing.T) {
 		return errors.Join(err, deadlineErr, readErr)
 	})
 	equal(t, "the reply", string(reply), "ping")
+}
+
+func TestARunThatIsCutOffShowsItsOutput(t *testing.T) {
+	t.Parallel()
+	e := docker.At(t, emulated(t).Host) // which starts a container in no time
+	o := docker.Options{Image: emulatedProbe, Command: strings.Fields("say stuck-here + idle")}
+	spytest.Fails(t, func(t testing.TB) { e.Run(hurried{t, time.Now().Add(2 * time.Second)}, o) }, "the test's deadline is near", "stuck-here")
+}
+
+// The race detector is the judge.
+func TestAServiceCanBeUsedWhileItRestarts(t *testing.T) {
+	t.Parallel()
+	s := eng.Serve(t, serving("http 80 x + idle"))
+	var restarts sync.WaitGroup
+	var restarted atomic.Bool
+	restarts.Go(func() {
+		defer restarted.Store(true)
+		if err := s.Restart(t.Context(), time.Minute); err != nil {
+			t.Error(err)
+		}
+	})
+	for ; !restarted.Load(); time.Sleep(time.Millisecond) {
+		if s.Addr() == "" || s.Env == nil {
+			t.Error("the service has lost its address or environment")
+		}
+	}
+	restarts.Wait()
+	equal(t, "the answer", get(t, s.Addr()), "x")
+}
+
+func TestAnAcquisitionInASynctestBubbleIsRefused(t *testing.T) {
+	t.Parallel()
+	childtest.Fails(t, childtest.Command(t, func(t *testing.T) {
+		synctest.Test(t, func(t *testing.T) { eng.Serve(t, serving("http 80 x + idle")) })
+	}, "-test.timeout=10s"), "acquire it before synctest.Test")
 }

@@ -37,7 +37,7 @@ func Prepare(text string, args, labels map[string]string) (Prepared, error) {
 	var p Prepared
 	var out strings.Builder
 	stages := map[string]bool{"scratch": true}
-	defaults := map[string]string{}
+	defaults, inStage := map[string]string{}, false
 	for _, in := range instructions(text) {
 		out.WriteString(in.source)
 		if len(in.words) < 2 {
@@ -48,13 +48,14 @@ func Prepare(text string, args, labels map[string]string) (Prepared, error) {
 		}
 		operands := slices.DeleteFunc(slices.Clone(in.words[1:]), func(w string) bool { return strings.HasPrefix(w, "--") })
 		switch keyword := strings.ToUpper(in.words[0]); {
-		case keyword == "ARG":
+		case keyword == "ARG" && !inStage: // FROM sees no stage's arguments
 			for _, operand := range operands {
 				if key, value, ok := strings.Cut(operand, "="); ok {
 					defaults[key] = strings.Trim(value, `"'`)
 				}
 			}
 		case keyword == "FROM" && len(operands) > 0:
+			inStage = true
 			maps.Copy(defaults, args)
 			if base, known := expand(operands[0], defaults); known && !stages[strings.ToLower(base)] {
 				p.Bases = append(p.Bases, base)

@@ -30,6 +30,10 @@ func TestEveryStageIsLabelledAndItsBaseFound(t *testing.T) {
 			"ARG N=a\nARG V=1\nFROM $N:${V}\nFROM ${X:-b}\n",
 			dockerfile.Prepared{Text: "ARG N=a\nARG V=1\nFROM $N:${V}\nLABEL k=v\nFROM ${X:-b}\nLABEL k=v\n", Bases: []string{"a:2"}},
 		},
+		"an argument of a stage": {
+			"ARG V0=1\nFROM a\nARG V0=3\nFROM b:$V0\n",
+			dockerfile.Prepared{Text: "ARG V0=1\nFROM a\nLABEL k=v\nARG V0=3\nFROM b:$V0\nLABEL k=v\n", Bases: []string{"a", "b:1"}},
+		},
 		"shifts and quoted text": {
 			`RUN echo $((1<<N)) "a <<EOF" --mount`,
 			dockerfile.Prepared{Text: `RUN echo $((1<<N)) "a <<EOF" --mount` + "\n"},
