@@ -10,12 +10,15 @@ import (
 	"time"
 )
 
-// killGrace is how long the tests get to act on a forwarded signal.
-const killGrace = 5 * time.Second
+const (
+	// killGrace is how long the tests get to act on a forwarded signal.
+	killGrace = 5 * time.Second
+	// echoWindow is how soon after a Ctrl-C another is no second one: go tool
+	// passes on the signal that the terminal has sent to both of us.
+	echoWindow = 50 * time.Millisecond
+)
 
 var forwarded = []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT}
-
-func supported() error { return nil }
 
 // runGroup runs cmd as a process group of its own, forwards signals to that
 // group, and returns when all of it has been killed. It tells guard the group
@@ -31,27 +34,50 @@ func runGroup(cmd *exec.Cmd, signals <-chan os.Signal, guard func(group int)) (i
 	// An empty group gives ESRCH, or for a moment on macOS EPERM.
 	send := func(sig syscall.Signal) { _ = syscall.Kill(-group, sig) }
 	defer send(syscall.SIGKILL)
-	exited := make(chan error, 1)
-	go func() { exited <- cmd.Wait() }()
+	var outcome error
+	exited := make(chan struct{})
+	go func() {
+		defer close(exited)
+		outcome = cmd.Wait()
+	}()
 
 	var first syscall.Signal
 	select {
-	case err := <-exited:
-		return exitStatus(err)
+	case <-exited:
+		return exitStatus(outcome)
 	case sig := <-signals:
 		first = sig.(syscall.Signal)
 	}
+	adoptOrphans()
 	send(first)
-	select {
-	case <-exited:
-	case <-signals:
-		send(syscall.SIGKILL)
-		<-exited
-	case <-time.After(killGrace):
-		send(syscall.SIGKILL)
-		<-exited
-	}
+	awaitGroup(group, exited, signals)
+	send(syscall.SIGKILL)
+	<-exited
 	return 128 + int(first), nil
+}
+
+// awaitGroup returns when a signalled group is empty, its grace is over, or a
+// second signal comes. Most signals end go test itself at once, long before a
+// test that handles them.
+func awaitGroup(group int, leaderExited <-chan struct{}, signals <-chan os.Signal) {
+	began, graceOver := time.Now(), time.After(killGrace)
+	var poll <-chan time.Time
+	for {
+		select {
+		case <-graceOver:
+			return
+		case sig := <-signals:
+			if sig != syscall.SIGINT || time.Since(began) > echoWindow {
+				return
+			}
+		case <-leaderExited:
+			leaderExited, poll = nil, time.Tick(5*time.Millisecond)
+		case <-poll:
+			if !groupLives(group) {
+				return
+			}
+		}
+	}
 }
 
 // exitStatus is a shell's reading of how a command ended.

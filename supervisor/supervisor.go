@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"slices"
 	"time"
 
@@ -38,7 +39,7 @@ func Main(args []string) int {
 		fmt.Print(usage)
 		return 0
 	}
-	status, err := supervise(args)
+	status, err := supervise(runtime.GOOS, args)
 	if err != nil {
 		complain(err)
 		return max(status, 1)
@@ -48,9 +49,10 @@ func Main(args []string) int {
 
 func complain(err error) { fmt.Fprintln(os.Stderr, "zukhruf-docker-tests:", err) }
 
-func supervise(args []string) (status int, err error) {
-	if err := supported(); err != nil {
-		return 0, err
+func supervise(goos string, args []string) (status int, err error) {
+	if goos == "windows" {
+		return 0, errors.New("Windows is not supported: a run is stopped as a process group, which Windows lacks. " + //nolint:staticcheck // a proper noun
+			"Use plain go test, where each test process has a watchdog")
 	}
 	// From here on no signal but KILL may cut the cleanup short.
 	signals := make(chan os.Signal, 2)

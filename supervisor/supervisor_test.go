@@ -105,7 +105,12 @@ func TestWhatItAddsGivesWayToTheUsersFlags(t *testing.T) {
 
 // stubborn starts a go that reports TERM and lives on, and returns its output.
 func stubborn(t *testing.T) (*exec.Cmd, *bufio.Scanner) {
-	cmd := withGo(t, command(t), `trap 'echo got TERM' TERM; echo started; while :; do sleep 0.1; done 2>/dev/null`)
+	return started(t, `trap 'echo got TERM' TERM; echo started; while :; do sleep 0.1; done 2>/dev/null`)
+}
+
+// started runs script for go, and returns its output after the first line.
+func started(t *testing.T, script string) (*exec.Cmd, *bufio.Scanner) {
+	cmd := withGo(t, command(t), script)
 	output, err := cmd.StdoutPipe()
 	if err == nil {
 		err = cmd.Start()
@@ -131,7 +136,7 @@ func TestTestsThatIgnoreASignalAreKilled(t *testing.T) {
 				t.Errorf("the signal was not forwarded: %q", lines.Text())
 			}
 			if second {
-				_ = cmd.Process.Signal(syscall.SIGINT)
+				_ = cmd.Process.Signal(syscall.SIGHUP)
 			}
 			for lines.Scan() { // until the whole group is gone
 			}
@@ -140,6 +145,20 @@ func TestTestsThatIgnoreASignalAreKilled(t *testing.T) {
 				t.Errorf("status %d after %v", status, time.Since(began))
 			}
 		})
+	}
+}
+
+func TestATestGetsItsGraceThoughGoHasDiedOfTheSignal(t *testing.T) {
+	t.Parallel()
+	cmd, lines := started(t, `(trap 'sleep 0.3; echo tidied; exit' TERM; echo started; while :; do sleep 0.1; done) 2>/dev/null & wait`)
+	began := time.Now()
+	_ = cmd.Process.Signal(syscall.SIGTERM)
+	if lines.Scan(); lines.Text() != "tidied" {
+		t.Error("the test was killed before it had acted on the signal")
+	}
+	_ = cmd.Wait()
+	if status := cmd.ProcessState.ExitCode(); status != 143 || time.Since(began) >= 5*time.Second {
+		t.Errorf("status %d after %v", status, time.Since(began))
 	}
 }
 
