@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -49,6 +48,11 @@ func (s Scope) Covers(n *Note) bool {
 // Reap removes what a dead run left, and then its record. After an error the
 // record stays, for the next run to finish the job.
 func (r Record) Reap(ctx context.Context, scope Scope) error {
+	return (&Batch{Scope: scope, only: r.ID}).Reap(ctx, r)
+}
+
+// Reap is [Record.Reap] for one of the batch's runs.
+func (b *Batch) Reap(ctx context.Context, r Record) error {
 	lock := r.existingLock()
 	defer lock.Close()
 	switch free, err := lock.TryLock(); {
@@ -57,12 +61,13 @@ func (r Record) Reap(ctx context.Context, scope Scope) error {
 	case !free:
 		return ErrAlive
 	}
-	return r.reap(ctx, lock, scope)
+	return r.reap(ctx, lock, b)
 }
 
 // reap is the one reaping function. The caller holds lock, which is released
 // only if the record goes.
-func (r Record) reap(ctx context.Context, lock *flock.Flock, scope Scope) error {
+func (r Record) reap(ctx context.Context, lock *flock.Flock, batch *Batch) error {
+	scope := batch.Scope
 	notes, err := r.Notes()
 	if err != nil {
 		return err
@@ -71,9 +76,9 @@ func (r Record) reap(ctx context.Context, lock *flock.Flock, scope Scope) error 
 	var errs []error
 	for _, n := range notes {
 		switch {
-		case n.Kind == "" || n.Kind == Shared:
+		case n.ownsNothing():
 			errs = append(errs, n.Forget())
-		case n.Emulated && !n.Endpoint.Listening(ctx):
+		case n.Emulated && !batch.site(ctx, n.Endpoint).listening():
 			// An emulator's containers end with it, and it does not come back.
 			errs = append(errs, r.forgetEmulated(n))
 		case scope.Covers(n):
@@ -87,7 +92,7 @@ func (r Record) reap(ctx context.Context, lock *flock.Flock, scope Scope) error 
 			continue
 		}
 		s := sweep{record: r, notes: notes, kept: scope.Kept}
-		errs = append(errs, s.run(ctx, endpoint))
+		errs = append(errs, s.run(ctx, batch.site(ctx, endpoint)))
 		unsettled = unsettled || s.unsettled
 	}
 	if err := errors.Join(errs...); err != nil {
@@ -102,6 +107,8 @@ func (r Record) reap(ctx context.Context, lock *flock.Flock, scope Scope) error 
 	return r.discard(lock)
 }
 
+func (n *Note) ownsNothing() bool { return n.Kind == "" || n.Kind == Shared }
+
 // due reports whether an ordinary reaping has work to do for the note.
 func (n *Note) due() bool { return n.Stage == Pending || n.Stage == Made }
 
@@ -112,42 +119,4 @@ func (r Record) forgetEmulated(n *Note) error {
 		}
 	}
 	return n.Forget()
-}
-
-// Recover reaps what dead runs left on e. It does so once for each engine.
-func (r *Run) Recover(ctx context.Context, e *engine.Engine) (err error) {
-	once, _ := r.recovery.LoadOrStore(e.Endpoint(), new(sync.Once))
-	once.(*sync.Once).Do(func() { err = ReapDead(ctx, On(e)) })
-	return err
-}
-
-// ReapDead reaps every dead run of this user.
-func ReapDead(ctx context.Context, scope Scope) error {
-	records, err := Records()
-	if err != nil {
-		return err
-	}
-	return Each(records, func(record Record) error {
-		err := record.Reap(ctx, scope)
-		if errors.Is(err, ErrAlive) || errors.Is(err, ErrUnsettled) {
-			return nil
-		}
-		return err
-	})
-}
-
-// Each calls f for all items, a few at a time, and joins its errors.
-func Each[T any](items []T, f func(T) error) error {
-	errs := make([]error, len(items))
-	turns := make(chan struct{}, 16)
-	var wg sync.WaitGroup
-	for i, item := range items {
-		turns <- struct{}{}
-		wg.Go(func() {
-			defer func() { <-turns }()
-			errs[i] = f(item)
-		})
-	}
-	wg.Wait()
-	return errors.Join(errs...)
 }

@@ -24,6 +24,7 @@ type sweep struct {
 	kept   bool // remove kept fixtures too
 
 	engine    *engine.Engine
+	listed    time.Time
 	seen      map[thing]bool
 	unsettled bool
 }
@@ -33,14 +34,13 @@ type thing struct {
 	name string
 }
 
-func (s *sweep) run(ctx context.Context, endpoint engine.Endpoint) (err error) {
-	if s.engine, err = engine.Open(ctx, endpoint); err != nil {
+func (s *sweep) run(ctx context.Context, at *site) (err error) {
+	if s.engine, err = at.open(); err != nil {
 		return err
 	}
-	listed := time.Now()
 	dropped := make(chan error)
 	go func() { dropped <- s.dropDatabases(ctx) }()
-	if err := errors.Join(s.removeLabelled(ctx), <-dropped); err != nil {
+	if err := errors.Join(s.removeLabelled(ctx, at), <-dropped); err != nil {
 		return err
 	}
 	keptDatabases := !s.kept && slices.ContainsFunc(s.notes, func(n *Note) bool { return n.Kind == Database })
@@ -52,7 +52,7 @@ func (s *sweep) run(ctx context.Context, endpoint engine.Endpoint) (err error) {
 			errs = append(errs, n.Advance(Swept))
 		case n.Kind == Directory:
 			errs = append(errs, s.record.RemoveDirectory(ctx, n))
-		case n.Stage == Pending && !s.seen[thing{n.Kind, n.Name}] && listed.Sub(n.Written).Abs() < settleLimit:
+		case n.Stage == Pending && !s.seen[thing{n.Kind, n.Name}] && s.listed.Sub(n.Written).Abs() < settleLimit:
 			s.unsettled = true
 		default:
 			errs = append(errs, n.Forget())
@@ -61,14 +61,16 @@ func (s *sweep) run(ctx context.Context, endpoint engine.Endpoint) (err error) {
 	return errors.Join(errs...)
 }
 
-func (s *sweep) removeLabelled(ctx context.Context) error {
+func (s *sweep) removeLabelled(ctx context.Context, at *site) error {
 	if !slices.ContainsFunc(s.notes, func(n *Note) bool { return n.Kind != Databases && n.Kind != Database }) {
 		return nil
 	}
-	objects, err := Objects(ctx, s.engine, s.record.ID)
+	all, err := at.list()
 	if err != nil {
 		return err
 	}
+	s.listed = all.began
+	objects := slices.Clone(all.byRun[s.record.ID])
 	spared := map[thing]bool{}
 	for _, n := range s.notes {
 		spared[thing{n.Kind, n.Name}] = spared[thing{n.Kind, n.Name}] || n.Stage == Kept && !s.kept

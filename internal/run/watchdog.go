@@ -77,6 +77,9 @@ func (w *watchdog) tell(line string) { _, _ = fmt.Fprintln(w.pipe, line) }
 
 func watch(dir string) error {
 	signal.Ignore(syscall.SIGPIPE) // nobody reads its output once it is ready
+	// A closing terminal or a cancelled job may signal its whole control group.
+	// Ignoring them instead would be inherited by ssh.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	record, err := read(dir)
 	if err != nil {
 		return err
@@ -98,7 +101,7 @@ func watch(dir string) error {
 		return ignoreMissing(err)
 	}
 	defer lock.Close()
-	return settle(reapTimeout, func(ctx context.Context) error { return record.reap(ctx, lock, Scope{}) })
+	return settle(reapTimeout, func(ctx context.Context) error { return record.reap(ctx, lock, &Batch{only: record.ID}) })
 }
 
 // settle repeats a reaping, for at most patience, while a create is unsettled.
@@ -123,7 +126,7 @@ func (r *Run) Guard(group int) { r.watchdog.tell(fmt.Sprintf(groupLine, group)) 
 func (r *Run) End() error {
 	defer r.watchdog.pipe.Close()
 	defer r.lock.Close()
-	err := settle(time.Second, func(ctx context.Context) error { return r.reap(ctx, r.lock, Scope{}) })
+	err := settle(time.Second, func(ctx context.Context) error { return r.reap(ctx, r.lock, &Batch{only: r.ID}) })
 	if errors.Is(err, ErrUnsettled) {
 		return nil
 	}

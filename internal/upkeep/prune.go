@@ -51,7 +51,11 @@ func pruneCommand(flags *flag.FlagSet) func(context.Context, io.Writer) error {
 
 func (p *pruning) run(ctx context.Context) error {
 	s, err := takeSurvey(ctx)
-	err = errors.Join(err, run.Each(s.Runs, func(r *runEntry) error { return p.pruneRun(ctx, s, r) }))
+	if err != nil {
+		p.olderThan = 0 // what the survey missed may be a run's last sign of life
+	}
+	batch := &run.Batch{Scope: run.Scope{Kept: true}}
+	err = errors.Join(err, run.Each(s.Runs, func(r *runEntry) error { return p.pruneRun(ctx, s, batch, r) }))
 	for _, kept := range s.Kept {
 		if kept.Run == "" {
 			err = errors.Join(err, p.remove("directory "+kept.Name, func() error { return os.RemoveAll(kept.Name) }))
@@ -80,11 +84,11 @@ func (p *pruning) run(ctx context.Context) error {
 		}))
 }
 
-func (p *pruning) pruneRun(ctx context.Context, s *survey, r *runEntry) error {
+func (p *pruning) pruneRun(ctx context.Context, s *survey, batch *run.Batch, r *runEntry) error {
 	what := fmt.Sprintf("%s run %s (%s)", r.State, r.ID, counts(r.Owns))
 	switch {
 	case r.State == dead:
-		return p.remove(what, func() error { return r.record.Reap(ctx, run.Scope{Kept: true}) })
+		return p.remove(what, func() error { return batch.Reap(ctx, r.record) })
 	case r.State == unrecorded && p.olderThan > 0 && time.Since(r.Since) > p.olderThan:
 		return p.remove(what, func() error {
 			err := run.RemoveObjects(ctx, s.engine, r.objects)

@@ -15,6 +15,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/label"
+	_ "github.com/zukhruf-testing/zukhruf/internal/run/testdata/subject/early"
 )
 
 const image = "busybox:latest"
@@ -27,7 +28,13 @@ var addDatabase = func(testing.TB, map[string]string) {}
 // TestHold acquires one of everything, reports it in $SUBJECT/report, and then
 // does as $SUBJECT/order says.
 func TestHold(t *testing.T) {
+	if self, _ := os.Executable(); os.Getenv("SUBJECT_DELETE") != "" {
+		_ = os.Remove(self)
+	}
 	e := docker.Default(t)
+	if os.Getenv("SUBJECT_CLOSE") != "" {
+		_ = os.NewFile(3, "inherited").Close()
+	}
 	volume, directory := e.Volume(t), e.Directory(t)
 	o := idle
 	o.Mounts = []docker.Mount{{Source: volume.Name, Target: "/v"}, {Source: directory.Path, Target: "/d"}}
@@ -68,6 +75,17 @@ func TestHold(t *testing.T) {
 			os.Exit(3)
 		}
 	}
+}
+
+// FuzzHold is TestHold in a fuzz worker.
+func FuzzHold(f *testing.F) { f.Fuzz(func(t *testing.T, _ int) { TestHold(t) }) }
+
+// TestShare reuses a server of $SUBJECT_IMAGE.
+func TestShare(t *testing.T) {
+	name := os.Getenv("SUBJECT_IMAGE")
+	docker.Default(t).Reuse(t, docker.Options{
+		Image: name, Command: []string{"server"}, Labels: map[string]string{"image": name}, Port: 80, Ready: docker.ReadyExec("true"),
+	})
 }
 
 // TestNothing only recovers.
