@@ -69,7 +69,7 @@ func TestOneLookAtTheEngineServesAllDeadRuns(t *testing.T) {
 			t.Parallel()
 			var looks atomic.Int32
 			u := viaRelay(t, func(w http.ResponseWriter, r *http.Request, engine http.Handler) {
-				if strings.HasSuffix(r.URL.Path, "/images/json") {
+				if strings.HasSuffix(r.URL.Path, "/networks") {
 					looks.Add(1)
 				}
 				engine.ServeHTTP(w, r)

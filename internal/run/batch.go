@@ -28,7 +28,9 @@ type Batch struct {
 type site struct {
 	listening func() bool
 	open      func() (*engine.Engine, error)
-	list      func() (listing, error)
+	// The containerd image store reads every image to filter them by label, so
+	// only a run that may have made one has them listed.
+	list, listWithImages func() (listing, error)
 }
 
 type listing struct {
@@ -44,20 +46,23 @@ func (b *Batch) site(ctx context.Context, endpoint engine.Endpoint) *site {
 		listening: sync.OnceValue(func() bool { return endpoint.Listening(ctx) }),
 		open:      sync.OnceValues(func() (*engine.Engine, error) { return engine.Open(ctx, endpoint) }),
 	}
-	s.list = sync.OnceValues(func() (listing, error) {
-		l := listing{began: time.Now(), byRun: map[string][]Object{}}
-		e, err := s.open()
-		if err != nil {
-			return l, err
-		}
-		objects, err := Objects(ctx, e, b.only)
-		for _, o := range objects {
-			l.byRun[o.Run] = append(l.byRun[o.Run], o)
-		}
-		return l, err
-	})
+	s.list = sync.OnceValues(func() (listing, error) { return b.list(ctx, s, false) })
+	s.listWithImages = sync.OnceValues(func() (listing, error) { return b.list(ctx, s, true) })
 	first, _ := b.sites.LoadOrStore(endpoint, s)
 	return first.(*site)
+}
+
+func (b *Batch) list(ctx context.Context, s *site, images bool) (listing, error) {
+	l := listing{began: time.Now(), byRun: map[string][]Object{}}
+	e, err := s.open()
+	if err != nil {
+		return l, err
+	}
+	found, err := objects(ctx, e, b.only, images)
+	for _, o := range found {
+		l.byRun[o.Run] = append(l.byRun[o.Run], o)
+	}
+	return l, err
 }
 
 // Recover reaps what dead runs left on e. It does so once for each engine.

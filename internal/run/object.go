@@ -27,10 +27,18 @@ type Object struct {
 // Objects lists what the run with this id owns on e or, if id is empty, what
 // any run owns.
 func Objects(ctx context.Context, e *engine.Engine, id string) ([]Object, error) {
+	return objects(ctx, e, id, true)
+}
+
+func objects(ctx context.Context, e *engine.Engine, id string, images bool) ([]Object, error) {
 	l := lister{api: e.API(), run: id, filters: client.Filters{}.Add("label", strings.TrimSuffix(label.Run+"="+id, "="))}
 	var all []Object
 	// Containers come first: an engine that is still creating one has made its volumes already.
-	for _, list := range []func(context.Context) error{l.containers, l.volumes, l.networks, l.images} {
+	lists := []func(context.Context) error{l.containers, l.volumes, l.networks}
+	if images {
+		lists = append(lists, l.images)
+	}
+	for _, list := range lists {
 		err := engine.Retry(ctx, func(ctx context.Context) error {
 			l.found = nil
 			return list(ctx)

@@ -76,7 +76,7 @@ func TestACreateThatFinishesAfterItsSenderDiedIsReaped(t *testing.T) {
 			reply := httptest.NewRecorder()
 			engine.ServeHTTP(reply, late)
 			created <- reply.Code
-		case strings.HasSuffix(r.URL.Path, "/images/json"): // the end of a sweep's listing
+		case strings.HasSuffix(r.URL.Path, "/networks"): // the end of a sweep's listing
 			engine.ServeHTTP(w, r)
 			select {
 			case swept <- struct{}{}:

@@ -65,7 +65,11 @@ func (s *sweep) removeLabelled(ctx context.Context, at *site) error {
 	if !slices.ContainsFunc(s.notes, func(n *Note) bool { return n.Kind != Databases && n.Kind != Database }) {
 		return nil
 	}
-	all, err := at.list()
+	list := at.list
+	if slices.ContainsFunc(s.notes, func(n *Note) bool { return n.Kind == Image || n.Kind == Labelled }) {
+		list = at.listWithImages
+	}
+	all, err := list()
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"github.com/moby/moby/client"
@@ -86,6 +87,14 @@ func TestShare(t *testing.T) {
 	docker.Default(t).Reuse(t, docker.Options{
 		Image: name, Command: []string{"server"}, Labels: map[string]string{"image": name}, Port: 80, Ready: docker.ReadyExec("true"),
 	})
+}
+
+// TestBuild builds one image, and is still building another when it is killed.
+func TestBuild(t *testing.T) {
+	for _, last := range []string{"", "RUN sleep 600"} {
+		text := "FROM " + image + "\nCOPY Dockerfile /\n" + last
+		docker.Default(t).Build(t, docker.BuildOptions{Context: fstest.MapFS{"Dockerfile": {Data: []byte(text)}}})
+	}
 }
 
 // TestNothing only recovers.
