@@ -92,7 +92,7 @@ func TestAFailedCheckLeavesTheSharedServer(t *testing.T) {
 	o := shared(t)
 	failing := o
 	failing.Ready = func(context.Context, *docker.Service) error { return async.Permanent(errors.New("not like this")) }
-	spytest.Fails(t, func(t testing.TB) { eng.Reuse(t, failing) }, "not like this")
+	spytest.Fails(t, func(t testing.TB) { eng.Reuse(t, failing) }, "not like this", "docker stop")
 	left := containersLike(t, o)
 	equal(t, "the container", eng.Reuse(t, o).ID, left[0].ID)
 }

@@ -147,6 +147,9 @@ func (s *Service) await(ctx context.Context, watch *exitWatch) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 	defer cancel()
 	if !errors.Is(context.Cause(alive), errGone) {
+		if s.owned == nil {
+			err = fmt.Errorf("%w; it was left running (after docker stop %.12s, the next test starts another)", err, s.ID)
+		}
 		return fmt.Errorf("it did not become ready: %w%s", err, withOutput(s.tail(ctx, "")))
 	}
 	if lost != nil || s.owned == nil && watch.output == nil {

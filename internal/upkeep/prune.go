@@ -50,7 +50,7 @@ func pruneCommand(flags *flag.FlagSet) func(context.Context, io.Writer) error {
 }
 
 func (p *pruning) run(ctx context.Context) error {
-	s, err := takeSurvey(ctx)
+	s, err := takeSurvey(ctx, p.olderThan > 0) // a record says itself where its run has databases
 	if err != nil {
 		p.olderThan = 0 // what the survey missed may be a run's last sign of life
 	}
@@ -65,13 +65,13 @@ func (p *pruning) run(ctx context.Context) error {
 		return err
 	}
 	// The runs that are gone now may have been all that kept a server from being idle.
-	s, surveyErr := takeSurvey(ctx)
+	s, surveyErr := takeSurvey(ctx, p.servers)
 	if surveyErr != nil {
 		return errors.Join(err, surveyErr)
 	}
 	return errors.Join(err,
-		run.Each(s.Servers, func(server serverEntry) error {
-			if !p.servers || !server.Idle {
+		run.Each(s.Servers, func(server *serverEntry) error {
+			if !server.Idle {
 				return nil
 			}
 			return p.remove(fmt.Sprintf("shared server %.12s (%s)", server.ID, server.Image), func() error { return s.engine.RemoveContainer(ctx, server.ID) })
@@ -85,7 +85,10 @@ func (p *pruning) run(ctx context.Context) error {
 }
 
 func (p *pruning) pruneRun(ctx context.Context, s *survey, batch *run.Batch, r *runEntry) error {
-	what := fmt.Sprintf("%s run %s (%s)", r.State, r.ID, counts(r.Owns))
+	what := fmt.Sprintf("%s run %s", r.State, r.ID)
+	if len(r.Owns) > 0 {
+		what += " (" + counts(r.Owns) + ")"
+	}
 	switch {
 	case r.State == dead:
 		return p.remove(what, func() error { return batch.Reap(ctx, r.record) })

@@ -20,7 +20,7 @@ import (
 func psCommand(flags *flag.FlagSet) func(context.Context, io.Writer) error {
 	asJSON := flags.Bool("json", false, "print one JSON object, which also names each database")
 	return func(ctx context.Context, out io.Writer) error {
-		s, err := takeSurvey(ctx)
+		s, err := takeSurvey(ctx, true)
 		if *asJSON {
 			encoder := json.NewEncoder(out)
 			encoder.SetIndent("", "  ")
@@ -33,7 +33,7 @@ func psCommand(flags *flag.FlagSet) func(context.Context, io.Writer) error {
 func (s *survey) print(out io.Writer) error {
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(w, "Engine:", cmp.Or(s.Engine, "none answers"))
-	table(w, "SHARED SERVER\tIMAGE\tAGE\tUSE\tSIZE\tDATABASES", "shared servers", s.Servers, func(e serverEntry) string {
+	table(w, "SHARED SERVER\tIMAGE\tAGE\tUSE\tSIZE\tDATABASES", "shared servers", s.Servers, func(e *serverEntry) string {
 		states := map[string]int{}
 		for _, d := range e.Databases {
 			states[string(d.State)]++

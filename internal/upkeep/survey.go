@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/moby/moby/client"
@@ -18,14 +19,17 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/scratch"
 )
 
+// listTimeout keeps one server that hangs from hiding the rest.
+const listTimeout = time.Minute
+
 // survey is all that ps shows and prune chooses from. As JSON it is the output
 // of ps -json.
 type survey struct {
-	Engine  string        `json:"engine"`
-	Servers []serverEntry `json:"servers"`
-	Runs    []*runEntry   `json:"runs"`
-	Kept    []keptEntry   `json:"kept"`
-	Caches  []cacheEntry  `json:"caches"`
+	Engine  string         `json:"engine"`
+	Servers []*serverEntry `json:"servers"`
+	Runs    []*runEntry    `json:"runs"`
+	Kept    []keptEntry    `json:"kept"`
+	Caches  []cacheEntry   `json:"caches"`
 
 	engine *engine.Engine
 }
@@ -86,13 +90,17 @@ type cacheEntry struct {
 }
 
 // takeSurvey returns what it could find, with the errors that hid the rest.
-func takeSurvey(ctx context.Context) (*survey, error) {
-	s := &survey{Servers: []serverEntry{}, Runs: []*runEntry{}, Kept: []keptEntry{}, Caches: []cacheEntry{}}
+// Shared servers are left out unless they are wanted, since a command must run in each.
+func takeSurvey(ctx context.Context, servers bool) (*survey, error) {
+	s := &survey{Servers: []*serverEntry{}, Runs: []*runEntry{}, Kept: []keptEntry{}, Caches: []cacheEntry{}}
 	runs := map[string]*runEntry{}
 	var err error
 	if s.engine, err = selectedEngine(ctx); err == nil {
 		s.Engine = s.engine.Endpoint().Host
-		err = errors.Join(s.addObjects(ctx, runs), s.addServers(ctx, runs), s.addCaches(ctx))
+		err = errors.Join(s.addObjects(ctx, runs), s.addCaches(ctx))
+		if servers {
+			err = errors.Join(err, s.addServers(ctx, runs))
+		}
 	}
 	// Records come last: a run has its record before it has anything else.
 	err = errors.Join(err, s.addRecords(runs), s.addScratch())
@@ -135,22 +143,32 @@ func (s *survey) addServers(ctx context.Context, runs map[string]*runEntry) erro
 		if c.Labels[label.Shared] != "1" || c.Labels[label.Config] == "" || label.Newer(c.Labels) || len(c.Names) == 0 {
 			continue
 		}
-		entry := serverEntry{
+		entry := &serverEntry{
 			ID: c.ID, Image: c.Image, State: string(c.State), Created: time.Unix(c.Created, 0),
 			Idle: true, Databases: []databaseEntry{}, name: strings.TrimPrefix(c.Names[0], "/"),
 		}
 		if i := slices.IndexFunc(databaseServers, func(d inventory.Server) bool { return d.ID == c.ID }); i >= 0 {
 			entry.server = databaseServers[i]
-			err = errors.Join(err, entry.addDatabases(ctx, runs))
 		}
 		s.Servers = append(s.Servers, entry)
 	}
-	return err
+	var mu sync.Mutex
+	return run.Each(s.Servers, func(entry *serverEntry) error {
+		if entry.server.ID == "" {
+			return nil
+		}
+		ctx, cancel := context.WithTimeout(ctx, listTimeout)
+		defer cancel()
+		databases, err := entry.server.Databases(ctx)
+		entry.Idle = err == nil && inventory.Idle(databases)
+		mu.Lock()
+		defer mu.Unlock()
+		entry.addDatabases(databases, runs)
+		return err
+	})
 }
 
-func (entry *serverEntry) addDatabases(ctx context.Context, runs map[string]*runEntry) error {
-	databases, err := entry.server.Databases(ctx)
-	entry.Idle = err == nil && inventory.Idle(databases)
+func (entry *serverEntry) addDatabases(databases []inventory.Database, runs map[string]*runEntry) {
 	for _, d := range databases {
 		entry.Bytes += d.Bytes
 		entry.Databases = append(entry.Databases, databaseEntry{d.Name, d.State, d.Run, d.Bytes})
@@ -164,7 +182,6 @@ func (entry *serverEntry) addDatabases(ctx context.Context, runs map[string]*run
 		r.Owns[string(run.Database)]++
 		r.servers[entry.ID] = entry.server
 	}
-	return err
 }
 
 func (s *survey) addCaches(ctx context.Context) error {
@@ -199,8 +216,8 @@ func (s *survey) addRecords(runs map[string]*runEntry) error {
 			}
 		}
 	}
-	for i, server := range s.Servers {
-		s.Servers[i].Idle = server.Idle && !used[server.name]
+	for _, server := range s.Servers {
+		server.Idle = server.Idle && !used[server.name]
 	}
 	// A later release's record is no lost record.
 	maps.DeleteFunc(runs, func(id string, r *runEntry) bool { return r.State == unrecorded && run.Recorded(id) })
