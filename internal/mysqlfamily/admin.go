@@ -72,7 +72,9 @@ func (a *admin) start(ctx context.Context) (err error) {
 	if a.server.Existing {
 		// Without PROCESS, the server hides other users' sessions and does not say so.
 		_, err := s.queries(ctx, "SHOW ENGINE INNODB MUTEX", "SELECT 1 FROM "+a.accounts+" LIMIT 0", "SELECT 1 FROM mysql.db LIMIT 0", "XA RECOVER")
-		if err != nil {
+		if refused(err, errNoSuchTable) {
+			return fmt.Errorf("the server is of another kind; see package %s: %w", a.sibling, err)
+		} else if err != nil {
 			return fmt.Errorf("the user %s must be an administrator of the server: %w", a.server.Login.User, err)
 		}
 	}

@@ -45,6 +45,9 @@ var settingName = regexp.MustCompile(`^[A-Za-z][\w.-]*$`)
 var reservedSettings = []string{"port", "datadir", "socket", "networking", "grant-tables"}
 
 func (f *flavor) container(c lease.Config) (docker.Options, error) {
+	if image := c.Inspected.Config; image != nil && slices.Equal(image.Cmd, []string{f.sibling + "d"}) {
+		return docker.Options{}, fmt.Errorf("the image %s runs %sd: use package %[2]s", c.Image, f.sibling)
+	}
 	if bad := f.badInPassword.FindString(c.Password); bad != "" {
 		return docker.Options{}, fmt.Errorf("Options.Password has %q, which the image's entrypoint garbles", bad)
 	}

@@ -18,8 +18,9 @@ import (
 
 // A flavor is what differs between MySQL and MariaDB.
 type flavor struct {
-	name   string // of the package, the URL scheme, the image and its client
-	prefix string // of the image's variables
+	name    string // of the package, the URL scheme, the image and its client
+	sibling string // the other flavor's name
+	prefix  string // of the image's variables
 
 	// settings are those of every server of ours, and sharedSettings those of
 	// shared ones besides. A name that only some versions know starts with loose-.
@@ -48,8 +49,9 @@ type flavor struct {
 }
 
 var mysqlFlavor = flavor{
-	name:   "mysql",
-	prefix: "MYSQL_",
+	name:    "mysql",
+	sibling: "mariadb",
+	prefix:  "MYSQL_",
 	settings: map[string]string{
 		"loose-innodb-redo-log-capacity":  "32M",
 		"loose-innodb-log-writer-threads": "OFF",
@@ -74,6 +76,7 @@ var mysqlFlavor = flavor{
 
 var mariadbFlavor = flavor{
 	name:              "mariadb",
+	sibling:           "mysql",
 	prefix:            "MARIADB_",
 	settings:          map[string]string{"innodb-log-file-size": "32M"},
 	badInPassword:     regexp.MustCompile(`[[:cntrl:]]`),

@@ -4,6 +4,7 @@ package mysqlfamily_test
 
 import (
 	"crypto/rand"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -227,6 +228,10 @@ func useAsExisting(t *testing.T, d dialect, server *database.Handle) {
 		t.Errorf("the server has changed (-before +after):\n%s", diff)
 	}
 
+	sibling := dialects[slices.IndexFunc(dialects, func(other dialect) bool { return other.name != d.name })]
+	for _, o := range []mysql.Options{{Image: server.Image}, {URL: "mysql" + strings.TrimPrefix(server.URL, d.name)}} {
+		spytest.Fails(t, func(t testing.TB) { sibling.New(t, o) }, "package "+d.name)
+	}
 	spytest.Fails(t, func(t testing.TB) {
 		d.New(t, mysql.Options{URL: server.URL, Schema: schema.SQL("CREATE USER visitor")})
 	}, "visitor")

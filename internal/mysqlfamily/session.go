@@ -17,6 +17,7 @@ const (
 	errDatabaseExists     = 1007
 	errNoSuchThread       = 1094
 	errNoSuchGrant        = 1141
+	errNoSuchTable        = 1146
 	errNoSuchTableGrant   = 1147
 	errUnknownVariable    = 1193
 	errLockWaitTimeout    = 1205
