@@ -51,8 +51,9 @@ func pruneCommand(flags *flag.FlagSet) func(context.Context, io.Writer) error {
 
 func (p *pruning) run(ctx context.Context) error {
 	s, err := takeSurvey(ctx, p.olderThan > 0) // a record says itself where its run has databases
-	if err != nil {
-		p.olderThan = 0 // what the survey missed may be a run's last sign of life
+	if err != nil && p.olderThan > 0 {
+		p.olderThan = 0
+		err = fmt.Errorf("%w\nno run was judged by its age, since that may hide a sign of life", err)
 	}
 	batch := &run.Batch{Scope: run.Scope{Kept: true}}
 	err = errors.Join(err, run.Each(s.Runs, func(r *runEntry) error { return p.pruneRun(ctx, s, batch, r) }))
@@ -66,10 +67,8 @@ func (p *pruning) run(ctx context.Context) error {
 	}
 	// The runs that are gone now may have been all that kept a server from being idle.
 	s, surveyErr := takeSurvey(ctx, p.servers)
-	if surveyErr != nil {
-		return errors.Join(err, surveyErr)
-	}
-	return errors.Join(err,
+	// A server that could not be asked does not count as idle, so the rest can go.
+	return errors.Join(err, surveyErr,
 		run.Each(s.Servers, func(server *serverEntry) error {
 			if !server.Idle {
 				return nil

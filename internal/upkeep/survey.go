@@ -19,9 +19,6 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/scratch"
 )
 
-// listTimeout keeps one server that hangs from hiding the rest.
-const listTimeout = time.Minute
-
 // survey is all that ps shows and prune chooses from. As JSON it is the output
 // of ps -json.
 type survey struct {
@@ -157,8 +154,6 @@ func (s *survey) addServers(ctx context.Context, runs map[string]*runEntry) erro
 		if entry.server.ID == "" {
 			return nil
 		}
-		ctx, cancel := context.WithTimeout(ctx, listTimeout)
-		defer cancel()
 		databases, err := entry.server.Databases(ctx)
 		entry.Idle = err == nil && inventory.Idle(databases)
 		mu.Lock()
@@ -196,6 +191,9 @@ func (s *survey) addRecords(runs map[string]*runEntry) error {
 	records, err := run.Records()
 	if err != nil {
 		clear(runs) // or they would all pass for unrecorded
+		for _, server := range s.Servers {
+			server.Idle = false
+		}
 		return err
 	}
 	used := map[string]bool{}
@@ -217,7 +215,7 @@ func (s *survey) addRecords(runs map[string]*runEntry) error {
 		}
 	}
 	for _, server := range s.Servers {
-		server.Idle = server.Idle && !used[server.name]
+		server.Idle = server.Idle && !used[server.name] && err == nil
 	}
 	// A later release's record is no lost record.
 	maps.DeleteFunc(runs, func(id string, r *runEntry) bool { return r.State == unrecorded && run.Recorded(id) })

@@ -150,6 +150,22 @@ func TestPruneRemovesOnlyWhatItIsAskedTo(t *testing.T) {
 	}
 }
 
+func TestAServerThatCannotBeAskedStaysAndHoldsUpNoOther(t *testing.T) {
+	w := newWorld(t)
+	labels := inventory.Scripts{}.Labels("broken") // the emulator has no sh
+	labels[label.Shared], labels[label.Config] = "1", "f"
+	_, err := w.api.ContainerCreate(t.Context(), client.ContainerCreateOptions{Name: "broken", Config: &container.Config{Image: "busybox", Cmd: []string{"server"}, Labels: labels}})
+	ok(t, err)
+	_, err = w.api.ContainerStart(t.Context(), "broken", client.ContainerStartOptions{})
+	ok(t, err)
+	command(t, "prune", 0)
+	command(t, "prune -older-than 24h", 1, "no run was judged by its age")
+	command(t, "prune -servers", 1, "listing the databases")
+	if left := w.containers(); !slices.Contains(left, "broken") || !slices.Contains(left, "old") || slices.Contains(left, "idle-server") {
+		t.Errorf("it left %q", left)
+	}
+}
+
 func TestPruneRemovesCachesOnRequest(t *testing.T) {
 	newWorld(t)
 	command(t, "prune -caches", 0, "removed cached data folder")
