@@ -4,9 +4,11 @@ package enginetests_test
 
 import (
 	"database/sql"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/zukhruf-testing/zukhruf/docker"
@@ -27,26 +29,37 @@ func leaseAndQuery(t testing.TB, e *docker.Engine) {
 	check(t, db.Cleanup(t.Context()))
 }
 
-func TestFiftyParallelDatabasesShareOneLogin(t *testing.T) {
+// inOwnRun runs body in a run that is reaped while its sshd still answers: a run
+// keeps its note of a database server to the end.
+func inOwnRun(t *testing.T, body func(*testing.T, sshHost)) {
 	t.Parallel()
-	h := startSSHD(t)
-	together(t, 50, func(t *testing.T, _ int) { leaseAndQuery(t, docker.At(t, h.url())) })
-	if runs := h.runs(t); len(runs) != 1 {
-		t.Errorf("ssh ran %d times, want once", len(runs))
-	}
+	child := childtest.Command(t, func(t *testing.T) { body(t, sshHost(strings.TrimPrefix(os.Getenv("DOCKER_HOST"), "ssh://"))) })
+	state := t.TempDir()
+	child.Env = append(child.Env, ownRun(startSSHD(t), state)...)
+	childtest.Silent(t, child)
+	awaitReaping(t, state)
+}
+
+func TestFiftyParallelDatabasesShareOneLogin(t *testing.T) {
+	inOwnRun(t, func(t *testing.T, h sshHost) {
+		together(t, 50, func(t *testing.T, _ int) { leaseAndQuery(t, docker.Default(t)) })
+		if runs := h.runs(t); len(runs) != 1 {
+			t.Errorf("ssh ran %d times, want once", len(runs))
+		}
+	})
 }
 
 func TestDatabasesAreDroppedAndLeasedAfterSSHIsKilled(t *testing.T) {
-	t.Parallel()
-	h := startSSHD(t)
-	e := docker.At(t, h.url())
-	t.Run("the first use", func(t *testing.T) { leaseAndQuery(t, e) })
-	held := postgres.New(t, postgres.Options{Engine: e, Schema: fruit})
-	h.kill(t)
-	check(t, held.Cleanup(t.Context()))
-	leaseAndQuery(t, e)
-	h.kill(t)
-	leaseAndQuery(t, e)
+	inOwnRun(t, func(t *testing.T, h sshHost) {
+		e := docker.Default(t)
+		t.Run("the first use", func(t *testing.T) { leaseAndQuery(t, e) })
+		held := postgres.New(t, postgres.Options{Engine: e, Schema: fruit})
+		h.kill(t)
+		check(t, held.Cleanup(t.Context()))
+		leaseAndQuery(t, e)
+		h.kill(t)
+		leaseAndQuery(t, e)
+	})
 }
 
 func TestAKeptDatabaseIsReachedByTheCommandInTheLog(t *testing.T) {
@@ -56,7 +69,7 @@ func TestAKeptDatabaseIsReachedByTheCommandInTheLog(t *testing.T) {
 		t.Fail()
 	})
 	h, state := startSSHD(t), t.TempDir()
-	child.Env = append(child.Env, "DOCKER_HOST="+h.url(), "ZUKHRUF_TESTING_KEEP=failed", "XDG_STATE_HOME="+state, "ZUKHRUF_TESTING_RUN_ID=", "ZUKHRUF_TESTING_RUN_DIR=")
+	child.Env = append(child.Env, append(ownRun(h, state), "ZUKHRUF_TESTING_KEEP=failed")...)
 	log := childtest.Fails(t, child, "kept database")
 	defer func() {
 		for _, dir := range must(filepath.Glob(state + "/zukhruf-testing/docker-runs/*"))(t) {

@@ -59,6 +59,20 @@ func TestALostForwardAndAFailedRemovalAreBothReported(t *testing.T) {
 	check(t, containerGone(t, witness(t), s.ID))
 }
 
+// ownRun is the environment of a child that has a run of its own on h, recorded under state.
+func ownRun(h sshHost, state string) []string {
+	return []string{"DOCKER_HOST=" + h.url(), "XDG_STATE_HOME=" + state, "ZUKHRUF_TESTING_RUN_ID=", "ZUKHRUF_TESTING_RUN_DIR="}
+}
+
+func awaitReaping(t *testing.T, state string) {
+	eventually(t, func() error {
+		if records, _ := filepath.Glob(state + "/zukhruf-testing/docker-runs/*"); len(records) > 0 {
+			return fmt.Errorf("%s is still there", records)
+		}
+		return nil
+	})
+}
+
 // holder is a child process with fixtures on an SSH engine, in a run of its own.
 type holder struct {
 	*exec.Cmd
@@ -75,7 +89,7 @@ func startHolder(t *testing.T) holder {
 		_, _ = os.Stdin.Read(make([]byte, 1))
 	})
 	h := holder{Cmd: cmd, host: startSSHD(t), state: t.TempDir()}
-	cmd.Env = append(cmd.Env, "DOCKER_HOST="+h.host.url(), "XDG_STATE_HOME="+h.state, "ZUKHRUF_TESTING_RUN_ID=", "ZUKHRUF_TESTING_RUN_DIR=")
+	cmd.Env = append(cmd.Env, ownRun(h.host, h.state)...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	must(cmd.StdinPipe())(t)
 	stdout := must(cmd.StdoutPipe())(t)
@@ -90,12 +104,7 @@ func startHolder(t *testing.T) holder {
 func (h holder) killAndCheck(t *testing.T) {
 	check(t, syscall.Kill(-h.Process.Pid, syscall.SIGKILL))
 	_ = h.Wait()
-	eventually(t, func() error {
-		if records, _ := filepath.Glob(h.state + "/zukhruf-testing/docker-runs/*"); len(records) > 0 {
-			return fmt.Errorf("%s is still there", records)
-		}
-		return nil
-	})
+	awaitReaping(t, h.state)
 	check(t, containerGone(t, witness(t), h.container))
 	check(t, absent(filepath.Dir(h.directory)))
 	for _, run := range h.host.runs(t) { // the watchdog's is among them

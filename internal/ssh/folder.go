@@ -57,9 +57,10 @@ func newFolder() (*folder, error) {
 
 func (f *folder) path(name string) string { return filepath.Join(f.dir, name) }
 
-// remove may race the keeper or a sweep, which then finish the job.
 func (f *folder) remove() {
-	_ = os.RemoveAll(f.dir)
+	if os.RemoveAll(f.dir) != nil {
+		_ = os.RemoveAll(f.dir) // the exit status of a dying ssh came in between, which happens once
+	}
 	_ = f.lock.Close()
 }
 
