@@ -32,6 +32,7 @@ type admin struct {
 	db      *sql.DB
 	anchor  *sql.Conn // holds the owner's lock, whatever the pool closes
 	version int       // the major one
+	canPin  bool      // its settings allow logical slots or prepared transactions
 	hangUp  func()
 }
 
@@ -145,7 +146,9 @@ END $$`
 
 func (a *admin) openLedger(ctx context.Context, name string) error {
 	var exists bool
-	err := a.db.QueryRowContext(ctx, "SELECT current_setting('server_version_num')::int / 10000, to_regclass('zukhruf.ledger') IS NOT NULL").Scan(&a.version, &exists)
+	err := a.db.QueryRowContext(ctx, `SELECT current_setting('server_version_num')::int / 10000,
+		current_setting('wal_level') = 'logical' OR current_setting('max_prepared_transactions') <> '0',
+		to_regclass('zukhruf.ledger') IS NOT NULL`).Scan(&a.version, &a.canPin, &exists)
 	if err == nil && !exists {
 		err = a.exec(ctx, createLedger)
 	}
@@ -213,10 +216,25 @@ func (a *admin) copy(ctx context.Context, template, name string) error {
 	return err
 }
 
-// Fence ends sessions first, because one may hold a lock on the database's row.
-// One that slips in between reaches only a database that no test will get.
+// Fence has cleanup wait for the drop of a database with a replication slot or a
+// prepared transaction. Their names belong to the whole server, and the next
+// test may want them.
 func (a *admin) Fence(ctx context.Context, l lease.Lease) error {
-	return a.exec(ctx, strings.Replace(endSessions, "$1", literal(l.Name), 1)+"; ALTER DATABASE "+ident(l.Name)+" ALLOW_CONNECTIONS false")
+	if err := a.shut(ctx, l.Name); err != nil || !a.canPin {
+		return err
+	}
+	names, err := a.column(ctx, `SELECT slot_name::text FROM pg_replication_slots WHERE database = $1
+		UNION ALL SELECT gid FROM pg_prepared_xacts WHERE database = $1`, l.Name)
+	if len(names) > 0 {
+		return fmt.Errorf("database %s holds the server-wide names %q", l.Name, names)
+	}
+	return err
+}
+
+// shut ends sessions first, because one may hold a lock on the database's row.
+// One that slips in between reaches only a database that no test will get.
+func (a *admin) shut(ctx context.Context, name string) error {
+	return a.exec(ctx, strings.Replace(endSessions, "$1", literal(name), 1)+"; ALTER DATABASE "+ident(name)+" ALLOW_CONNECTIONS false")
 }
 
 // endSessions signals the sessions of the database $1, and counts them. It leaves

@@ -149,6 +149,16 @@ func TestWhatPinsADatabaseDoesNotBlockItsDrop(t *testing.T) {
 	killed.Kill()
 	dropped := pin(t)
 	check(t, dropped.Cleanup(t.Context()))
+	// These names belong to the whole server, and the next test wants them too.
+	for _, statement := range []string{"SELECT pg_create_logical_replication_slot('changes', 'pgoutput')", "BEGIN; PREPARE TRANSACTION 'order'"} {
+		for range 3 {
+			h, next := lease(t), lease(t)
+			exec(t, h, statement)
+			check(t, h.Cleanup(t.Context()))
+			exec(t, next, statement)
+			check(t, next.Cleanup(t.Context()))
+		}
+	}
 	observer := lease(t)
 	leasetest.Eventually(t, func() error {
 		if left := value(t, observer, "SELECT coalesce(string_agg(datname, ' '), '') FROM pg_database WHERE datname IN ($1, $2)", reaped, dropped.Name); left != "" {
@@ -168,7 +178,7 @@ func TestASessionLeftByAMigratorDoesNotBlockCloning(t *testing.T) {
 		t.Cleanup(func() { _ = leaked.Close() })
 		conn, err := leaked.Conn(ctx)
 		if err == nil {
-			_, err = conn.ExecContext(ctx, "CREATE TABLE t (); COMMIT; BEGIN; LOCK TABLE t; CREATE TABLE never ()")
+			_, err = conn.ExecContext(ctx, "CREATE TABLE t (); COMMIT; BEGIN; LOCK TABLE t; SELECT FROM pg_tables; CREATE TABLE never ()")
 		}
 		return err
 	})

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"strings"
 	"sync"
-
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
 )
 
 func (a *admin) Seal(ctx context.Context, template string) (bytes int64, err error) {
@@ -16,7 +14,7 @@ func (a *admin) Seal(ctx context.Context, template string) (bytes int64, err err
 			return 0, err
 		}
 	}
-	if err := a.Fence(ctx, lease.Lease{Name: template}); err != nil {
+	if err := a.shut(ctx, template); err != nil {
 		return 0, err
 	}
 	if err := a.vacate(ctx, template); err != nil {
@@ -29,6 +27,9 @@ func (a *admin) Seal(ctx context.Context, template string) (bytes int64, err err
 // compact makes a template quick to copy and its clones quick to use. It leaves
 // the schema's own tables alone, whose statistics decide query plans.
 func (a *admin) compact(ctx context.Context, template string) error {
+	// A transaction that the schema's code left open may have read a catalog, and
+	// would hold up the rewrite for good. Seal reports a session that will not go.
+	_ = a.vacate(ctx, template)
 	conn, err := dial(ctx, a.server, template)
 	if err != nil {
 		return err
