@@ -113,6 +113,13 @@ func TestOnAnExistingServer(t *testing.T) {
 		}
 		want(t, admin, settings, before)
 	})
+	t.Run("AURLWithOtherParametersGetsAnotherTemplate", func(t *testing.T) {
+		migrations := schema.SQL("CREATE SCHEMA a; CREATE SCHEMA b; CREATE TABLE t ()")
+		for _, path := range []string{"a", "b"} {
+			h := postgres.New(t, postgres.Options{URL: admin.URL + "&search_path=" + path, Schema: migrations})
+			want(t, h, "SELECT schemaname FROM pg_tables WHERE tablename = 't'", path)
+		}
+	})
 	t.Run("AFailedDropIsReported", func(t *testing.T) {
 		exec(t, admin, "CREATE ROLE robbed LOGIN CREATEDB PASSWORD 'x'")
 		spytest.Fails(t, func(t testing.TB) {

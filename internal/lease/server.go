@@ -3,6 +3,7 @@ package lease
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
@@ -39,6 +40,10 @@ type server struct {
 	runID   string
 	budget  int64 // bytes for templates; as many again for spares
 
+	// variant is in the ids of an existing server's templates. It stands for the
+	// URL's parameters, since one such as search_path changes what a schema makes.
+	variant string
+
 	engine *engine.Engine // nil for an existing server
 	run    *run.Run       // likewise
 	apart  bool           // it serves one schema
@@ -62,9 +67,11 @@ func (e existing) find(context.Context, testing.TB) (*server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the existing server's URL: %w", err)
 	}
+	parameters, _ := driver.Render(handle.Login{})
 	return &server{
 		dialect: e.dialect, driver: driver, runID: runWithoutEngine, budget: existingBudget,
-		base: database.Handle{Host: login.Host, Port: login.Port, User: login.User, Password: login.Password, Name: login.Name},
+		variant: fmt.Sprintf("/%.6x", sha256.Sum256([]byte(parameters))),
+		base:    database.Handle{Host: login.Host, Port: login.Port, User: login.User, Password: login.Password, Name: login.Name},
 	}, nil
 }
 

@@ -32,7 +32,7 @@ func untilFree(ctx context.Context, try func() error) error {
 func (sh *shift) findTemplate(ctx context.Context, t testing.TB, plan *migration.Plan) (template Entry, v *view, err error) {
 	defer acquire.Progress(t, func() string { return "applying the schema to a " + sh.dialect.Name + " template" })()
 	template = sh.entry(inventory.Building)
-	template.ID = plan.Key
+	template.ID = plan.Key + sh.variant
 	if plan.Scope != migration.AllRuns {
 		template.ID += ":" + sh.runID
 	}
