@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/moby/moby/client"
 
@@ -67,6 +68,14 @@ func TestDedicatedServersShareAFolderAndNothingElse(t *testing.T) {
 	want(t, second, "SELECT 1", "1")
 	check(t, second.Cleanup(t.Context()))
 	check(t, folders[i].Remove(t.Context())) // which no container has any longer
+}
+
+func TestAnImageThatDoesNotStartAsRootStarts(t *testing.T) {
+	t.Parallel()
+	image := docker.Default(t).Build(t, docker.BuildOptions{Context: fstest.MapFS{
+		"Dockerfile": {Data: []byte("FROM " + postgres.DefaultImage + "\nUSER postgres\n")},
+	}})
+	want(t, postgres.Start(t, postgres.Options{Image: image.Name}), "SELECT 1", "1")
 }
 
 func TestASharedServerTakesOddNamesAndItsRunsAreStillReaped(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/zukhruf-testing/zukhruf/docker"
@@ -43,10 +44,16 @@ shift 2
 exec "$@"`
 
 // cachesFolder reports whether the image keeps the official images' contract,
-// by which an initialised data folder is used as it is.
+// by which an initialised data folder is used as it is. It must start as root,
+// which owns a new volume and a tmpfs.
 func (s *site) cachesFolder(c Config) bool {
 	image := c.Inspected.Config
-	return s.Folder != nil && image != nil && len(image.Entrypoint) == 1 && path.Base(image.Entrypoint[0]) == "docker-entrypoint.sh"
+	if s.Folder == nil || image == nil {
+		return false
+	}
+	user, _, _ := strings.Cut(image.User, ":")
+	return slices.Contains([]string{"", "root", "0"}, user) &&
+		len(image.Entrypoint) == 1 && path.Base(image.Entrypoint[0]) == "docker-entrypoint.sh"
 }
 
 // serveFromFolder starts a server on a copy of the cached data folder. It still
