@@ -22,8 +22,9 @@ type admin struct {
 	pool   *sql.DB
 	owner  *sql.Conn // holds the lock that shows this admin to be alive
 
-	password string                 // of the logins that it makes
-	hashed   atomic.Pointer[string] // how to give a login that password without hashing it again
+	loginHost string                 // of the logins that it makes
+	password  string                 // likewise
+	hashed    atomic.Pointer[string] // how to give a login that password without hashing it again
 
 	literalGrants     bool // with partial_revokes, a grant has no wildcards and takes no escapes
 	triggersNeedSuper bool // as on MySQL by default
@@ -54,7 +55,7 @@ func (f *flavor) connect(ctx context.Context, server lease.Server) (lease.Admin,
 		return nil, err
 	}
 	// The prefix satisfies the servers' password policies.
-	a := &admin{flavor: f, server: server, pool: sql.OpenDB(adminConnector{connector}), password: "Zk1-" + rand.Text()}
+	a := &admin{flavor: f, server: server, pool: sql.OpenDB(adminConnector{connector}), loginHost: "%", password: "Zk1-" + rand.Text()}
 	a.pool.SetMaxIdleConns(16)
 	if err := a.start(ctx); err != nil {
 		return nil, errors.Join(err, a.Close())
@@ -76,6 +77,9 @@ func (a *admin) start(ctx context.Context) (err error) {
 			return fmt.Errorf("the server is of another kind; see package %s: %w", a.sibling, err)
 		} else if err != nil {
 			return fmt.Errorf("the user %s must be an administrator of the server: %w", a.server.Login.User, err)
+		}
+		if err := a.chooseLoginHost(ctx, s); err != nil {
+			return err
 		}
 	}
 	results, err := s.queries(ctx,

@@ -1,6 +1,7 @@
 package mysqlfamily
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -95,7 +96,7 @@ func (b *blueprint) createPrograms(ctx context.Context, s session, name string, 
 // copyRows fills a table from the template, in the order that it stores them in.
 func (b *blueprint) copyRows(name string, t table) string {
 	table := b.Objects[t.Object].Name
-	source := ident(b.Template, table)
+	source := ident(b.Template, cmp.Or(t.Moved, table))
 	if t.History {
 		source += " FOR SYSTEM_TIME ALL"
 	}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/zukhruf-testing/zukhruf/internal/lease"
 )
 
 // A blueprint is all that a process needs, besides the rows in the template's
@@ -40,6 +42,9 @@ type table struct {
 	// that equal rows do not prove an equal table.
 	Holes bool
 
+	// Moved, if set, is the name under which the template keeps the rows.
+	Moved string
+
 	Rows   int
 	Bytes  int64
 	Digest [sha256.Size]byte
@@ -54,8 +59,8 @@ type table struct {
 // The others keep their rows elsewhere, or none.
 var engines = map[string]bool{"innodb": false, "myisam": true, "aria": true, "memory": true, "csv": true, "archive": true, "rocksdb": false}
 
-// capture describes the migrated database name. It drops the database's events
-// and revokes its grants, so that it never changes again.
+// capture describes the migrated database name. It drops the database's events,
+// revokes its grants and moves its rows aside, so that those never change again.
 func capture(ctx context.Context, s session, name string) (*blueprint, error) {
 	b := &blueprint{Template: name, Resettable: true}
 	var err error
@@ -84,7 +89,26 @@ func capture(ctx context.Context, s session, name string) (*blueprint, error) {
 	// A test can log in to those accounts without telling us.
 	b.Resettable = b.Resettable && len(b.Grants) == 0
 	b.orderPrograms()
-	return b, b.captureTables(ctx, s)
+	if err := b.captureTables(ctx, s); err != nil {
+		return nil, err
+	}
+	return b, b.moveRows(ctx, s)
+}
+
+// moveRows renames the seeded tables. No database can refuse an administrator, so
+// a pool that the schema's code has left could otherwise write to all later copies.
+func (b *blueprint) moveRows(ctx context.Context, s session) error {
+	var renames []string
+	for i := range b.Tables {
+		if t := &b.Tables[i]; t.Rows > 0 {
+			t.Moved = lease.NamePrefix + "rows_" + strconv.Itoa(i)
+			renames = append(renames, ident(b.Template, b.Objects[t.Object].Name)+" TO "+ident(b.Template, t.Moved))
+		}
+	}
+	if len(renames) == 0 {
+		return nil
+	}
+	return s.exec(ctx, "RENAME TABLE "+strings.Join(renames, ", "))
 }
 
 // captureSequence draws a value, because nothing else shows how far into its

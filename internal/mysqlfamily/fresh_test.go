@@ -271,3 +271,19 @@ func TestWhatOnlyOneServerHasIsCopiedAndNeverReused(t *testing.T) {
 		}
 	})
 }
+
+func TestAPoolThatTheSchemaLeftCannotChangeTheSeedRows(t *testing.T) {
+	onBoth(t, func(t *testing.T, d dialect) {
+		var left *sql.DB
+		i := inspect(t, d, schema.Func(func(ctx context.Context, h *database.Handle) error {
+			left = connect(t, h.DSN)
+			_, err := left.ExecContext(ctx, "CREATE TABLE plans (id INT PRIMARY KEY); INSERT INTO plans VALUES (1)")
+			return err
+		}))
+		i.acquire()
+		for range 2 { // the first may meet a session that was ended
+			_, _ = left.ExecContext(t.Context(), "INSERT INTO plans VALUES (2)")
+		}
+		i.drain()
+	})
+}

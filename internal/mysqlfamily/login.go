@@ -19,6 +19,21 @@ func loginPrefix(name string) string {
 	return lease.NamePrefix + fmt.Sprintf("%x", sha256.Sum256([]byte(name)))[:loginHashDigits]
 }
 
+// chooseLoginHost has logins made for any host, unless the server has an anonymous
+// account for ours, as mariadb-install-db leaves. That would outrank them.
+func (a *admin) chooseLoginHost(ctx context.Context, s session) error {
+	results, err := s.queries(ctx, "SELECT SUBSTRING_INDEX(USER(), '@', -1)", "SELECT host FROM "+a.accounts+" WHERE user = ''")
+	if err != nil {
+		return err
+	}
+	for _, anonymous := range results[1] {
+		if strings.EqualFold(anonymous[0], results[0][0][0]) {
+			a.loginHost = anonymous[0]
+		}
+	}
+	return nil
+}
+
 func (a *admin) Admit(ctx context.Context, l lease.Lease) (user, password string, err error) {
 	b, err := a.blueprint(ctx, l.Template)
 	if err != nil {
@@ -38,7 +53,7 @@ func (a *admin) Admit(ctx context.Context, l lease.Lease) (user, password string
 		}
 		// Most tests need none of these, so one that cannot be granted is left out.
 		for _, privilege := range privileges {
-			if err := s.exec(ctx, "GRANT "+privilege+" ON *.* TO "+account(user, "%")); err != nil && !refused(err) {
+			if err := s.exec(ctx, "GRANT "+privilege+" ON *.* TO "+account(user, a.loginHost)); err != nil && !refused(err) {
 				return err
 			}
 		}
@@ -49,7 +64,7 @@ func (a *admin) Admit(ctx context.Context, l lease.Lease) (user, password string
 
 // createLogin replaces any login that was made for a test that never came.
 func (a *admin) createLogin(ctx context.Context, s session, user, name string) error {
-	login, identified := account(user, "%"), "BY "+literal(a.password)
+	login, identified := account(user, a.loginHost), "BY "+literal(a.password)
 	hashed := a.hashed.Load()
 	if hashed != nil {
 		identified = *hashed
@@ -67,7 +82,7 @@ func (a *admin) createLogin(ctx context.Context, s session, user, name string) e
 		return err
 	}
 	// MySQL's default hash is slow by design, so later logins get a copy of this one.
-	rows, err := s.query(ctx, "SELECT HEX(authentication_string) FROM mysql.user WHERE plugin = 'caching_sha2_password' AND host = '%' AND user = "+literal(user))
+	rows, err := s.query(ctx, "SELECT HEX(authentication_string) FROM mysql.user WHERE plugin = 'caching_sha2_password' AND user = "+literal(user))
 	if len(rows) == 1 && a.flavor == &mysqlFlavor {
 		identified = "WITH caching_sha2_password AS 0x" + rows[0][0]
 	}
@@ -76,7 +91,7 @@ func (a *admin) createLogin(ctx context.Context, s session, user, name string) e
 }
 
 func (a *admin) loginsQuery(name string) string {
-	return "SELECT user FROM " + a.accounts + " WHERE host = '%' AND user LIKE " + literal(pattern(loginPrefix(name))+"%")
+	return "SELECT user, host FROM " + a.accounts + " WHERE user LIKE " + literal(pattern(loginPrefix(name))+"%")
 }
 
 // dropLogins drops the database's logins. Their sessions live on.
@@ -91,7 +106,7 @@ func (a *admin) dropLogins(ctx context.Context, s session, name string) error {
 func dropUsers(ctx context.Context, s session, rows [][]string) error {
 	var drops []string
 	for _, row := range rows {
-		drops = append(drops, "DROP USER IF EXISTS "+account(row[0], "%"))
+		drops = append(drops, "DROP USER IF EXISTS "+account(row[0], row[1]))
 	}
 	return s.exec(ctx, drops...)
 }
@@ -109,7 +124,7 @@ func (a *admin) Fence(ctx context.Context, l lease.Lease) error {
 				return err
 			}
 		}
-		drop := "DROP USER IF EXISTS " + account(l.User, "%")
+		drop := "DROP USER IF EXISTS " + account(l.User, a.loginHost)
 		results, err := eviction{name: l.Name, first: []string{drop}, then: []string{"XA RECOVER"}}.run(ctx, s)
 		if err != nil || len(results[0]) == 0 {
 			return err

@@ -183,6 +183,10 @@ func useAsExisting(t *testing.T, d dialect, server *database.Handle) {
 	exec(t, server.DB,
 		"CREATE DATABASE zukhruf1_0123456789abcdef", "CREATE TABLE zukhruf1_0123456789abcdef.mine (n INT)",
 		"CREATE USER zukhruf1_0123456789abcdef01234", "CREATE USER visitor IDENTIFIED BY 'visitor'")
+	// mariadb-install-db leaves such an account for localhost. It outranks those for any host.
+	here := "@'" + value(t, server.DB, "SELECT SUBSTRING_INDEX(USER(), '@', -1)") + "'"
+	exec(t, server.DB, "CREATE USER ''"+here, "CREATE USER visitor"+here+" IDENTIFIED BY 'visitor'",
+		"CREATE USER 'shop admin'"+here+" IDENTIFIED BY '"+server.Password+"'", "GRANT ALL ON *.* TO 'shop admin'"+here+" WITH GRANT OPTION")
 	foreign := func() []map[string]any {
 		var all []map[string]any
 		for _, query := range []string{
