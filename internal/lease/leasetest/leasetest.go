@@ -64,6 +64,7 @@ func Run(t *testing.T, s Subject) {
 		"AKilledMigrationHarmsNoLaterProcess":          testKilledMigration,
 		"AFailedTestsDatabaseIsKeptOnRequest":          testKeep,
 		"ManyProcessesHoldManyDatabasesAtOnce":         testMany,
+		"ItTakesMoreConnectionsThanAStockServer":       testConnections,
 		"ASuccessIsSilentAndLeavesNoGoroutine":         testSilent,
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -202,6 +202,16 @@ func testMany(t *testing.T, s *Server) {
 	}
 }
 
+// Postgres takes 100 by default, and MySQL and MariaDB 151.
+func testConnections(t *testing.T, s *Server) {
+	h := s.Lease(t, schema.Schema{})
+	for range 160 {
+		conn, err := h.DB.Conn(t.Context())
+		Check(t, err)
+		t.Cleanup(func() { _ = conn.Close() })
+	}
+}
+
 func testSilent(t *testing.T, s *Server) {
 	start := s.Child(t, func(t *testing.T, _ string) {
 		before := goleak.IgnoreCurrent() // those of the tests around this one
