@@ -243,3 +243,11 @@ func useAsExisting(t *testing.T, d dialect, server *database.Handle) {
 		d.New(t, mysql.Options{URL: strings.TrimSuffix(server.As("visitor", "visitor").URL, "my-shop")})
 	}, "visitor must be an administrator")
 }
+
+func TestASharedServerRunsWithoutWhatWouldExhaustItsHost(t *testing.T) {
+	onBoth(t, func(t *testing.T, d dialect) {
+		if got := value(t, d.New(t, mysql.Options{}).DB, "SELECT CONCAT(@@innodb_use_native_aio + 0, @@performance_schema + 0)"); got != "00" {
+			t.Errorf("native AIO and the performance schema are %s, want both off", got)
+		}
+	})
+}
