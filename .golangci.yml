@@ -1,7 +1,7 @@
 version: "2"
 run:
   tests: true
-  build-tags: [engine]
+  build-tags: [engine, testbed, sqlserver, bigquery]
 linters:
   default: standard
   enable: [errorlint, misspell, nolintlint, revive, unconvert, unparam, usetesting]
