@@ -59,8 +59,6 @@ func Customizer(t testing.TB) testcontainers.ContainerCustomizer {
 
 // hostConfigOf returns what testcontainers-go would apply. It reads its older
 // fields only when a request has no modifier.
-//
-//nolint:staticcheck // users who still set those fields must not lose them
 func hostConfigOf(r testcontainers.ContainerRequest) func(*container.HostConfig) {
 	if r.HostConfigModifier != nil {
 		return r.HostConfigModifier
