@@ -220,6 +220,10 @@ type Resetter interface {
 	// to a new clone. In any doubt it returns an error, and the database is
 	// dropped. It is never called for a handle on which As was called.
 	Reset(ctx context.Context, l Lease) error
+	// Move makes the database name out of the fenced lease's tables. Reset follows
+	// for name, and Drop for what is left. It is called where the user knows the
+	// administrator's password, so that a test's pool can outlive its login.
+	Move(ctx context.Context, l Lease, name string) error
 }
 
 // Globals is a [Cloner] that can see what belongs to the whole server. With it,

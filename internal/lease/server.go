@@ -44,6 +44,10 @@ type server struct {
 	// URL's parameters, since one such as search_path changes what a schema makes.
 	variant string
 
+	// givenPassword says that the administrator's password is the user's. No
+	// server shows that a pool with it is waiting to connect, so no name is leased twice.
+	givenPassword bool
+
 	engine *engine.Engine // nil for an existing server
 	run    *run.Run       // likewise
 	apart  bool           // it serves one schema
@@ -69,7 +73,7 @@ func (e existing) find(context.Context, testing.TB) (*server, error) {
 	}
 	parameters, _ := driver.Render(handle.Login{})
 	return &server{
-		dialect: e.dialect, driver: driver, runID: runWithoutEngine, budget: existingBudget,
+		dialect: e.dialect, driver: driver, runID: runWithoutEngine, budget: existingBudget, givenPassword: true,
 		variant: fmt.Sprintf("/%.6x", sha256.Sum256([]byte(parameters))),
 		base:    database.Handle{Host: login.Host, Port: login.Port, User: login.User, Password: login.Password, Name: login.Name},
 	}, nil

@@ -65,6 +65,7 @@ func (s *shared) find(ctx context.Context, t testing.TB) (*server, error) {
 		return nil, err
 	}
 	found := &server{dialect: s.Dialect, driver: s.Driver, runID: r.ID, budget: c.Memory / 8, engine: s.engine, run: r, apart: s.plan != nil}
+	found.givenPassword = c.Password != ""
 	found.base, err = s.address(service, o, func(port int) (string, error) { return s.lastingAddr(ctx, service, port) })
 	found.base.Name = cmp.Or(s.AdminDatabase, found.base.Name)
 	// If it has just stopped, the lease will fail, and its next attempt will start another.

@@ -280,12 +280,30 @@ func (st *stock) giveBack(l *loan, reusable bool) bool {
 	}
 	st.coming++
 	st.background.Go(func() {
-		if resetter.Reset(st.ctx, l.Lease) == nil {
-			st.deliver(st.shelve(st.ctx, l.entry))
-			return
+		if e, ok := st.reset(st.ctx, resetter, l); ok {
+			st.deliver(st.shelve(st.ctx, e))
+		} else {
+			st.deliver(st.supply(st.ctx))
 		}
-		_ = st.dropBehind(st.ctx, l.entry) // fails only if the shift ends; the next one sweeps
-		st.deliver(st.supply(st.ctx))
 	})
 	return true
+}
+
+// reset makes a fresh database of a used one if it can, and drops what is left.
+func (st *stock) reset(ctx context.Context, resetter Resetter, l *loan) (fresh Entry, ok bool) {
+	fresh, lease := l.entry, l.Lease
+	var err error
+	if st.givenPassword {
+		fresh = st.entry(inventory.Making)
+		fresh.Template, lease.Name = l.Template, fresh.Name
+		if _, err = st.ledger.Add(ctx, fresh); err == nil {
+			err = resetter.Move(ctx, l.Lease, fresh.Name)
+		}
+		_ = st.dropBehind(ctx, l.entry) // fails only if the shift ends; the next one sweeps
+	}
+	if err == nil && resetter.Reset(ctx, lease) == nil {
+		return fresh, true
+	}
+	_ = st.dropBehind(ctx, fresh) // likewise
+	return fresh, false
 }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/go-sql-driver/mysql"
@@ -29,7 +30,8 @@ type admin struct {
 	literalGrants     bool // with partial_revokes, a grant has no wildcards and takes no escapes
 	triggersNeedSuper bool // as on MySQL by default
 
-	quiet quietLog
+	quiet   quietLog
+	visited sync.Map // the names of the databases in which Fence met another user
 }
 
 var _ interface {
@@ -162,6 +164,7 @@ const dropAttempts = 5
 func (a *admin) Drop(ctx context.Context, name string) error {
 	blueprints.Delete(name)
 	a.quiet.forget(name)
+	a.visited.Delete(name)
 	return a.workOn(ctx, name, func(s session) error {
 		loginsErr := a.dropLogins(ctx, s, name)
 		if err := revokeAll(ctx, s, name); err != nil {

@@ -58,6 +58,28 @@ func (b *blueprint) build(ctx context.Context, s session, name string) error {
 	})
 }
 
+// move creates the database name with the tables of from, whatever they now
+// hold, and with new views and programs. After an error both are half made.
+func (b *blueprint) move(ctx context.Context, s session, from, name string) error {
+	statements := []string{b.in(name, b.Definitions[0].SQL)}
+	var renames []string
+	for _, t := range b.Tables {
+		table := b.Objects[t.Object].Name
+		// The server moves no table that has a trigger.
+		for _, trigger := range b.triggersOn(table) {
+			statements = append(statements, "DROP TRIGGER IF EXISTS "+ident(from, b.Objects[trigger].Name))
+		}
+		renames = append(renames, ident(from, table)+" TO "+ident(name, table))
+	}
+	if len(renames) > 0 {
+		statements = append(statements, "RENAME TABLE "+strings.Join(renames, ", "))
+	}
+	if err := s.impatiently(ctx, statements...); err != nil || len(b.Programs) == 0 {
+		return err
+	}
+	return s.within(ctx, name, func() error { return b.createPrograms(ctx, s, name, b.Programs) })
+}
+
 // events are created just before a test gets the database, because they would
 // change a spare while it waits.
 func (b *blueprint) events() []int {

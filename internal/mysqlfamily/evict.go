@@ -23,6 +23,9 @@ type eviction struct {
 	// fails on a session of another user, which could log in again.
 	reuse bool
 
+	// stranger, if set, is called when a session of another user is ended.
+	stranger func()
+
 	// Most evictions find no session, and take one round trip with these: the
 	// statements to run before it, and the queries to run once all are gone.
 	first, then []string
@@ -49,7 +52,9 @@ func (e eviction) run(ctx context.Context, s session) ([][][]string, error) {
 				if err := s.exec(ctx, "KILL "+id); err != nil && !refused(err, errNoSuchThread) {
 					return nil, fmt.Errorf("ending a session of %s: %w", user, err)
 				}
-				killed = true
+				if killed = true; e.stranger != nil && !strings.HasPrefix(user, prefix) {
+					e.stranger()
+				}
 			case database == e.name:
 				return nil, fmt.Errorf("the user %s has a session in it", user)
 			}

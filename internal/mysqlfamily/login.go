@@ -125,7 +125,10 @@ func (a *admin) Fence(ctx context.Context, l lease.Lease) error {
 			}
 		}
 		drop := "DROP USER IF EXISTS " + account(l.User, a.loginHost)
-		results, err := eviction{name: l.Name, first: []string{drop}, then: []string{"XA RECOVER"}}.run(ctx, s)
+		results, err := eviction{
+			name: l.Name, first: []string{drop}, then: []string{"XA RECOVER"},
+			stranger: func() { a.visited.Store(l.Name, true) },
+		}.run(ctx, s)
 		if err != nil || len(results[0]) == 0 {
 			return err
 		}

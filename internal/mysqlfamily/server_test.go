@@ -3,6 +3,7 @@
 package mysqlfamily_test
 
 import (
+	"context"
 	"crypto/rand"
 	"slices"
 	"strconv"
@@ -225,9 +226,7 @@ func useAsExisting(t *testing.T, d dialect, server *database.Handle) {
 		cleanup(t, h)
 	}
 	i.drain()
-	if i.reused == 0 {
-		t.Error("no database was reset in place")
-	}
+	leakAdministrators(t, d, server)
 	if diff := cmp.Diff(before, foreign()); diff != "" {
 		t.Errorf("the server has changed (-before +after):\n%s", diff)
 	}
@@ -242,6 +241,52 @@ func useAsExisting(t *testing.T, d dialect, server *database.Handle) {
 	spytest.Fails(t, func(t testing.TB) {
 		d.New(t, mysql.Options{URL: strings.TrimSuffix(server.As("visitor", "visitor").URL, "my-shop")})
 	}, "visitor must be an administrator")
+}
+
+// leakAdministrators has each test leave a pool of the administrator's that has
+// no session, so that the server cannot show it.
+func leakAdministrators(t *testing.T, d dialect, server *database.Handle) {
+	i := inspect(t, d, schema.SQL(`
+		CREATE TABLE teams (id INT PRIMARY KEY); INSERT INTO teams VALUES (1);
+		CREATE TABLE hits (id INT AUTO_INCREMENT PRIMARY KEY, team INT, FOREIGN KEY (team) REFERENCES teams (id));
+		CREATE VIEW seen AS SELECT id FROM hits;
+		CREATE TRIGGER credit BEFORE INSERT ON hits FOR EACH ROW SET NEW.team = 1`))
+	i.url = server.URL
+	catalog := map[string]string{"mysql": "innodb_tables", "mariadb": "innodb_sys_tables"}[d.name]
+	const tests = 8
+	tables := map[string]bool{}
+	for range tests {
+		h := i.acquire()
+		tables[value(t, server.DB, "SELECT table_id FROM information_schema."+catalog+" WHERE name = ?", h.Name+"/teams")] = true
+		leaked := connect(t, strings.Replace(server.DSN, "/"+server.Name, "/"+h.Name, 1))
+		leaked.SetMaxIdleConns(0)
+		exec(t, leaked, "INSERT INTO hits () VALUES ()")
+		cleanup(t, h)
+	}
+	if i.reused > 0 {
+		t.Errorf("%d tests got a name that an earlier test's pool can reach", i.reused)
+	}
+	if len(tables) == tests {
+		t.Error("no test got the tables of an earlier one")
+	}
+}
+
+func TestADatabaseInWhichAnotherUserHadASessionIsNotReused(t *testing.T) {
+	onBoth(t, func(t *testing.T, d dialect) {
+		var admin string
+		i := inspect(t, d, schema.Func(func(_ context.Context, h *database.Handle) error {
+			admin = h.User + ":" + h.Password
+			return nil
+		}))
+		for range 8 {
+			h := i.acquire()
+			exec(t, connect(t, as(admin, h.DSN)), "DO 1")
+			cleanup(t, h)
+		}
+		if i.reused > 0 {
+			t.Errorf("%d databases were reused", i.reused)
+		}
+	})
 }
 
 func TestASharedServerRunsWithoutWhatWouldExhaustItsHost(t *testing.T) {

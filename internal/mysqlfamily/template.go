@@ -106,13 +106,30 @@ func (a *admin) Begin(ctx context.Context, l lease.Lease) error {
 	})
 }
 
+// errUnseen says that a schema's databases are never reused.
+var errUnseen = errors.New("its schema has state that a reset cannot see")
+
+func (a *admin) Move(ctx context.Context, l lease.Lease, name string) error {
+	b, err := a.blueprint(ctx, l.Template)
+	if err != nil {
+		return err
+	}
+	if !b.Resettable {
+		return errUnseen
+	}
+	return a.workOn(ctx, name, func(s session) error { return b.move(ctx, s, l.Name, name) })
+}
+
 func (a *admin) Reset(ctx context.Context, l lease.Lease) error {
 	b, err := a.blueprint(ctx, l.Template)
 	if err != nil {
 		return err
 	}
 	if !b.Resettable {
-		return errors.New("its schema has state that a reset cannot see")
+		return errUnseen
+	}
+	if _, visited := a.visited.Load(l.Name); visited {
+		return errors.New("another user had a session in it, and could log in again")
 	}
 	return withSession(ctx, a.pool, func(s session) error {
 		// Definitions come before rows. A test's event that is gone by then has
