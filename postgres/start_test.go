@@ -116,3 +116,17 @@ func TestWhatTheImageCannotTakeIsRefusedByName(t *testing.T) {
 		spytest.Fails(t, func(t testing.TB) { postgres.New(t, o) }, name)
 	}
 }
+
+func TestAPausedSharedServerHoldsUpNoAcquisitionOrCleanup(t *testing.T) {
+	t.Parallel()
+	server := subject.Private(t)
+	before := server.Lease(t, schema.Schema{})
+	pause := func() {
+		_, err := (*engine.Engine)(docker.Default(t)).API().ContainerPause(t.Context(), before.ContainerID, client.ContainerPauseOptions{})
+		check(t, err)
+	}
+	pause()
+	want(t, server.Lease(t, schema.Schema{}), "SELECT 1", "1")
+	pause()
+	check(t, before.Cleanup(t.Context()))
+}

@@ -93,6 +93,7 @@ func (l *loan) disconnect() {
 // release shuts the test out, and leaves the rest to the background.
 func (l *loan) release(ctx context.Context) error {
 	sh := l.shift
+	defer sh.keepAwake(ctx)()
 	if l.ended.Swap(true) {
 		// An earlier call failed, and has left the shift.
 		sh, err := sh.join(ctx)
@@ -120,6 +121,7 @@ func (l *loan) release(ctx context.Context) error {
 func (l *loan) keep(ctx context.Context, t testing.TB) error {
 	t.Helper()
 	sh := l.shift
+	defer sh.keepAwake(ctx)()
 	l.ended.Store(true)
 	defer sh.leave()
 	l.stock.giveBack(l, false)

@@ -88,6 +88,7 @@ func loginOf(h *database.Handle) handle.Login {
 // lease makes one attempt. After an error that is not final, the next one has
 // new sessions and reads the ledger again.
 func (s *server) lease(ctx context.Context, t testing.TB, plan *migration.Plan) (*loan, error) {
+	defer s.keepAwake(ctx)()
 	sh, err := s.join(ctx)
 	if err != nil {
 		return nil, err
