@@ -20,8 +20,13 @@ import (
 )
 
 const (
-	// maxSessions leaves a lease's own statements room beside the background's.
+	// maxSessions is how many sessions a process has on a shared server.
 	maxSessions = 12
+	// maxExistingSessions lets many packages at once fit a stock max_connections.
+	maxExistingSessions = 4
+	// reservedSessions are not for copies and drops: the anchor, and one for a
+	// lease's own statements. No holder of a session waits for a second one.
+	reservedSessions = 2
 	// vacuumEvery is about how many drops pass between vacuums of what they churn.
 	vacuumEvery = 200
 )
@@ -34,6 +39,7 @@ type admin struct {
 	version int       // the major one
 	canPin  bool      // its settings allow logical slots or prepared transactions
 	hangUp  func()
+	slow    chan struct{} // has an element for each copy or drop under way
 }
 
 func connect(ctx context.Context, s lease.Server) (lease.Admin, error) {
@@ -55,8 +61,13 @@ func connect(ctx context.Context, s lease.Server) (lease.Admin, error) {
 			"SET default_transaction_isolation = 'read committed'; SELECT pg_advisory_lock_shared(%d)", key))
 		return err
 	}))}
-	a.db.SetMaxOpenConns(maxSessions)
-	a.db.SetMaxIdleConns(maxSessions)
+	sessions := maxSessions
+	if s.Existing {
+		sessions = maxExistingSessions
+	}
+	a.db.SetMaxOpenConns(sessions)
+	a.db.SetMaxIdleConns(sessions)
+	a.slow = make(chan struct{}, sessions-reservedSessions)
 	if a.anchor, err = a.db.Conn(ctx); code(err) == missingDatabase {
 		if err = createLedgerDatabase(ctx, s, login.Name); err == nil {
 			a.anchor, err = a.db.Conn(ctx)
@@ -163,6 +174,17 @@ func (a *admin) exec(ctx context.Context, statements string) error {
 	return err
 }
 
+// execSlow is exec for a statement that copies or drops a database.
+func (a *admin) execSlow(ctx context.Context, statement string) error {
+	select {
+	case a.slow <- struct{}{}:
+		defer func() { <-a.slow }()
+		return a.exec(ctx, statement)
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
 func (a *admin) column(ctx context.Context, query string, args ...any) ([]string, error) {
 	rows, err := a.db.QueryContext(ctx, query, args...)
 	if err != nil {
@@ -202,14 +224,14 @@ func (a *admin) Create(ctx context.Context, name string) error {
 func (a *admin) copy(ctx context.Context, template, name string) error {
 	create := "CREATE DATABASE " + ident(name) + " TEMPLATE " + ident(template)
 	if a.server.Existing {
-		return a.exec(ctx, create)
+		return a.execSlow(ctx, create)
 	}
 	// Copying files forces two checkpoints: nothing on a tmpfs, but much on a
 	// server whose other users must not notice us.
 	if a.version >= 15 {
 		create += " STRATEGY FILE_COPY"
 	}
-	err := a.exec(ctx, create)
+	err := a.execSlow(ctx, create)
 	if code(err) == diskFull {
 		return fmt.Errorf("%w: the server keeps its databases in memory, and Options.Memory gives it more", err)
 	}
@@ -259,9 +281,9 @@ func (a *admin) vacate(ctx context.Context, name string) error {
 func (a *admin) Drop(ctx context.Context, name string) error {
 	_ = a.vacate(ctx, name) // only to save time: the drop says what matters
 	drop := "DROP DATABASE IF EXISTS " + ident(name) + " WITH (FORCE)"
-	err := a.exec(ctx, drop)
+	err := a.execSlow(ctx, drop)
 	if code(err) != "" && a.unpin(ctx, name) == nil {
-		err = a.exec(ctx, drop)
+		err = a.execSlow(ctx, drop)
 	}
 	if err == nil && rand.N(vacuumEvery) == 0 && !a.server.Existing {
 		err = a.exec(ctx, "VACUUM zukhruf.ledger, pg_database, pg_shdepend, pg_shdescription, pg_db_role_setting")

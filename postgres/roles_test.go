@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"testing"
 	"time"
 
@@ -119,6 +120,28 @@ func TestOnAnExistingServer(t *testing.T) {
 			h := postgres.New(t, postgres.Options{URL: admin.URL + "&search_path=" + path, Schema: migrations})
 			want(t, h, "SELECT schemaname FROM pg_tables WHERE tablename = 't'", path)
 		}
+	})
+	t.Run("AProcessHasFourSessionsBesideThoseOfItsTests", func(t *testing.T) {
+		exec(t, admin, "CREATE ROLE frugal LOGIN CREATEDB PASSWORD 'x'")
+		o := postgres.Options{URL: admin.As("frugal", "x").URL}
+		const tests = 6
+		postgres.New(t, o) // so that the process does not go idle
+		var running sync.WaitGroup
+		for range tests {
+			running.Go(func() {
+				t.Run("WantsTwo", func(t *testing.T) {
+					postgres.New(t, o)
+					postgres.New(t, o)
+				})
+			})
+		}
+		running.Wait()
+		leasetest.Eventually(t, func() error {
+			if got := value(t, admin, "SELECT greatest(count(*), 5) FROM pg_stat_activity WHERE usename = 'frugal'"); got != "5" {
+				return fmt.Errorf("a process with one database has %s sessions", got)
+			}
+			return nil
+		})
 	})
 	t.Run("AFailedDropIsReported", func(t *testing.T) {
 		exec(t, admin, "CREATE ROLE robbed LOGIN CREATEDB PASSWORD 'x'")

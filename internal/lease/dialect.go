@@ -194,7 +194,7 @@ type Lease struct {
 // Admitter is an [Admin] that gives each lease a login of its own.
 type Admitter interface {
 	// Admit makes a login for the fresh database l.Name. It is called ahead of the
-	// test, and a connection is opened. If no test comes, that connection is
+	// test, and a connection may be opened. If no test comes, that connection is
 	// closed, and any process may call Admit for the database again.
 	Admit(ctx context.Context, l Lease) (user, password string, err error)
 }

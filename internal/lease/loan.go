@@ -62,7 +62,7 @@ func (sh *shift) leaseMigrated(ctx context.Context, t testing.TB, plan *migratio
 }
 
 // prepare gives a fresh database its login and its handle, and opens the test's
-// first connection.
+// first connection. An existing server has few to give, so a spare holds none.
 func (sh *shift) prepare(ctx context.Context, e Entry, st *stock) (_ *loan, err error) {
 	l := &loan{shift: sh, stock: st, entry: e}
 	l.Lease = Lease{Name: e.Name, Template: e.Template, User: sh.base.User, Password: sh.base.Password}
@@ -74,15 +74,35 @@ func (sh *shift) prepare(ctx context.Context, e Entry, st *stock) (_ *loan, err 
 	if l.handle, err = sh.handle(l.Lease, l.release); err != nil {
 		return nil, err
 	}
-	conn, err := l.handle.DB.Conn(ctx)
-	if err == nil {
-		err = conn.Close() // into the pool
+	if st != nil && sh.existing() {
+		return l, nil
 	}
-	if err != nil {
+	if err := l.connect(ctx); err != nil {
 		l.disconnect()
-		return nil, fmt.Errorf("connecting to database %s: %w", l.Name, err)
+		return nil, err
 	}
 	return l, nil
+}
+
+func (l *loan) connect(ctx context.Context) error {
+	conn, err := l.handle.DB.Conn(ctx)
+	if err != nil {
+		return fmt.Errorf("connecting to database %s: %w", l.Name, err)
+	}
+	return conn.Close() // into the pool
+}
+
+// begin does what cannot be done before a spare's test has come.
+func (l *loan) begin(ctx context.Context) error {
+	if l.shift.existing() {
+		if err := l.connect(ctx); err != nil {
+			return err
+		}
+	}
+	if beginner, ok := l.shift.admin.(Beginner); ok {
+		return beginner.Begin(ctx, l.Lease)
+	}
+	return nil
 }
 
 // disconnect closes a handle that no test has had.

@@ -41,7 +41,7 @@ type shift struct {
 	users int // acquisitions and leases
 	idle  *time.Timer
 	ended bool
-	ready map[*loan]bool // spares with an open connection
+	ready map[*loan]bool // spares with an open pool
 	open  []*stock       // those in stocks, the most recently used first
 }
 

@@ -116,8 +116,8 @@ func (st *stock) take(ctx context.Context) (*loan, error) {
 	}
 	st.setReady(l, false)
 	err = st.advance(ctx, &l.entry, inventory.Leased, st.runID)
-	if beginner, ok := st.admin.(Beginner); ok && err == nil {
-		if err = beginner.Begin(ctx, l.Lease); err != nil {
+	if err == nil {
+		if err = l.begin(ctx); err != nil {
 			err = errors.Join(err, st.abandon(ctx, l.entry))
 		}
 	}
