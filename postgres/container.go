@@ -71,11 +71,7 @@ func container(c lease.Config) (docker.Options, error) {
 			all[s.name] = s.value
 		}
 	}
-	// The password is hashed before the server reads its command line.
 	initdb := "--no-sync"
-	if major >= 16 {
-		initdb += " --set scram_iterations=1"
-	}
 	if c.Dedicated {
 		// The log is otherwise 16 of the 38 MB that each boot copies.
 		initdb += " --wal-segsize=1"
@@ -85,6 +81,10 @@ func container(c lease.Config) (docker.Options, error) {
 	}
 	for name, value := range c.Settings {
 		all[strings.ToLower(name)] = value
+	}
+	// The password is hashed before the server reads its command line.
+	if iterations, err := strconv.Atoi(all["scram_iterations"]); err == nil && major >= 16 {
+		initdb += " --set scram_iterations=" + strconv.Itoa(iterations)
 	}
 	o := docker.Options{
 		Port:    5432,
