@@ -54,11 +54,15 @@ func bindAccount(t *testing.T, d dialect) {
 	}
 }
 
-// reap runs the reaper's script on a database whose test has left a lock on it.
+// reap runs the reaper's script on a database whose test has left a lock and
+// prepared XA transactions on it.
 func reap(t *testing.T, d dialect) {
 	h := d.New(t, withAccount)
-	if d.name == "mysql" {
-		exec(t, h.DB, "ALTER DATABASE READ ONLY = 1")
+	for _, xid := range []string{"'plain'", "X'00270a', 'branch', 7"} {
+		exec(t, connect(t, h.DSN), "XA START "+xid+"; INSERT INTO inbox VALUES (1); XA END "+xid+"; XA PREPARE "+xid)
+	}
+	if other := d.New(t, withAccount); d.name == "mysql" {
+		exec(t, other.DB, "ALTER DATABASE READ ONLY = 1")
 	}
 	locker, err := connect(t, as("app:app", h.DSN)).BeginTx(t.Context(), nil)
 	if err != nil {
@@ -79,9 +83,8 @@ func reap(t *testing.T, d dialect) {
 	if leased.State != inventory.Leased || !leased.InUse || leased.Bytes == 0 {
 		t.Fatalf("the database is listed as %+v", leased)
 	}
-	if err := server.DropRun(t.Context(), leased.Run); err != nil {
-		t.Fatal(err)
-	}
+	// It fails while another run has a test on the server, which could own a transaction.
+	leasetest.Eventually(t, func() error { return server.DropRun(t.Context(), leased.Run) })
 
 	if got := listed(); got.Name != "" {
 		t.Errorf("the database is still listed, as %+v", got)

@@ -13,11 +13,41 @@ eviction() {
     SELECT CONCAT('KILL ', id, ';') FROM information_schema.processlist WHERE db = '$1' OR CAST(user AS BINARY) LIKE @logins;
     SELECT '/*!80022 ALTER DATABASE $1 READ ONLY = 0 */;';"
 }
-evictions=$(for name in $names; do eviction "$name"; done | sql)
-# A session may have ended by now, and a database may never have been made.
-printf '%s\n' "$evictions" | sql --force 2>/dev/null || true
-{
-  echo "SET foreign_key_checks = 0;"
-  for name in $names; do echo "DROP DATABASE IF EXISTS $name; DELETE FROM $ledger WHERE $doomed AND name = '$name';"; done
-  echo "DELETE FROM $ledger WHERE $doomed;"
-} | sql
+# Drops the databases, and waits $1 seconds for a lock.
+drop() {
+  patience="SET lock_wait_timeout = $1, innodb_lock_wait_timeout = $1, foreign_key_checks = 0;"
+  evictions=$(for name in $names; do eviction "$name"; done | sql) || return
+  # A session may have ended by now, and a database may never have been made.
+  printf '%s\n' "$patience" "$evictions" | sql --force 2>/dev/null || true
+  {
+    echo "$patience"
+    for name in $names; do echo "DROP DATABASE IF EXISTS $name; DELETE FROM $ledger WHERE $doomed AND name = '$name';"; done
+    echo "DELETE FROM $ledger WHERE $doomed;"
+  } | sql
+}
+# Prints a statement that ends each prepared XA transaction.
+rollbacks() {
+  if [ "$client" = mariadb ]; then
+    sql -e "XA RECOVER FORMAT = 'SQL'" | while read -r _ _ _ xid; do echo "XA ROLLBACK $xid;"; done
+  else
+    sql -e "XA RECOVER CONVERT XID" | while read -r format length _ hex; do
+      global=$(printf "%.$((2 * length))s" "${hex#0x}")
+      echo "XA ROLLBACK X'$global', X'${hex#0x"$global"}', $format;"
+    done
+  fi
+}
+# Such a transaction keeps its locks after its session, and the server does not
+# say whose it is. It is ended if it is the only one and a drop has waited for
+# a lock, or if no live test can own it.
+for _ in 1 2 3; do
+  [ -n "$names" ] && [ -n "$(rollbacks)" ] || break
+  failure=$(drop 1 2>&1) && exit 0
+  case $failure in *"ERROR 1205"*) ;; *) break ;; esac
+  prepared=$(rollbacks)
+  others=$(sql -e "SELECT COUNT(*) FROM $ledger WHERE NOT ($doomed) AND state IN ('leased', 'building')
+    AND IS_USED_LOCK(CONCAT('$owner_lock', CONVERT(owner USING ascii))) IS NOT NULL")
+  if [ "$others" = 0 ] || [ "$(echo "$prepared" | wc -l)" = 1 ]; then
+    echo "$prepared" | sql --force 2>/dev/null || true
+  fi
+done
+drop 10
