@@ -122,6 +122,9 @@ SELECT format('ALTER ROLE %s RESET %s', coalesce(nullif(setrole, 0)::regrole::te
 	(SELECT string_agg(quote_ident(part), '.') FROM unnest(string_to_array(split_part(setting, '=', 1), '.')) part))
 FROM pg_db_role_setting, unnest(setconfig) setting WHERE setdatabase = 0
 UNION ALL
+SELECT format('ALTER SYSTEM RESET %s', (SELECT string_agg(quote_ident(part), '.') FROM unnest(string_to_array(name, '.')) part))
+FROM pg_file_settings WHERE sourcefile LIKE '%/postgresql.auto.conf'
+UNION ALL
 SELECT format('DROP ROLE IF EXISTS %I', rolname) FROM pg_roles`
 
 func (a *admin) Globals(ctx context.Context) ([]string, error) {
@@ -132,5 +135,5 @@ func (a *admin) DropGlobals(ctx context.Context, globals []string) (err error) {
 	for _, statement := range globals {
 		err = errors.Join(err, a.exec(ctx, statement))
 	}
-	return err
+	return errors.Join(err, a.exec(ctx, "SELECT pg_reload_conf()"))
 }

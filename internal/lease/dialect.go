@@ -236,3 +236,10 @@ type Globals interface {
 	// DropGlobals removes some of those, after the database that made them is gone.
 	DropGlobals(ctx context.Context, globals []string) error
 }
+
+// Restorer is a [Globals] whose list has the server's settings with their
+// values, so that a changed one looks like a new global.
+type Restorer interface {
+	// Restore gives settings the values that they have in an earlier list.
+	Restore(ctx context.Context, earlier []string) error
+}

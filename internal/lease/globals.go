@@ -51,7 +51,7 @@ func (sh *shift) watchingGlobals(ctx context.Context, plan *migration.Plan, e En
 	}
 	defer func() { err = errors.Join(err, sh.abandon(ctx, survey)) }()
 	migrateErr := migrate()
-	made, err := sh.globalsSince(ctx, survey)
+	_, made, err := sh.globalsSince(ctx, survey)
 	if err != nil || len(made) == 0 && !sh.clashes(migrateErr) {
 		return errors.Join(migrateErr, err)
 	}
@@ -137,19 +137,22 @@ func (sh *shift) noteGlobals(ctx context.Context, id string) (Entry, error) {
 	return e, err
 }
 
-func (sh *shift) globalsSince(ctx context.Context, memo Entry) ([]string, error) {
-	var before []string
+// globalsSince returns the memo's globals, and those that it lacks.
+func (sh *shift) globalsSince(ctx context.Context, memo Entry) (before, made []string, err error) {
 	if err := json.Unmarshal([]byte(memo.Note), &before); err != nil {
-		return nil, fmt.Errorf("reading the ledger's %s: %w", memo.ID, err)
+		return nil, nil, fmt.Errorf("reading the ledger's %s: %w", memo.ID, err)
 	}
 	globals, err := sh.admin.(Globals).Globals(ctx)
-	return slices.DeleteFunc(globals, func(g string) bool { return slices.Contains(before, g) }), err
+	return before, slices.DeleteFunc(globals, func(g string) bool { return slices.Contains(before, g) }), err
 }
 
 func (sh *shift) dropGlobalsSince(ctx context.Context, memo Entry) error {
-	made, err := sh.globalsSince(ctx, memo)
+	before, made, err := sh.globalsSince(ctx, memo)
 	if err != nil || len(made) == 0 {
 		return err
 	}
-	return sh.admin.(Globals).DropGlobals(ctx, made)
+	if restorer, ok := sh.admin.(Restorer); ok {
+		err = restorer.Restore(ctx, before)
+	}
+	return errors.Join(err, sh.admin.(Globals).DropGlobals(ctx, made))
 }

@@ -3,10 +3,13 @@
 package mysqlfamily_test
 
 import (
+	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/internal/inventory"
 	"github.com/zukhruf-testing/zukhruf/internal/lease/leasetest"
 	"github.com/zukhruf-testing/zukhruf/mysql"
@@ -28,6 +31,27 @@ func TestASchemaWithAnAccount(t *testing.T) {
 	onBoth(t, func(t *testing.T, d dialect) {
 		t.Run("binds it by its grants", func(t *testing.T) { bindAccount(t, d) })
 		t.Run("is reaped with its grants and logins", func(t *testing.T) { reap(t, d) })
+	})
+}
+
+func TestCodeThatChangesASettingLeavesTheCommonServerAsItWas(t *testing.T) {
+	onBoth(t, func(t *testing.T, d dialect) {
+		// Other tests are on the common server, and mind neither of these.
+		const settings = "SELECT CONCAT(@@GLOBAL.max_connect_errors, ' ', @@GLOBAL.concurrent_insert)"
+		common := d.New(t, mysql.Options{})
+		h := d.New(t, mysql.Options{Schema: schema.Func(func(ctx context.Context, h *database.Handle) error {
+			_, err := h.DB.ExecContext(ctx, "SET GLOBAL max_connect_errors = 777, GLOBAL concurrent_insert = 'ALWAYS'")
+			return err
+		})})
+		if got := value(t, h.DB, settings); got != "777 ALWAYS" {
+			t.Errorf("the schema's server has %s", got)
+		}
+		leasetest.Eventually(t, func() error { // another run may be half way through this test
+			if got := value(t, common.DB, settings); got != "100 AUTO" {
+				return fmt.Errorf("the common server has %s", got)
+			}
+			return nil
+		})
 	})
 }
 

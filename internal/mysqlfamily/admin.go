@@ -42,6 +42,7 @@ var _ interface {
 	lease.Fencer
 	lease.Resetter
 	lease.Globals
+	lease.Restorer
 } = (*admin)(nil)
 
 func (f *flavor) connect(ctx context.Context, server lease.Server) (lease.Admin, error) {

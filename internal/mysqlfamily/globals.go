@@ -2,6 +2,8 @@ package mysqlfamily
 
 import (
 	"context"
+	"errors"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -9,10 +11,11 @@ import (
 )
 
 // Globals spells each account and each database of a schema's own as the end of
-// the DROP statement that removes it.
+// the DROP statement that removes it, and each setting as the statement that sets it.
 func (a *admin) Globals(ctx context.Context) (globals []string, err error) {
 	err = withSession(ctx, a.pool, func(s session) error {
-		results, err := s.queries(ctx, "SELECT user, host FROM "+a.accounts, "SHOW DATABASES")
+		results, err := s.queries(ctx, "SELECT user, host FROM "+a.accounts, "SHOW DATABASES",
+			"SHOW GLOBAL VARIABLES WHERE variable_name NOT LIKE 'gtid%'") // those move by themselves
 		for _, row := range results[0] {
 			switch user, host := row[0], row[1]; {
 			case strings.HasPrefix(user, lease.NamePrefix), host == "" && user == "PUBLIC":
@@ -27,15 +30,43 @@ func (a *admin) Globals(ctx context.Context) (globals []string, err error) {
 				globals = append(globals, "DATABASE IF EXISTS "+ident(row[0]))
 			}
 		}
+		for _, row := range results[2] {
+			value := row[1]
+			if !number.MatchString(value) {
+				value = literal(value)
+			}
+			globals = append(globals, setGlobal+row[0]+" = "+value)
+		}
 		return err
 	})
 	return globals, err
 }
 
+const setGlobal = "SET GLOBAL "
+
+// number matches the values that the server takes only without quotes.
+var number = regexp.MustCompile(`^-?\d+(\.\d+)?$`)
+
+func (a *admin) Restore(ctx context.Context, earlier []string) error {
+	now, err := a.Globals(ctx)
+	if err != nil {
+		return err
+	}
+	for _, global := range earlier {
+		if strings.HasPrefix(global, setGlobal) && !slices.Contains(now, global) {
+			_, setErr := a.pool.ExecContext(ctx, global)
+			err = errors.Join(err, setErr)
+		}
+	}
+	return err
+}
+
 func (a *admin) DropGlobals(ctx context.Context, globals []string) error {
 	var drops []string
 	for _, global := range globals {
-		drops = append(drops, "DROP "+global)
+		if !strings.HasPrefix(global, setGlobal) {
+			drops = append(drops, "DROP "+global)
+		}
 	}
 	return withSession(ctx, a.pool, func(s session) error { return s.exec(ctx, drops...) })
 }
