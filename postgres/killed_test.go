@@ -1,0 +1,67 @@
+//go:build engine
+
+package postgres_test
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/zukhruf-testing/zukhruf/internal/inventory"
+	"github.com/zukhruf-testing/zukhruf/internal/lease/leasetest"
+	"github.com/zukhruf-testing/zukhruf/schema"
+)
+
+func TestAProcessKilledWhileItClonesHarmsNoLaterOne(t *testing.T) {
+	t.Parallel()
+	server := subject.Private(t)
+	migrations := schema.SQL("CREATE TABLE t (n int)")
+	start := server.Child(t, func(t *testing.T, _ string) {
+		for { // until the spares run out
+			server.Lease(t, migrations)
+		}
+	})
+	admin := server.Lease(t, schema.Schema{})
+	_, before := leasetest.Inventory(t, admin)
+	check(t, server.Lease(t, migrations).Cleanup(t.Context()))
+	_, after := leasetest.Inventory(t, admin)
+	template := after[slices.IndexFunc(after, func(d inventory.Database) bool {
+		return d.State == inventory.Template && !slices.ContainsFunc(before, func(old inventory.Database) bool { return old.Name == d.Name })
+	})]
+
+	// A comment locks the template, so that each clone stops in its CREATE DATABASE.
+	lock, err := admin.DB.BeginTx(t.Context(), nil)
+	check(t, err)
+	_, err = lock.Exec("COMMENT ON DATABASE " + template.Name + " IS 'held'")
+	check(t, err)
+	victim := start("")
+	var half string
+	leasetest.Eventually(t, func() error {
+		return admin.DB.QueryRow(`SELECT split_part(query, '"', 2) FROM pg_stat_activity
+			WHERE wait_event = 'object' AND query LIKE 'CREATE DATABASE%' AND application_name <> 'zukhruf ' || $1`, runOf(after, admin.Name)).Scan(&half)
+	})
+	victim.Kill()
+	check(t, lock.Rollback())
+
+	for range 6 {
+		want(t, server.Lease(t, migrations), "INSERT INTO t VALUES (1) RETURNING (SELECT count(*) FROM t)", "0")
+	}
+	leasetest.Eventually(t, func() error {
+		if _, listed := leasetest.Inventory(t, admin); runOf(listed, half) != "" {
+			return errors.New("the ledger still lists the half-made clone")
+		}
+		if value(t, admin, "SELECT count(*) FROM pg_database WHERE datname = $1", half) != "0" {
+			return fmt.Errorf("the half-made clone %s is still there", half)
+		}
+		return nil
+	})
+}
+
+// runOf returns the run of the named database, or "" if it is not listed.
+func runOf(databases []inventory.Database, name string) string {
+	if i := slices.IndexFunc(databases, func(d inventory.Database) bool { return d.Name == name }); i >= 0 {
+		return databases[i].Run
+	}
+	return ""
+}
