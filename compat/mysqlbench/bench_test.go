@@ -22,7 +22,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/schema"
 )
 
-// password lets the peer in to the fixture's server.
+// password is that of the peer's containers.
 const password = "benchmark"
 
 // inARow is how many tests one operation runs, so that it pays for the work behind them.
@@ -30,18 +30,24 @@ const inARow = 100
 
 func BenchmarkMySQL(b *testing.B) {
 	shared(b, func(b *testing.B, s schema.Schema) *database.Handle {
-		return mysql.New(b, mysql.Options{Schema: s, Password: password})
+		return mysql.New(b, mysql.Options{Schema: s})
 	})
 }
 
 func BenchmarkMariaDB(b *testing.B) {
 	shared(b, func(b *testing.B, s schema.Schema) *database.Handle {
-		return mariadb.New(b, mariadb.Options{Schema: s, Password: password})
+		return mariadb.New(b, mariadb.Options{Schema: s})
 	})
 }
 
 // shared compares New with creating and migrating a database on the same server.
 func shared(b *testing.B, acquire func(*testing.B, schema.Schema) *database.Handle) {
+	// A schema's code is told the server's random password, which lets the peer in.
+	var password string
+	check(b, acquire(b, schema.Func(func(_ context.Context, h *database.Handle) error {
+		password = h.Password
+		return nil
+	})).Cleanup(b.Context()))
 	eachWorkload(b, func(b *testing.B, w workload.Workload) {
 		script := w.Script()
 		migrations := schema.SQL(script)
