@@ -3,13 +3,17 @@
 package postgres_test
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
 	"testing"
 
+	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/inventory"
 	"github.com/zukhruf-testing/zukhruf/internal/lease/leasetest"
+	"github.com/zukhruf-testing/zukhruf/postgres"
 	"github.com/zukhruf-testing/zukhruf/schema"
 )
 
@@ -64,4 +68,28 @@ func runOf(databases []inventory.Database, name string) string {
 		return databases[i].Run
 	}
 	return ""
+}
+
+func TestAHalfMadeDataFolderGoesWithItsRun(t *testing.T) {
+	t.Parallel()
+	e := (*engine.Engine)(docker.Default(t))
+	victim := subject.Private(t).Child(t, func(t *testing.T, key string) {
+		folder, err := inventory.BeginFolder(t.Context(), e, key, postgres.DefaultImage, "secret")
+		check(t, err)
+		docker.Default(t).Start(t, docker.Options{
+			Image: postgres.DefaultImage, Entrypoint: []string{"sleep", "600"},
+			Mounts: []docker.Mount{{Source: folder.Volume, Target: "/data"}},
+		})
+		leasetest.Say(folder.Volume)
+		leasetest.Hold()
+	})(rand.Text())
+	volume := victim.Hear()[0]
+	victim.Kill()
+	leasetest.Eventually(t, func() error {
+		folders, err := inventory.Folders(t.Context(), e)
+		if slices.ContainsFunc(folders, func(f *inventory.Folder) bool { return f.Volume == volume }) {
+			return fmt.Errorf("volume %s is still there", volume)
+		}
+		return err
+	})
 }

@@ -37,6 +37,7 @@ type Folder struct {
 
 	engine *engine.Engine
 	key    string
+	draft  *run.Note // until it is complete
 }
 
 func folderOf(e *engine.Engine, v volume.Volume) *Folder {
@@ -69,15 +70,26 @@ func FindFolder(ctx context.Context, e *engine.Engine, key string) (*Folder, err
 	return folder, nil
 }
 
-// BeginFolder makes the empty volume of a folder.
+// BeginFolder makes the empty volume of a folder, which goes with the current
+// run unless it is completed.
 func BeginFolder(ctx context.Context, e *engine.Engine, key, image, password string) (*Folder, error) {
-	labels := label.OfShared()
-	labels[keyLabel], labels[imageLabel], labels[passwordLabel] = key, image, password
-	made, err := e.API().VolumeCreate(ctx, client.VolumeCreateOptions{Name: pointerName(key) + "-" + run.RandomID(), Labels: labels})
+	r, err := run.Current()
 	if err != nil {
 		return nil, err
 	}
-	return folderOf(e, made.Volume), nil
+	note, err := r.Intend(e, run.Draft, pointerName(key)+"-"+run.RandomID(), "")
+	if err != nil {
+		return nil, err
+	}
+	labels := label.OfShared()
+	labels[keyLabel], labels[imageLabel], labels[passwordLabel], labels[label.Maker] = key, image, password, r.ID
+	made, err := e.API().VolumeCreate(ctx, client.VolumeCreateOptions{Name: note.Name, Labels: labels})
+	if err != nil {
+		return nil, err
+	}
+	folder := folderOf(e, made.Volume)
+	folder.draft = note
+	return folder, note.Advance(run.Made)
 }
 
 // Complete marks the folder ready. It returns the folder that its key now
@@ -88,6 +100,8 @@ func (f *Folder) Complete(ctx context.Context) (*Folder, error) {
 	_, createErr := f.engine.API().VolumeCreate(ctx, client.VolumeCreateOptions{Name: pointerName(f.key), Labels: labels})
 	ready, err := FindFolder(ctx, f.engine, f.key)
 	switch {
+	case ready != nil && ready.Volume == f.Volume:
+		return ready, f.draft.Forget()
 	case ready != nil || err != nil:
 		return ready, err
 	case createErr != nil:

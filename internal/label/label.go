@@ -9,6 +9,8 @@ const (
 	Run = Prefix + "run"
 	// Shared is "1" on what outlives runs: shared servers and their network.
 	Shared = Prefix + "shared"
+	// Maker holds the id of the run that made a shared volume.
+	Maker = Prefix + "maker"
 	// Config holds a shared server's fingerprint.
 	Config = Prefix + "config"
 	// Build holds the name of the image whose build made a layer.

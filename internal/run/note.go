@@ -28,6 +28,8 @@ const (
 	Databases Kind = "databases"
 	// Shared is a shared server that the run uses. It is not idle while the run lives.
 	Shared Kind = "shared"
+	// Draft is a shared volume that the run is still filling.
+	Draft Kind = "draft"
 	// Labelled is whatever another API made with the run's labels.
 	Labelled Kind = "labelled"
 )

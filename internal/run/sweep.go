@@ -52,6 +52,8 @@ func (s *sweep) run(ctx context.Context, at *site) (err error) {
 			errs = append(errs, n.Advance(Swept))
 		case n.Kind == Directory:
 			errs = append(errs, s.record.RemoveDirectory(ctx, n))
+		case n.Kind == Draft:
+			errs = append(errs, s.removeDraft(ctx, n))
 		case n.Stage == Pending && !s.seen[thing{n.Kind, n.Name}] && s.listed.Sub(n.Written).Abs() < settleLimit:
 			s.unsettled = true
 		default:
@@ -84,6 +86,23 @@ func (s *sweep) removeLabelled(ctx context.Context, at *site) error {
 		s.seen[thing{o.Kind, o.Name}] = true
 	}
 	return RemoveObjects(ctx, s.engine, slices.DeleteFunc(objects, func(o Object) bool { return spared[thing{o.Kind, o.Name}] }))
+}
+
+// removeDraft leaves a volume that a container still has: it was completed, or
+// its container is kept.
+func (s *sweep) removeDraft(ctx context.Context, n *Note) error {
+	found, err := s.engine.API().VolumeInspect(ctx, n.Name, client.VolumeInspectOptions{})
+	switch labels := found.Volume.Labels; {
+	case errdefs.IsNotFound(err) && n.Stage == Pending && time.Since(n.Written).Abs() < settleLimit:
+		s.unsettled = true
+		return nil
+	case err == nil && labels[label.Maker] == s.record.ID && !label.Newer(labels):
+		err = s.engine.RemoveVolume(ctx, n.Name)
+	}
+	if err != nil && !errdefs.IsNotFound(err) && !errdefs.IsConflict(err) {
+		return err
+	}
+	return n.Forget()
 }
 
 func (s *sweep) dropDatabases(ctx context.Context) error {
