@@ -22,7 +22,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/schema"
 )
 
-// password is that of the peer's containers.
+// password is for the servers that are given one.
 const password = "benchmark"
 
 // inARow is how many tests one operation runs, so that it pays for the work behind them.
@@ -37,6 +37,21 @@ func BenchmarkMySQL(b *testing.B) {
 func BenchmarkMariaDB(b *testing.B) {
 	shared(b, func(b *testing.B, s schema.Schema) *database.Handle {
 		return mariadb.New(b, mariadb.Options{Schema: s})
+	})
+}
+
+// BenchmarkGivenPassword measures the slower reset that a password of the
+// user's, or an existing server, calls for.
+func BenchmarkGivenPassword(b *testing.B) {
+	b.Run("MySQL", func(b *testing.B) {
+		shared(b, func(b *testing.B, s schema.Schema) *database.Handle {
+			return mysql.New(b, mysql.Options{Schema: s, Password: password})
+		})
+	})
+	b.Run("MariaDB", func(b *testing.B) {
+		shared(b, func(b *testing.B, s schema.Schema) *database.Handle {
+			return mariadb.New(b, mariadb.Options{Schema: s, Password: password})
+		})
 	})
 }
 
