@@ -39,7 +39,7 @@ func TestAppsAreUniqueAndTakeTheirResourcesWithThem(t *testing.T) {
 func TestAConfigComesBackAsItWasSent(t *testing.T) {
 	c := newClient(t)
 	reply := c.ok("POST", app+"/machines", `{"name":"web","region":"lhr","skip_service_registration":true,
-		"config":{"image":"ghcr.io/acme/web:3","checks":{"up":{"interval":9007199254740993}},"novel":["<b>"]}}`)
+		"config":{"image":"registry.example.com/acme/web:3","checks":{"up":{"interval":9007199254740993}},"novel":["<b>"]}}`)
 	for _, want := range []string{`"interval":9007199254740993`, `"novel":["<b>"]`, `"memory_mb":256`} {
 		if !strings.Contains(reply.Body, want) {
 			t.Errorf("%v lacks %s", reply, want)
@@ -47,7 +47,7 @@ func TestAConfigComesBackAsItWasSent(t *testing.T) {
 	}
 	m := decode[machine](c, reply)
 	c.equal("the machine", []any{m.Name, m.Region, m.Cordoned}, []any{"web", "lhr", true})
-	c.equal("its image", m.ImageRef, map[string]string{"registry": "ghcr.io", "repository": "acme/web", "tag": "3"})
+	c.equal("its image", m.ImageRef, map[string]string{"registry": "registry.example.com", "repository": "acme/web", "tag": "3"})
 	c.want(http.StatusConflict, "POST", app+"/machines", `{"name":"web","config":{"image":"x"}}`)
 }
 
