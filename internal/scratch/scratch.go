@@ -87,7 +87,7 @@ func (d *Dir) Remove() error {
 	return errors.Join(d.lock.Close(), os.RemoveAll(d.Path))
 }
 
-// Keep lets the directory outlive the process, until [Prune].
+// Keep lets the directory outlive the process, until `zukhruf prune` finds it among the [Prunable].
 func (d *Dir) Keep() error {
 	return errors.Join(os.WriteFile(filepath.Join(d.Path, keptName), nil, 0o600), d.lock.Close())
 }

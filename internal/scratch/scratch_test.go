@@ -102,6 +102,6 @@ func TestASweepTakesOnlyWhatADeadOwnerLeft(t *testing.T) {
 	t.Setenv("TMP", root)
 	own := filled(t)
 	must(t, holdsOnly(root, append([]string{own.Path, kept}, spared...)...))
-	must(t, Prune(), holdsOnly(root, append([]string{own.Path}, spared...)...))
+	must(t, remove(Prunable()), holdsOnly(root, append([]string{own.Path}, spared...)...))
 	must(t, own.Remove(), own.Remove(), holdsOnly(root, spared...))
 }

@@ -58,9 +58,6 @@ func Prunable() ([]string, error) {
 	return find(os.TempDir(), func(dir string) bool { return kept(dir) || abandoned(dir) })
 }
 
-// Prune removes them.
-func Prune() error { return remove(Prunable()) }
-
 func sweep(root string, doomed func(dir string) bool) error { return remove(find(root, doomed)) }
 
 func remove(dirs []string, err error) error {
