@@ -169,7 +169,7 @@ func TestAServerThatCannotBeAskedStaysAndHoldsUpNoOther(t *testing.T) {
 func TestPruneRemovesCachesOnRequest(t *testing.T) {
 	newWorld(t)
 	command(t, "prune -caches", 0, "removed cached data folder")
-	command(t, "ps", 0, "No cached data folders.", "No kept fixtures.")
+	command(t, "ps", 0, "No cached data folders.", "No kept fixtures.", "idle") // an idle server goes only with -servers
 	command(t, "prune -caches", 0, "Nothing to remove.")
 }
 
