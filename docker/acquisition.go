@@ -3,7 +3,6 @@ package docker
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync/atomic"
 	"testing"
 
@@ -56,10 +55,7 @@ func acquireFixture[H any](t testing.TB, e *Engine, what string, inner func(cont
 	})
 	handle, err := inner(ctx, a)
 	if err != nil {
-		if errors.Is(err, context.DeadlineExceeded) && ctx.Err() != nil && !errors.Is(err, acquire.ErrDeadline) {
-			err = fmt.Errorf("%w: %w", context.Cause(ctx), err)
-		}
-		t.Fatalf("%s: %v", what, a.engine.Explain(err))
+		t.Fatalf("%s: %v", what, a.engine.Explain(acquire.Explain(ctx, err)))
 	}
 	acquired = true
 	return handle

@@ -5,6 +5,7 @@ package acquire
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"sync"
 	"testing"
@@ -31,6 +32,15 @@ func Context(t testing.TB) (context.Context, context.CancelFunc) {
 	}
 	reserve := min(max(time.Until(deadline)/10, 500*time.Millisecond), time.Until(deadline)/2, 10*time.Second)
 	return context.WithDeadlineCause(context.Background(), deadline.Add(-reserve), ErrDeadline)
+}
+
+// Explain adds to err why ctx ended, unless it has not or err says so already.
+// Drivers and clients report only that it did, each in its own words.
+func Explain(ctx context.Context, err error) error {
+	if cause := context.Cause(ctx); cause != nil && !errors.Is(err, cause) {
+		return fmt.Errorf("%w: %w", cause, err)
+	}
+	return err
 }
 
 // OutsideBubble fails a test that is in a synctest bubble. Connections and

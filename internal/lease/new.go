@@ -25,7 +25,7 @@ func (d *Dialect) New(t testing.TB, o Options) *database.Handle {
 	defer cancel()
 	h, err := d.lease(ctx, t, o)
 	if err != nil {
-		t.Fatalf("%s.New: %v", d.Name, explain(ctx, err))
+		t.Fatalf("%s.New: %v", d.Name, acquire.Explain(ctx, err))
 	}
 	return h
 }
@@ -132,12 +132,4 @@ func leaseFrom(ctx context.Context, t testing.TB, plan *migration.Plan, from sou
 			servers.forget(key, s)
 		}
 	}
-}
-
-// explain says why ctx ended, if that is what err reports.
-func explain(ctx context.Context, err error) error {
-	if cause := context.Cause(ctx); cause != nil && !errors.Is(err, cause) {
-		return fmt.Errorf("%w: %w", cause, err)
-	}
-	return err
 }

@@ -24,7 +24,7 @@ func (d *Dialect) Start(t testing.TB, o Options) *database.Handle {
 	defer cancel()
 	h, err := d.dedicate(ctx, t, o)
 	if err != nil {
-		t.Fatalf("%s.Start: %v", d.Name, explain(ctx, err))
+		t.Fatalf("%s.Start: %v", d.Name, acquire.Explain(ctx, err))
 	}
 	return h
 }
