@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -43,11 +44,29 @@ func Lock(ctx context.Context, key string) (unlock func(), err error) {
 		return nil, err
 	}
 	lock := flock.New(filepath.Join(dir, fmt.Sprintf("%x", sha256.Sum256([]byte(key)))[:32]))
-	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
-		if ctx.Err() != nil {
-			return nil, fmt.Errorf("waiting for another process to finish with %s: %w", key, context.Cause(ctx))
+	for {
+		if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
+			if ctx.Err() != nil {
+				return nil, fmt.Errorf("waiting for another process to finish with %s: %w", key, context.Cause(ctx))
+			}
+			return nil, Unwritable(dir, err)
 		}
-		return nil, Unwritable(dir, err)
+		if stillNamed(lock) {
+			break
+		}
+		_ = lock.Close()
 	}
-	return func() { _ = lock.Close() }, nil
+	// Keys come and go, so the file must too. Windows removes no open file, and keeps it.
+	return sync.OnceFunc(func() {
+		_ = os.Remove(lock.Path())
+		_ = lock.Close()
+	}), nil
+}
+
+// stillNamed is false if the last holder removed the file between our opening
+// and our locking it.
+func stillNamed(lock *flock.Flock) bool {
+	held, heldErr := lock.Stat()
+	named, err := os.Stat(lock.Path())
+	return heldErr == nil && err == nil && os.SameFile(held, named)
 }
