@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/moby/moby/api/types/container"
@@ -21,7 +22,8 @@ import (
 const probeTimeout = 5 * time.Second
 
 // Check returns nil once a service is ready. It is polled until then, unless
-// it returns an error marked with [async.Permanent].
+// it returns an error marked with [async.Permanent]. Its context lasts for the
+// whole wait, so a check that can hang sets a shorter limit of its own.
 type Check func(context.Context, *Service) error
 
 // ReadyHTTP passes when a GET of path on the main port is answered with a
@@ -94,13 +96,38 @@ func (m *lineMatcher) Write(p []byte) (int, error) {
 }
 
 // ReadyExec passes when the command, run in the container with no shell, exits
-// with code 0.
+// with code 0. If the command hangs, another is started beside it, and the first
+// to end decides.
 func ReadyExec(command ...string) Check {
 	return func(ctx context.Context, s *Service) error {
 		if len(command) == 0 {
 			return async.Permanent(errors.New("ReadyExec has no command"))
 		}
-		return s.Command(ctx, command...).Run()
+		patience := min(max(s.timeout/10, time.Second), probeTimeout)
+		return firstToEnd(ctx, patience, func(ctx context.Context) error { return s.Command(ctx, command...).Run() })
+	}
+}
+
+// firstToEnd starts probe again whenever patience, which doubles, runs out. A
+// time limit would fail a command that is merely slow, and would not stop it.
+func firstToEnd(ctx context.Context, patience time.Duration, probe func(context.Context) error) error {
+	var probes sync.WaitGroup
+	defer probes.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	first := make(chan error, 1)
+	for ; ; patience *= 2 {
+		probes.Go(func() {
+			select {
+			case first <- probe(ctx):
+			default:
+			}
+		})
+		select {
+		case err := <-first:
+			return err
+		case <-time.After(patience):
+		}
 	}
 }
 
