@@ -208,3 +208,10 @@ func TestAnAcquisitionInASynctestBubbleIsRefused(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) { eng.Serve(t, serving("http 80 x + idle")) })
 	}, "-test.timeout=10s"), "acquire it before synctest.Test")
 }
+
+func TestExposingInASynctestBubbleIsRefused(t *testing.T) {
+	t.Parallel()
+	childtest.Fails(t, childtest.Command(t, func(t *testing.T) {
+		synctest.Test(t, func(t *testing.T) { eng.Expose(t, "127.0.0.1:1") })
+	}, "-test.timeout=10s"), "acquire it before synctest.Test")
+}

@@ -14,6 +14,7 @@ import (
 // process. An ssh:// engine needs "GatewayPorts clientspecified" in its sshd.
 func (e *Engine) Expose(t testing.TB, addr string) string {
 	t.Helper()
+	acquire.OutsideBubble(t)
 	ctx, cancel := acquire.Context(t)
 	defer cancel()
 	exposure, err := e.inner().Expose(ctx, addr)
