@@ -1,7 +1,6 @@
 package docker
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -10,16 +9,11 @@ import (
 	"io"
 	"io/fs"
 	"path"
-	"path/filepath"
-	"slices"
-	"strings"
 	"testing"
 
 	"github.com/moby/moby/api/types/build"
 	"github.com/moby/moby/api/types/jsonstream"
 	"github.com/moby/moby/client"
-	"github.com/moby/patternmatcher"
-	"github.com/moby/patternmatcher/ignorefile"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
 	"github.com/zukhruf-testing/zukhruf/internal/dockerfile"
@@ -59,8 +53,9 @@ func (e *Engine) Build(t testing.TB, o BuildOptions) *Image {
 		if err != nil {
 			return nil, err
 		}
-		for _, base := range b.bases {
-			if _, err := a.engine.EnsureImage(ctx, base, b.platform, a.report); err != nil {
+		for _, needed := range b.images {
+			platform, _ := parsePlatform(needed.Platform) // the builder knows more spellings, and judges them
+			if _, err := a.engine.EnsureImage(ctx, needed.Name, cmp.Or(platform, b.platform), a.report); err != nil {
 				return nil, err
 			}
 		}
@@ -89,7 +84,7 @@ func (i *Image) Cleanup(ctx context.Context) error { return i.owned.remove(ctx) 
 type imageBuild struct {
 	options  client.ImageBuildOptions
 	files    []packed
-	bases    []string
+	images   []dockerfile.Image
 	platform *ocispec.Platform
 }
 
@@ -108,7 +103,7 @@ func newBuild(o BuildOptions, name string, labels map[string]string) (*imageBuil
 	}
 	// A label of its own keeps this build from sharing layers that another's cleanup would remove.
 	labels[label.Build] = name
-	prepared, err := dockerfile.Prepare(string(text), o.Args, labels)
+	prepared, err := dockerfile.Prepare(string(text), o.Target, o.Args, labels)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}
@@ -116,7 +111,7 @@ func newBuild(o BuildOptions, name string, labels map[string]string) (*imageBuil
 	if err != nil {
 		return nil, fmt.Errorf("reading .dockerignore: %w", err)
 	}
-	b := &imageBuild{bases: prepared.Bases, platform: platform, options: client.ImageBuildOptions{
+	b := &imageBuild{images: prepared.Images, platform: platform, options: client.ImageBuildOptions{
 		Tags: []string{name}, Dockerfile: sentDockerfile, Target: o.Target, BuildArgs: map[string]*string{},
 		Remove: true, ForceRemove: true, Version: build.BuilderV1,
 	}}
@@ -132,47 +127,6 @@ func newBuild(o BuildOptions, name string, labels map[string]string) (*imageBuil
 		{Target: ".dockerignore", Content: []byte(sentDockerfile + "\n.dockerignore\n")},
 	})...)
 	return b, nil
-}
-
-// readIgnored prefers the Dockerfile's own ignore file, as docker build does.
-func readIgnored(context fs.FS, dockerfile string) (func(string, fs.DirEntry) (bool, error), error) {
-	text, err := fs.ReadFile(context, dockerfile+".dockerignore")
-	if errors.Is(err, fs.ErrNotExist) {
-		text, err = fs.ReadFile(context, ".dockerignore")
-	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	patterns, err := ignorefile.ReadAll(bytes.NewReader(text))
-	if err != nil {
-		return nil, err
-	}
-	matcher, err := patternmatcher.New(append(patterns, ".dockerignore"))
-	if err != nil {
-		return nil, err
-	}
-	return func(name string, entry fs.DirEntry) (bool, error) {
-		if name == "." { // which patterns such as * match
-			return false, nil
-		}
-		if entry.Type() == fs.ModeSocket { // no archive can hold one
-			return true, nil
-		}
-		ignored, err := matcher.MatchesOrParentMatches(name)
-		if ignored && entry.IsDir() && !mayReturn(matcher, name) {
-			return true, fs.SkipDir
-		}
-		return ignored, err
-	}, nil
-}
-
-// mayReturn reports whether a pattern with ! could bring back something under dir.
-func mayReturn(matcher *patternmatcher.PatternMatcher, dir string) bool {
-	return slices.ContainsFunc(matcher.Patterns(), func(p *patternmatcher.Pattern) bool {
-		pattern := filepath.ToSlash(p.String())
-		anywhere := strings.ContainsAny(path.Dir(pattern), "*?[") || strings.Contains(pattern, "**")
-		return p.Exclusion() && (anywhere || strings.HasPrefix(pattern, dir+"/"))
-	})
 }
 
 // send runs the build. It is finished if the engine has certainly stopped working on it.

@@ -5,11 +5,13 @@ package docker_test
 import (
 	"bytes"
 	"encoding/json"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/fstest"
 
 	"github.com/moby/moby/api/types/container"
 
@@ -20,12 +22,12 @@ import (
 )
 
 // quirky returns an engine on which tamper handles the calls with this method
-// and end of path, and their count.
+// and end of path, and their count. Empty ones match all.
 func quirky(t *testing.T, method, suffix string, tamper func(n int32, w http.ResponseWriter, r *http.Request, engine http.Handler)) (*docker.Engine, *atomic.Int32) {
 	var calls atomic.Int32
 	dial := (*engine.Engine)(docker.At(t, emulated(t).Host)).API().Dialer()
 	return docker.At(t, relaytest.Start(t, dial, func(w http.ResponseWriter, r *http.Request, engine http.Handler) {
-		if r.Method == method && strings.HasSuffix(r.URL.Path, suffix) {
+		if strings.HasPrefix(r.Method, method) && strings.HasSuffix(r.URL.Path, suffix) {
 			tamper(calls.Add(1), w, r, engine)
 		} else {
 			engine.ServeHTTP(w, r)
@@ -120,4 +122,30 @@ func TestRacingAcquisitionsPullOnce(t *testing.T) {
 		}
 	})
 	equal(t, "the pulls", pulls.Load(), 1)
+}
+
+// The containerd image store holds several platforms under one name, and
+// describes the engine's own unless it is asked for another.
+func TestABaseThatIsThereBesideTheEnginesOwnPlatformIsNotPulled(t *testing.T) {
+	t.Parallel()
+	e, _ := quirky(t, "", "", func(_ int32, w http.ResponseWriter, r *http.Request, engine http.Handler) {
+		switch {
+		case strings.HasSuffix(r.URL.Path, "/images/create"):
+			http.Error(w, "it was pulled", http.StatusForbidden)
+		case strings.HasSuffix(r.URL.Path, "/build"):
+			http.Error(w, "it was built", http.StatusForbidden)
+		case strings.Contains(r.URL.Query().Get("platform"), "s390x"):
+			_, _ = io.WriteString(w, `{"Os":"linux","Architecture":"s390x"}`)
+		default:
+			engine.ServeHTTP(w, r)
+		}
+	})
+	for _, c := range []struct{ from, platform, want string }{
+		{emulatedProbe, "linux/s390x", "it was built"},
+		{emulatedProbe, "linux/riscv64", "it was pulled"},
+		{"--platform=linux/s390x " + emulatedProbe, "linux/riscv64", "it was built"},
+	} {
+		o := docker.BuildOptions{Context: fstest.MapFS{"Dockerfile": {Data: []byte("FROM " + c.from)}}, Platform: c.platform}
+		spytest.Fails(t, func(t testing.TB) { e.Build(t, o) }, c.want)
+	}
 }

@@ -28,9 +28,10 @@ const maxSetbacks = 1000
 // acquisition runs the readiness check.
 //
 // The test's cleanup only disconnects. The server stays until docker stop,
-// which also removes it, until zukhruf prune, or until [Service.Remove]. So it
-// cannot use a volume, network or directory that belongs to a run. The image
-// counts by its name: stop the server to get a newer image behind the same tag.
+// which also removes it, until zukhruf prune -servers, or until
+// [Service.Remove]. So it cannot use a volume, network, directory or image that
+// belongs to a run. The image counts by its name: stop the server to get a newer
+// image behind the same tag.
 func (e *Engine) Reuse(t testing.TB, o Options) *Service {
 	t.Helper()
 	return acquireFixture(t, e, "shared "+containerOf(o.Image), func(ctx context.Context, a *acquisition) (*Service, error) {

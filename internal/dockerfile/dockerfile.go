@@ -8,6 +8,7 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -21,70 +22,114 @@ var (
 
 // Prepared is a Dockerfile that is ready to send.
 type Prepared struct {
-	Text  string
-	Bases []string // the images that its stages start from
+	Text   string
+	Images []Image // those that the build needs the engine to have
+}
+
+// Image is one that a stage starts from, or copies from.
+type Image struct {
+	Name     string
+	Platform string // empty for the build's
 }
 
 // Prepare adds labels at the start of every stage, so that each layer and each
 // step's container has them. It refuses, by name and line, what only BuildKit
-// can build: the classic builder would misread some of that in silence.
-func Prepare(text string, args, labels map[string]string) (Prepared, error) {
-	text = strings.TrimPrefix(text, "\ufeff")
+// can build: the classic builder would misread some of that in silence. The
+// build ends with the stage target, or else with the last.
+func Prepare(text, target string, args, labels map[string]string) (Prepared, error) {
+	all := instructions(strings.TrimPrefix(text, "\ufeff"))
 	labelLine := "LABEL"
 	for _, key := range slices.Sorted(maps.Keys(labels)) {
 		labelLine += " " + key + "=" + labels[key]
 	}
-	var p Prepared
 	var out strings.Builder
-	stages := map[string]bool{"scratch": true}
-	defaults, inStage := map[string]string{}, false
-	for _, in := range instructions(text) {
-		out.WriteString(in.source)
-		if len(in.words) < 2 {
-			continue
-		}
+	for _, in := range all {
 		if feature := in.needsBuildKit(args); feature != "" {
 			return Prepared{}, fmt.Errorf("line %d: %s needs BuildKit, which the Engine API alone cannot drive; build the image with docker build, and give its name", in.line, feature)
 		}
-		operands := slices.DeleteFunc(slices.Clone(in.words[1:]), func(w string) bool { return strings.HasPrefix(w, "--") })
-		switch keyword := strings.ToUpper(in.words[0]); {
-		case keyword == "ARG" && !inStage: // FROM sees no stage's arguments
-			for _, operand := range operands {
-				if key, value, ok := strings.Cut(operand, "="); ok {
-					defaults[key] = strings.Trim(value, `"'`)
-				}
-			}
-		case keyword == "FROM" && len(operands) > 0:
-			inStage = true
-			maps.Copy(defaults, args)
-			if base, known := expand(operands[0], defaults); known && !stages[strings.ToLower(base)] {
-				p.Bases = append(p.Bases, base)
-			}
-			if len(operands) == 3 {
-				stages[strings.ToLower(operands[2])] = true
-			}
+		out.WriteString(in.source)
+		if in.beginsStage() {
 			out.WriteString(labelLine + "\n")
 		}
 	}
-	p.Text = out.String()
-	return p, nil
+	return Prepared{Text: out.String(), Images: imagesOf(all, target, args)}, nil
 }
 
-// expand does plain substitution only. What it does not know, the builder pulls.
-func expand(word string, values map[string]string) (expanded string, known bool) {
-	known = true
-	expanded = os.Expand(word, func(key string) string {
+func imagesOf(all []instruction, target string, args map[string]string) (images []Image) {
+	stages := map[string]bool{"scratch": true}
+	values, inStage := map[string]string{}, false
+	for _, in := range all {
+		switch {
+		case in.keyword == "ARG" && !inStage: // FROM sees no stage's arguments
+			for _, operand := range in.operands {
+				if key, value, ok := strings.Cut(operand, "="); ok {
+					values[key] = strings.Trim(value, `"'`)
+				}
+			}
+		case in.beginsStage():
+			if inStage && stages[strings.ToLower(target)] {
+				return images
+			}
+			maps.Copy(values, args)
+			if base := expand(in.operands[0], values); base != "" && !stages[strings.ToLower(base)] {
+				images = append(images, Image{base, expand(in.flag("platform"), values)})
+			}
+			if len(in.operands) == 3 {
+				stages[strings.ToLower(in.operands[2])] = true
+			}
+			inStage = true
+		case in.keyword == "COPY":
+			from := expand(in.flag("from"), nil)
+			if _, notNumber := strconv.Atoi(from); from != "" && notNumber != nil && !stages[strings.ToLower(from)] {
+				images = append(images, Image{Name: from})
+			}
+		}
+	}
+	return images
+}
+
+// expand does plain substitution only, and returns "" for a word that needs
+// more. What is not known here, the builder pulls.
+func expand(word string, values map[string]string) string {
+	known := true
+	expanded := os.Expand(word, func(key string) string {
 		value, ok := values[key]
 		known = known && ok && !strings.Contains(value, "$")
 		return value
 	})
-	return expanded, known
+	if !known || strings.ContainsAny(expanded, `"'`) {
+		return ""
+	}
+	return expanded
 }
 
 type instruction struct {
-	line   int
-	source string // its lines as written, ending in a newline
-	words  []string
+	line            int
+	source          string // its lines as written, ending in a newline
+	keyword         string // in upper case; empty for a comment or a blank line
+	flags, operands []string
+}
+
+func newInstruction(line int, source string, words []string) instruction {
+	in := instruction{line: line, source: source}
+	if len(words) > 0 {
+		in.keyword, in.operands = strings.ToUpper(words[0]), words[1:]
+	}
+	for len(in.operands) > 0 && strings.HasPrefix(in.operands[0], "--") {
+		in.flags, in.operands = append(in.flags, in.operands[0]), in.operands[1:]
+	}
+	return in
+}
+
+func (in instruction) beginsStage() bool { return in.keyword == "FROM" && len(in.operands) > 0 }
+
+func (in instruction) flag(name string) string {
+	for _, flag := range in.flags {
+		if value, ok := strings.CutPrefix(flag, "--"+name+"="); ok {
+			return strings.Trim(value, `"'`)
+		}
+	}
+	return ""
 }
 
 func instructions(text string) []instruction {
@@ -96,7 +141,7 @@ func instructions(text string) []instruction {
 	var source, joined strings.Builder
 	number, first := 0, 1
 	end := func() {
-		all = append(all, instruction{first, source.String(), strings.Fields(joined.String())})
+		all = append(all, newInstruction(first, source.String(), strings.Fields(joined.String())))
 		source.Reset()
 		joined.Reset()
 		first = number + 1
@@ -120,7 +165,7 @@ func instructions(text string) []instruction {
 }
 
 func (in instruction) needsBuildKit(args map[string]string) string {
-	keyword, rest := strings.ToUpper(in.words[0]), strings.Join(in.words[1:], " ")
+	keyword, rest := in.keyword, strings.Join(slices.Concat(in.flags, in.operands), " ")
 	for _, use := range automaticArg.FindAllStringSubmatch(rest, -1) {
 		if _, given := args[use[1]]; !given || keyword == "FROM" {
 			return "the automatic argument " + use[1]
@@ -129,10 +174,7 @@ func (in instruction) needsBuildKit(args map[string]string) string {
 	if keyword != "RUN" && keyword != "COPY" && keyword != "ADD" {
 		return ""
 	}
-	for _, word := range in.words[1:] {
-		if !strings.HasPrefix(word, "--") {
-			break
-		}
+	for _, word := range in.flags {
 		if flag := buildKitFlag.FindString(word); flag != "" {
 			return keyword + " " + flag
 		}

@@ -104,12 +104,23 @@ func (e *Engine) pullFirst(ctx context.Context, sources []string, platform *ocis
 	return "", errors.Join(errs...)
 }
 
+// inspectImage gives "not found" unless the engine has the image for platform.
+// The description is of the name as a whole, so its ID is good for a create.
 func (e *Engine) inspectImage(ctx context.Context, ref string, platform *ocispec.Platform) (image.InspectResponse, error) {
 	found, err := e.api.ImageInspect(ctx, ref)
-	if err == nil && platform != nil && (found.Os != platform.OS || found.Architecture != platform.Architecture) {
-		err = errdefs.ErrNotFound
+	if err != nil || platform == nil || isFor(found, platform) {
+		return found.InspectResponse, err
 	}
-	return found.InspectResponse, err
+	// The containerd image store may have that platform too, under the same
+	// name. Before API 1.49 it cannot be asked, and the pull is repeated.
+	if other, err := e.api.ImageInspect(ctx, ref, client.ImageInspectWithPlatform(platform)); err != nil || !isFor(other, platform) {
+		return image.InspectResponse{}, errdefs.ErrNotFound
+	}
+	return found.InspectResponse, nil
+}
+
+func isFor(found client.ImageInspectResult, platform *ocispec.Platform) bool {
+	return found.Os == platform.OS && found.Architecture == platform.Architecture
 }
 
 func (e *Engine) pull(ctx context.Context, ref string, o client.ImagePullOptions, progress *pullProgress) error {
