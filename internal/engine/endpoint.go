@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"net"
 	"net/url"
@@ -30,6 +31,24 @@ type Endpoint struct {
 func (ep Endpoint) Scheme() string {
 	scheme, _, _ := strings.Cut(ep.Host, "://")
 	return scheme
+}
+
+// Listening reports whether anything accepts connections at a unix or tcp
+// endpoint. Of one behind ssh it assumes so.
+func (ep Endpoint) Listening(ctx context.Context) bool {
+	if ep.Scheme() == "ssh" {
+		return true
+	}
+	u, err := client.ParseHostURL(ep.Host)
+	if err != nil {
+		return false
+	}
+	conn, err := new(net.Dialer).DialContext(ctx, u.Scheme, u.Host)
+	if err != nil {
+		return ctx.Err() != nil
+	}
+	_ = conn.Close()
+	return true
 }
 
 // Select returns the endpoint that the Docker CLI would use now, and why. It

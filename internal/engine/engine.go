@@ -13,14 +13,12 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/containerd/errdefs"
 	"github.com/docker/go-connections/tlsconfig"
 	"github.com/moby/moby/api/types/system"
 	"github.com/moby/moby/client"
 	"go.opentelemetry.io/otel/trace/noop"
 	"golang.org/x/sync/singleflight"
 
-	"github.com/zukhruf-testing/zukhruf/async"
 	"github.com/zukhruf-testing/zukhruf/internal/ssh"
 )
 
@@ -176,52 +174,4 @@ func (e *Engine) Explain(err error) error {
 		return Required(fmt.Errorf("the engine at %s stopped answering: %w", e.endpoint.Host, err))
 	}
 	return err
-}
-
-// Listening reports whether anything accepts connections at a unix or tcp
-// endpoint. Of one behind ssh it assumes so.
-func (ep Endpoint) Listening(ctx context.Context) bool {
-	if ep.Scheme() == "ssh" {
-		return true
-	}
-	u, err := client.ParseHostURL(ep.Host)
-	if err != nil {
-		return false
-	}
-	conn, err := new(net.Dialer).DialContext(ctx, u.Scheme, u.Host)
-	if err != nil {
-		return ctx.Err() != nil
-	}
-	_ = conn.Close()
-	return true
-}
-
-// Refused reports whether err is the engine's own answer. After any other
-// failure the call may have taken effect, or may yet.
-func Refused(err error) bool {
-	return rejected(err) || errdefs.IsInternal(err) || errdefs.IsUnavailable(err)
-}
-
-// rejected reports whether the engine would give the same refusal again.
-func rejected(err error) bool {
-	return errdefs.IsNotFound(err) || errdefs.IsInvalidArgument(err) || errdefs.IsConflict(err) ||
-		errdefs.IsUnauthorized(err) || errdefs.IsPermissionDenied(err) || errdefs.IsNotImplemented(err)
-}
-
-// Retry repeats a call that is safe to repeat, a few times, while it fails for
-// a reason that may pass.
-func Retry(ctx context.Context, call func(context.Context) error) error {
-	return async.Timebox(ctx, func(ctx context.Context) error {
-		err := call(ctx)
-		if rejected(err) {
-			return async.Permanent(err)
-		}
-		return err
-	}, async.Options{Timeout: -1, Attempts: 3, Interval: 20 * time.Millisecond, Backoff: 4})
-}
-
-// Poll is the schedule for waiting on the engine or a container: quick at
-// first, and never so slow that it adds much to a long wait.
-func Poll(timeout time.Duration) async.Options {
-	return async.Options{Timeout: timeout, Interval: 2 * time.Millisecond, Backoff: 1.3, MaxInterval: 40 * time.Millisecond}
 }

@@ -102,6 +102,8 @@ func TestASweepTakesOnlyWhatADeadOwnerLeft(t *testing.T) {
 	t.Setenv("TMP", root)
 	own := filled(t)
 	must(t, holdsOnly(root, append([]string{own.Path, kept}, spared...)...))
-	must(t, remove(Prunable()), holdsOnly(root, append([]string{own.Path}, spared...)...))
-	must(t, own.Remove(), own.Remove(), holdsOnly(root, spared...))
+	if prunable, err := Prunable(); err != nil || len(prunable) != 1 || prunable[0] != kept {
+		t.Errorf("the prunable directories are %q (%v), want only %s", prunable, err, kept)
+	}
+	must(t, own.Remove(), own.Remove(), holdsOnly(root, append(spared, kept)...))
 }

@@ -58,9 +58,8 @@ func Prunable() ([]string, error) {
 	return find(os.TempDir(), func(dir string) bool { return kept(dir) || abandoned(dir) })
 }
 
-func sweep(root string, doomed func(dir string) bool) error { return remove(find(root, doomed)) }
-
-func remove(dirs []string, err error) error {
+func sweep(root string, doomed func(dir string) bool) error {
+	dirs, err := find(root, doomed)
 	for _, dir := range dirs {
 		err = errors.Join(err, os.RemoveAll(dir))
 	}
