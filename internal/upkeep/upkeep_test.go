@@ -34,7 +34,7 @@ func TestMain(m *testing.M) {
 	}))
 }
 
-func ok(t *testing.T, err error) {
+func ok(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -42,7 +42,7 @@ func ok(t *testing.T, err error) {
 }
 
 // command requires a status, and output that says each of want.
-func command(t *testing.T, line string, status int, want ...string) string {
+func command(t testing.TB, line string, status int, want ...string) string {
 	t.Helper()
 	var output strings.Builder
 	got := upkeep.Main(strings.Fields(line), &output, &output)
@@ -50,6 +50,21 @@ func command(t *testing.T, line string, status int, want ...string) string {
 		t.Errorf("zukhruf %s gave status %d, want %d and %q:\n%s", line, got, status, want, &output)
 	}
 	return output.String()
+}
+
+// record writes the record of a run that holds no lock, and returns its folder.
+func record(t testing.TB, host, id string, version int, notes ...run.Note) string {
+	dir := filepath.Join(os.Getenv("XDG_STATE_HOME"), "zukhruf-testing", "docker-runs", id)
+	ok(t, os.MkdirAll(dir, 0o700))
+	ok(t, os.WriteFile(dir+"/lock", nil, 0o600))
+	ok(t, os.WriteFile(dir+"/run.json", fmt.Appendf(nil, `{"version":%d,"id":%q,"project":"/a/project"}`, version, id), 0o600))
+	for _, note := range notes {
+		note.Endpoint.Host = host
+		data, err := json.Marshal(note)
+		ok(t, err)
+		ok(t, os.WriteFile(filepath.Join(dir, run.RandomID()+string(note.Stage)), data, 0o600))
+	}
+	return dir
 }
 
 // world is an engine, a state folder and a temporary folder that hold one of everything.
@@ -65,9 +80,8 @@ const (
 
 func newWorld(t *testing.T) world {
 	server := emulator.Start(t, emulator.Options{})
-	state := t.TempDir()
 	t.Setenv("DOCKER_HOST", server.Host)
-	t.Setenv("XDG_STATE_HOME", state)
+	t.Setenv("XDG_STATE_HOME", t.TempDir())
 	t.Setenv("TMPDIR", t.TempDir())
 	e := docker.Default(t)
 	e.Run(t, docker.Options{Image: "busybox", Command: []string{"true"}})
@@ -76,19 +90,6 @@ func newWorld(t *testing.T) world {
 	create := func(name string, labels map[string]string) {
 		_, err := w.api.ContainerCreate(t.Context(), client.ContainerCreateOptions{Name: name, Config: &container.Config{Image: "busybox", Cmd: []string{"true"}, Labels: labels}})
 		ok(t, err)
-	}
-	record := func(id string, version int, notes map[string]run.Note) string {
-		dir := filepath.Join(state, "zukhruf-testing", "docker-runs", id)
-		ok(t, os.MkdirAll(dir, 0o700))
-		ok(t, os.WriteFile(dir+"/lock", nil, 0o600))
-		ok(t, os.WriteFile(dir+"/run.json", fmt.Appendf(nil, `{"version":%d,"id":%q,"project":"/a/project"}`, version, id), 0o600))
-		for stage, note := range notes {
-			note.Endpoint.Host = server.Host
-			data, err := json.Marshal(note)
-			ok(t, err)
-			ok(t, os.WriteFile(filepath.Join(dir, run.RandomID()+stage), data, 0o600))
-		}
-		return dir
 	}
 	sharedLabels := func(format string) map[string]string {
 		return map[string]string{label.Shared: "1", label.Config: "f", label.Format: format}
@@ -106,11 +107,13 @@ func newWorld(t *testing.T) world {
 	create("newer-server", sharedLabels("2"))
 	create("zukhruf-testing-somebody-elses", nil)
 
-	lock := flock.New(record(liveRun, 1, map[string]run.Note{".made": {Kind: run.Shared, Name: "used-server"}}) + "/lock")
+	lock := flock.New(record(t, server.Host, liveRun, 1, run.Note{Stage: run.Made, Kind: run.Shared, Name: "used-server"}) + "/lock")
 	ok(t, lock.RLock())
 	t.Cleanup(func() { ok(t, lock.Close()) })
-	record(deadRun, 1, map[string]run.Note{".made": {Kind: run.Container, Name: "dead"}, ".kept": {Kind: run.Container, Name: "kept", Test: "TestThatFailed"}})
-	record(newerRun, 2, nil)
+	record(t, server.Host, deadRun, 1,
+		run.Note{Stage: run.Made, Kind: run.Container, Name: "dead"},
+		run.Note{Stage: run.Kept, Kind: run.Container, Name: "kept", Test: "TestThatFailed"})
+	record(t, server.Host, newerRun, 2)
 
 	folder, err := inventory.BeginFolder(t.Context(), (*engine.Engine)(e), "key", "postgres:18", "secret")
 	ok(t, err)
