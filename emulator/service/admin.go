@@ -2,6 +2,7 @@ package service
 
 import (
 	"cmp"
+	"errors"
 	"net/http"
 	"slices"
 	"strconv"
@@ -22,7 +23,7 @@ type object = map[string]any
 // replies with its result.
 func control[T any](status int, fn func(*Call, *Admin) (T, error)) Handler {
 	return func(c *Call) error {
-		reply, err := fn(c, &Admin{c.rt, c.ns.name})
+		reply, err := fn(c, c.ns.admin())
 		if err != nil {
 			return err
 		}
@@ -112,10 +113,12 @@ func showHealth(c *Call, a *Admin) (object, error) {
 func reset(c *Call, a *Admin) (object, error) {
 	var names []string
 	for _, each := range c.scope(a) {
-		if err := each.Reset(); err != nil {
+		switch err := each.Reset(); {
+		case err == nil:
+			names = append(names, each.name)
+		case each.name == a.name || !errors.Is(err, ErrEnded): // another may have been deleted meanwhile
 			return nil, err
 		}
-		names = append(names, each.name)
 	}
 	return object{"status": "ok", "reset": names}, nil
 }

@@ -63,3 +63,12 @@ func TestReadsShowWhatWasSet(t *testing.T) {
 	d.equal("no latency", d.admin(200, "DELETE /latency"), `{"delayMs":0,"jitterMs":0,"operations":{}}`)
 	d.admin(404, "PUT /health")
 }
+
+func TestAPassOverAllNamespacesBringsNoDeletedOneBack(t *testing.T) {
+	t.Parallel()
+	d := drive(t, frozen)
+	d.add("a", "x-mockingbird-namespace", "worker")
+	d.rt.Instance().OnEnd(func() { d.must(d.rt.DeleteNamespace("worker")) })
+	d.equal("the reply", d.admin(200, "POST /reset?all=1"), `{"reset":["default"],"status":"ok"}`)
+	d.equal("the namespaces", d.rt.Namespaces(), []string{"default"})
+}

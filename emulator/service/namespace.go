@@ -81,8 +81,13 @@ func (rt *Runtime) lookup(name string) *namespace {
 		}
 		rt.mu.Unlock()
 	}
+	return ns.booted()
+}
+
+// booted waits for the namespace's boot, which its first user carries out.
+func (ns *namespace) booted() *namespace {
 	ns.boot.Do(func() {
-		if rt.work.closed() {
+		if ns.rt.work.closed() {
 			ns.close(reasonClosed)
 		} else if ns.bootErr = ns.applyBoot(true); ns.bootErr != nil {
 			ns.close(ns.bootErr.Error())
@@ -108,9 +113,18 @@ func (ns *namespace) close(reason string) {
 type Admin struct {
 	rt   *Runtime
 	name string
+	// pinned is set where using a namespace that has been deleted must not make it anew.
+	pinned *namespace
 }
 
-func (a *Admin) namespace() *namespace { return a.rt.lookup(a.name) }
+func (a *Admin) namespace() *namespace {
+	if a.pinned != nil {
+		return a.pinned.booted()
+	}
+	return a.rt.lookup(a.name)
+}
+
+func (ns *namespace) admin() *Admin { return &Admin{ns.rt, ns.name, ns} }
 
 // Instance returns the present instance of the namespace's main branch, on
 // which a provider builds its own typed controls.
@@ -121,7 +135,7 @@ func (rt *Runtime) Namespace(name string) (*Admin, error) {
 	if _, err := rt.admit(name); err != nil {
 		return nil, err
 	}
-	return &Admin{rt, name}, nil
+	return &Admin{rt: rt, name: name}, nil
 }
 
 // Namespaces returns the names of the namespaces in use, sorted.
@@ -164,10 +178,12 @@ func (rt *Runtime) Instances() []*Instance {
 	return instances
 }
 
-func (rt *Runtime) admins() []*Admin {
-	var all []*Admin
-	for _, name := range rt.Namespaces() {
-		all = append(all, &Admin{rt, name})
+// admins returns the controls of the namespaces that exist now, by name.
+func (rt *Runtime) admins() (all []*Admin) {
+	rt.mu.RLock()
+	defer rt.mu.RUnlock()
+	for _, name := range slices.Sorted(maps.Keys(rt.namespaces)) {
+		all = append(all, rt.namespaces[name].admin())
 	}
 	return all
 }

@@ -114,7 +114,7 @@ func build(def Definition, o Options) (rt *Runtime, err error) {
 		def.NotFound = func(*Call) error { return notFound("page not found") }
 	}
 	rt = &Runtime{def: def, options: o, started: time.Now(), namespaces: map[string]*namespace{}}
-	rt.Admin = &Admin{rt, DefaultNamespace}
+	rt.Admin = &Admin{rt: rt, name: DefaultNamespace}
 	if rt.layout, err = newLayout(def.Collections); err != nil {
 		return nil, err
 	}
