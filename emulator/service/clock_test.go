@@ -1,6 +1,7 @@
 package service_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"testing"
 	"testing/synctest"
@@ -65,4 +66,21 @@ func TestTheClockRouteTakesEachFormOfTime(t *testing.T) {
 	}
 	d.contains(d.admin(200, "GET /clock"), `"iso":"2029-12-30T13:32:00Z"`)
 	d.contains(d.admin(200, `POST /clock {"reset":true}`), `"frozen":false,"offsetMs":0,"autoAdvanceMs":0`)
+}
+
+func TestControlsMarshalledInGoMeanTheSameOnTheirRoute(t *testing.T) {
+	t.Parallel()
+	d := drive(t, service.Options{})
+	for _, change := range []service.ClockChange{
+		{Reset: true, Freeze: new(true), Set: epoch, Advance: time.Millisecond},
+		{Advance: time.Hour, AutoAdvance: new(time.Second)},
+		{},
+	} {
+		body, err := json.Marshal(service.Controls{Clock: &change})
+		d.must(err)
+		d.admin(200, "PUT /controls "+string(body))
+	}
+	clock := d.rt.Clock()
+	d.equal("the time", clock.Now, epoch.Add(time.Hour+time.Millisecond))
+	d.equal("the step", clock.AutoAdvance, time.Second)
 }

@@ -136,6 +136,17 @@ func (c *Clock) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
+// MarshalJSON writes the body of POST /clock.
+func (c ClockChange) MarshalJSON() ([]byte, error) {
+	return json.Marshal(struct {
+		Reset       bool      `json:"reset,omitempty"`
+		Freeze      *bool     `json:"freeze,omitempty"`
+		Set         time.Time `json:"set,omitzero"`
+		Advance     millis    `json:"advance,omitempty"`
+		AutoAdvance *millis   `json:"autoAdvance,omitempty"`
+	}{c.Reset, c.Freeze, c.Set, millis(c.Advance), (*millis)(c.AutoAdvance)})
+}
+
 // UnmarshalJSON reads the body of POST /clock.
 func (c *ClockChange) UnmarshalJSON(data []byte) error {
 	var wire struct {
