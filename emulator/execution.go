@@ -45,7 +45,6 @@ type execution struct {
 	mu     sync.Mutex
 	ended  bool
 	thawed chan struct{} // not nil while paused
-	timers map[*time.Duration]func()
 }
 
 func newExecution(e *engine, c containerRecord, program Program) *execution {
@@ -75,7 +74,7 @@ func (run *execution) launch(c containerRecord) {
 			return nil
 		})
 	})
-	run.scheduleProbe(c)
+	run.scheduleProbe(c, c.StartedAt)
 }
 
 func (run *execution) newProcess(ctx context.Context, c containerRecord, r container.ExecCreateRequest) *Process {
@@ -154,33 +153,16 @@ func (run *execution) write(stream output.Stream, data []byte) error {
 	return nil
 }
 
-// after calls fn on the emulator's clock, unless the run ends or stop is called first.
-func (run *execution) after(d time.Duration, fn func()) (stop func()) {
-	key := &d
-	forget := func() (cancel func()) {
-		run.mu.Lock()
-		defer run.mu.Unlock()
-		cancel = run.timers[key]
-		delete(run.timers, key)
-		return cancel
-	}
-	run.mu.Lock()
-	defer run.mu.Unlock()
-	if !run.ended {
-		if run.timers == nil {
-			run.timers = map[*time.Duration]func(){}
+// at calls fn when the emulator's clock reaches due, unless the run ends or stop is called first.
+func (run *execution) at(due time.Time, fn func()) (stop func()) {
+	pending, stop := context.WithCancel(run.ctx)
+	context.AfterFunc(pending, run.engine.in.AtFunc(due, func() {
+		defer stop()
+		if pending.Err() == nil {
+			fn()
 		}
-		run.timers[key] = run.engine.in.AfterFunc(d, func() {
-			if forget() != nil {
-				fn()
-			}
-		})
-	}
-	return func() {
-		if cancel := forget(); cancel != nil {
-			cancel()
-		}
-	}
+	}))
+	return stop
 }
 
 func (run *execution) signal(number int) {
@@ -224,14 +206,10 @@ func (run *execution) end() {
 	run.cancel()
 	run.ports.Close()
 	run.mu.Lock()
-	timers := run.timers
+	defer run.mu.Unlock()
 	if !run.ended {
+		run.ended = true
 		close(run.signals)
-	}
-	run.ended, run.timers = true, nil
-	run.mu.Unlock()
-	for _, cancel := range timers {
-		cancel()
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -157,4 +158,17 @@ func TestABindMountIsRecordedAndNeverRead(t *testing.T) {
 	} {
 		equal(t, r.status, http.StatusNotImplemented)
 	}
+}
+
+func TestAnEmptyNameIsNotTheWorkingDirectory(t *testing.T) {
+	t.Parallel()
+	d := startWith(t, func(_ context.Context, p *emulator.Process) int {
+		_, statErr := p.Stat("")
+		fmt.Fprintln(p.Stdout, p.WriteFile("kept", nil, 0o644), p.RemoveAll(""), errors.Is(statErr, fs.ErrNotExist))
+		entries, err := p.ReadDir(".")
+		fmt.Fprintln(p.Stdout, len(entries), err)
+		return 0
+	})
+	d.run("box", `"WorkingDir":"/srv"`)
+	equal(t, d.outcome("box"), "0 <nil> <nil> true\n1 <nil>\n")
 }

@@ -70,18 +70,19 @@ func (c containerRecord) inStartPeriod(now time.Time) bool {
 	return c.healthStatus() == container.Starting && now.Sub(c.StartedAt) < c.Config.Healthcheck.StartPeriod
 }
 
-func (run *execution) scheduleProbe(c containerRecord) {
+// scheduleProbe sets the next check for one interval after from.
+func (run *execution) scheduleProbe(c containerRecord, from time.Time) {
 	if c.probeCommand() == nil {
 		return
 	}
 	interval := cmp.Or(c.Config.Healthcheck.Interval, probeInterval)
-	if c.inStartPeriod(run.engine.in.Now()) {
+	if c.inStartPeriod(from) {
 		interval = cmp.Or(c.Config.Healthcheck.StartInterval, probeStartInterval)
 	}
-	run.after(interval, func() {
+	run.at(from.Add(interval), func() {
 		_ = run.update(func(tx *service.Tx, c containerRecord) error { // fails if it has exited by now
 			if c.Status == container.StatePaused || c.probeCommand() == nil {
-				tx.OnCommit(func() { run.scheduleProbe(c) })
+				tx.OnCommit(func() { run.scheduleProbe(c, tx.Now()) })
 				return nil
 			}
 			x := execRecord{ID: tx.NewID(), Request: container.ExecCreateRequest{Cmd: c.probeCommand()}}
@@ -112,13 +113,13 @@ func (run *execution) probe(c containerRecord, x execRecord) {
 			_ = run.update(func(tx *service.Tx, c containerRecord) error { // fails if it has exited by now
 				c.emit(tx, events.ActionExecDie, "execID", x.ID, "exitCode", fmt.Sprint(code))
 				c.recordProbe(tx, container.HealthcheckResult{Start: p.started, End: tx.Now(), ExitCode: code, Output: text})
-				tx.OnCommit(func() { run.scheduleProbe(c) })
+				tx.OnCommit(func() { run.scheduleProbe(c, tx.Now()) })
 				return nil
 			})
 		})
 	}
 	timeout := cmp.Or(c.Config.Healthcheck.Timeout, probeTimeout)
-	stop := run.after(timeout, func() { conclude(-1, fmt.Sprintf("Health check exceeded timeout (%v)", timeout)) })
+	stop := run.at(p.started.Add(timeout), func() { conclude(-1, fmt.Sprintf("Health check exceeded timeout (%v)", timeout)) })
 	run.spawnExec(p, func(code int) {
 		stop()
 		mu.Lock()

@@ -160,8 +160,8 @@ func (c *containerRecord) scheduleRestart(tx *service.Tx, uptime time.Duration) 
 	}
 	c.Status, c.Backoff = container.StateRestarting, min(max(2*c.Backoff, 100*time.Millisecond), time.Minute)
 	c.RestartCount++
-	in, id, exits, delay := tx.Instance(), c.ID, c.Exits, c.Backoff
-	tx.OnCommit(func() { in.AfterFunc(delay, func() { restartByPolicy(in, id, exits) }) })
+	in, id, exits, due := tx.Instance(), c.ID, c.Exits, tx.Now().Add(c.Backoff)
+	tx.OnCommit(func() { in.AtFunc(due, func() { restartByPolicy(in, id, exits) }) })
 }
 
 // restartByPolicy does nothing if the container has been stopped since that exit.

@@ -159,7 +159,7 @@ func untilContext(call *service.Call, until time.Time) (context.Context, func())
 		return call.Context(), func() {}
 	}
 	ctx, cancel := context.WithCancelCause(call.Context())
-	stop := call.Instance.AfterFunc(until.Sub(call.Instance.Now()), func() { cancel(errDeadline) })
+	stop := call.Instance.AtFunc(until, func() { cancel(errDeadline) })
 	if !call.Instance.Now().Before(until) {
 		cancel(errDeadline)
 	}

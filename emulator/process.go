@@ -75,7 +75,7 @@ func (p *Process) Sleep(ctx context.Context, d time.Duration) error {
 
 func (p *Process) sleepUntil(ctx context.Context, due time.Time) error {
 	rang := make(chan struct{})
-	defer p.run.engine.in.AfterFunc(due.Sub(p.Now()), func() { close(rang) })()
+	defer p.run.engine.in.AtFunc(due, func() { close(rang) })()
 	if p.Now().Before(due) {
 		select {
 		case <-rang:
@@ -156,7 +156,9 @@ func (p *Process) files(op, name string, do func(v *vfs.View, name string) error
 		absolute = p.Dir + "/" + name
 	}
 	err := p.run.proceed(p.ctx)
-	if err == nil {
+	if err == nil && name == "" {
+		err = syscall.ENOENT
+	} else if err == nil {
 		err = p.run.files(func(v *vfs.View) error { return do(v, absolute) })
 	}
 	if err != nil {
@@ -243,5 +245,8 @@ func (p *Process) MkdirAll(name string, perm fs.FileMode) error {
 
 // RemoveAll is [os.RemoveAll] on the container's files and mounts.
 func (p *Process) RemoveAll(name string) error {
+	if name == "" {
+		return nil
+	}
 	return p.files("remove", name, (*vfs.View).RemoveAll)
 }

@@ -63,7 +63,7 @@ func terminate(tx *service.Tx, c containerRecord, request TerminationRequest) {
 		tx.OnCommit(func() {
 			run.signal(request.Signal)
 			if t := request.Timeout; t != nil && *t > 0 && *t < math.MaxInt32 {
-				run.after(time.Duration(*t)*time.Second, func() {
+				run.at(request.RequestedAt.Add(time.Duration(*t)*time.Second), func() {
 					_ = run.update(func(tx *service.Tx, c containerRecord) error { // fails if it has exited by now
 						escalate(tx, c)
 						return nil

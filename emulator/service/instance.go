@@ -103,7 +103,14 @@ func (in *Instance) updateLocked(now time.Time, fn func(*Tx) error) (*Tx, error)
 // move the clock. It may call Update. For a delay that history should
 // remember, use a [Timer].
 func (in *Instance) AfterFunc(d time.Duration, fn func()) (stop func()) {
-	timer := in.ns.clock.schedule(in, in.Now().Add(d), fn)
+	return in.AtFunc(in.Now().Add(d), fn)
+}
+
+// AtFunc is [Instance.AfterFunc] for an instant, which may have passed. Use it
+// to count from an earlier reading of the clock, such as [Tx.Now]: a test may
+// have moved the clock since.
+func (in *Instance) AtFunc(due time.Time, fn func()) (stop func()) {
+	timer := in.ns.clock.schedule(in, due, fn)
 	return func() { in.ns.clock.cancel(timer) }
 }
 

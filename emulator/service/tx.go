@@ -55,7 +55,7 @@ func (tx *Tx) Accept() {
 
 // OnCommit runs fn if the transaction commits, before any later one begins.
 // It is the place for effects on live things. fn must not block or call
-// Update; it may call [Instance.Go] and [Instance.AfterFunc].
+// Update; it may call [Instance.Go] and [Instance.AtFunc].
 func (tx *Tx) OnCommit(fn func()) {
 	tx.mustWrite()
 	tx.onCommit = append(tx.onCommit, fn)
