@@ -119,7 +119,14 @@ func (run *execution) probe(c containerRecord, x execRecord) {
 		})
 	}
 	timeout := cmp.Or(c.Config.Healthcheck.Timeout, probeTimeout)
-	stop := run.at(p.started.Add(timeout), func() { conclude(-1, fmt.Sprintf("Health check exceeded timeout (%v)", timeout)) })
+	graceEnds := time.Now().Add(c.probeGrace(timeout))
+	stop := run.at(p.started.Add(timeout), func() {
+		select {
+		case <-ctx.Done():
+		case <-time.After(time.Until(graceEnds)):
+		}
+		conclude(timedOutCode, fmt.Sprintf("Health check exceeded timeout (%v)", timeout))
+	})
 	run.spawnExec(p, func(code int) {
 		stop()
 		mu.Lock()
@@ -127,6 +134,18 @@ func (run *execution) probe(c containerRecord, x execRecord) {
 		mu.Unlock()
 		conclude(code, text)
 	})
+}
+
+const timedOutCode = -1
+
+// probeGrace is the real time for which a check may hold up the clock. One
+// advance can pass a check's start and its timeout before its goroutine has
+// run. A check that timed out last gets none, so a hung one costs it once.
+func (c containerRecord) probeGrace(timeout time.Duration) time.Duration {
+	if h := c.Health; h != nil && len(h.Log) > 0 && h.Log[len(h.Log)-1].ExitCode == timedOutCode {
+		return 0
+	}
+	return min(timeout, 2*time.Second)
 }
 
 func (c *containerRecord) recordProbe(tx *service.Tx, result container.HealthcheckResult) {

@@ -188,7 +188,6 @@ func TestHealthChecksRunAsExecs(t *testing.T) {
 		eventually(t, "a result", func() bool {
 			return len(d.must("GET /containers/box/json", "").field("State.Health.Log").([]any)) == probes
 		})
-		d.must("POST /volumes/prune", "") // any write takes its turn after the one that schedules the next probe
 		return d.inspect("box", "State.Health.Status")
 	}
 	equal(t, probe(), "starting")
@@ -198,9 +197,9 @@ func TestHealthChecksRunAsExecs(t *testing.T) {
 	equal(t, d.inspect("box", "State.Health.Log.*.ExitCode"), "[1 1 0]")
 	equal(t, d.must(`GET /containers/json?filters={"health":["healthy"]}`, "").text("*.Status"), "[Up 3 seconds (healthy)]")
 
-	d.run("slow", `"Healthcheck":{"Test":["CMD","sleep","60"],"Interval":1000000000,"Timeout":2000000000,"Retries":1}`)
-	check(t, d.Advance(3*time.Second))
-	equal(t, d.inspect("slow", "State.Health.Log.*.Output"), "[Health check exceeded timeout (2s)]")
+	d.run("slow", `"Healthcheck":{"Test":["CMD","sleep","60"],"Interval":1000000000,"Timeout":20000000,"Retries":1}`)
+	check(t, d.Advance(1020*time.Millisecond))
+	equal(t, d.inspect("slow", "State.Health.Log.*.Output"), "[Health check exceeded timeout (20ms)]")
 }
 
 func TestLogsFollowFromTheTailUntilTheExit(t *testing.T) {
@@ -325,4 +324,18 @@ func TestBadOptionsAreRefusedByName(t *testing.T) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
+}
+
+func TestALongAdvanceTimesOutOnlyAHealthCheckThatHangs(t *testing.T) {
+	t.Parallel()
+	d := startWith(t, emulator.Stock).freeze()
+	d.run("quick", `"Healthcheck":{"Test":["CMD","true"],"Retries":1}`)
+	check(t, d.Advance(time.Hour))
+	eventually(t, "a result", func() bool { return d.inspect("quick", "State.Health.Status") != "starting" })
+	equal(t, strings.Trim(d.inspect("quick", "State.Health.Log.*.ExitCode"), "[0 ]"), "")
+	d.must("DELETE /containers/quick?force=1", "")
+
+	d.run("hung", `"Healthcheck":{"Test":["CMD","sleep","infinity"],"Timeout":50000000}`)
+	check(t, d.Advance(time.Hour))
+	equal(t, d.inspect("hung", "State.Health.Status"), "unhealthy")
 }
