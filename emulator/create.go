@@ -98,13 +98,3 @@ func newContainer(tx *service.Tx, name string, request container.CreateRequest, 
 }
 
 func defaultName(id string) string { return "mockingbird_" + short(id) }
-
-// newContainerID passes over an id that a test has seeded.
-func newContainerID(tx *service.Tx) string {
-	for {
-		id := tx.NewID()
-		if _, taken := containers.Get(tx, id); !taken {
-			return id
-		}
-	}
-}

@@ -201,3 +201,47 @@ func (s *setup) addImages(tx *service.Tx) {
 		images.Put(tx, s.images[name].ID, s.images[name])
 	}
 }
+
+// withTag applies a "tag" parameter, which can also be a digest.
+func withTag(repository, tag string) (reference.Named, error) {
+	named, err := parseReference(strings.TrimSuffix(repository, ":"))
+	switch {
+	case err != nil || tag == "":
+		return named, err
+	case strings.HasPrefix(tag, "sha256:") || strings.HasPrefix(tag, "sha512:"):
+		return parseReference(named.Name() + "@" + tag)
+	}
+	if _, digested := named.(reference.Digested); digested {
+		return named, nil // a digest overrules a tag
+	}
+	if named, err = reference.WithTag(reference.TrimNamed(named), tag); err != nil {
+		return nil, refusal.Invalid("%v", err)
+	}
+	return named, nil
+}
+
+// storeImage adds an image, or adds its names to it, and takes them from any other.
+func storeImage(tx *service.Tx, image imageRecord) {
+	names := slices.Concat(image.Tags, image.Digests)
+	for _, name := range names {
+		if other, ok := imagesByName.Get(tx, name); ok && other.ID != image.ID {
+			images.Put(tx, other.ID, other.without(name))
+		}
+	}
+	if old, ok := images.Get(tx, image.ID); ok {
+		image.Tags, image.Digests = unique(slices.Concat(old.Tags, image.Tags)), unique(slices.Concat(old.Digests, image.Digests))
+	}
+	image.Tagged = tx.Now()
+	images.Put(tx, image.ID, image)
+}
+
+// without drops a name, and with a repository's last tag its digests.
+func (i imageRecord) without(name string) imageRecord {
+	sameRepository := func(other string) bool { return repositoryOf(other) == repositoryOf(name) }
+	byDigest := strings.Contains(name, "@")
+	i.Tags = slices.DeleteFunc(slices.Clone(i.Tags), func(tag string) bool { return tag == name || byDigest && sameRepository(tag) })
+	if !slices.ContainsFunc(i.Tags, sameRepository) {
+		i.Digests = slices.DeleteFunc(slices.Clone(i.Digests), sameRepository)
+	}
+	return i
+}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/distribution/reference"
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/api/types/events"
 	"github.com/moby/moby/api/types/image"
@@ -208,5 +209,31 @@ func pruneImages(call *service.Call) error {
 		}
 		emitPrune(tx, events.ImageEventType, 0)
 		return report, nil
+	})
+}
+
+func tagImage(call *service.Call) error {
+	query := call.Query()
+	if query.Get("repo") == "" {
+		return refusal.Invalid("repository name must have at least one component")
+	}
+	named, err := withTag(query.Get("repo"), query.Get("tag"))
+	if _, digested := named.(reference.Digested); digested {
+		return refusal.Invalid("cannot import digest reference")
+	} else if err != nil {
+		return err
+	} else if reference.FamiliarName(named) == "sha256" {
+		return refusal.Invalid("refusing to create an ambiguous tag using digest algorithm as name")
+	}
+	return acknowledge(call, http.StatusCreated, func(tx *service.Tx) error {
+		image, err := findImage(tx, call.Param("name"))
+		if err != nil {
+			return refusal.NotFound("%v", err)
+		}
+		image.Tags = []string{canonical(named)}
+		storeImage(tx, image)
+		image.emit(tx, events.ActionTag, image.ID, image.Tags[0])
+		call.Annotate("imageId", image.ID)
+		return nil
 	})
 }

@@ -2,8 +2,6 @@ package emulator
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"net/http"
 	"net/netip"
@@ -30,12 +28,6 @@ var (
 	networks       = service.NewCollection[networkRecord]("docker-networks")
 	networksByName = networks.Index(func(n networkRecord) []string { return []string{n.Name} })
 )
-
-// hash returns an id that is the same in every emulator.
-func hash(text string) string {
-	sum := sha256.Sum256([]byte(text))
-	return hex.EncodeToString(sum[:])
-}
 
 func addPredefinedNetworks(tx *service.Tx) {
 	for _, kind := range [][2]string{{network.NetworkNone, "null"}, {network.NetworkHost, "host"}, {network.NetworkBridge, "bridge"}} {

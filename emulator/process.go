@@ -1,20 +1,15 @@
 package emulator
 
 import (
-	"bytes"
 	"context"
 	"io"
-	"io/fs"
 	"net"
 	"os"
-	"path"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/zukhruf-testing/zukhruf/emulator/internal/refusal"
-	"github.com/zukhruf-testing/zukhruf/emulator/internal/vfs"
 )
 
 // Program is the code of an image. It runs as a container's main process, and
@@ -147,106 +142,4 @@ func (p *Process) dial(ctx context.Context, network, address string) (net.Conn, 
 		return nil, err
 	}
 	return p.run.ports.Dial(ctx, network, to, int(port))
-}
-
-// files runs one file operation, which takes effect wholly or not at all.
-func (p *Process) files(op, name string, do func(v *vfs.View, name string) error) error {
-	absolute := name
-	if !path.IsAbs(name) {
-		absolute = p.Dir + "/" + name
-	}
-	err := p.run.proceed(p.ctx)
-	if err == nil && name == "" {
-		err = syscall.ENOENT
-	} else if err == nil {
-		err = p.run.files(func(v *vfs.View) error { return do(v, absolute) })
-	}
-	if err != nil {
-		return &fs.PathError{Op: op, Path: name, Err: err}
-	}
-	return nil
-}
-
-func (p *Process) newFile(name string, mode fs.FileMode) vfs.File {
-	uid, gid := numericOwner(p.User)
-	return vfs.File{Path: name, Mode: mode, UID: uid, GID: gid, ModTime: p.Now().UTC()}
-}
-
-// numericOwner reads uid[:gid]. Images have no user database, so a name is root.
-func numericOwner(user string) (uid, gid int) {
-	u, g, _ := strings.Cut(user, ":")
-	uid, _ = strconv.Atoi(u)
-	gid, _ = strconv.Atoi(g)
-	return uid, gid
-}
-
-// ReadFile is [os.ReadFile] on the container's files and mounts.
-func (p *Process) ReadFile(name string) ([]byte, error) {
-	var f vfs.File
-	err := p.files("open", name, func(v *vfs.View, name string) (err error) {
-		if f, err = v.Stat(name, true); f.Mode.IsDir() {
-			return syscall.EISDIR
-		}
-		return err
-	})
-	return bytes.Clone(f.Data), err
-}
-
-// WriteFile is [os.WriteFile] on the container's files and mounts.
-func (p *Process) WriteFile(name string, data []byte, perm fs.FileMode) error {
-	f := p.newFile(name, perm&^fs.ModeType)
-	f.Data = bytes.Clone(data)
-	return p.files("open", name, func(v *vfs.View, name string) error {
-		f.Path = name
-		return v.Write(f)
-	})
-}
-
-// Stat is [os.Stat] on the container's files and mounts.
-func (p *Process) Stat(name string) (info fs.FileInfo, err error) {
-	err = p.files("stat", name, func(v *vfs.View, name string) error {
-		f, err := v.Stat(name, true)
-		if f.Path = name; err == nil {
-			info = f.Info()
-		}
-		return err
-	})
-	return info, err
-}
-
-// ReadDir is [os.ReadDir] on the container's files and mounts.
-func (p *Process) ReadDir(name string) (entries []fs.DirEntry, err error) {
-	err = p.files("open", name, func(v *vfs.View, name string) error {
-		dir, err := v.Stat(name, true)
-		if err != nil {
-			return err
-		} else if !dir.Mode.IsDir() {
-			return syscall.ENOTDIR
-		}
-		files, _ := v.Below(dir.Path)
-		for _, f := range files {
-			if path.Dir(f.Path) == dir.Path {
-				entries = append(entries, fs.FileInfoToDirEntry(f.Info()))
-			}
-		}
-		return nil
-	})
-	return entries, err
-}
-
-// MkdirAll is [os.MkdirAll] on the container's files and mounts.
-func (p *Process) MkdirAll(name string, perm fs.FileMode) error {
-	dir := p.newFile(name, fs.ModeDir|perm&^fs.ModeType)
-	return p.files("mkdir", name, func(v *vfs.View, name string) error {
-		dir.Path = path.Clean(name)
-		return v.MkdirAll(dir)
-	})
-}
-
-// RemoveAll is [os.RemoveAll] on the container's files and mounts.
-func (p *Process) RemoveAll(name string) error {
-	if name == "" {
-		return nil
-	}
-	return p.files("remove", name, (*vfs.View).RemoveAll)
 }

@@ -92,8 +92,6 @@ func seed(in *service.Instance, s Seed) (totals seedTotals, err error) {
 	return totals, err
 }
 
-func validID(id string) bool { return len(id) == 64 && strings.Trim(id, "0123456789abcdef") == "" }
-
 func (s SeedImage) add(tx *service.Tx) error {
 	if digits, ok := strings.CutPrefix(s.ID, "sha256:"); !ok || !validID(digits) {
 		return refusal.Invalid("the id must be sha256: and 64 lowercase hexadecimal digits")

@@ -2,7 +2,6 @@ package emulator
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"math"
 	"net/http"
@@ -79,9 +78,9 @@ func escalate(tx *service.Tx, c containerRecord) {
 	exit(tx, c, killedCode)
 }
 
-// answerOnExit applies change to the container in the request's path, and
-// answers 204 once the run that it was in has ended, if change asks to wait.
-func answerOnExit(call *service.Call, change func(*service.Tx, containerRecord) (wait bool, err error)) error {
+// changeAndAwaitExit applies change to the container in the request's path, and
+// returns once the run that it was in has ended, if change asks to wait.
+func changeAndAwaitExit(call *service.Call, change func(*service.Tx, containerRecord) (wait bool, err error)) error {
 	var p pending
 	err := mutate(call, func(tx *service.Tx) error {
 		c, err := target(call, tx)
@@ -94,9 +93,7 @@ func answerOnExit(call *service.Call, change func(*service.Tx, containerRecord) 
 		}
 		return err
 	})
-	if errors.Is(err, errUnchanged) {
-		return call.Status(http.StatusNotModified)
-	} else if err == nil {
+	if err == nil {
 		_, err = p.await(call, p.exited)
 	}
 	return err
@@ -123,7 +120,7 @@ func stopContainer(call *service.Call) error {
 	if err != nil {
 		return err
 	}
-	return noContent(call, answerOnExit(call, func(tx *service.Tx, c containerRecord) (bool, error) {
+	return answer(call, http.StatusNoContent, changeAndAwaitExit(call, func(tx *service.Tx, c containerRecord) (bool, error) {
 		if !c.running() {
 			return false, errUnchanged
 		}
@@ -137,14 +134,6 @@ func stopContainer(call *service.Call) error {
 	}))
 }
 
-// noContent answers 204, unless there is an error or an answer already.
-func noContent(call *service.Call, err error) error {
-	if err != nil {
-		return err
-	}
-	return call.Status(http.StatusNoContent)
-}
-
 func restartContainer(call *service.Call) error {
 	requestFor, err := stopRequest(call)
 	if err != nil {
@@ -154,7 +143,7 @@ func restartContainer(call *service.Call) error {
 		return refusal.Failed("Cannot restart container %s: %v", call.Param("id"), cause)
 	}
 	var id string
-	if err := answerOnExit(call, func(tx *service.Tx, c containerRecord) (bool, error) {
+	if err := changeAndAwaitExit(call, func(tx *service.Tx, c containerRecord) (bool, error) {
 		if id = c.ID; c.doomed() || c.RemovalAsked {
 			return false, failed(errDoomed)
 		}
@@ -188,7 +177,7 @@ func killContainer(call *service.Call) error {
 		err = refusal.Invalid("the linux daemon does not support signal %d", signal)
 	}
 	if err == nil {
-		err = answerOnExit(call, func(tx *service.Tx, c containerRecord) (bool, error) {
+		err = changeAndAwaitExit(call, func(tx *service.Tx, c containerRecord) (bool, error) {
 			if !c.running() {
 				return false, errNotRunning(c)
 			}
@@ -207,7 +196,7 @@ func deleteContainer(call *service.Call) error {
 		return refusal.NotModelled("link removal")
 	}
 	ref := call.Param("id")
-	return noContent(call, answerOnExit(call, func(tx *service.Tx, c containerRecord) (bool, error) {
+	return answer(call, http.StatusNoContent, changeAndAwaitExit(call, func(tx *service.Tx, c containerRecord) (bool, error) {
 		switch {
 		case c.RemovalAsked || c.Status == container.StateRemoving:
 			return false, refusal.Conflict("removal of container %s is already in progress", ref)

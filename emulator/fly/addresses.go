@@ -2,11 +2,11 @@ package fly
 
 import (
 	"cmp"
-	"net/http"
 	"net/netip"
 	"strings"
 	"time"
 
+	"github.com/zukhruf-testing/zukhruf/emulator/internal/refusal"
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
 )
 
@@ -59,9 +59,9 @@ func assignAddress(s scope) (address, error) {
 	}
 	within, ok := addressRanges[body.Type]
 	if body.Type == "egress_pair" {
-		return address{}, notModelled("the address type egress_pair")
+		return address{}, refusal.NotModelled("the address type egress_pair")
 	} else if !ok {
-		return address{}, invalid("invalid address type %.40q", body.Type)
+		return address{}, refusal.Invalid("invalid address type %.40q", body.Type)
 	}
 	a := address{
 		Region: cmp.Or(body.Region, "global"), ServiceName: body.ServiceName, CreatedAt: stamp(s.tx),
@@ -77,7 +77,7 @@ func assignAddress(s scope) (address, error) {
 			return a, nil
 		}
 	}
-	return address{}, service.Errorf(http.StatusConflict, "the app has too many addresses")
+	return address{}, refusal.Conflict("the app has too many addresses")
 }
 
 func listAddresses(s scope) (object, error) {

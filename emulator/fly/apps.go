@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"time"
 
+	"github.com/zukhruf-testing/zukhruf/emulator/internal/refusal"
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
 )
 
@@ -42,10 +43,10 @@ func createApp(c *service.Call) error {
 	}
 	a := app{Name: cmp.Or(body.AppName, body.Name), Org: body.Org, Network: cmp.Or(body.Network, "default"), IdempotencyKey: body.IdempotencyKey}
 	if a.Name == "" || a.Org == "" {
-		return invalid("app_name and org_slug are required")
+		return refusal.Invalid("app_name and org_slug are required")
 	}
 	if !validAppName.MatchString(a.Name) {
-		return invalid("an app's name is at most 63 lowercase letters, digits and dashes")
+		return refusal.Invalid("an app's name is at most 63 lowercase letters, digits and dashes")
 	}
 	c.Annotate("appName", a.Name)
 	var reply object
@@ -58,7 +59,7 @@ func createApp(c *service.Call) error {
 		case a.IdempotencyKey != "" && a.IdempotencyKey == existing.IdempotencyKey:
 			a = existing
 		default:
-			return service.Errorf(http.StatusConflict, "app %s already exists: %w", a.Name, errNameTaken)
+			return refusal.Conflict("app %s already exists: %w", a.Name, errNameTaken)
 		}
 		tx.Accept()
 		reply = a.view(tx)

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/distribution/reference"
+
+	"github.com/zukhruf-testing/zukhruf/emulator/internal/refusal"
 )
 
 type rawObject = map[string]json.RawMessage
@@ -43,15 +45,15 @@ func parseConfig(sent rawObject) (config, error) {
 	}{{"image", &c.Image}, {"metadata", &c.Metadata}, {"mounts", &mounts}, {"guest", &guest}, {"env", new(map[string]string)}} {
 		if value, ok := sent[field.name]; ok {
 			if err := json.Unmarshal(value, field.target); err != nil {
-				return c, invalid("invalid config.%s: %w", field.name, err)
+				return c, refusal.Invalid("invalid config.%s: %w", field.name, err)
 			}
 		}
 	}
 	if c.Image == "" {
-		return c, invalid("config.image is required")
+		return c, refusal.Invalid("config.image is required")
 	}
 	if len(mounts) > 1 {
-		return c, invalid("a machine can mount only one volume")
+		return c, refusal.Invalid("a machine can mount only one volume")
 	}
 	for _, mount := range mounts {
 		c.Volumes = append(c.Volumes, cmp.Or(mount.Volume, mount.Name))

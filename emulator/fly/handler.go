@@ -1,10 +1,10 @@
 package fly
 
 import (
-	"errors"
 	"net/http"
 	"strconv"
 
+	"github.com/zukhruf-testing/zukhruf/emulator/internal/refusal"
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
 )
 
@@ -99,7 +99,7 @@ func readMachine[T any](fn func(scope, machine) (T, error)) service.Handler {
 func writeMachine[T any](status int, fn func(scope, machine) (T, error)) service.Handler {
 	return write(status, onMachine(func(s scope, m machine) (reply T, err error) {
 		if m.State == destroying {
-			return reply, invalid("machine %s is being destroyed", m.ID)
+			return reply, refusal.Invalid("machine %s is being destroyed", m.ID)
 		}
 		return fn(s, m)
 	}))
@@ -119,31 +119,4 @@ func writeLeased[T any](fn func(scope, machine) (T, error)) service.Handler {
 func flag(c *service.Call, name string) bool {
 	on, _ := strconv.ParseBool(c.Query().Get(name))
 	return on
-}
-
-func invalid(format string, args ...any) error {
-	return service.Errorf(http.StatusBadRequest, format, args...)
-}
-
-func notFound(what string) error { return service.Errorf(http.StatusNotFound, "%s not found", what) }
-
-func failedPrecondition(format string, args ...any) error {
-	return service.Errorf(http.StatusPreconditionFailed, "failed_precondition: "+format, args...)
-}
-
-func notModelled(what string) error {
-	return service.Errorf(http.StatusNotImplemented, "Mockingbird: %s is not implemented", what)
-}
-
-var errNameTaken = errors.New("name has already been taken")
-
-func writeError(c *service.Call, status int, err error) {
-	body := object{"error": err.Error(), "status": "unknown"}
-	if errors.Is(err, errNameTaken) {
-		body["status"] = "name_taken"
-	}
-	if held, ok := errors.AsType[leaseHeld](err); ok {
-		body["status"], body["code"], body["message"], body["data"] = "error", "lease_currently_held", err.Error(), held.view(false)
-	}
-	_ = c.JSON(status, body) // these values always encode
 }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/zukhruf-testing/zukhruf/emulator/internal/refusal"
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
 )
 
@@ -70,7 +71,7 @@ func (s scope) checkLease(m machine) error {
 // grantLease extends the lease that is held, or makes one.
 func (m *machine) grantLease(tx *service.Tx, seconds int64, description string) error {
 	if seconds < 0 || seconds > maxLeaseSeconds {
-		return invalid("a lease's ttl must be between 1 and %d seconds", maxLeaseSeconds)
+		return refusal.Invalid("a lease's ttl must be between 1 and %d seconds", maxLeaseSeconds)
 	}
 	granted := lease{Expires: tx.Now().Add(time.Duration(seconds) * time.Second), Description: description, Version: m.InstanceID}
 	if held := m.heldLease(tx); held != nil {
@@ -100,7 +101,7 @@ func acquireLease(s scope, m machine) (_ object, err error) {
 	}
 	if text := s.Query().Get("ttl"); text != "" { // where Fly's own client puts it
 		if body.TTL, err = strconv.ParseInt(text, 10, 64); err != nil {
-			return nil, invalid("ttl must be a number of seconds")
+			return nil, refusal.Invalid("ttl must be a number of seconds")
 		}
 	}
 	if err := s.checkLease(m); err != nil {

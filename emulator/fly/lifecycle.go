@@ -1,10 +1,7 @@
 package fly
 
 import (
-	"encoding/json"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
@@ -168,54 +165,4 @@ func (l *lifecycle) suspend(s scope, m machine) (object, error) {
 func (l *lifecycle) destroy(s scope, m machine) (object, error) {
 	l.enter(s.tx, m, destroying, byUser)
 	return okReply, nil
-}
-
-// signal has no process to deliver to, so only SIGKILL, whose effect is
-// certain, changes the state. The others leave an event.
-func (l *lifecycle) signal(s scope, m machine) (object, error) {
-	var body struct{ Signal signal }
-	switch err := s.Decode(&body); {
-	case err != nil:
-		return nil, err
-	case body.Signal == "":
-		return nil, invalid("signal is required")
-	case m.heading() != started && m.State != stopping:
-		return nil, failedPrecondition("a machine in the state %s cannot be signalled", m.State)
-	case body.Signal == "SIGKILL":
-		l.halt(s.tx, m)
-	default:
-		m.record(s.tx, "signal", byUser)
-	}
-	return okReply, nil
-}
-
-// signal is a signal's name. Fly's own client also sends numbers.
-type signal string
-
-// signals are those that Fly takes, at their numbers.
-var signals = []signal{
-	1: "SIGHUP", "SIGINT", "SIGQUIT", "SIGILL", "SIGTRAP", "SIGABRT",
-	8: "SIGFPE", "SIGKILL", "SIGUSR1", "SIGSEGV", "SIGUSR2", "SIGPIPE", "SIGALRM", "SIGTERM",
-}
-
-func parseSignal(text string) (signal, error) {
-	if n, err := strconv.Atoi(text); err == nil && n > 0 && n < len(signals) && signals[n] != "" {
-		return signals[n], nil
-	}
-	if name := signal("SIG" + strings.TrimPrefix(strings.ToUpper(text), "SIG")); slices.Contains(signals, name) {
-		return name, nil
-	}
-	if text == "" {
-		return "", nil
-	}
-	return "", invalid("invalid signal %.40q", text)
-}
-
-func (s *signal) UnmarshalJSON(data []byte) (err error) {
-	var text string
-	if json.Unmarshal(data, &text) != nil {
-		text = string(data)
-	}
-	*s, err = parseSignal(text)
-	return err
 }

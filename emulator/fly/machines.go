@@ -2,12 +2,12 @@ package fly
 
 import (
 	"cmp"
-	"net/http"
 	"net/netip"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/zukhruf-testing/zukhruf/emulator/internal/refusal"
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
 )
 
@@ -134,7 +134,7 @@ func (l *lifecycle) create(s scope) (machineView, error) {
 		version: version{newULID(s.tx), parsed},
 	}
 	if other, taken := machinesByName.Get(s.tx, s.key(m.Name)); taken {
-		return machineView{}, service.Errorf(http.StatusConflict, "already_exists: machine %s has the name %q: %w", other.ID, m.Name, errNameTaken)
+		return machineView{}, refusal.Conflict("already_exists: machine %s has the name %q: %w", other.ID, m.Name, errNameTaken)
 	}
 	state := creating
 	if request.SkipLaunch {
@@ -155,9 +155,9 @@ func (l *lifecycle) update(s scope, m machine) (machineView, error) {
 	case err != nil:
 		return machineView{}, err
 	case request.CurrentVersion != "" && request.CurrentVersion != m.InstanceID:
-		return machineView{}, service.Errorf(http.StatusConflict, "aborted: the machine's version is %s, not the current_version given", m.InstanceID)
+		return machineView{}, refusal.Conflict("aborted: the machine's version is %s, not the current_version given", m.InstanceID)
 	case request.Region != "" && request.Region != m.Region:
-		return machineView{}, invalid("a machine's region cannot be changed")
+		return machineView{}, refusal.Invalid("a machine's region cannot be changed")
 	}
 	versions.Put(s.tx, m.ID+"/"+m.InstanceID, replacedVersion{m.ID, replaced, m.version})
 	m.version, m.Cordoned = version{newULID(s.tx), parsed}, m.Cordoned || request.Cordoned
@@ -229,7 +229,7 @@ func listVersions(s scope, m machine) ([]object, error) {
 func listEvents(s scope, m machine) ([]event, error) {
 	limit, err := strconv.Atoi(cmp.Or(s.Query().Get("limit"), strconv.Itoa(shownEvents)))
 	if err != nil || limit < 1 {
-		return nil, invalid("limit must be a positive number")
+		return nil, refusal.Invalid("limit must be a positive number")
 	}
 	return m.Events[:min(len(m.Events), limit)], nil
 }

@@ -1,5 +1,7 @@
 package fly
 
+import "github.com/zukhruf-testing/zukhruf/emulator/internal/refusal"
+
 func showMetadata(_ scope, m machine) (map[string]string, error) {
 	return m.Config.metadata(), nil
 }
@@ -26,7 +28,7 @@ func setMetadataKey(s scope, m machine) (none, error) {
 		return none{}, err
 	}
 	if body.Value == nil {
-		return none{}, invalid("value is required")
+		return none{}, refusal.Invalid("value is required")
 	}
 	return editMetadata(s, m, func(metadata map[string]string) { metadata[s.Param("key")] = *body.Value })
 }

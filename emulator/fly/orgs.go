@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/zukhruf-testing/zukhruf/emulator/internal/refusal"
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
 )
 
@@ -23,7 +24,7 @@ func listOrg[T, V any](c *service.Call, noun string, byApp *service.Index[T], de
 	var after time.Time
 	if text := c.Query().Get("updated_after"); text != "" && c.Query().Get("cursor") == "" {
 		if after, err = time.Parse(time.RFC3339, text); err != nil {
-			return invalid("updated_after must be in RFC 3339 form")
+			return refusal.Invalid("updated_after must be in RFC 3339 form")
 		}
 	}
 	tx := c.View()

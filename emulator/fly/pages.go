@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/zukhruf-testing/zukhruf/emulator/internal/refusal"
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
 )
 
@@ -21,15 +22,15 @@ func page[T any](c *service.Call, p paging, items []T, key func(T) string) (_ []
 	limit, cursor := p.fallback, c.Query().Get("cursor")
 	if text := c.Query().Get("limit"); text != "" {
 		if limit, err = strconv.Atoi(text); err != nil || limit < 1 || limit > p.max {
-			return nil, "", invalid("limit must be between 1 and %d", p.max)
+			return nil, "", refusal.Invalid("limit must be between 1 and %d", p.max)
 		}
 	}
 	after, err := base64.RawURLEncoding.DecodeString(cursor)
 	switch {
 	case err != nil:
-		return nil, "", invalid("invalid cursor")
+		return nil, "", refusal.Invalid("invalid cursor")
 	case limit == 0 && cursor != "":
-		return nil, "", invalid("a cursor needs a limit")
+		return nil, "", refusal.Invalid("a cursor needs a limit")
 	case limit == 0:
 		return items, "", nil
 	}
@@ -74,7 +75,7 @@ func withCursor(reply object, next string) object {
 // placeFilter selects machines or volumes by the query's region and states.
 func placeFilter(c *service.Call) (func(region, state string) bool, error) {
 	if flag(c, "include_deleted") {
-		return nil, notModelled("include_deleted")
+		return nil, refusal.NotModelled("include_deleted")
 	}
 	wantRegion, wantStates := c.Query().Get("region"), listOf(c, "state")
 	return func(region, state string) bool {

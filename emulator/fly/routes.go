@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/zukhruf-testing/zukhruf/emulator/internal/refusal"
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
 )
 
@@ -129,7 +130,7 @@ func unknownRoute(c *service.Call) error {
 		family = parts[4]
 	}
 	if family != "" {
-		return notModelled("the " + family + " API")
+		return refusal.NotModelled("the %s API", family)
 	}
 	return notFound("route")
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/zukhruf-testing/zukhruf/emulator/internal/refusal"
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
 )
 
@@ -74,7 +75,7 @@ func setSecret(s scope) (versionedSecret, error) {
 		return versionedSecret{}, err
 	}
 	if body.Value == nil {
-		return versionedSecret{}, invalid("value is required")
+		return versionedSecret{}, refusal.Invalid("value is required")
 	}
 	return versionedSecret{s.putSecret(s.Param("name"), *body.Value), s.nextSecretsVersion()}, nil
 }
@@ -88,7 +89,7 @@ func updateSecrets(s scope) (object, error) {
 	for _, name := range slices.Sorted(maps.Keys(body.Values)) {
 		switch value := body.Values[name]; {
 		case name == "" || strings.Contains(name, "/"):
-			return nil, invalid("invalid secret name %.80q", name)
+			return nil, refusal.Invalid("invalid secret name %.80q", name)
 		case value == nil:
 			secrets.Delete(s.tx, s.key(name))
 		default:

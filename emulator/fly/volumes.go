@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/zukhruf-testing/zukhruf/emulator/internal/refusal"
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
 )
 
@@ -65,7 +66,7 @@ type backups struct {
 func (b backups) apply(v *volume) error {
 	v.SnapshotRetention, v.AutoBackup = *cmp.Or(b.SnapshotRetention, &v.SnapshotRetention), *cmp.Or(b.AutoBackup, &v.AutoBackup)
 	if v.SnapshotRetention < 1 || v.SnapshotRetention > 60 {
-		return invalid("snapshot_retention must be between 1 and 60 days")
+		return refusal.Invalid("snapshot_retention must be between 1 and 60 days")
 	}
 	return nil
 }
@@ -83,11 +84,11 @@ func createVolume(s scope) (volume, error) {
 	case err != nil:
 		return volume{}, err
 	case body.Snapshot != "" || body.Source != "":
-		return volume{}, notModelled("making a volume from a snapshot or another volume")
+		return volume{}, refusal.NotModelled("making a volume from a snapshot or another volume")
 	case !validVolumeName.MatchString(body.Name):
-		return volume{}, invalid("a volume's name is 1 to 30 lowercase letters, digits and underscores")
+		return volume{}, refusal.Invalid("a volume's name is 1 to 30 lowercase letters, digits and underscores")
 	case body.SizeGB < 0 || body.SizeGB > maxVolumeGB:
-		return volume{}, invalid("size_gb must be between 1 and %d", maxVolumeGB)
+		return volume{}, refusal.Invalid("size_gb must be between 1 and %d", maxVolumeGB)
 	}
 	random := s.tx.NewID()
 	v := volume{
@@ -137,7 +138,7 @@ func extendVolume(s scope) (object, error) {
 		return nil, err
 	}
 	if body.SizeGB <= v.SizeGB || body.SizeGB > maxVolumeGB {
-		return nil, invalid("size_gb must be over the present %d, and at most %d", v.SizeGB, maxVolumeGB)
+		return nil, refusal.Invalid("size_gb must be over the present %d, and at most %d", v.SizeGB, maxVolumeGB)
 	}
 	v.SizeGB = body.SizeGB
 	return object{"volume": v.save(s.tx, s.app.Name), "needs_restart": false}, nil
@@ -172,7 +173,7 @@ func (s scope) attachVolumes(m *machine) error {
 		v.save(s.tx, s.app.Name)
 	}
 	if m.State != "" && !slices.Equal(had, m.Config.Volumes) {
-		return invalid("an update cannot change which volume a machine mounts")
+		return refusal.Invalid("an update cannot change which volume a machine mounts")
 	}
 	m.Region = cmp.Or(m.Region, nearestRegion)
 	return nil
@@ -188,7 +189,7 @@ func (s scope) mountable(m machine, wanted string) (volume, error) {
 			return v, failedPrecondition("volume is currently bound to machine: %s", *v.Machine)
 		}
 		if !near(v) {
-			return v, invalid("volume %s is in the region %s, not %s", v.ID, v.Region, m.Region)
+			return v, refusal.Invalid("volume %s is in the region %s, not %s", v.ID, v.Region, m.Region)
 		}
 		return v, nil
 	}
@@ -197,7 +198,7 @@ func (s scope) mountable(m machine, wanted string) (volume, error) {
 			return v, nil
 		}
 	}
-	return volume{}, invalid("the app has no free volume %.80q to mount", wanted)
+	return volume{}, refusal.Invalid("the app has no free volume %.80q to mount", wanted)
 }
 
 func detachVolumes(tx *service.Tx, machineID string) {

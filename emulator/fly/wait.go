@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/zukhruf-testing/zukhruf/emulator/internal/refusal"
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
 )
 
@@ -44,7 +45,7 @@ func parseTarget(c *service.Call) (target, error) {
 	}
 	for _, state := range t.names() {
 		if eventTypes[state] == "" && state != replaced && state != settled {
-			return t, invalid("invalid state %.40q", state)
+			return t, refusal.Invalid("invalid state %.40q", state)
 		}
 	}
 	return t, nil
@@ -78,7 +79,7 @@ func (t target) reached(tx *service.Tx, m machine) bool {
 func (t target) passed(m machine, eventID string) (bool, error) {
 	at := slices.IndexFunc(m.Events, func(e event) bool { return e.ID == eventID })
 	if at < 0 {
-		return false, invalid("from_event_id is none of the machine's last %d events", keptEvents)
+		return false, refusal.Invalid("from_event_id is none of the machine's last %d events", keptEvents)
 	}
 	since := m.Events[:at]
 	if t.version != "" {

@@ -1,4 +1,4 @@
-// Package refusal names the statuses with which the engine refuses a request.
+// Package refusal names the statuses with which a provider refuses a request.
 package refusal
 
 import (
@@ -28,7 +28,7 @@ func Conflict(format string, args ...any) error {
 	return service.Errorf(http.StatusConflict, format, args...)
 }
 
-// Failed returns a 500, which the engine gives to every error that it has not classified.
+// Failed returns a 500, which the Docker engine gives to every error that it has not classified.
 func Failed(format string, args ...any) error {
 	return service.Errorf(http.StatusInternalServerError, format, args...)
 }

@@ -8,8 +8,9 @@ import (
 	"github.com/zukhruf-testing/zukhruf/emulator/internal/refusal"
 )
 
-// The signals that the engine sends by itself.
+// The signals that a provider treats specially.
 const (
+	Bus  = 7
 	Kill = 9
 	Term = 15
 )

@@ -35,18 +35,13 @@ func (f File) Size() int64 {
 // Tree is an immutable set of files. The zero value is an empty directory.
 type Tree struct{ files *btree.BTreeG[File] }
 
-// cloning serialises clones, which write to the tree that they copy. Branches
-// and namespaces share trees, and do not share a lock.
-var cloning sync.Mutex
-
 // edit returns a copy that may be changed. It costs nothing until it is.
 func (t Tree) edit() Tree {
 	if t.files == nil {
 		return Tree{btree.NewG(8, func(a, b File) bool { return a.Path < b.Path })}
 	}
-	cloning.Lock()
-	defer cloning.Unlock()
-	return Tree{t.files.Clone()}
+	private := *t.files // Clone writes to its receiver, which branches and namespaces share
+	return Tree{private.Clone()}
 }
 
 func (t Tree) get(name string) (f File, ok bool) {
@@ -82,9 +77,6 @@ func (t Tree) Size() (size int64) {
 	}
 	return size
 }
-
-// IsZero reports whether the tree has never been written to.
-func (t Tree) IsZero() bool { return t.files == nil }
 
 // MarshalJSON writes the files as an array.
 func (t Tree) MarshalJSON() ([]byte, error) {

@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -21,15 +22,13 @@ type Request struct {
 	Header map[string]string
 }
 
+// String returns the method, path and body, for a failure's message.
 func (r Request) String() string { return strings.TrimSpace(r.Method + " " + r.Path + " " + r.Body) }
 
 // With returns a copy of the request that has these headers too, given as
 // names and values in turn.
 func (r Request) With(pairs ...string) Request {
-	header := map[string]string{}
-	for name, value := range r.Header {
-		header[name] = value
-	}
+	header := maps.Collect(maps.All(r.Header))
 	for i := 0; i < len(pairs); i += 2 {
 		header[pairs[i]] = pairs[i+1]
 	}
@@ -45,6 +44,7 @@ type Reply struct {
 	Body   string
 }
 
+// String returns the status and body.
 func (r Reply) String() string { return strings.TrimSpace(fmt.Sprint(r.Status, " ", r.Body)) }
 
 // Decode reads the body as JSON into v.

@@ -1,4 +1,5 @@
-package servicetest
+// Package routetable lists a provider's routes for its docs page.
+package routetable
 
 import (
 	"fmt"
@@ -7,9 +8,9 @@ import (
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
 )
 
-// OperationTables returns two Markdown tables, of the routes that are served
+// Markdown returns two tables, of the routes that are served
 // and of those that answer 501, for a test to hold a service's docs to.
-func OperationTables(routes []service.Route) (served, refused string) {
+func Markdown(routes []service.Route) (served, refused string) {
 	const columns = "| Operation | Route | Purpose |\n|---|---|---|\n"
 	served, refused = columns, columns
 	for _, route := range routes {
