@@ -6,7 +6,6 @@ package dbbench_test
 
 import (
 	"context"
-	"crypto/sha256"
 	"database/sql"
 	"fmt"
 	"io"
@@ -23,6 +22,8 @@ import (
 	"github.com/testcontainers/testcontainers-go"
 	tcpostgres "github.com/testcontainers/testcontainers-go/modules/postgres"
 
+	"github.com/zukhruf-testing/zukhruf/compat/dbbench/internal/peer"
+	"github.com/zukhruf-testing/zukhruf/compat/dbbench/internal/suite"
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/sqlscript"
 	"github.com/zukhruf-testing/zukhruf/internal/workload"
@@ -52,10 +53,10 @@ func BenchmarkShared(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			eachWorkload(b, func(b *testing.B, w workload.Workload) {
 				migrations := schema.Files(w.Files())
-				peerMigrations := hashed{migrator{w}, fmt.Sprintf("%x", sha256.Sum256([]byte(w.Script())))}
+				peerMigrations := peer.Migrator(w)
 				ours := func(t testing.TB) *sql.DB { return postgres.New(t, postgres.Options{Schema: migrations}).DB }
-				peer := func(t testing.TB) *sql.DB { return pgtestdb.New(t, config, peerMigrations) }
-				compare(b, w, ours, peer, m)
+				theirs := func(t testing.TB) *sql.DB { return pgtestdb.New(t, config, peerMigrations) }
+				compare(b, w, ours, theirs, m)
 			})
 		})
 	}
@@ -71,7 +72,7 @@ func BenchmarkDedicated(b *testing.B) {
 	eachWorkload(b, func(b *testing.B, w workload.Workload) {
 		migrations := schema.Files(w.Files())
 		ours := func(t testing.TB) *sql.DB { return postgres.Start(t, postgres.Options{Schema: migrations}).DB }
-		peer := func(t testing.TB) *sql.DB {
+		theirs := func(t testing.TB) *sql.DB {
 			server, err := tcpostgres.Run(t.Context(), postgres.DefaultImage, tcpostgres.BasicWaitStrategies(),
 				testcontainers.WithLabels(labels), testcontainers.WithLogger(log.New(io.Discard, "", 0)))
 			testcontainers.CleanupContainer(t, server)
@@ -79,10 +80,10 @@ func BenchmarkDedicated(b *testing.B) {
 			db, err := sql.Open("pgx", server.MustConnectionString(t.Context(), "sslmode=disable"))
 			check(t, err)
 			t.Cleanup(func() { check(t, db.Close()) })
-			check(t, migrator{w}.Migrate(t.Context(), db, pgtestdb.Config{}))
+			check(t, w.Migrate(t.Context(), db))
 			return db
 		}
-		compare(b, w, ours, peer, wholeTests(5, 1))
+		compare(b, w, ours, theirs, wholeTests(5, 1))
 	})
 }
 
@@ -143,10 +144,10 @@ func eachWorkload(b *testing.B, run func(*testing.B, workload.Workload)) {
 
 // compare measures each side in turn, each after one test that pays for its
 // server and its template. It reports our time, the peer's, and the ratio.
-func compare(b *testing.B, w workload.Workload, ours, peer fixture, m measure) {
+func compare(b *testing.B, w workload.Workload, ours, theirs fixture, m measure) {
 	var total [2]time.Duration
 	for b.Loop() {
-		for side, f := range []fixture{ours, peer} {
+		for side, f := range []fixture{ours, theirs} {
 			meanTest(b, w, f, 1, 1)
 			total[side] += m(b, w, f)
 			time.Sleep(settle)
@@ -178,26 +179,6 @@ func meanTest(b *testing.B, w workload.Workload, f fixture, tests, goroutines in
 	return time.Since(start) / time.Duration(tests)
 }
 
-// migrator applies a workload for a peer.
-type migrator struct{ workload.Workload }
-
-func (m migrator) Migrate(ctx context.Context, db *sql.DB, _ pgtestdb.Config) error {
-	for _, migration := range m.Migrations() {
-		if _, err := db.ExecContext(ctx, migration); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// hashed spares pgtestdb from hashing the migrations for each test.
-type hashed struct {
-	migrator
-	hash string
-}
-
-func (h hashed) Hash() (string, error) { return h.hash, nil }
-
 // scope is one test's lifetime, without the cost of a subtest.
 type scope struct {
 	testing.TB
@@ -214,9 +195,4 @@ func (s *scope) end() {
 	}
 }
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var check = suite.Check

@@ -33,6 +33,16 @@ func (w Workload) Migrations() []string {
 // Script returns the whole schema as one script.
 func (w Workload) Script() string { return strings.Join(w.Migrations(), "\n") }
 
+// Migrate applies the schema as a peer's user would, one migration at a time.
+func (w Workload) Migrate(ctx context.Context, db *sql.DB) error {
+	for _, migration := range w.Migrations() {
+		if _, err := db.ExecContext(ctx, migration); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Files returns the schema as a golang-migrate folder, one migration a table.
 func (w Workload) Files() fstest.MapFS {
 	files := fstest.MapFS{}
