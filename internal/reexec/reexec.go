@@ -20,21 +20,26 @@ type Role string
 // Serve runs main and exits, if this process was started in the role. Call it
 // from an init function. An error from main goes to stderr.
 func (r Role) Serve(main func(args []string) error) {
-	if os.Getenv(variable) != string(r) || len(os.Args) == 0 {
-		return
-	}
-	var err error
-	switch os.Args[0] {
-	case r.name():
-		err = main(os.Args[1:])
-	case r.launcherName():
+	r.serveAs(r.name(), main)
+}
+
+// A launcher needs nothing of its role, so it is done before most of the
+// program's other packages have initialised.
+func init() {
+	r := Role(os.Getenv(variable))
+	r.serveAs(r.launcherName(), func(args []string) error {
 		closeInheritedOnExec()
-		_, err = r.start(r.name(), os.Stdin, os.Stdout, os.Args[1:])
-	default:
+		_, err := r.start(r.name(), os.Stdin, os.Stdout, args)
+		return err
+	})
+}
+
+func (r Role) serveAs(name string, main func(args []string) error) {
+	if os.Getenv(variable) != string(r) || len(os.Args) == 0 || os.Args[0] != name {
 		return
 	}
 	// Not os.Exit, which under the race detector first sleeps for a second.
-	if err != nil {
+	if err := main(os.Args[1:]); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		syscall.Exit(1)
 	}
