@@ -19,6 +19,8 @@ const (
 	maxReset = 16
 	// maxStocks is for how many templates it holds spares, beyond those in use.
 	maxStocks = 8
+	// paceStep is after how many acquisitions it works on one more spare at a time.
+	paceStep = 16
 )
 
 // stock is a shift's supply of fresh databases from one template.
@@ -34,6 +36,7 @@ type stock struct {
 	coming  int // clones and resets under way
 	leased  int
 	taken   int // acquisitions so far
+	wanted  int // spares to have, as of the last acquisition
 }
 
 type delivery struct {
@@ -180,9 +183,18 @@ func (st *stock) ahead() int {
 	return max(min(n, int(st.budget/max(st.template.Bytes, 1))), 0)
 }
 
-// replenish starts as many clones as waiters and spares need. The caller holds mu.
+// replenish starts the clones that an acquisition calls for. The caller holds mu.
 func (st *stock) replenish() {
-	for len(st.spares)+st.coming < len(st.waiters)+st.ahead() {
+	st.wanted = st.ahead()
+	st.fill()
+}
+
+// fill starts a clone for each waiter, but at first makes spares one by one. Each
+// at a time takes a session, and is wasted if the process's exit cuts it off,
+// which would be much of a small package's work. The caller holds mu.
+func (st *stock) fill() {
+	atOnce := max(len(st.waiters), 1+st.taken/paceStep)
+	for st.coming < atOnce && len(st.spares)+st.coming < len(st.waiters)+st.wanted {
 		st.coming++
 		st.background.Go(func() { st.deliver(st.supply(st.ctx)) })
 	}
@@ -198,6 +210,7 @@ func (st *stock) deliver(l *loan, err error) {
 		st.setReady(l, true)
 		st.spares = append(st.spares, l)
 		st.match()
+		st.fill()
 	} else if len(st.waiters) > st.coming {
 		st.waiters[0] <- delivery{err: err}
 		st.waiters = st.waiters[1:]
