@@ -83,13 +83,9 @@ func start(t testing.TB, handler http.Handler, serve func(*httptest.Server)) *Ha
 	h.Origin, h.Client, h.Certificate = server.URL, server.Client(), server.Certificate()
 	h.transport = h.Client.Transport.(*http.Transport)
 
-	acquire.Cleanup(t, "the HTTP server at "+h.Origin, func(context.Context) error {
+	acquire.CleanupWithin(t, "the HTTP server at "+h.Origin, patience, func(ctx context.Context) error {
 		defer report.detach()
 		report.mute()
-		ctx, cancel := acquire.Context(t)
-		defer cancel()
-		ctx, cancel = context.WithTimeout(ctx, patience)
-		defer cancel()
 		return h.Cleanup(ctx)
 	})
 	return h

@@ -107,13 +107,7 @@ func newReader[T any](t testing.TB, open func(context.Context) iter.Seq2[T, erro
 	}
 	r.turn <- struct{}{}
 	go r.produce(open(ctx))
-	acquire.Cleanup(t, "a stream reader", func(context.Context) error {
-		ctx, cancel := acquire.Context(t)
-		defer cancel()
-		ctx, cancel = context.WithTimeout(ctx, patience)
-		defer cancel()
-		return r.Cleanup(ctx)
-	})
+	acquire.CleanupWithin(t, "a stream reader", patience, r.Cleanup)
 	return r
 }
 

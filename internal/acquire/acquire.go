@@ -79,6 +79,19 @@ func Cleanup(t testing.TB, what string, cleanup func(context.Context) error) {
 	})
 }
 
+// CleanupWithin is [Cleanup] for one that waits on the user's code: for at most
+// patience, and never into the test's deadline.
+func CleanupWithin(t testing.TB, what string, patience time.Duration, cleanup func(context.Context) error) {
+	t.Helper()
+	Cleanup(t, what, func(context.Context) error {
+		ctx, cancel := Context(t)
+		defer cancel()
+		ctx, cancel = context.WithTimeout(ctx, patience)
+		defer cancel()
+		return cleanup(ctx)
+	})
+}
+
 // Once makes a cleanup repeatable: calls take turns, and after one has
 // succeeded the rest do nothing. A failed one can be tried again.
 func Once(cleanup func(context.Context) error) func(context.Context) error {

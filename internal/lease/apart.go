@@ -54,7 +54,7 @@ func (s *site) leaseApart(ctx context.Context, t testing.TB, plan *migration.Pla
 		return s.start(ctx, t, plan)
 	}
 	guard := s.guard("servers apart " + s.configuration())
-	release, err := guard.hold(ctx)
+	release, err := guard.Hold(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +62,7 @@ func (s *site) leaseApart(ctx context.Context, t testing.TB, plan *migration.Pla
 	from := &shared{site: s, plan: plan}
 	h, err := leaseFrom(ctx, t, plan, from)
 	if release(); from.found {
-		guard.tidy(func() error { return s.evictApart(ctx) })
+		guard.Tidy(func() error { return s.evictApart(ctx) })
 	}
 	return h, err
 }

@@ -62,7 +62,7 @@ func (s *site) serveFromFolder(ctx context.Context, t testing.TB, c Config, o do
 	t.Helper()
 	key := fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %v", c.Inspected.ID, o.Command, o.Env, s.Folder.Path, o.Files)))
 	guard := s.guard("data folders")
-	release, err := guard.hold(ctx)
+	release, err := guard.Hold(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +82,7 @@ func (s *site) serveFromFolder(ctx context.Context, t testing.TB, c Config, o do
 	o.Mounts = append(slices.Clone(o.Mounts), docker.Mount{Source: folder.Volume, Target: folderMount, ReadOnly: true})
 	service := s.serve(t, o, folder.Password)
 	if release(); missing {
-		guard.tidy(func() error { return s.evictFolders(ctx) })
+		guard.Tidy(func() error { return s.evictFolders(ctx) })
 	}
 	return service, nil
 }

@@ -131,17 +131,3 @@ func (s *server) gone(ctx context.Context) bool {
 	found, err := s.engine.API().ContainerInspect(ctx, s.base.ContainerID, client.ContainerInspectOptions{})
 	return errdefs.IsNotFound(err) || err == nil && !found.Container.State.Running
 }
-
-func (s *server) noteFailure(err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.failures = append(s.failures, err)
-}
-
-func (s *server) takeFailures() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	err := errors.Join(s.failures...)
-	s.failures = nil
-	return err
-}

@@ -23,6 +23,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/acquire"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/handle"
+	"github.com/zukhruf-testing/zukhruf/internal/state"
 )
 
 // probeTimeout bounds one login of a readiness check.
@@ -65,6 +66,9 @@ func (s *site) configuration() string {
 	text := fmt.Sprintf("%q %q %q %q %q %q %q %q %d %v", s.Name, o.Image, o.User, o.Password, o.Database, o.Env, o.Labels, o.Settings, o.Memory, o.CPUs)
 	return fmt.Sprintf("%.16x", sha256.Sum256([]byte(text)))
 }
+
+// guard returns the guard of something on the site's engine.
+func (s *site) guard(what string) state.Guard { return state.Guard(s.engine.Info().ID + " " + what) }
 
 // describe returns the server's container, less its password and readiness check.
 func (s *site) describe(ctx context.Context, t testing.TB, dedicated bool) (Config, docker.Options, error) {

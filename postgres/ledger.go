@@ -1,0 +1,71 @@
+package postgres
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+
+	"github.com/zukhruf-testing/zukhruf/internal/lease"
+)
+
+func (a *admin) Ledger() lease.Ledger {
+	return lease.SQLLedger{DB: a.db, Table: "zukhruf.ledger", Parameter: "$"}
+}
+
+func createLedgerDatabase(ctx context.Context, s lease.Server, name string) error {
+	conn, err := dial(ctx, s, s.Login.Name)
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	_, err = conn.Exec(ctx, "CREATE DATABASE "+ident(name)+" TEMPLATE template0")
+	if c := code(err); err != nil && c != duplicateDatabase && c != uniqueViolation {
+		return fmt.Errorf("creating the database %s, which lists those made for tests: %w", name, err)
+	}
+	return nil
+}
+
+// createLedger makes the table only in a database that is the user's and empty.
+const createLedger = `
+SELECT pg_advisory_xact_lock(0, 0);
+DO $$ BEGIN
+	IF to_regclass('zukhruf.ledger') IS NOT NULL THEN RETURN; END IF;
+	IF EXISTS (SELECT FROM pg_class WHERE oid >= 16384) OR
+		NOT (SELECT pg_has_role(datdba, 'MEMBER') FROM pg_database WHERE datname = current_database()) THEN
+		RAISE 'it is somebody else''s, and was left alone';
+	END IF;
+	CREATE SCHEMA zukhruf;
+	CREATE TABLE zukhruf.ledger (
+		id text PRIMARY KEY, name text NOT NULL, state text NOT NULL, template text NOT NULL, owner text NOT NULL,
+		run text NOT NULL, stamp bigint NOT NULL, bytes bigint NOT NULL, note text NOT NULL);
+END $$`
+
+func (a *admin) openLedger(ctx context.Context, name string) error {
+	var exists bool
+	err := a.db.QueryRowContext(ctx, `SELECT current_setting('server_version_num')::int / 10000,
+		current_setting('wal_level') = 'logical' OR current_setting('max_prepared_transactions') <> '0',
+		to_regclass('zukhruf.ledger') IS NOT NULL`).Scan(&a.version, &a.canPin, &exists)
+	if err == nil && !exists {
+		err = a.exec(ctx, createLedger)
+	}
+	if err != nil {
+		return fmt.Errorf("database %s: %w", name, err)
+	}
+	return nil
+}
+
+// lockKey is the owner's first 15 hex digits, which fit a positive bigint.
+func lockKey(owner string) (int64, error) {
+	return strconv.ParseInt(fmt.Sprintf("%.15s", owner), 16, 64)
+}
+
+// liveOwners selects the lock key of each owner that lives.
+const liveOwners = `SELECT classid::bigint << 32 | objid::bigint FROM pg_locks WHERE locktype = 'advisory' AND objsubid = 1`
+
+func (a *admin) Alive(ctx context.Context, owner string) (alive bool, err error) {
+	key, err := lockKey(owner)
+	if err == nil {
+		err = a.db.QueryRowContext(ctx, "SELECT $1 IN ("+liveOwners+")", key).Scan(&alive)
+	}
+	return alive, err
+}
