@@ -19,14 +19,13 @@ func TestNoEndingLeavesAnythingOrTouchesALiveRun(t *testing.T) {
 	}
 	endings := []struct {
 		name   string
-		flags  []string
 		end    func(*process)
 		status int // the supervisor's
 	}{
 		{name: "failure", end: ordering("fail"), status: 1},
 		{name: "panic", end: ordering("panic"), status: 1},
 		{name: "os.Exit", end: ordering("exit"), status: 1},
-		{name: "timeout", flags: []string{"-timeout=15s"}, end: func(p *process) { p.wait() }, status: 1},
+		{name: "timeout", end: func(p *process) { p.wait() }, status: 1},
 		{name: "INT", end: signalling(syscall.SIGINT), status: 130},
 		{name: "TERM", end: signalling(syscall.SIGTERM), status: 143},
 		{name: "HUP", end: signalling(syscall.SIGHUP), status: 129},
@@ -45,7 +44,12 @@ func TestNoEndingLeavesAnythingOrTouchesALiveRun(t *testing.T) {
 				t.Run(mode+"/"+ending.name, func(t *testing.T) {
 					t.Parallel()
 					u := &user{t, owner.state, owner.env}
-					p := u.hold(command("TestHold", ending.flags...), "SUBJECT_NETWORK=1")
+					var p *process
+					if ending.name == "timeout" {
+						p = u.holdWithTimeout(command, "SUBJECT_NETWORK=1")
+					} else {
+						p = u.hold(command("TestHold"), "SUBJECT_NETWORK=1")
+					}
 					ending.end(p)
 					p.wantGone()
 					if status := p.wait(); status == 0 || mode == "supervised" && status != ending.status {

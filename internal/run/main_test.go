@@ -158,19 +158,44 @@ func (u *user) run(command []string, env ...string) (int, string) {
 // held waits until TestHold has acquired everything.
 func (p *process) held() *process {
 	p.user.t.Helper()
+	ok(p.user.t, p.awaitReport())
+	return p
+}
+
+func (p *process) awaitReport() error {
 	exited := make(chan struct{})
 	go func() { p.wait(); close(exited) }()
-	eventually(p.user.t, 3*time.Minute, func() error {
-		data, _ := os.ReadFile(filepath.Join(p.dir, "report"))
-		err := json.Unmarshal(data, p)
+	return async.Timebox(p.user.t.Context(), func(context.Context) error {
+		// Looked at first, since it may report and then exit at any moment.
+		var ended bool
 		select {
 		case <-exited:
-			return async.Permanent(err)
+			ended = true
 		default:
-			return err
 		}
-	})
-	return p
+		data, _ := os.ReadFile(filepath.Join(p.dir, "report"))
+		if err := json.Unmarshal(data, p); !ended {
+			return err
+		} else if err != nil {
+			return async.Permanent(errors.New("the subject ended before it had acquired everything"))
+		}
+		return nil
+	}, async.Options{Timeout: 3 * time.Minute, Interval: 10 * time.Millisecond})
+}
+
+// holdWithTimeout finds a go test -timeout that is long enough to acquire
+// everything, which on a busy machine may be any length.
+func (u *user) holdWithTimeout(command func(string, ...string) []string, env ...string) *process {
+	u.t.Helper()
+	for timeout := 4 * time.Second; ; timeout *= 2 {
+		p := u.prepare(command("TestHold", "-timeout="+timeout.String()), env...).start()
+		err := p.awaitReport()
+		if err == nil {
+			return p
+		} else if timeout > time.Minute {
+			u.t.Fatal(err)
+		}
+	}
 }
 
 func (u *user) hold(command []string, env ...string) *process {
