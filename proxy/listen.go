@@ -2,12 +2,12 @@ package proxy
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"time"
 
 	"github.com/zukhruf-testing/zukhruf/async"
+	"github.com/zukhruf-testing/zukhruf/internal/accept"
 )
 
 // ownSocketLimit bounds a wait on the proxy's own port.
@@ -52,19 +52,7 @@ func (p *Proxy) listenAgain(ctx context.Context) error {
 
 func (p *Proxy) serve(listener net.Listener) {
 	p.listener = listener
-	p.accepting.Go(func() {
-		for {
-			conn, err := listener.Accept()
-			switch {
-			case err == nil:
-				p.admit(conn.(*net.TCPConn))
-			case errors.Is(err, net.ErrClosed):
-				return
-			default: // out of descriptors, for now
-				time.Sleep(5 * time.Millisecond)
-			}
-		}
-	})
+	p.accepting.Go(func() { accept.Each(listener, p.admit) })
 }
 
 func (p *Proxy) stopListening() {

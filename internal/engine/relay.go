@@ -8,7 +8,8 @@ import (
 	"net"
 	"net/netip"
 	"sync"
-	"time"
+
+	"github.com/zukhruf-testing/zukhruf/internal/accept"
 )
 
 func anyPeer(netip.Addr) bool { return true }
@@ -23,17 +24,13 @@ func relay(on netip.Addr, name string, server netip.AddrPort, admit func(peer ne
 	open, end := context.WithCancel(context.Background())
 	var work sync.WaitGroup
 	work.Go(func() {
-		for open.Err() == nil {
-			conn, err := listener.AcceptTCP()
-			switch {
-			case err != nil: // closed, or out of descriptors for now
-				time.Sleep(time.Millisecond)
-			case admit(conn.RemoteAddr().(*net.TCPAddr).AddrPort().Addr().Unmap()):
+		accept.Each(listener, func(conn *net.TCPConn) {
+			if admit(conn.RemoteAddr().(*net.TCPAddr).AddrPort().Addr().Unmap()) {
 				work.Go(func() { join(open, conn, server) })
-			default:
+			} else {
 				_ = conn.Close()
 			}
-		}
+		})
 	})
 	exposure := direct(cmp.Or(name, on.String()), listener.Addr().(*net.TCPAddr).AddrPort().Port())
 	exposure.Close = func(context.Context) error {

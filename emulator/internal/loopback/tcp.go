@@ -6,6 +6,8 @@ import (
 	"net/netip"
 	"sync"
 	"syscall"
+
+	"github.com/zukhruf-testing/zukhruf/internal/accept"
 )
 
 const backlog = 512
@@ -105,15 +107,7 @@ func (s *Stack) publishTCP(host netip.AddrPort, port int) (uint16, error) {
 	if err := s.own(l); err != nil {
 		return 0, err
 	}
-	go func() {
-		for {
-			socket, err := l.AcceptTCP()
-			if err != nil {
-				return
-			}
-			s.deliver(socket, port)
-		}
-	}()
+	go accept.Each(l, func(socket *net.TCPConn) { s.deliver(socket, port) })
 	return l.Addr().(*net.TCPAddr).AddrPort().Port(), nil
 }
 

@@ -1,0 +1,23 @@
+// Package accept is the loop of a listener that outlasts a shortage of descriptors.
+package accept
+
+import (
+	"errors"
+	"net"
+	"time"
+)
+
+// Each gives handle each connection of a TCP listener, until that is closed.
+func Each(listener net.Listener, handle func(*net.TCPConn)) {
+	for {
+		conn, err := listener.Accept()
+		switch {
+		case err == nil:
+			handle(conn.(*net.TCPConn))
+		case errors.Is(err, net.ErrClosed):
+			return
+		default: // out of descriptors, for now
+			time.Sleep(5 * time.Millisecond)
+		}
+	}
+}
