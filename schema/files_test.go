@@ -43,7 +43,8 @@ func TestEachToolsFolderIsAppliedAsThatToolWould(t *testing.T) {
 			"2_c.sql":  "-- +goose NO TRANSACTION\n--+goose up \n" + c + "-- +goose Down\n-- +goose StatementBegin\nUSE 'x\n-- +goose StatementEnd",
 			"embed.go": "package migrations", "1_a_test.go": "package migrations",
 		},
-		"dbmate": {"1_a.sql": "-- migrate:up\n" + a + "-- migrate:down\n" + never + "-- migrate:up transaction:false\n" + b + c + "-- migrate:down\n"},
+		"goose, more dashes": {"1_a.sql": "-- +goose Up --\n" + a + b + "---- +goose Down\n" + never, "2_c.sql": "-- +goose Up\n" + c + "-- -- +goose Down\n" + never},
+		"dbmate":             {"1_a.sql": "-- migrate:up\n" + a + "-- migrate:down\n" + never + "-- migrate:up transaction:false\n" + b + c + "-- migrate:down\n"},
 		"sql-migrate": {
 			"1_a.sql": "-- +migrate Down\n" + never + "-- +migrate Up notransaction\n" + a,
 			"2_b.sql": "-- +migrate Up\n-- +migrate StatementBegin\n" + b + c + "-- +migrate StatementEnd\n-- +migrate Down\n" + never,
@@ -145,6 +146,8 @@ func TestWhatCouldBeMisreadIsRefusedBeforeAnythingRuns(t *testing.T) {
 		"before Up":           {folder{"1_a.sql": "SELECT 1;\n-- +goose Up\n"}, `1_a.sql:2: "-- +goose Up" follows statements`},
 		"no Up":               {folder{"1_a.sql": "SELECT 1;\n-- migrate:down\n"}, "1_a.sql:2:"},
 		"a misspelled marker": {folder{"1_a.sql": "-- +goose Up\n-- +goose Dwon\n"}, `1_a.sql:2: "-- +goose Dwon" is not supported`},
+		"the same in dbmate":  {folder{"1_a.sql": "-- migrate:up\n-- migrate:dwon\n"}, `1_a.sql:2: "-- migrate:dwon" is not supported`},
+		"micrate":             {folder{"1_a.sql": "-- +micrate Up\nSELECT 1;\n-- +micrate Down\nSELECT 2;"}, "1_a.sql:3: this comment seems to start the down section"},
 		"ENVSUB":              {folder{"1_a.sql": "-- +goose Up\n-- +goose ENVSUB ON\n"}, "1_a.sql:2:"},
 		"an open block":       {folder{"1_a.sql": "-- +goose Up\n-- +goose StatementBegin\n"}, "1_a.sql:2: StatementBegin has no StatementEnd"},
 		"Down in a block":     {folder{"1_a.sql": "-- +goose Up\n-- +goose StatementBegin\n-- +goose Down\n"}, "1_a.sql:3:"},
@@ -188,9 +191,16 @@ func TestAFileIsATransactionUnlessItSaysOtherwise(t *testing.T) {
 		tables   = "CREATE TABLE parent (id INTEGER PRIMARY KEY); CREATE TABLE child (id REFERENCES parent DEFERRABLE INITIALLY DEFERRED);\n"
 		deferred = tables + "INSERT INTO child VALUES (1); INSERT INTO parent VALUES (1);\n"
 	)
-	wantColumn(t, mustApply(t, schema.SQL(deferred)), "SELECT id FROM child", "1")
+	for _, script := range []string{
+		deferred,
+		"-- +goose Up\n-- +goose StatementBegin\n" + deferred + "-- +goose StatementEnd\n",
+		deferred + "---- create above / drop below ----\n---- tern: disable-tx ----\n",
+	} {
+		wantColumn(t, mustApply(t, schema.SQL(script)), "SELECT id FROM child", "1")
+	}
 	for _, files := range []folder{
 		{"1_a.sql": "-- +goose NO TRANSACTION\n-- +goose Up\n" + deferred},
+		{"1_a.sql": "-- +goose Up\n" + deferred + "-- +goose Down\n-- +goose NO TRANSACTION\n"},
 		{"1_a.sql": "-- +migrate Up notransaction\n" + deferred},
 		{"1_a.sql": "-- migrate:up transaction:false\n" + deferred},
 		{"1_a.sql": "---- tern: disable-tx ----\n" + deferred},

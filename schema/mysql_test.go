@@ -104,6 +104,19 @@ func TestMySQLBodiesNeedNoDelimiter(t *testing.T) {
 	})
 }
 
+func TestFlywayTurnsForeignKeysBackOnAfterEachFile(t *testing.T) {
+	eachFlavour(t, func(t *testing.T, f flavour) {
+		h := f.new(t, folder{
+			"V1__a.sql": `SET FOREIGN_KEY_CHECKS = 0;
+				CREATE TABLE child (id INT, FOREIGN KEY (id) REFERENCES parent (id) ON DELETE CASCADE);
+				CREATE TABLE parent (id INT PRIMARY KEY);
+				INSERT INTO child VALUES (1), (2); INSERT INTO parent VALUES (1), (2);`,
+			"V2__b.sql": "DELETE FROM parent WHERE id < 2",
+		}.schema())
+		wantColumn(t, h, "SELECT id FROM child", "2")
+	})
+}
+
 func TestAMySQLFailureIsAtItsLine(t *testing.T) {
 	eachFlavour(t, func(t *testing.T, f flavour) {
 		for script, want := range map[string][]string{

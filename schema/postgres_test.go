@@ -67,11 +67,12 @@ func TestPostgresSettingsLastAsLongAsTheirToolKeepsThem(t *testing.T) {
 		files folder
 		want  string
 	}{
-		"golang-migrate": {folder{"1_a.up.sql": set, "2_b.up.sql": create}, "app"},
-		"Flyway":         {folder{"V1__a.sql": set, "V2__b.sql": create}, "public"},
-		"tern":           {folder{"1_a.sql": set + "---- create above / drop below ----\n", "2_b.sql": create}, "public"},
-		"a dump":         {folder{"1_a.sql": "SELECT pg_catalog.set_config('search_path', '', false);", "2_b.sql": create}, "public"},
-		"SET LOCAL":      {folder{"1_a.sql": "CREATE SCHEMA app; SET LOCAL search_path = app;" + create}, "app"},
+		"golang-migrate":      {folder{"1_a.up.sql": set, "2_b.up.sql": create}, "app"},
+		"Flyway":              {folder{"V1__a.sql": set, "V2__b.sql": create}, "public"},
+		"tern":                {folder{"1_a.sql": set + "---- create above / drop below ----\n", "2_b.sql": create}, "public"},
+		"tern, by a function": {folder{"1_a.sql": "CREATE SCHEMA app; SELECT set_config('search_path', 'app', false)", "2_b.sql": create, "tern.conf": ""}, "public"},
+		"a dump":              {folder{"1_a.sql": "SELECT pg_catalog.set_config('search_path', '', false);", "2_b.sql": create}, "public"},
+		"SET LOCAL":           {folder{"1_a.sql": "CREATE SCHEMA app; SET LOCAL search_path = app;" + create}, "app"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

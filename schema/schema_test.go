@@ -144,8 +144,10 @@ func TestBadCodeIsNamed(t *testing.T) {
 
 func TestStatementsShowsTheUpDirectionOfEveryStep(t *testing.T) {
 	t.Parallel()
+	// A dialect tells what belongs to the whole server by how a statement starts.
+	block := schema.SQL("-- +goose Up\n-- +goose StatementBegin\nSELECT 1;\nCREATE USER b;\n-- +goose StatementEnd")
 	var got []string
-	for s, err := range planOf(t, schema.Steps(schema.SQL("CREATE ROLE a"), schema.Func(nothing), schema.Files(embedded))).Statements(sqlscript.Postgres) {
+	for s, err := range planOf(t, schema.Steps(schema.SQL("CREATE ROLE a"), schema.Func(nothing), schema.Files(embedded), block)).Statements(sqlscript.Postgres) {
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -155,6 +157,8 @@ func TestStatementsShowsTheUpDirectionOfEveryStep(t *testing.T) {
 		"schema.SQL:1 CREATE ROLE a",
 		"testdata/embedded/1_fruit.sql:2 CREATE TABLE fruit (name TEXT)",
 		"testdata/embedded/2_fig.sql:2 INSERT INTO fruit VALUES ('fig')",
+		"schema.SQL:3 SELECT 1",
+		"schema.SQL:4 CREATE USER b",
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)

@@ -53,8 +53,8 @@ type Statement struct {
 }
 
 // Statements yields the SQL that Apply would send, in order, and ends at the
-// first error. It leaves out steps that are code. It parses every file, so keep
-// what you learn from it under the plan's Key.
+// first error. It takes statement blocks apart, and leaves out steps that are
+// code. It parses every file, so keep what you learn from it under the plan's Key.
 func (p *Plan) Statements(syntax sqlscript.Syntax) iter.Seq2[Statement, error] {
 	return func(yield func(Statement, error) bool) {
 		steps, err := p.scripts(syntax)
@@ -63,6 +63,11 @@ func (p *Plan) Statements(syntax sqlscript.Syntax) iter.Seq2[Statement, error] {
 			return
 		}
 		for _, s := range slices.Concat(steps...) {
+			for i, part := range s.parts {
+				if part.Form == sqlscript.Whole {
+					s.parts[i].Form = sqlscript.Client
+				}
+			}
 			for st, err := range s.statements() {
 				if !yield(Statement{s.name, st.Statement}, err) {
 					return

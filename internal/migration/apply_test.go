@@ -39,6 +39,7 @@ func (r *recorder) Close() error {
 	return nil
 }
 
+// Templates outlive a release, so a change here needs a new keyVersion.
 func TestWhatEachDialectIsSent(t *testing.T) {
 	t.Parallel()
 	const mixed = "CREATE a; INSERT b; INSERT c; DELETE d; CREATE e"

@@ -14,7 +14,7 @@ import (
 type marker struct {
 	meaning       meaning
 	tool          tool
-	noTransaction bool
+	noTransaction bool // in a down section, only goose's counts for the up section too
 }
 
 type meaning int
@@ -33,12 +33,13 @@ const (
 const ternSeparator = "---- create above / drop below ----"
 
 var (
-	plusMarker   = regexp.MustCompile(`(?i)^--\s*\+\s*(?:goose|migrate\b)\s*(.*)$`)
+	// goose drops every pair of dashes, so it obeys a marker that was commented out.
+	plusMarker   = regexp.MustCompile(`(?i)^--(?:(?: ?--)* ?\+ ?goose| ?\+ ?migrate\b) ?(.*?)(?: ?--)*$`)
 	dbmateMarker = regexp.MustCompile(`(?i)^--\s*migrate:\s*(up|down)\b(.*)$`)
 	// Those of tern, Atlas and sqlx.
 	noTransactionMarker = regexp.MustCompile(`^(?:---- tern: disable-tx ----|--\s*atlas:txmode\s+none|--\s*no-transaction)$`)
-	unsupportedMarker   = regexp.MustCompile(`(?i)^--\s*(?:atlas:(?:delimiter|checkpoint|txtar|import)\b|liquibase formatted sql)`)
-	foreignDownMarker   = regexp.MustCompile(`(?i)^(?:--|#)\W*(?:downs?|down migration|migrate down|undo)\W*$`)
+	unsupportedMarker   = regexp.MustCompile(`(?i)^--\s*(?:atlas:(?:delimiter|checkpoint|txtar|import)\b|liquibase formatted sql|migrate:\w+$)`)
+	foreignDownMarker   = regexp.MustCompile(`(?i)^(?:--|#)\W*(?:(?:\+\w+ |migration:)?downs?|down migration|migrate down|undo)\W*$`)
 )
 
 func parseMarker(line string) marker {
@@ -62,7 +63,7 @@ func parseMarker(line string) marker {
 		case "statementend":
 			return marker{meaning: blockEnd}
 		case "no transaction":
-			return marker{noTransaction: true}
+			return marker{nothing, gooseTool, true}
 		case "envsub off":
 			return marker{}
 		}
@@ -121,7 +122,9 @@ func (s *script) cut(syntax sqlscript.Syntax, text string) error {
 // obey takes the marker on the line numbered number, which spans the offsets
 // from start to end. It returns why the marker is refused, if it is.
 func (c *sectioner) obey(m marker, start, end, number int) (cause string) {
-	c.noTransaction = c.noTransaction || m.noTransaction
+	if m.noTransaction && (c.direction != down || m.meaning == up || m.tool == gooseTool) {
+		c.noTransaction = true
+	}
 	switch m.meaning {
 	case nothing:
 		return ""

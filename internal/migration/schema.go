@@ -25,7 +25,7 @@ import (
 
 // keyVersion changes whenever the same input could give another database than
 // before, so that no older template is taken for it.
-const keyVersion = "1"
+const keyVersion = "2"
 
 // Scope is how widely a template may be shared. A greater one is narrower.
 type Scope int

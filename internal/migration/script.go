@@ -91,7 +91,7 @@ func (s *script) statements() iter.Seq2[statement, error] {
 
 var (
 	placeholder = regexp.MustCompile(`\$\{[\w:.-]+\}`)
-	// Flyway restores these after each migration, and tern all settings.
+	// Flyway restores these after each migration.
 	schemaSetting = regexp.MustCompile(`(?i)^SET\s+(?:SESSION\s+)?(?:search_path|SCHEMA|ROLE)\b`)
 )
 
@@ -115,9 +115,21 @@ func (s *script) survey(syntax sqlscript.Syntax) error {
 		s.needTransaction = s.needTransaction || needsTransaction(syntax, verb, st.SQL)
 		s.mayBegin = s.mayBegin || syntax == sqlscript.SQLServer && mentionsTransaction(st.SQL)
 		s.endsSession = s.endsSession || st.SQL == dumpPreamble ||
-			verb == "SET" && (s.tool == ternTool || s.tool == flywayTool && schemaSetting.MatchString(st.SQL))
+			s.tool == flywayTool && verb == "SET" && schemaSetting.MatchString(st.SQL)
 	}
 	return nil
+}
+
+// restoration returns what the script's tool runs between two files, or "".
+func (s *script) restoration(syntax sqlscript.Syntax) string {
+	switch {
+	case s.tool == ternTool && syntax == sqlscript.Postgres:
+		return "RESET ALL"
+	case s.tool == flywayTool && syntax == sqlscript.MySQL:
+		return "SET foreign_key_checks = @@GLOBAL.foreign_key_checks, sql_safe_updates = @@GLOBAL.sql_safe_updates"
+	default:
+		return ""
+	}
 }
 
 // passForeignMarkers refuses st if what may be a down marker precedes it. Inside

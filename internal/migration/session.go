@@ -68,6 +68,10 @@ func (s *session) run(ctx context.Context, script *script) (err error) {
 	}
 	if script.endsSession {
 		s.hangUp()
+	} else if restoration := script.restoration(s.Syntax); restoration != "" {
+		if _, err := s.conn.ExecContext(ctx, restoration); err != nil {
+			return fmt.Errorf("restoring the session's settings after %s: %w", script.name, withCause(ctx, err))
+		}
 	}
 	return nil
 }

@@ -24,7 +24,10 @@ const (
 
 func (s *script) policy(syntax sqlscript.Syntax) policy {
 	switch {
-	case s.noTransaction, s.count == 1, syntax == sqlscript.SQLServer, syntax == sqlscript.ClickHouse:
+	case s.noTransaction, syntax == sqlscript.SQLServer, syntax == sqlscript.ClickHouse:
+		return never
+	case s.count == 1 && syntax != sqlscript.SQLite:
+		// It can be a block of several. Postgres makes that a transaction, and SQLite does not.
 		return never
 	case syntax == sqlscript.MySQL, syntax == sqlscript.DuckDB:
 		// MySQL commits at each DDL statement. DuckDB defers nothing to a commit,

@@ -1,6 +1,9 @@
 // Package sqlscript splits a SQL script into the statements that a database's
 // own command-line client would send. Its time is linear in the script's size,
 // and statements are slices of the script.
+//
+// Templates outlive a release, so a change in how a script is split needs a new
+// keyVersion in package migration.
 package sqlscript
 
 import "fmt"
