@@ -7,13 +7,26 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 	"sync"
 	"sync/atomic"
 
 	"github.com/go-sql-driver/mysql"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/zukhruf-testing/zukhruf/internal/lease"
+)
+
+const (
+	// maxIdleSessions is how many a process keeps on a shared server, which has room for any number.
+	maxIdleSessions = 16
+	// maxExistingSessions lets many packages at once fit a stock max_connections.
+	// On an existing server, no holder of a session waits for a second one.
+	maxExistingSessions = 4
+	// reservedSessions are not for builds, resets and drops: the owner's, and one
+	// for the statements that a test waits for.
+	reservedSessions = 2
 )
 
 // An admin manages the databases of one shared or existing server.
@@ -21,7 +34,8 @@ type admin struct {
 	*flavor
 	server lease.Server
 	pool   *sql.DB
-	owner  *sql.Conn // holds the lock that shows this admin to be alive
+	owner  *sql.Conn           // holds the lock that shows this admin to be alive
+	slow   *semaphore.Weighted // the sessions that builds, resets and drops may take
 
 	loginHost string                 // of the logins that it makes
 	password  string                 // likewise
@@ -57,9 +71,15 @@ func (f *flavor) connect(ctx context.Context, server lease.Server) (lease.Admin,
 	if err != nil {
 		return nil, err
 	}
-	// The prefix satisfies the servers' password policies.
-	a := &admin{flavor: f, server: server, pool: sql.OpenDB(adminConnector{connector}), loginHost: "%", password: "Zk1-" + rand.Text()}
-	a.pool.SetMaxIdleConns(16)
+	a := &admin{
+		flavor: f, server: server, pool: sql.OpenDB(adminConnector{connector}), slow: semaphore.NewWeighted(math.MaxInt64),
+		loginHost: "%", password: "Zk1-" + rand.Text(), // the prefix satisfies the servers' password policies
+	}
+	a.pool.SetMaxIdleConns(maxIdleSessions)
+	if server.Existing {
+		a.pool.SetMaxOpenConns(maxExistingSessions)
+		a.slow = semaphore.NewWeighted(maxExistingSessions - reservedSessions)
+	}
 	if err := a.start(ctx); err != nil {
 		return nil, errors.Join(err, a.Close())
 	}
@@ -141,10 +161,19 @@ func (a *admin) Close() error {
 	return a.pool.Close()
 }
 
+// withSlowSession is withSession for work that grows with a database's size.
+func (a *admin) withSlowSession(ctx context.Context, work func(session) error) error {
+	if err := a.slow.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer a.slow.Release(1)
+	return withSession(ctx, a.pool, work)
+}
+
 // workOn runs work while its session holds the lock of the database name. The
 // server can still be running a dead process's statement, and this waits for it.
 func (a *admin) workOn(ctx context.Context, name string, work func(session) error) error {
-	return withSession(ctx, a.pool, func(s session) error {
+	return a.withSlowSession(ctx, func(s session) error {
 		if err := s.lock(ctx, name); err != nil {
 			return err
 		}

@@ -5,15 +5,18 @@ package mysqlfamily_test
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/lease"
 	"github.com/zukhruf-testing/zukhruf/internal/mysqlfamily"
 	"github.com/zukhruf-testing/zukhruf/internal/spytest"
 	"github.com/zukhruf-testing/zukhruf/mysql"
@@ -142,6 +145,7 @@ func TestDedicatedServers(t *testing.T) {
 			}
 		})
 		t.Run("count each change of a definition", func(t *testing.T) { countChanges(t, d, first) })
+		t.Run("serve many tests through few sessions", func(t *testing.T) { crowd(t, d, first) })
 		cleanup(t, first)
 		t.Run("serve as existing ones", func(t *testing.T) { useAsExisting(t, d, second) })
 	})
@@ -178,6 +182,47 @@ func countChanges(t *testing.T, d dialect, h *database.Handle) {
 			t.Errorf("%s is not counted", change)
 		}
 	}
+}
+
+// crowd gives an existing server's admin much to do at once. It is called
+// directly, because an acquisition would hide a refused session by trying again.
+func crowd(t *testing.T, d dialect, server *database.Handle) {
+	exec(t, server.DB, "CREATE USER thrifty IDENTIFIED BY 'thrifty' WITH MAX_USER_CONNECTIONS 4", "GRANT ALL ON *.* TO thrifty WITH GRANT OPTION")
+	family := map[string]*lease.Dialect{"mysql": mysqlfamily.MySQL, "mariadb": mysqlfamily.MariaDB}[d.name]
+	login, driver, err := family.ParseURL(server.As("thrifty", "thrifty").URL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	ctx := t.Context()
+	admin, err := family.Connect(ctx, lease.Server{Login: login, Driver: driver, Existing: true, Owner: "0123456789abcdef"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer admin.Close()
+	template := lease.NamePrefix + "crowd"
+	if err := admin.Create(ctx, template); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := admin.(lease.Cloner).Seal(ctx, template); err != nil {
+		t.Fatal(err)
+	}
+	var leases sync.WaitGroup
+	for i := range 12 {
+		leases.Go(func() {
+			l := lease.Lease{Name: template + strconv.Itoa(i), Template: template}
+			err := admin.(lease.Cloner).Clone(ctx, template, l.Name)
+			if err == nil {
+				l.User, l.Password, err = admin.(lease.Admitter).Admit(ctx, l)
+			}
+			if err == nil {
+				err = errors.Join(admin.(lease.Fencer).Fence(ctx, l), admin.(lease.Resetter).Reset(ctx, l), admin.Drop(ctx, l.Name))
+			}
+			if err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	leases.Wait()
 }
 
 func useAsExisting(t *testing.T, d dialect, server *database.Handle) {

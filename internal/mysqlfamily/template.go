@@ -131,7 +131,7 @@ func (a *admin) Reset(ctx context.Context, l lease.Lease) error {
 	if _, visited := a.visited.Load(l.Name); visited {
 		return errors.New("another user had a session in it, and could log in again")
 	}
-	return withSession(ctx, a.pool, func(s session) error {
+	return a.withSlowSession(ctx, func(s session) error {
 		// Definitions come before rows. A test's event that is gone by then has
 		// finished writing, and one that is not stops the reset.
 		if err := a.verifyDefinitions(ctx, s, b, l.Name); err != nil {

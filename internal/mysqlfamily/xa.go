@@ -43,6 +43,7 @@ func (a *admin) rollBackOrphans(ctx context.Context, s session, name string) err
 }
 
 // othersAreLeased reports whether a test may be using a database besides name.
+// It takes a second session, which an existing server's pool may never give.
 func (a *admin) othersAreLeased(ctx context.Context, name string) (bool, error) {
 	entries, err := a.Ledger().Entries(ctx)
 	if err != nil {
