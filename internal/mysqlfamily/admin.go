@@ -44,8 +44,9 @@ type admin struct {
 	literalGrants     bool // with partial_revokes, a grant has no wildcards and takes no escapes
 	triggersNeedSuper bool // as on MySQL by default
 
-	quiet   quietLog
-	visited sync.Map // the names of the databases in which Fence met another user
+	quiet     quietLog
+	visited   sync.Map // the names of the databases in which Fence met another user
+	loginless sync.Map // of those that have been seen to have no login, until Admit makes one
 }
 
 var _ interface {
@@ -195,6 +196,7 @@ func (a *admin) Drop(ctx context.Context, name string) error {
 	blueprints.Delete(name)
 	a.quiet.forget(name)
 	a.visited.Delete(name)
+	a.loginless.Delete(name)
 	return a.workOn(ctx, name, func(s session) error {
 		loginsErr := a.dropLogins(ctx, s, name)
 		if err := revokeAll(ctx, s, name); err != nil {

@@ -26,8 +26,8 @@ type eviction struct {
 	// stranger, if set, is called when a session of another user is ended.
 	stranger func()
 
-	// Most evictions find no session, and take one round trip with these: the
-	// statements to run before it, and the queries to run once all are gone.
+	// These share the eviction's round trips: the statements to run before it,
+	// and the queries whose results count once all sessions are gone.
 	first, then []string
 }
 
@@ -35,8 +35,8 @@ type eviction struct {
 func (e eviction) run(ctx context.Context, s session) ([][][]string, error) {
 	prefix, start := loginPrefix(e.name), time.Now()
 	var handshakes map[string]bool // those of the first look; later ones began after the drop
-	look := []string{"SHOW PROCESSLIST"}
-	for statements := slices.Concat(e.first, look, e.then); ; statements = look {
+	look := append([]string{"SHOW PROCESSLIST"}, e.then...)
+	for statements := slices.Concat(e.first, look); ; statements = look {
 		results, err := s.queries(ctx, statements...)
 		if err != nil {
 			return nil, err
@@ -59,14 +59,10 @@ func (e eviction) run(ctx context.Context, s session) ([][][]string, error) {
 				return nil, fmt.Errorf("the user %s has a session in it", user)
 			}
 		}
-		switch {
-		case len(pending) > 0 || killed:
-			handshakes = pending
-		case handshakes == nil:
+		if len(pending) == 0 && !killed {
 			return results[1:], nil
-		default:
-			return s.queries(ctx, e.then...)
 		}
+		handshakes = pending
 		waited := time.Since(start)
 		if len(pending) > 0 && waited > handshakePatience {
 			return nil, errors.New("a session that may be the test's has not finished logging in")

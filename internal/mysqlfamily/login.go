@@ -41,6 +41,12 @@ func (a *admin) Admit(ctx context.Context, l lease.Lease) (user, password string
 	}
 	user = loginPrefix(l.Name) + strings.ToLower(rand.Text()[:loginRandomDigits])
 	err = withSession(ctx, a.pool, func(s session) error {
+		// A spare that has waited can have a login for a test that never came.
+		if _, none := a.loginless.LoadAndDelete(l.Name); !none {
+			if err := a.dropLogins(ctx, s, l.Name); err != nil {
+				return err
+			}
+		}
 		if err := a.createLogin(ctx, s, user, l.Name); err != nil {
 			return err
 		}
@@ -62,7 +68,6 @@ func (a *admin) Admit(ctx context.Context, l lease.Lease) (user, password string
 	return user, a.password, err
 }
 
-// createLogin replaces any login that was made for a test that never came.
 func (a *admin) createLogin(ctx context.Context, s session, user, name string) error {
 	login, identified := account(user, a.loginHost), "BY "+literal(a.password)
 	hashed := a.hashed.Load()
@@ -73,11 +78,7 @@ func (a *admin) createLogin(ctx context.Context, s session, user, name string) e
 	if a.literalGrants {
 		target = name
 	}
-	results, err := s.queries(ctx, a.loginsQuery(name),
-		"CREATE USER "+login+" IDENTIFIED "+identified, "GRANT ALL ON "+ident(target)+".* TO "+login+" WITH GRANT OPTION")
-	if err == nil {
-		err = dropUsers(ctx, s, results[0])
-	}
+	err := s.exec(ctx, "CREATE USER "+login+" IDENTIFIED "+identified, "GRANT ALL ON "+ident(target)+".* TO "+login+" WITH GRANT OPTION")
 	if err != nil || hashed != nil {
 		return err
 	}
@@ -90,20 +91,12 @@ func (a *admin) createLogin(ctx context.Context, s session, user, name string) e
 	return err
 }
 
-func (a *admin) loginsQuery(name string) string {
-	return "SELECT user, host FROM " + a.accounts + " WHERE user LIKE " + literal(pattern(loginPrefix(name))+"%")
-}
-
 // dropLogins drops the database's logins. Their sessions live on.
 func (a *admin) dropLogins(ctx context.Context, s session, name string) error {
-	rows, err := s.query(ctx, a.loginsQuery(name))
+	rows, err := s.query(ctx, "SELECT user, host FROM "+a.accounts+" WHERE user LIKE "+literal(pattern(loginPrefix(name))+"%"))
 	if err != nil {
 		return err
 	}
-	return dropUsers(ctx, s, rows)
-}
-
-func dropUsers(ctx context.Context, s session, rows [][]string) error {
 	var drops []string
 	for _, row := range rows {
 		drops = append(drops, "DROP USER IF EXISTS "+account(row[0], row[1]))

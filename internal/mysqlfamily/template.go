@@ -156,6 +156,7 @@ func (a *admin) verifyDefinitions(ctx context.Context, s session, b *blueprint, 
 	if err != nil || len(results[0]) > 0 {
 		return cmp.Or(err, errChanged)
 	}
+	a.loginless.Store(name, true) // a login would have a grant
 	// An existing server may restart, or be one node of several, so its counts prove nothing.
 	var level uint64
 	if !a.server.Existing {
