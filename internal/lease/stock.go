@@ -28,6 +28,7 @@ type stock struct {
 	*shift
 	key      string // the plan's
 	template Entry
+	turns    chan struct{} // has an element for each further clone that may be under way
 
 	mu      sync.Mutex
 	unowned []Entry // spares that earlier shifts left
@@ -36,7 +37,7 @@ type stock struct {
 	coming  int // clones and resets under way
 	leased  int
 	taken   int // acquisitions so far
-	wanted  int // spares to have, as of the last acquisition
+	pace    int // turns that there are
 }
 
 type delivery struct {
@@ -52,7 +53,7 @@ func (sh *shift) openStock(ctx context.Context, t testing.TB, plan *migration.Pl
 	if err != nil {
 		return nil, err
 	}
-	st := &stock{shift: sh, key: plan.Key, template: template}
+	st := &stock{shift: sh, key: plan.Key, template: template, turns: make(chan struct{}, maxClones)}
 	for _, e := range view.entries {
 		if e.State == inventory.Spare && e.Template == template.Name && !view.owned(ctx, e) {
 			st.unowned = append(st.unowned, e)
@@ -183,18 +184,16 @@ func (st *stock) ahead() int {
 	return max(min(n, int(st.budget/max(st.template.Bytes, 1))), 0)
 }
 
-// replenish starts the clones that an acquisition calls for. The caller holds mu.
+// replenish starts as many clones as waiters and spares need. The caller holds mu.
+//
+// At first they take turns, unless tests are waiting. Each one under way has a
+// session, and is wasted if the process's exit cuts it off, which would be much
+// of a small package's work.
 func (st *stock) replenish() {
-	st.wanted = st.ahead()
-	st.fill()
-}
-
-// fill starts a clone for each waiter, but at first makes spares one by one. Each
-// at a time takes a session, and is wasted if the process's exit cuts it off,
-// which would be much of a small package's work. The caller holds mu.
-func (st *stock) fill() {
-	atOnce := max(len(st.waiters), 1+st.taken/paceStep)
-	for st.coming < atOnce && len(st.spares)+st.coming < len(st.waiters)+st.wanted {
+	for ; st.pace < min(max(len(st.waiters), 1+st.taken/paceStep), maxClones); st.pace++ {
+		st.turns <- struct{}{}
+	}
+	for len(st.spares)+st.coming < len(st.waiters)+st.ahead() {
 		st.coming++
 		st.background.Go(func() { st.deliver(st.supply(st.ctx)) })
 	}
@@ -210,7 +209,6 @@ func (st *stock) deliver(l *loan, err error) {
 		st.setReady(l, true)
 		st.spares = append(st.spares, l)
 		st.match()
-		st.fill()
 	} else if len(st.waiters) > st.coming {
 		st.waiters[0] <- delivery{err: err}
 		st.waiters = st.waiters[1:]
@@ -236,21 +234,35 @@ func (st *stock) supply(ctx context.Context) (*loan, error) {
 			return st.prepareOrDrop(ctx, e)
 		}
 	}
+	e, err := st.clone(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return st.shelve(ctx, e)
+}
+
+func (st *stock) clone(ctx context.Context) (Entry, error) {
+	select {
+	case <-st.turns:
+		defer func() { st.turns <- struct{}{} }()
+	case <-ctx.Done():
+		return Entry{}, ctx.Err()
+	}
 	select {
 	case st.clones <- struct{}{}:
 		defer func() { <-st.clones }()
 	case <-ctx.Done():
-		return nil, ctx.Err()
+		return Entry{}, ctx.Err()
 	}
 	e := st.entry(inventory.Making)
 	e.Template = st.template.Name
 	if _, err := st.ledger.Add(ctx, e); err != nil {
-		return nil, err
+		return e, err
 	}
 	if err := st.admin.(Cloner).Clone(ctx, e.Template, e.Name); err != nil {
-		return nil, errors.Join(fmt.Errorf("cloning the template: %w", err), st.drop(ctx, e))
+		return e, errors.Join(fmt.Errorf("cloning the template: %w", err), st.drop(ctx, e))
 	}
-	return st.shelve(ctx, e)
+	return e, nil
 }
 
 func (st *stock) nextUnowned() (e Entry, ok bool) {
