@@ -22,8 +22,8 @@ import (
 //		}))
 //	}
 //
-// The test cache sees nothing that setup reads, such as DOCKER_HOST or a
-// migrations folder, unless a test reads it too. Use -count=1 after changing one.
+// Unlike the rest of a TestMain, setup is seen by the test cache: a change to
+// what it reads, such as DOCKER_HOST or a migrations folder, runs the tests again.
 func Main(m *testing.M, setup func(testing.TB)) (status int) {
 	if !flag.Parsed() {
 		flag.Parse()
@@ -41,7 +41,8 @@ func Main(m *testing.M, setup func(testing.TB)) (status int) {
 			status = max(status, 1)
 		}
 	}()
-	switch t.Call(func() { setup(t) }); {
+	saveInputs := logInputs(m, func() { t.Call(func() { setup(t) }) })
+	switch {
 	case t.Failed():
 		fmt.Fprintln(os.Stdout, "FAIL: the package's setup failed, so no test ran")
 		return 1
@@ -50,6 +51,8 @@ func Main(m *testing.M, setup func(testing.TB)) (status int) {
 	}
 	if status = m.Run(); status != 0 {
 		t.Fail() // so that cleanups show output, and keep what they are asked to
+	} else if err := saveInputs(); err != nil {
+		t.Errorf("telling go test what the setup read: %v", err)
 	}
 	return status
 }

@@ -1,6 +1,7 @@
 package zukhruf_test
 
 import (
+	"crypto/rand"
 	"fmt"
 	"os"
 	"os/exec"
@@ -63,6 +64,21 @@ func TestMainCleansUpAfterTheTests(t *testing.T) {
 		got := regexp.MustCompile(`coverage: .*\n`).ReplaceAllString(string(output), "")
 		if cmd.ProcessState.ExitCode() != c.status || !strings.Contains(got, c.want) || strings.Contains(got, c.never) {
 			t.Errorf("%s %s: status %d, want %d, with %q and without %q:\n%s", c.scenario, c.flag, cmd.ProcessState.ExitCode(), c.status, c.want, c.never, got)
+		}
+	}
+}
+
+func TestAPassIsReplayedOnlyWhileWhatSetupReadIsUnchanged(t *testing.T) {
+	t.Parallel()
+	first, second := rand.Text(), rand.Text()
+	for _, run := range []struct {
+		scenario string
+		cached   bool
+	}{{first, false}, {first, true}, {second, false}} {
+		cmd := exec.Command("go", "test", "-vet=off", "-run=^$", ".")
+		cmd.Env = append(os.Environ(), scenario+"="+run.scenario)
+		if output, err := cmd.CombinedOutput(); err != nil || strings.Contains(string(output), "(cached)") != run.cached {
+			t.Fatalf("%v; want cached: %v\n%s", err, run.cached, output)
 		}
 	}
 }
