@@ -1,0 +1,39 @@
+//go:build engine
+
+package postgres_test
+
+import (
+	"database/sql"
+	"slices"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"github.com/zukhruf-testing/zukhruf/internal/inventory"
+	"github.com/zukhruf-testing/zukhruf/internal/lease"
+	"github.com/zukhruf-testing/zukhruf/internal/lease/leasetest"
+	"github.com/zukhruf-testing/zukhruf/schema"
+)
+
+// Programs of both releases may use one server, each with its own template.
+func TestATemplateOfAnEarlierKeyVersionIsRebuiltAndLeftWhole(t *testing.T) {
+	t.Parallel()
+	migrations := schema.Files(fstest.MapFS{"1_a.sql": {Data: []byte("CREATE TABLE a (id int);")}})
+	const firstKey = "5a5493cc42b6636d228ee0f40c365c628ca95d70eb707e2e0c55b53c6bce448d" // of those, in version 1
+	server := subject.Private(t)
+	earlier := server.Lease(t, schema.SQL("CREATE TABLE misread (id int)"))
+	ledger, err := sql.Open("pgx", strings.Replace(earlier.DSN, earlier.Name, lease.LedgerName(earlier.User), 1))
+	check(t, err)
+	defer ledger.Close()
+	var template string
+	check(t, ledger.QueryRow(`UPDATE zukhruf.ledger SET id = $1
+		WHERE name = (SELECT template FROM zukhruf.ledger WHERE name = $2) RETURNING name`, firstKey, earlier.Name).Scan(&template))
+
+	h := server.Lease(t, migrations)
+	want(t, h, "SELECT string_agg(tablename, ' ') FROM pg_tables WHERE schemaname = 'public'", "a")
+	if _, all := leasetest.Inventory(t, h); !slices.ContainsFunc(all, func(d inventory.Database) bool {
+		return d.Name == template && d.State == inventory.Template && d.Bytes > 0
+	}) {
+		t.Errorf("the earlier template %s is not among %v", template, all)
+	}
+}
