@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/zukhruf-testing/zukhruf/emulator"
-	"github.com/zukhruf-testing/zukhruf/emulator/internal/routetable"
+	"github.com/zukhruf-testing/zukhruf/emulator/service/servicetest"
 )
 
 var update = flag.Bool("update", false, "rewrite the table of operations in the docs")
@@ -15,7 +15,7 @@ var update = flag.Bool("update", false, "rewrite the table of operations in the 
 func TestTheDocsListTheRouteTable(t *testing.T) {
 	t.Parallel()
 	const page = "../docs/docker-emulator-operations.md"
-	served, refused := routetable.Markdown(start(t, emulator.Options{}).Routes())
+	served, refused := servicetest.OperationTables(start(t, emulator.Options{}).Routes())
 	want := "# Operations of the Docker emulator\n\n" +
 		"Every operation of Engine API 1.52, under the name that faults, the journal and metrics use. " +
 		"[The guide](docker-emulator.md) lists the options that are not modelled.\n" +

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/zukhruf-testing/zukhruf/emulator/internal/routetable"
+	"github.com/zukhruf-testing/zukhruf/emulator/service/servicetest"
 )
 
 var update = flag.Bool("update", false, "rewrite the tables of operations in the docs")
@@ -20,7 +20,7 @@ func TestTheDocsListTheRouteTable(t *testing.T) {
 	}
 	before, rest, _ := strings.Cut(strings.ReplaceAll(string(text), "\r\n", "\n"), from)
 	got, after, _ := strings.Cut(rest, to)
-	served, refused := routetable.Markdown(c.server.Routes())
+	served, refused := servicetest.OperationTables(c.server.Routes())
 	want := "\n" + served + "\nThese answer 501:\n\n" + refused + "\n"
 	if !*update {
 		c.equal("the tables", got, want)

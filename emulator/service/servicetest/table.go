@@ -1,5 +1,4 @@
-// Package routetable lists a provider's routes for its docs page.
-package routetable
+package servicetest
 
 import (
 	"fmt"
@@ -8,9 +7,9 @@ import (
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
 )
 
-// Markdown returns two tables, of the routes that are served
+// OperationTables returns two Markdown tables, of the routes that are served
 // and of those that answer 501, for a test to hold a service's docs to.
-func Markdown(routes []service.Route) (served, refused string) {
+func OperationTables(routes []service.Route) (served, refused string) {
 	const columns = "| Operation | Route | Purpose |\n|---|---|---|\n"
 	served, refused = columns, columns
 	for _, route := range routes {
