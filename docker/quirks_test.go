@@ -149,3 +149,23 @@ func TestABaseThatIsThereBesideTheEnginesOwnPlatformIsNotPulled(t *testing.T) {
 		spytest.Fails(t, func(t testing.TB) { e.Build(t, o) }, c.want)
 	}
 }
+
+func TestABaseThatIsThereIsNotPulledForAnotherSpellingOfItsPlatform(t *testing.T) {
+	t.Parallel()
+	for spelling, architecture := range map[string]string{"linux/x86_64": "amd64", "linux/aarch64": "arm64", "Linux/AMD64": "amd64"} {
+		e, _ := quirky(t, "", "", func(_ int32, w http.ResponseWriter, r *http.Request, engine http.Handler) {
+			switch {
+			case strings.HasSuffix(r.URL.Path, "/images/create"):
+				http.Error(w, "it was pulled", http.StatusForbidden)
+			case strings.HasSuffix(r.URL.Path, "/build"):
+				http.Error(w, "it was built", http.StatusForbidden)
+			case strings.HasSuffix(r.URL.Path, "/images/base/json"):
+				_, _ = io.WriteString(w, `{"Os":"linux","Architecture":"`+architecture+`"}`)
+			default:
+				engine.ServeHTTP(w, r)
+			}
+		})
+		o := docker.BuildOptions{Context: fstest.MapFS{"Dockerfile": {Data: []byte("FROM --platform=" + spelling + " base")}}}
+		spytest.Fails(t, func(t testing.TB) { e.Build(t, o) }, "it was built")
+	}
+}

@@ -1,10 +1,12 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"regexp"
+	"strings"
 	"sync/atomic"
 
 	"github.com/containerd/errdefs"
@@ -119,8 +121,12 @@ func (e *Engine) inspectImage(ctx context.Context, ref string, platform *ocispec
 	return found.InspectResponse, nil
 }
 
+// architectures gives an image's word for each other spelling that engines take.
+var architectures = map[string]string{"x86_64": "amd64", "x86-64": "amd64", "aarch64": "arm64", "i386": "386", "armhf": "arm", "armel": "arm"}
+
 func isFor(found client.ImageInspectResult, platform *ocispec.Platform) bool {
-	return found.Os == platform.OS && found.Architecture == platform.Architecture
+	architecture := strings.ToLower(platform.Architecture)
+	return strings.EqualFold(found.Os, platform.OS) && found.Architecture == cmp.Or(architectures[architecture], architecture)
 }
 
 func (e *Engine) pull(ctx context.Context, ref string, o client.ImagePullOptions, progress *pullProgress) error {
