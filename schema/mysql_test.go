@@ -117,6 +117,22 @@ func TestFlywayTurnsForeignKeysBackOnAfterEachFile(t *testing.T) {
 	})
 }
 
+func TestFlywayKeepsForeignKeysOffIfTheDSNTurnsThemOff(t *testing.T) {
+	eachFlavour(t, func(t *testing.T, f flavour) {
+		h := f.new(t, schema.Schema{})
+		lenient := *h
+		lenient.DSN += "&foreign_key_checks=0"
+		plan := planOf(t, folder{
+			"V1__a.sql": "CREATE TABLE parent (id INT PRIMARY KEY); CREATE TABLE child (id INT, FOREIGN KEY (id) REFERENCES parent (id))",
+			"V2__b.sql": "INSERT INTO child VALUES (1); INSERT INTO parent VALUES (1)",
+		}.schema())
+		if err := plan.Apply(t.Context(), &lenient, viamysql.Dialect); err != nil {
+			t.Fatal(err)
+		}
+		wantColumn(t, h, "SELECT id FROM child", "1")
+	})
+}
+
 func TestAMySQLFailureIsAtItsLine(t *testing.T) {
 	eachFlavour(t, func(t *testing.T, f flavour) {
 		for script, want := range map[string][]string{

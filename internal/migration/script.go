@@ -120,15 +120,17 @@ func (s *script) survey(syntax sqlscript.Syntax) error {
 	return nil
 }
 
-// restoration returns what the script's tool runs between two files, or "".
-func (s *script) restoration(syntax sqlscript.Syntax) string {
+// restoration returns the statements, if any, that go before and after the
+// script to undo the settings that its tool undoes. Those of the DSN stay.
+func (s *script) restoration(syntax sqlscript.Syntax) (save, restore string) {
 	switch {
 	case s.tool == ternTool && syntax == sqlscript.Postgres:
-		return "RESET ALL"
+		return "", "RESET ALL"
 	case s.tool == flywayTool && syntax == sqlscript.MySQL:
-		return "SET foreign_key_checks = @@GLOBAL.foreign_key_checks, sql_safe_updates = @@GLOBAL.sql_safe_updates"
+		return "SET @zukhruf_checks = @@foreign_key_checks, @zukhruf_safe = @@sql_safe_updates",
+			"SET foreign_key_checks = @zukhruf_checks, sql_safe_updates = @zukhruf_safe"
 	default:
-		return ""
+		return "", ""
 	}
 }
 

@@ -54,6 +54,12 @@ func (s *session) run(ctx context.Context, script *script) (err error) {
 		}
 	}
 	s.file = script.name
+	save, restore := script.restoration(s.Syntax)
+	if save != "" {
+		if _, err := s.conn.ExecContext(ctx, save); err != nil {
+			return fmt.Errorf("reading the session's settings before %s: %w", script.name, withCause(ctx, err))
+		}
+	}
 	policy := script.policy(s.Syntax)
 	for st, err := range script.statements() {
 		if err == nil {
@@ -68,8 +74,8 @@ func (s *session) run(ctx context.Context, script *script) (err error) {
 	}
 	if script.endsSession {
 		s.hangUp()
-	} else if restoration := script.restoration(s.Syntax); restoration != "" {
-		if _, err := s.conn.ExecContext(ctx, restoration); err != nil {
+	} else if restore != "" {
+		if _, err := s.conn.ExecContext(ctx, restore); err != nil {
 			return fmt.Errorf("restoring the session's settings after %s: %w", script.name, withCause(ctx, err))
 		}
 	}
