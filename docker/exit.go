@@ -125,11 +125,17 @@ func (c *Container) unlessAutoRemoved(err error) error {
 	return err
 }
 
+// killedCode is the exit code after SIGKILL.
+const killedCode = 137
+
 // exitError says that a container exited when it should not have.
 func (c *Container) exitError(ctx context.Context, code int, output string) error {
 	text := "it exited with code " + strconv.Itoa(code)
-	if code != 0 && c.oomKilled(ctx) {
+	switch {
+	case code != 0 && c.oomKilled(ctx):
 		text += " and was OOM-killed: it needs more than its Options.Memory"
+	case code == killedCode: // a busy engine can see the exit before it hears of the cause, or never hear
+		text += ", as after a KILL, which it also gets when it needs more than its Options.Memory"
 	}
 	return errors.New(text + withOutput(output))
 }
@@ -147,7 +153,7 @@ func (c *Container) oomKilled(ctx context.Context) bool {
 		return found.State.OOMKilled
 	}
 	// A container that removed itself is still in the engine's recent events.
-	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	events := c.engine.API().Events(ctx, client.EventsListOptions{
 		Since: "1", Until: time.Now().Format(time.RFC3339Nano),

@@ -5,6 +5,7 @@ package docker_test
 // What the emulator does not model: the host's files, memory limits and builds.
 
 import (
+	"strings"
 	"testing"
 	"testing/fstest"
 
@@ -30,8 +31,17 @@ func TestAServerThatRunsOutOfMemorySaysSo(t *testing.T) {
 	t.Parallel()
 	o := shared(t)
 	o.Command, o.Memory = []string{"flood", "500000000", "x"}, 32<<20
-	spytest.Fails(t, func(t testing.TB) { eng.Serve(t, o) }, "exited with code 137", "OOM-killed")
-	spytest.Fails(t, func(t testing.TB) { eng.Reuse(t, o) }, "exited with code 137", "OOM-killed")
+	for name, acquire := range map[string]func(testing.TB, docker.Options) *docker.Service{"Serve": eng.Serve, "Reuse": eng.Reuse} {
+		// The message always names the option. It is certain only if the engine heard of the cause.
+		for attempt := 1; ; attempt++ {
+			log := spytest.Fails(t, func(t testing.TB) { acquire(t, o) }, "exited with code 137", "Options.Memory")
+			if strings.Contains(log, "OOM-killed") {
+				break
+			} else if attempt == 5 {
+				t.Fatalf("%s never says OOM-killed:\n%s", name, log)
+			}
+		}
+	}
 }
 
 func TestACommandThatCannotStartIsNamedAndLeavesNothing(t *testing.T) {
