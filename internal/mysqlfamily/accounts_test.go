@@ -12,6 +12,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/internal/inventory"
 	"github.com/zukhruf-testing/zukhruf/internal/lease/leasetest"
+	"github.com/zukhruf-testing/zukhruf/internal/state"
 	"github.com/zukhruf-testing/zukhruf/mysql"
 	"github.com/zukhruf-testing/zukhruf/schema"
 )
@@ -29,6 +30,10 @@ var withAccount = mysql.Options{Password: "p@ss $word", Schema: schema.SQL(`
 
 func TestASchemaWithAnAccount(t *testing.T) {
 	onBoth(t, func(t *testing.T, d dialect) {
+		// Another run of this test would be on the same server, with the same XA names.
+		unlock, err := state.Lock(t.Context(), t.Name())
+		leasetest.Check(t, err)
+		t.Cleanup(unlock)
 		t.Run("binds it by its grants", func(t *testing.T) { bindAccount(t, d) })
 		t.Run("is reaped with its grants and logins", func(t *testing.T) { reap(t, d) })
 	})

@@ -18,6 +18,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/lease"
 	"github.com/zukhruf-testing/zukhruf/internal/mysqlfamily"
+	"github.com/zukhruf-testing/zukhruf/internal/run"
 	"github.com/zukhruf-testing/zukhruf/internal/spytest"
 	"github.com/zukhruf-testing/zukhruf/mysql"
 	"github.com/zukhruf-testing/zukhruf/schema"
@@ -199,7 +200,7 @@ func crowd(t *testing.T, d dialect, server *database.Handle) {
 		t.Fatal(err)
 	}
 	defer admin.Close()
-	template := lease.NamePrefix + "crowd"
+	template := lease.NamePrefix + run.RandomID() // a process keeps what it knows of a template by name
 	if err := admin.Create(ctx, template); err != nil {
 		t.Fatal(err)
 	}
