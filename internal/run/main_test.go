@@ -27,6 +27,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf"
 	"github.com/zukhruf-testing/zukhruf/async"
+	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/label"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
@@ -44,6 +45,8 @@ var (
 func TestMain(m *testing.M) {
 	os.Exit(zukhruf.Main(m, func(t testing.TB) {
 		eng = provide(t)
+		// With its image present, a subject's first create is the one that succeeds.
+		(*docker.Engine)(eng).Run(t, docker.Options{Image: "busybox:latest", Command: []string{"true"}})
 		dir := t.TempDir()
 		ok(t, os.Chmod(dir, 0o755))
 		supervisor, zukhrufCommand, subject = dir+"/zukhruf-docker-tests", dir+"/zukhruf", dir+"/subject"

@@ -18,10 +18,9 @@ const (
 	realEngine  = true
 )
 
-// provide also pulls and boots what the subject needs, so that it starts quickly.
+// provide also boots the server that the subject needs, so that it starts quickly.
 func provide(t testing.TB) *engine.Engine {
 	e := docker.Default(t)
-	e.Run(t, docker.Options{Image: "busybox:latest", Command: []string{"true"}})
 	ok(t, postgres.New(t, postgres.Options{Engine: e}).Cleanup(t.Context()))
 	return (*engine.Engine)(e)
 }
