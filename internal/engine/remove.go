@@ -2,30 +2,63 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/containerd/errdefs"
+	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/client"
 
 	"github.com/zukhruf-testing/zukhruf/async"
 )
 
-// releaseTimeout is how long a volume, network or image may stay in use by a
-// container that somebody else is still removing.
-const releaseTimeout = 3 * time.Second
+const (
+	// SettleLimit is how long after its request an engine might still finish a
+	// create whose sender has died.
+	SettleLimit = time.Minute
+	// releaseTimeout is how long a volume, network or image may stay in use by a
+	// container that somebody else is still removing.
+	releaseTimeout = 3 * time.Second
+)
+
+var errCreating = errors.New("the engine is still creating it")
 
 // RemoveContainer removes a container by force, with its anonymous volumes.
 // Like every removal here, it succeeds if the thing is gone already.
 func (e *Engine) RemoveContainer(ctx context.Context, id string) error {
 	return remove(ctx, "container", id, func(ctx context.Context) error {
-		_, err := e.api.ContainerRemove(ctx, id, client.ContainerRemoveOptions{Force: true, RemoveVolumes: true})
-		if err != nil && strings.Contains(err.Error(), "already in progress") {
-			return nil
+		err := async.Timebox(ctx, func(context.Context) error {
+			err := e.tryRemoveContainer(ctx, id)
+			if errors.Is(err, errCreating) {
+				return err
+			}
+			return async.Permanent(err)
+		}, Poll(SettleLimit))
+		if errors.Is(err, errCreating) && ctx.Err() == nil {
+			return nil // no create lasts so long: the engine's list is stale
 		}
 		return err
 	})
+}
+
+func (e *Engine) tryRemoveContainer(ctx context.Context, id string) error {
+	_, err := e.api.ContainerRemove(ctx, id, client.ContainerRemoveOptions{Force: true, RemoveVolumes: true})
+	if err != nil && strings.Contains(err.Error(), "already in progress") {
+		return nil
+	}
+	if !errdefs.IsNotFound(err) {
+		return err
+	}
+	// Docker 20.10 lists a container part way through its create. Until the
+	// create ends, it tells every other call that there is no such container.
+	list, err := e.api.ContainerList(ctx, client.ContainerListOptions{All: true, Filters: client.Filters{}.Add("id", id)})
+	if slices.ContainsFunc(list.Items, func(c container.Summary) bool { return c.ID == id && c.State == container.StateCreated }) {
+		return errCreating
+	}
+	return err
 }
 
 // RemoveVolume removes a volume that no container uses.

@@ -103,3 +103,29 @@ func TestACreateThatFinishesAfterItsSenderDiedIsReaped(t *testing.T) {
 		t.Errorf("the run left %q", things)
 	}
 }
+
+func TestAContainerThatIsListedBeforeItCanBeRemovedIsReaped(t *testing.T) {
+	t.Parallel()
+	created := make(chan struct{})
+	var removals atomic.Int32
+	u := viaRelay(t, func(w http.ResponseWriter, r *http.Request, engine http.Handler) {
+		switch {
+		case strings.HasSuffix(r.URL.Path, "/containers/create"):
+			engine.ServeHTTP(httptest.NewRecorder(), r)
+			close(created)
+			<-r.Context().Done()
+		case r.Method == http.MethodDelete && removals.Add(1) <= 5:
+			http.Error(w, "No such container", http.StatusNotFound)
+		default:
+			engine.ServeHTTP(w, r)
+		}
+	})
+	p := u.prepare(direct("TestOne")).start()
+	<-created
+	id := filepath.Base(u.records()[0])
+	p.killTree()
+	u.wantNoRecords()
+	if things := labelled(t, eng.API(), label.Run+"="+id); len(things) > 0 {
+		t.Errorf("the run left %q", things)
+	}
+}

@@ -7,16 +7,11 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"time"
 
 	"github.com/gofrs/flock"
 
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 )
-
-// settleLimit is how long after its request an engine might still finish a
-// create whose sender has died.
-const settleLimit = time.Minute
 
 var (
 	// ErrAlive says that a run was not reaped because a process holds its lock.

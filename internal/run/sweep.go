@@ -54,7 +54,7 @@ func (s *sweep) run(ctx context.Context, at *site) (err error) {
 			errs = append(errs, s.record.RemoveDirectory(ctx, n))
 		case n.Kind == Draft:
 			errs = append(errs, s.removeDraft(ctx, n))
-		case n.Stage == Pending && !s.seen[thing{n.Kind, n.Name}] && s.listed.Sub(n.Written).Abs() < settleLimit:
+		case n.Stage == Pending && !s.seen[thing{n.Kind, n.Name}] && s.listed.Sub(n.Written).Abs() < engine.SettleLimit:
 			s.unsettled = true
 		default:
 			errs = append(errs, n.Forget())
@@ -93,7 +93,7 @@ func (s *sweep) removeLabelled(ctx context.Context, at *site) error {
 func (s *sweep) removeDraft(ctx context.Context, n *Note) error {
 	found, err := s.engine.API().VolumeInspect(ctx, n.Name, client.VolumeInspectOptions{})
 	switch labels := found.Volume.Labels; {
-	case errdefs.IsNotFound(err) && n.Stage == Pending && time.Since(n.Written).Abs() < settleLimit:
+	case errdefs.IsNotFound(err) && n.Stage == Pending && time.Since(n.Written).Abs() < engine.SettleLimit:
 		s.unsettled = true
 		return nil
 	case err == nil && labels[label.Maker] == s.record.ID && !label.Newer(labels):
