@@ -21,9 +21,13 @@ import (
 // ours whoever takes the inner one over.
 const InnerDirectory = "d"
 
+// Owner answers for a short-lived container on e. It calls use, which creates
+// the container with that name and those labels, and removes it.
+type Owner func(e *Engine, use func(name string, labels map[string]string) error) error
+
 // RemoveLocalDirectory removes the outer folder of a directory of this machine
-// that containers have written to. Any container that it needs for that gets labels.
-func RemoveLocalDirectory(ctx context.Context, ep Endpoint, path string, labels map[string]string) error {
+// that containers have written to. Any container that it needs for that is owner's.
+func RemoveLocalDirectory(ctx context.Context, ep Endpoint, path string, owner Owner) error {
 	err := os.RemoveAll(path)
 	if !errors.Is(err, fs.ErrPermission) {
 		return err
@@ -32,7 +36,7 @@ func RemoveLocalDirectory(ctx context.Context, ep Endpoint, path string, labels 
 	if openErr != nil {
 		return errors.Join(err, openErr)
 	}
-	if flattenErr := e.flatten(ctx, path, labels); flattenErr != nil {
+	if flattenErr := e.flatten(ctx, path, owner); flattenErr != nil {
 		return fmt.Errorf("%w; and through the engine: %w", err, flattenErr)
 	}
 	return os.RemoveAll(path)
@@ -45,7 +49,7 @@ func (e *Engine) RemoteDirectory(name string) ssh.Directory {
 }
 
 // RemoveRemoteDirectory is [RemoveLocalDirectory] for a [Engine.RemoteDirectory].
-func RemoveRemoteDirectory(ctx context.Context, ep Endpoint, name string, labels map[string]string) error {
+func RemoveRemoteDirectory(ctx context.Context, ep Endpoint, name string, owner Owner) error {
 	e, err := Open(ctx, ep)
 	if err != nil {
 		return err
@@ -54,7 +58,7 @@ func RemoveRemoteDirectory(ctx context.Context, ep Endpoint, name string, labels
 	if err = dir.Remove(ctx); !errors.Is(err, fs.ErrPermission) {
 		return err
 	}
-	if flattenErr := e.flatten(ctx, path.Dir(dir.Path), labels); flattenErr != nil {
+	if flattenErr := e.flatten(ctx, path.Dir(dir.Path), owner); flattenErr != nil {
 		return fmt.Errorf("%w; and through the engine: %w", err, flattenErr)
 	}
 	return dir.Remove(ctx)
@@ -63,7 +67,7 @@ func RemoveRemoteDirectory(ctx context.Context, ep Endpoint, name string, labels
 // flatten has the engine replace the inner folder of dir with an empty file. That
 // deletes what another user in a container left below it, and asks nothing of
 // an image, because the container never starts.
-func (e *Engine) flatten(ctx context.Context, dir string, labels map[string]string) (err error) {
+func (e *Engine) flatten(ctx context.Context, dir string, owner Owner) error {
 	var archive bytes.Buffer
 	files := tar.NewWriter(&archive)
 	if err := files.WriteHeader(&tar.Header{Name: InnerDirectory, Mode: 0o600}); err != nil {
@@ -80,19 +84,22 @@ func (e *Engine) flatten(ctx context.Context, dir string, labels map[string]stri
 		return errors.New("it has no image to make a container from")
 	}
 	const target = "/zukhruf-testing"
-	created, err := e.api.ContainerCreate(ctx, client.ContainerCreateOptions{
-		Config: &container.Config{Image: images.Items[0].ID, Cmd: []string{"never-started"}, Labels: labels},
-		HostConfig: &container.HostConfig{
-			NetworkMode: "none",
-			Mounts:      []mount.Mount{{Type: mount.TypeBind, Source: dir, Target: target}},
-		},
-	})
-	if err != nil {
+	return owner(e, func(name string, labels map[string]string) (err error) {
+		created, err := e.api.ContainerCreate(ctx, client.ContainerCreateOptions{
+			Name:   name,
+			Config: &container.Config{Image: images.Items[0].ID, Cmd: []string{"never-started"}, Labels: labels},
+			HostConfig: &container.HostConfig{
+				NetworkMode: "none",
+				Mounts:      []mount.Mount{{Type: mount.TypeBind, Source: dir, Target: target}},
+			},
+		})
+		if err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, e.RemoveContainer(ctx, created.ID)) }()
+		_, err = e.api.CopyToContainer(ctx, created.ID, client.CopyToContainerOptions{
+			DestinationPath: target, Content: &archive, AllowOverwriteDirWithFile: true,
+		})
 		return err
-	}
-	defer func() { err = errors.Join(err, e.RemoveContainer(ctx, created.ID)) }()
-	_, err = e.api.CopyToContainer(ctx, created.ID, client.CopyToContainerOptions{
-		DestinationPath: target, Content: &archive, AllowOverwriteDirWithFile: true,
 	})
-	return err
 }

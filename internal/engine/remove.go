@@ -30,17 +30,13 @@ var errCreating = errors.New("the engine is still creating it")
 // Like every removal here, it succeeds if the thing is gone already.
 func (e *Engine) RemoveContainer(ctx context.Context, id string) error {
 	return remove(ctx, "container", id, func(ctx context.Context) error {
-		err := async.Timebox(ctx, func(context.Context) error {
+		return async.Timebox(ctx, func(context.Context) error {
 			err := e.tryRemoveContainer(ctx, id)
 			if errors.Is(err, errCreating) {
 				return err
 			}
 			return async.Permanent(err)
 		}, Poll(SettleLimit))
-		if errors.Is(err, errCreating) && ctx.Err() == nil {
-			return nil // no create lasts so long: the engine's list is stale
-		}
-		return err
 	})
 }
 
@@ -53,9 +49,10 @@ func (e *Engine) tryRemoveContainer(ctx context.Context, id string) error {
 		return err
 	}
 	// Docker 20.10 lists a container part way through its create. Until the
-	// create ends, it tells every other call that there is no such container.
-	list, err := e.api.ContainerList(ctx, client.ContainerListOptions{All: true, Filters: client.Filters{}.Add("id", id)})
-	if slices.ContainsFunc(list.Items, func(c container.Summary) bool { return c.ID == id && c.State == container.StateCreated }) {
+	// create ends, it finds nothing by that id, even as a list's filter.
+	created := client.Filters{}.Add("status", string(container.StateCreated))
+	list, err := e.api.ContainerList(ctx, client.ContainerListOptions{All: true, Filters: created})
+	if slices.ContainsFunc(list.Items, func(c container.Summary) bool { return c.ID == id }) {
 		return errCreating
 	}
 	return err

@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -39,12 +40,25 @@ func (r Record) RemoveDirectory(ctx context.Context, n *Note) error {
 	switch {
 	case !r.madeName(n.Name):
 	case n.Endpoint.Scheme() == "ssh":
-		err = engine.RemoveRemoteDirectory(ctx, n.Endpoint, n.Name, label.OfRun(r.ID))
+		err = engine.RemoveRemoteDirectory(ctx, n.Endpoint, n.Name, r.ownHelper)
 	default:
-		err = engine.RemoveLocalDirectory(ctx, n.Endpoint, r.path(n.Name), label.OfRun(r.ID))
+		err = engine.RemoveLocalDirectory(ctx, n.Endpoint, r.path(n.Name), r.ownHelper)
 	}
 	if err != nil {
 		return err
 	}
 	return n.Forget()
+}
+
+// ownHelper is an [engine.Owner]. Once the engine has answered, the directory's
+// own note has the reaper look for a container that is left.
+func (r Record) ownHelper(e *engine.Engine, use func(name string, labels map[string]string) error) error {
+	n, err := r.write(e, Note{Kind: Container, Name: r.NewName(), Stage: Pending})
+	if err != nil {
+		return err
+	}
+	if err = use(n.Name, label.OfRun(r.ID)); err != nil && !engine.Refused(err) {
+		return err
+	}
+	return errors.Join(err, n.Forget())
 }

@@ -120,7 +120,7 @@ func (r *Run) noteOnce(e *engine.Engine, n Note) error {
 	return nil
 }
 
-func (r *Run) write(e *engine.Engine, n Note) (*Note, error) {
+func (r Record) write(e *engine.Engine, n Note) (*Note, error) {
 	n.Written, n.stem = time.Now(), r.path(RandomID())
 	n.Endpoint, n.EngineID, n.Emulated = e.Endpoint(), e.Info().ID, e.Emulated()
 	data, err := json.Marshal(n)

@@ -14,6 +14,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/moby/moby/client"
+
 	"github.com/zukhruf-testing/zukhruf/internal/label"
 	"github.com/zukhruf-testing/zukhruf/internal/relaytest"
 )
@@ -71,6 +73,7 @@ func TestACreateThatFinishesAfterItsSenderDiedIsReaped(t *testing.T) {
 			body, _ := io.ReadAll(r.Body)
 			close(held)
 			<-swept
+			<-swept // the first sweep has removed all that it will
 			late := r.Clone(context.Background())
 			late.Body = io.NopCloser(bytes.NewReader(body))
 			reply := httptest.NewRecorder()
@@ -86,7 +89,7 @@ func TestACreateThatFinishesAfterItsSenderDiedIsReaped(t *testing.T) {
 			engine.ServeHTTP(w, r)
 		}
 	})
-	p := u.prepare(direct("TestOne")).start()
+	p := u.prepare(direct("TestVolume")).start()
 	<-held
 	id := filepath.Base(u.records()[0])
 	p.killTree()
@@ -101,6 +104,13 @@ func TestACreateThatFinishesAfterItsSenderDiedIsReaped(t *testing.T) {
 	u.wantNoRecords()
 	if things := labelled(t, eng.API(), label.Run+"="+id); len(things) > 0 {
 		t.Errorf("the run left %q", things)
+	}
+	// A create makes a missing volume anew, with no labels.
+	volumes, err := eng.API().VolumeList(t.Context(), client.VolumeListOptions{Filters: client.Filters{}.Add("name", id)})
+	ok(t, err)
+	for _, v := range volumes.Items {
+		t.Errorf("the run left the volume %s", v.Name)
+		ok(t, eng.RemoveVolume(t.Context(), v.Name))
 	}
 }
 

@@ -139,7 +139,7 @@ func (r *Run) Labels() map[string]string { return label.OfRun(r.ID) }
 const NamePrefix = "zukhruf-testing-"
 
 // NewName returns a name that nothing has yet, and that shows its run.
-func (r *Run) NewName() string { return r.namePrefix() + RandomID() }
+func (r Record) NewName() string { return r.namePrefix() + RandomID() }
 
 // RandomID returns 16 random hex digits.
 func RandomID() string {

@@ -27,6 +27,9 @@ type sweep struct {
 	listed    time.Time
 	seen      map[thing]bool
 	unsettled bool
+	// A container's create makes a missing volume anew, with no label to reap
+	// it by. So volumes stay while one may yet finish.
+	holdVolumes bool
 }
 
 type thing struct {
@@ -47,20 +50,25 @@ func (s *sweep) run(ctx context.Context, at *site) (err error) {
 	var errs []error
 	for _, n := range s.notes {
 		switch {
-		case !n.due() && !s.kept:
+		case !n.due() && !s.kept, n.Kind == Draft && s.holdVolumes:
 		case n.Kind == Databases && keptDatabases:
 			errs = append(errs, n.Advance(Swept))
 		case n.Kind == Directory:
 			errs = append(errs, s.record.RemoveDirectory(ctx, n))
 		case n.Kind == Draft:
 			errs = append(errs, s.removeDraft(ctx, n))
-		case n.Stage == Pending && !s.seen[thing{n.Kind, n.Name}] && s.listed.Sub(n.Written).Abs() < engine.SettleLimit:
+		case s.awaits(n):
 			s.unsettled = true
 		default:
 			errs = append(errs, n.Forget())
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// awaits reports whether the engine may yet create the note's thing.
+func (s *sweep) awaits(n *Note) bool {
+	return n.Stage == Pending && !s.seen[thing{n.Kind, n.Name}] && s.listed.Sub(n.Written).Abs() < engine.SettleLimit
 }
 
 func (s *sweep) removeLabelled(ctx context.Context, at *site) error {
@@ -85,7 +93,10 @@ func (s *sweep) removeLabelled(ctx context.Context, at *site) error {
 	for _, o := range objects {
 		s.seen[thing{o.Kind, o.Name}] = true
 	}
-	return RemoveObjects(ctx, s.engine, slices.DeleteFunc(objects, func(o Object) bool { return spared[thing{o.Kind, o.Name}] }))
+	s.holdVolumes = slices.ContainsFunc(s.notes, func(n *Note) bool { return n.Kind == Container && s.awaits(n) })
+	return RemoveObjects(ctx, s.engine, slices.DeleteFunc(objects, func(o Object) bool {
+		return spared[thing{o.Kind, o.Name}] || o.Kind == Volume && s.holdVolumes
+	}))
 }
 
 // removeDraft leaves a volume that a container still has: it was completed, or

@@ -103,6 +103,13 @@ func TestNothing(t *testing.T) { docker.Default(t) }
 // TestOne is a small suite that passes.
 func TestOne(t *testing.T) { docker.Default(t).Start(t, idle) }
 
+// TestVolume is TestOne with a volume.
+func TestVolume(t *testing.T) {
+	e, o := docker.Default(t), idle
+	o.Mounts = []docker.Mount{{Source: e.Volume(t).Name, Target: "/data"}}
+	e.Start(t, o)
+}
+
 // TestLabels leaves a volume that another API has made with the run's labels.
 func TestLabels(t *testing.T) {
 	e := docker.Default(t)
