@@ -7,16 +7,21 @@ import (
 	"flag"
 	"fmt"
 	"net"
+	"net/http/httptest"
+	"net/netip"
 	"os"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/childtest"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
 	"github.com/zukhruf-testing/zukhruf/internal/spytest"
+	"github.com/zukhruf-testing/zukhruf/internal/ssh"
 )
 
 var dedicated = flag.Int("dedicated", 4, "how many of the 50 parallel acquisitions over SSH start a container of their own")
@@ -130,6 +135,32 @@ func TestDisconnectClosesOnlyItsOwnForward(t *testing.T) {
 		t.Error("the closed forward still accepts connections")
 	}
 	must(get(second.Addr()))(t)
+}
+
+// With this many, some are all but sure to pick the same port.
+func TestForwardsToOneTargetNeverShareAPort(t *testing.T) {
+	t.Parallel()
+	host := must(ssh.New(startSSHD(t).url()))(t)
+	defer host.Close()
+	server := httptest.NewServer(nil)
+	defer server.Close()
+	target := netip.MustParseAddrPort(server.Listener.Addr().String())
+	var ports sync.Map
+	var all errgroup.Group
+	all.SetLimit(32)
+	for range 400 {
+		all.Go(func() error {
+			f, err := host.Reverse(t.Context(), target.Addr(), target)
+			if err != nil {
+				return err
+			}
+			if _, shared := ports.LoadOrStore(f.Addr, true); shared {
+				return fmt.Errorf("two forwards listen at %s", f.Addr)
+			}
+			return nil
+		})
+	}
+	check(t, all.Wait())
 }
 
 func TestUDPOverSSHIsRefusedByName(t *testing.T) {

@@ -64,6 +64,7 @@ func (f *Forward) Close(ctx context.Context) error {
 	if !open {
 		return nil
 	}
+	defer h.routes.Delete(f.route)
 	err := current.tell(ctx, f.route.message(closeForward))
 	return cmp.Or(f.Err(), err)
 }
@@ -145,15 +146,29 @@ func (h *Host) forward(ctx context.Context, l *login, direction uint32, on netip
 			return nil, err
 		}
 		f := &Forward{Addr: listen, route: route{direction, addressOf(listen), target}, host: h, first: l}
-		if err = l.tell(ctx, f.route.message(openForward)); err == nil {
-			h.forwardsMu.Lock()
-			defer h.forwardsMu.Unlock()
-			h.forwards[f] = l
+		if err = f.open(ctx); err == nil {
 			return f, nil
 		} else if !errors.Is(err, errRefused) || attempt == portAttempts {
 			return nil, err
 		}
 	}
+}
+
+// open refuses a route that another forward has. ssh would accept it and keep
+// one listener for the two, which the first Close would take from the other.
+func (f *Forward) open(ctx context.Context) error {
+	h := f.host
+	if _, taken := h.routes.LoadOrStore(f.route, true); taken {
+		return fmt.Errorf("%w: %s is forwarded already", errRefused, f.Addr)
+	}
+	if err := f.first.tell(ctx, f.route.message(openForward)); err != nil {
+		h.routes.Delete(f.route)
+		return err
+	}
+	h.forwardsMu.Lock()
+	defer h.forwardsMu.Unlock()
+	h.forwards[f] = f.first
+	return nil
 }
 
 // knock has the host connect to addr, and hang up.

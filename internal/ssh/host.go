@@ -38,6 +38,7 @@ type Host struct {
 
 	forwardsMu sync.Mutex
 	forwards   map[*Forward]*login // the open ones, and who listens for each
+	routes     sync.Map            // those of forwards that are open, or on their way in or out
 }
 
 // New returns the host of an ssh:// value of DOCKER_HOST.
