@@ -51,7 +51,7 @@ require (
 	github.com/pierrec/lz4/v4 v4.2.0 // indirect
 	github.com/segmentio/asm v1.2.1 // indirect
 	github.com/shopspring/decimal v1.6.0 // indirect
-	github.com/zukhruf-testing/zukhruf v0.0.0-20270101073049-320e49442d87
+	github.com/zukhruf-testing/zukhruf v0.0.0-20270102093438-4ff10c58bc5c
 	go.opentelemetry.io/otel v1.48.0 // indirect
 	go.opentelemetry.io/otel/trace v1.48.0 // indirect
 	golang.org/x/sys v0.50.0 // indirect

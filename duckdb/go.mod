@@ -31,7 +31,7 @@ require (
 	github.com/klauspost/cpuid/v2 v2.4.0 // indirect
 	github.com/pierrec/lz4/v4 v4.2.0 // indirect
 	github.com/zeebo/xxh3 v1.1.0 // indirect
-	github.com/zukhruf-testing/zukhruf v0.0.0-20270101073049-320e49442d87
+	github.com/zukhruf-testing/zukhruf v0.0.0-20270102093438-4ff10c58bc5c
 	golang.org/x/exp v0.0.0-20261109185158-a52e3aef5920 // indirect
 	golang.org/x/sys v0.50.0 // indirect
 )
