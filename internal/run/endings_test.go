@@ -6,8 +6,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-
-	"github.com/zukhruf-testing/zukhruf/internal/label"
 )
 
 func TestNoEndingLeavesAnythingOrTouchesALiveRun(t *testing.T) {
@@ -136,10 +134,7 @@ func TestWhatAnotherAPILabelsIsReaped(t *testing.T) {
 	if status != 0 || !found {
 		t.Fatalf("status %d", status)
 	}
-	u.wantNoRecords()
-	if things := labelled(t, eng.API(), label.Run+"="+id[:16]); len(things) > 0 {
-		t.Errorf("the run left %q", things)
-	}
+	u.wantReaped(id[:16])
 }
 
 func TestAnUnchangedPackageStaysCachedUnderTheSupervisor(t *testing.T) {

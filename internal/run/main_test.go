@@ -105,6 +105,23 @@ func (u *user) wantNoRecords() {
 	})
 }
 
+// wantReaped waits for the user's records to go, and then wants nothing left of the run.
+func (u *user) wantReaped(id string) {
+	t := u.t
+	t.Helper()
+	u.wantNoRecords()
+	if things := labelled(t, eng.API(), label.Run+"="+id); len(things) > 0 {
+		t.Errorf("the run left %q", things)
+	}
+	// A create makes a missing volume anew, with no labels.
+	volumes, err := eng.API().VolumeList(t.Context(), client.VolumeListOptions{Filters: client.Filters{}.Add("name", id)})
+	ok(t, err)
+	for _, v := range volumes.Items {
+		t.Errorf("the run left the volume %s", v.Name)
+		ok(t, eng.RemoveVolume(t.Context(), v.Name))
+	}
+}
+
 // The ways to run one test of the subject.
 func direct(test string) []string {
 	return []string{subject, "-test.timeout=10m", "-test.run=^" + test + "$"}

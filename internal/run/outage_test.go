@@ -14,9 +14,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/moby/moby/client"
-
-	"github.com/zukhruf-testing/zukhruf/internal/label"
 	"github.com/zukhruf-testing/zukhruf/internal/relaytest"
 )
 
@@ -101,17 +98,7 @@ func TestACreateThatFinishesAfterItsSenderDiedIsReaped(t *testing.T) {
 	case <-time.After(time.Minute):
 		t.Fatal("the reaper never looked")
 	}
-	u.wantNoRecords()
-	if things := labelled(t, eng.API(), label.Run+"="+id); len(things) > 0 {
-		t.Errorf("the run left %q", things)
-	}
-	// A create makes a missing volume anew, with no labels.
-	volumes, err := eng.API().VolumeList(t.Context(), client.VolumeListOptions{Filters: client.Filters{}.Add("name", id)})
-	ok(t, err)
-	for _, v := range volumes.Items {
-		t.Errorf("the run left the volume %s", v.Name)
-		ok(t, eng.RemoveVolume(t.Context(), v.Name))
-	}
+	u.wantReaped(id)
 }
 
 func TestAContainerThatIsListedBeforeItCanBeRemovedIsReaped(t *testing.T) {
@@ -134,8 +121,5 @@ func TestAContainerThatIsListedBeforeItCanBeRemovedIsReaped(t *testing.T) {
 	<-created
 	id := filepath.Base(u.records()[0])
 	p.killTree()
-	u.wantNoRecords()
-	if things := labelled(t, eng.API(), label.Run+"="+id); len(things) > 0 {
-		t.Errorf("the run left %q", things)
-	}
+	u.wantReaped(id)
 }

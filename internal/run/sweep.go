@@ -27,9 +27,6 @@ type sweep struct {
 	listed    time.Time
 	seen      map[thing]bool
 	unsettled bool
-	// A container's create makes a missing volume anew, with no label to reap
-	// it by. So volumes stay while one may yet finish.
-	holdVolumes bool
 }
 
 type thing struct {
@@ -50,7 +47,7 @@ func (s *sweep) run(ctx context.Context, at *site) (err error) {
 	var errs []error
 	for _, n := range s.notes {
 		switch {
-		case !n.due() && !s.kept, n.Kind == Draft && s.holdVolumes:
+		case !n.due() && !s.kept, n.Kind == Draft && s.holdsVolumes():
 		case n.Kind == Databases && keptDatabases:
 			errs = append(errs, n.Advance(Swept))
 		case n.Kind == Directory:
@@ -69,6 +66,12 @@ func (s *sweep) run(ctx context.Context, at *site) (err error) {
 // awaits reports whether the engine may yet create the note's thing.
 func (s *sweep) awaits(n *Note) bool {
 	return n.Stage == Pending && !s.seen[thing{n.Kind, n.Name}] && s.listed.Sub(n.Written).Abs() < engine.SettleLimit
+}
+
+// holdsVolumes reports whether a container's create may yet finish. It would
+// make a missing volume anew, with no label to reap it by.
+func (s *sweep) holdsVolumes() bool {
+	return slices.ContainsFunc(s.notes, func(n *Note) bool { return n.Kind == Container && s.awaits(n) })
 }
 
 func (s *sweep) removeLabelled(ctx context.Context, at *site) error {
@@ -93,9 +96,9 @@ func (s *sweep) removeLabelled(ctx context.Context, at *site) error {
 	for _, o := range objects {
 		s.seen[thing{o.Kind, o.Name}] = true
 	}
-	s.holdVolumes = slices.ContainsFunc(s.notes, func(n *Note) bool { return n.Kind == Container && s.awaits(n) })
+	held := s.holdsVolumes()
 	return RemoveObjects(ctx, s.engine, slices.DeleteFunc(objects, func(o Object) bool {
-		return spared[thing{o.Kind, o.Name}] || o.Kind == Volume && s.holdVolumes
+		return spared[thing{o.Kind, o.Name}] || o.Kind == Volume && held
 	}))
 }
 
