@@ -35,7 +35,6 @@ var settings = []struct {
 	{"log_checkpoints", "off", 0},
 	// /dev/shm has 64 MB, which parallel queries exhaust.
 	{"dynamic_shared_memory_type", "mmap", 0},
-	{"scram_iterations", "1", 16},
 	// With the data in memory, a worker process only adds a hand-over to each read.
 	{"io_method", "sync", 18},
 }

@@ -82,7 +82,6 @@ func TestASharedServerTakesOddNamesAndItsRunsAreStillReaped(t *testing.T) {
 	t.Parallel()
 	o := subject.Private(t).Options(schema.Schema{})
 	o.User, o.Database, o.Password = "Öw ner@", "a=b c", oddPassword
-	o.Settings = map[string]string{"scram_iterations": "4096"} // the least that some clients take
 	h := subject.New(t, o)
 	want(t, h, "SELECT split_part(rolpassword, ':', 1) FROM pg_authid WHERE rolname = current_user", "SCRAM-SHA-256$4096")
 	want(t, h, "SELECT current_user", o.User)
