@@ -15,6 +15,15 @@ const (
 	Config = Prefix + "config"
 	// Build holds the name of the image whose build made a layer.
 	Build = Prefix + "build"
+	// About starts the labels that only describe a shared server to people. They
+	// are those of whoever started it, and are not in its fingerprint.
+	About = Prefix + "about."
+	// Project holds the folder of the project whose test started a shared server.
+	Project = About + "project"
+	// Options holds the options, less any secret, that tell it from other servers.
+	Options = About + "options"
+	// Reason holds why a test needed it, if that is not just its options.
+	Reason = About + "reason"
 	// Format holds the version of this set of labels.
 	Format = Prefix + "format"
 	// Version is the value of Format that this release writes.
@@ -36,3 +45,7 @@ func OfShared() map[string]string {
 func Newer(labels map[string]string) bool {
 	return labels[Format] != "" && labels[Format] != Version
 }
+
+// RetiredInfix follows a shared server's name, before its short id, once it has
+// been retired: it serves the tests that it has, and new ones get another server.
+const RetiredInfix = "-retired-"
