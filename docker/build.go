@@ -138,7 +138,7 @@ func (b *imageBuild) send(ctx context.Context, e *engine.Engine) (finished bool,
 			return err
 		}
 		defer reply.Body.Close()
-		var output tailBuffer
+		var output engine.Tail
 		for messages := json.NewDecoder(reply.Body); ; {
 			var message jsonstream.Message
 			if err := messages.Decode(&message); errors.Is(err, io.EOF) {
@@ -149,7 +149,7 @@ func (b *imageBuild) send(ctx context.Context, e *engine.Engine) (finished bool,
 			}
 			if message.Error != nil {
 				finished = true
-				return errors.New(message.Error.Message + withOutput(output.String()))
+				return errors.New(message.Error.Message + engine.WithOutput(output.String()))
 			}
 			_, _ = io.WriteString(&output, message.Stream) // it takes every write
 		}

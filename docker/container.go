@@ -64,7 +64,7 @@ func (e *Engine) Run(t testing.TB, o Options) string {
 			return "", err
 		}
 		var stdout strings.Builder
-		var stderr tailBuffer
+		var stderr engine.Tail
 		watch, err := c.watchFromStart(ctx, &stdout, &stderr)
 		if err != nil {
 			return "", err
@@ -77,11 +77,11 @@ func (e *Engine) Run(t testing.TB, o Options) string {
 		if err == nil && code == 0 {
 			return strings.TrimSuffix(stdout.String(), "\n"), a.release(ctx)
 		}
-		output := cmp.Or(stderr.String(), lastLines(stdout.String()))
+		output := cmp.Or(stderr.String(), engine.LastLines(stdout.String()))
 		if err != nil {
-			return "", fmt.Errorf("waiting for its end: %w%s", err, withOutput(output))
+			return "", fmt.Errorf("waiting for its end: %w%s", err, engine.WithOutput(output))
 		}
-		return "", c.exitError(ctx, code, output)
+		return "", c.engine.ExitError(ctx, c.ID, code, output)
 	})
 }
 
@@ -137,7 +137,7 @@ func (c *Container) Kill(ctx context.Context, signal string) error {
 
 // Wait waits until the container is not running, and returns its exit code.
 func (c *Container) Wait(ctx context.Context) (exitCode int, err error) {
-	exitCode, err = c.awaitExit(ctx, container.WaitConditionNotRunning)()
+	exitCode, err = c.engine.AwaitExit(ctx, c.ID, container.WaitConditionNotRunning)()
 	return exitCode, c.failed("waiting for", err)
 }
 

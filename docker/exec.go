@@ -26,7 +26,7 @@ type ExitError struct {
 }
 
 func (e *ExitError) Error() string {
-	return fmt.Sprintf("%q exited with code %d%s", e.Args, e.ExitCode, withOutput(e.Stderr))
+	return fmt.Sprintf("%q exited with code %d%s", e.Args, e.ExitCode, engine.WithOutput(e.Stderr))
 }
 
 // Exec runs a command in the container, with no shell. A non-zero exit gives
@@ -72,7 +72,7 @@ func (c *Cmd) Start() error {
 		return errors.New("there is no command to run")
 	}
 	doing := fmt.Sprintf("running %q in", c.Args)
-	var stdout, stderr tailBuffer
+	var stdout, stderr engine.Tail
 	wait, err := c.container.engine.Exec(c.ctx, c.container.ID, engine.Command{
 		Args: c.Args, Env: c.Env, User: c.User, Dir: c.Dir,
 		Stdin: c.Stdin, Stdout: tee(c.Stdout, &stdout), Stderr: tee(c.Stderr, &stderr),
@@ -92,7 +92,7 @@ func (c *Cmd) Start() error {
 	return nil
 }
 
-func tee(w io.Writer, tail *tailBuffer) io.Writer {
+func tee(w io.Writer, tail *engine.Tail) io.Writer {
 	if w == nil {
 		return tail
 	}

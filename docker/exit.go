@@ -3,12 +3,9 @@ package docker
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/containerd/errdefs"
 	"github.com/moby/moby/api/types/container"
@@ -24,7 +21,7 @@ type exitWatch struct {
 	done   chan struct{}
 	code   int
 	err    error
-	output *tailBuffer // set if the logs may not outlast the container
+	output *engine.Tail // set if the logs may not outlast the container
 }
 
 func (w *exitWatch) wait() (int, error) {
@@ -49,7 +46,7 @@ func startWatch(cancel context.CancelFunc, wait func() (int, error)) *exitWatch 
 // watchRunning watches a container that has been started.
 func (c *Container) watchRunning(ctx context.Context) *exitWatch {
 	ctx, cancel := context.WithCancel(ctx)
-	return startWatch(cancel, func() (int, error) { return c.awaitExit(ctx, container.WaitConditionNotRunning)() })
+	return startWatch(cancel, func() (int, error) { return c.engine.AwaitExit(ctx, c.ID, container.WaitConditionNotRunning)() })
 }
 
 // watchFromStart watches a container that is about to start, and copies its
@@ -60,7 +57,7 @@ func (c *Container) watchFromStart(ctx context.Context, stdout, stderr io.Writer
 	// so that whatever cuts the stream fails the wait too.
 	outer := ctx
 	ctx, cancel := context.WithCancel(ctx)
-	exit := c.awaitExit(ctx, container.WaitConditionNextExit)
+	exit := c.engine.AwaitExit(ctx, c.ID, container.WaitConditionNextExit)
 	stream, err := c.engine.API().ContainerAttach(ctx, c.ID, client.ContainerAttachOptions{Stream: true, Stdout: true, Stderr: true})
 	if err != nil {
 		cancel()
@@ -91,7 +88,7 @@ func (c *Container) outlast(ctx context.Context, watch *exitWatch) (code int, er
 	wait := watch.wait
 	err = async.Timebox(ctx, func(context.Context) (err error) {
 		code, err = wait()
-		wait = func() (int, error) { return c.awaitExit(ctx, container.WaitConditionNotRunning)() }
+		wait = func() (int, error) { return c.engine.AwaitExit(ctx, c.ID, container.WaitConditionNotRunning)() }
 		if errdefs.IsNotFound(err) {
 			return async.Permanent(err)
 		}
@@ -100,69 +97,10 @@ func (c *Container) outlast(ctx context.Context, watch *exitWatch) (code int, er
 	return code, err
 }
 
-// awaitExit returns once the engine has the request. The caller must call
-// result, or the client's goroutine never ends.
-func (c *Container) awaitExit(ctx context.Context, condition container.WaitCondition) (result func() (int, error)) {
-	waiting := c.engine.API().ContainerWait(ctx, c.ID, client.ContainerWaitOptions{Condition: condition})
-	return func() (int, error) {
-		select {
-		case err := <-waiting.Error:
-			return -1, err
-		case exit := <-waiting.Result:
-			if exit.Error != nil && exit.Error.Message != "" {
-				return -1, errors.New(exit.Error.Message)
-			}
-			return int(exit.StatusCode), nil
-		}
-	}
-}
-
 // unlessAutoRemoved forgives a shared server for vanishing when it exits.
 func (c *Container) unlessAutoRemoved(err error) error {
 	if c.owned == nil && errdefs.IsNotFound(err) {
 		return nil
 	}
 	return err
-}
-
-// killedCode is the exit code after SIGKILL.
-const killedCode = 137
-
-// exitError says that a container exited when it should not have.
-func (c *Container) exitError(ctx context.Context, code int, output string) error {
-	text := "it exited with code " + strconv.Itoa(code)
-	switch {
-	case code != 0 && c.oomKilled(ctx):
-		text += " and was OOM-killed: it needs more than its Options.Memory"
-	case code == killedCode: // a busy engine can see the exit before it hears of the cause, or never hear
-		text += ", as after a KILL, which it also gets when it needs more than its Options.Memory"
-	}
-	return errors.New(text + withOutput(output))
-}
-
-func withOutput(output string) string {
-	if output == "" {
-		return "; it printed nothing"
-	}
-	return "; its last output:\n" + output
-}
-
-func (c *Container) oomKilled(ctx context.Context) bool {
-	found, err := c.Inspect(ctx)
-	if err == nil {
-		return found.State.OOMKilled
-	}
-	// A container that removed itself is still in the engine's recent events.
-	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
-	defer cancel()
-	events := c.engine.API().Events(ctx, client.EventsListOptions{
-		Since: "1", Until: time.Now().Format(time.RFC3339Nano),
-		Filters: client.Filters{}.Add("container", c.ID).Add("event", "oom"),
-	})
-	select {
-	case <-events.Messages:
-		return true
-	case <-events.Err:
-		return false
-	}
 }

@@ -5,17 +5,10 @@ import (
 	"io"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/moby/moby/client"
 
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
-)
-
-// How much of a container's output a failure shows.
-const (
-	tailLines = 50
-	tailBytes = 16 << 10
 )
 
 // Logs returns what the container has printed so far, both streams interleaved.
@@ -44,33 +37,7 @@ func (c *Container) copyLogs(ctx context.Context, o client.ContainerLogsOptions,
 // tail explains a failure, so it has no error of its own to add. Since is a
 // time in RFC 3339, or empty for the container's whole life.
 func (c *Container) tail(ctx context.Context, since string) string {
-	var tail tailBuffer
-	_ = c.copyLogs(ctx, client.ContainerLogsOptions{Tail: strconv.Itoa(tailLines), Since: since}, &tail, &tail)
+	var tail engine.Tail
+	_ = c.copyLogs(ctx, client.ContainerLogsOptions{Tail: strconv.Itoa(engine.TailLines), Since: since}, &tail, &tail)
 	return tail.String()
-}
-
-// tailBuffer keeps the end of what is written to it.
-type tailBuffer struct {
-	mu   sync.Mutex
-	data []byte
-}
-
-func (b *tailBuffer) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.data = append(b.data, p...); len(b.data) > 2*tailBytes {
-		b.data = b.data[:copy(b.data, b.data[len(b.data)-tailBytes:])]
-	}
-	return len(p), nil
-}
-
-func (b *tailBuffer) String() string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return lastLines(string(b.data))
-}
-
-func lastLines(output string) string {
-	lines := strings.Split(strings.TrimRight(output[max(len(output)-tailBytes, 0):], "\n"), "\n")
-	return strings.Join(lines[max(len(lines)-tailLines, 0):], "\n")
 }

@@ -163,7 +163,7 @@ func (a *acquisition) createShared(ctx context.Context, r *request) error {
 // startShared watches from before the start, because a shared server that
 // fails removes itself, and its logs with it.
 func (c *Container) startShared(ctx context.Context, r *request) (watch *exitWatch, err error) {
-	output := new(tailBuffer)
+	output := new(engine.Tail)
 	if err = c.prepare(ctx, r); err == nil {
 		watch, err = c.watchFromStart(ctx, output, output)
 	}

@@ -150,7 +150,7 @@ func (s *Service) await(ctx context.Context, watch *exitWatch) error {
 		if s.owned == nil {
 			err = fmt.Errorf("%w; it was left running (after docker stop %.12s, the next test starts another)", err, s.ID)
 		}
-		return fmt.Errorf("it did not become ready: %w%s", err, withOutput(s.tail(ctx, "")))
+		return fmt.Errorf("it did not become ready: %w%s", err, engine.WithOutput(s.tail(ctx, "")))
 	}
 	if lost != nil || s.owned == nil && watch.output == nil {
 		return fmt.Errorf("%w; the last readiness check: %w", errGone, lastProbe)
@@ -159,7 +159,7 @@ func (s *Service) await(ctx context.Context, watch *exitWatch) error {
 	if watch.output != nil {
 		output = watch.output.String()
 	}
-	return fmt.Errorf("%w\nit never became ready; the last check: %w", s.exitError(ctx, code, output), lastProbe)
+	return fmt.Errorf("%w\nit never became ready; the last check: %w", s.engine.ExitError(ctx, s.ID, code, output), lastProbe)
 }
 
 // connect opens a route to each port. A binding can be empty just after the start.

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/datafolder"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/inventory"
 	"github.com/zukhruf-testing/zukhruf/internal/lease/leasetest"
@@ -74,7 +75,7 @@ func TestAHalfMadeDataFolderGoesWithItsRun(t *testing.T) {
 	t.Parallel()
 	e := (*engine.Engine)(docker.Default(t))
 	victim := subject.Private(t).Child(t, func(t *testing.T, key string) {
-		folder, err := inventory.BeginFolder(t.Context(), e, key, postgres.DefaultImage, "secret")
+		folder, err := datafolder.BeginFolder(t.Context(), e, key, postgres.DefaultImage, "secret")
 		check(t, err)
 		docker.Default(t).Start(t, docker.Options{
 			Image: postgres.DefaultImage, Entrypoint: []string{"sleep", "600"},
@@ -86,8 +87,8 @@ func TestAHalfMadeDataFolderGoesWithItsRun(t *testing.T) {
 	volume := victim.Hear()[0]
 	victim.Kill()
 	leasetest.Eventually(t, func() error {
-		folders, err := inventory.Folders(t.Context(), e)
-		if slices.ContainsFunc(folders, func(f *inventory.Folder) bool { return f.Volume == volume }) {
+		folders, err := datafolder.Folders(t.Context(), e)
+		if slices.ContainsFunc(folders, func(f *datafolder.Folder) bool { return f.Volume == volume }) {
 			return fmt.Errorf("volume %s is still there", volume)
 		}
 		return err

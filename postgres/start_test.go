@@ -13,6 +13,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/datafolder"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/inventory"
 	"github.com/zukhruf-testing/zukhruf/internal/lease/leasetest"
@@ -45,9 +46,9 @@ func TestDedicatedServersShareAFolderAndNothingElse(t *testing.T) {
 			}
 		}
 	}
-	folders, err := inventory.Folders(t.Context(), e)
+	folders, err := datafolder.Folders(t.Context(), e)
 	check(t, err)
-	i := slices.IndexFunc(folders, func(f *inventory.Folder) bool { return f.Ready && slices.Equal(volumes, []string{f.Volume, f.Volume}) })
+	i := slices.IndexFunc(folders, func(f *datafolder.Folder) bool { return f.Ready && slices.Equal(volumes, []string{f.Volume, f.Volume}) })
 	if i < 0 {
 		t.Fatalf("the servers have the volumes %v, want one cached folder", volumes)
 	}

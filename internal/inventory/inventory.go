@@ -1,6 +1,6 @@
-// Package inventory lists and removes what database fixtures keep on an engine:
-// the databases on shared servers, and cached data folders. It links no driver
-// and knows no dialect. A server's label says which scripts to run inside it.
+// Package inventory lists and removes shared database servers and the databases
+// on them. It links no driver and knows no dialect.
+// A server's label says which scripts to run inside it.
 package inventory
 
 // State is what a database is for. It is a stored format.

@@ -12,7 +12,6 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/label"
-	"github.com/zukhruf-testing/zukhruf/internal/run"
 )
 
 // The labels of a shared database server. They are a stored format, and a later
@@ -80,7 +79,7 @@ const listTimeout = 20 * time.Second
 func (s Server) Databases(ctx context.Context) ([]Database, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, listTimeout, fmt.Errorf("no answer in %v; if it is stuck, docker stop removes it", listTimeout))
 	defer cancel()
-	out, err := run.OnServer(ctx, s.engine, s.ID, []string{"sh", "-c", s.scripts.List})
+	out, err := OnServer(ctx, s.engine, s.ID, []string{"sh", "-c", s.scripts.List})
 	if err != nil {
 		return nil, fmt.Errorf("listing the databases of server %.12s: %w", s.ID, err)
 	}
@@ -113,7 +112,7 @@ func (s Server) DropRun(ctx context.Context, runID string) error {
 	if runID == "" {
 		return fmt.Errorf("no run was named for server %.12s", s.ID)
 	}
-	if _, err := run.OnServer(ctx, s.engine, s.ID, s.scripts.PruneCommand(runID)); err != nil {
+	if _, err := OnServer(ctx, s.engine, s.ID, s.scripts.PruneCommand(runID)); err != nil {
 		return fmt.Errorf("dropping the databases of run %s on server %.12s: %w", runID, s.ID, err)
 	}
 	return nil

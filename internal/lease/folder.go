@@ -13,7 +13,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/acquire"
-	"github.com/zukhruf-testing/zukhruf/internal/inventory"
+	"github.com/zukhruf-testing/zukhruf/internal/datafolder"
 	"github.com/zukhruf-testing/zukhruf/internal/state"
 )
 
@@ -67,7 +67,7 @@ func (s *site) serveFromFolder(ctx context.Context, t testing.TB, c Config, o do
 		return nil, err
 	}
 	defer release()
-	folder, err := inventory.FindFolder(ctx, s.engine, key)
+	folder, err := datafolder.FindFolder(ctx, s.engine, key)
 	missing := err == nil && folder == nil
 	if missing {
 		folder, err = s.fillFolder(ctx, t, key, o)
@@ -89,17 +89,17 @@ func (s *site) serveFromFolder(ctx context.Context, t testing.TB, c Config, o do
 
 // fillFolder has the image initialise a volume. Processes take turns, so that
 // only the first does.
-func (s *site) fillFolder(ctx context.Context, t testing.TB, key string, o docker.Options) (folder *inventory.Folder, err error) {
+func (s *site) fillFolder(ctx context.Context, t testing.TB, key string, o docker.Options) (folder *datafolder.Folder, err error) {
 	t.Helper()
 	unlock, err := state.Lock(ctx, "the data folder "+key+" on "+s.engine.Info().ID)
 	if err != nil {
 		return nil, err
 	}
 	defer unlock()
-	if folder, err := inventory.FindFolder(ctx, s.engine, key); folder != nil || err != nil {
+	if folder, err := datafolder.FindFolder(ctx, s.engine, key); folder != nil || err != nil {
 		return folder, err
 	}
-	draft, err := inventory.BeginFolder(ctx, s.engine, key, o.Image, newPassword())
+	draft, err := datafolder.BeginFolder(ctx, s.engine, key, o.Image, newPassword())
 	if err != nil {
 		return nil, err
 	}
@@ -131,8 +131,8 @@ func (s *site) fillFolder(ctx context.Context, t testing.TB, key string, o docke
 // evictFolders removes the oldest folders, and those whose maker died. The
 // engine refuses for one that a container has.
 func (s *site) evictFolders(ctx context.Context) error {
-	folders, err := inventory.Folders(ctx, s.engine)
-	slices.SortFunc(folders, func(a, b *inventory.Folder) int { return b.Created.Compare(a.Created) })
+	folders, err := datafolder.Folders(ctx, s.engine)
+	slices.SortFunc(folders, func(a, b *datafolder.Folder) int { return b.Created.Compare(a.Created) })
 	kept := 0
 	for _, folder := range folders {
 		if folder.Ready && kept < maxFolders {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/moby/moby/client"
 
+	"github.com/zukhruf-testing/zukhruf/internal/datafolder"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/inventory"
 	"github.com/zukhruf-testing/zukhruf/internal/label"
@@ -83,7 +84,7 @@ type cacheEntry struct {
 	Image   string    `json:"image"`
 	Created time.Time `json:"created"`
 
-	folder *inventory.Folder
+	folder *datafolder.Folder
 }
 
 // takeSurvey returns what it could find, with the errors that hid the rest.
@@ -180,7 +181,7 @@ func (entry *serverEntry) addDatabases(databases []inventory.Database, runs map[
 }
 
 func (s *survey) addCaches(ctx context.Context) error {
-	folders, err := inventory.Folders(ctx, s.engine)
+	folders, err := datafolder.Folders(ctx, s.engine)
 	for _, f := range folders {
 		s.Caches = append(s.Caches, cacheEntry{f.Volume, f.Image, f.Created, f})
 	}

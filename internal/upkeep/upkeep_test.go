@@ -18,6 +18,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/emulator"
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
+	"github.com/zukhruf-testing/zukhruf/internal/datafolder"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/inventory"
 	"github.com/zukhruf-testing/zukhruf/internal/label"
@@ -115,7 +116,7 @@ func newWorld(t *testing.T) world {
 		run.Note{Stage: run.Kept, Kind: run.Container, Name: "kept", Test: "TestThatFailed"})
 	record(t, server.Host, newerRun, 2)
 
-	folder, err := inventory.BeginFolder(t.Context(), (*engine.Engine)(e), "key", "postgres:18", "secret")
+	folder, err := datafolder.BeginFolder(t.Context(), (*engine.Engine)(e), "key", "postgres:18", "secret")
 	ok(t, err)
 	_, err = folder.Complete(t.Context())
 	ok(t, err)

@@ -103,13 +103,14 @@ func (s Subject) Private(t *testing.T) *Server {
 		return &Server{s, id}
 	}
 	server := &Server{s, rand.Text()}
-	e := engineOf(t)
-	t.Cleanup(func() {
-		for _, id := range server.Containers(t) {
-			Check(t, e.RemoveContainer(context.Background(), id))
-		}
-	})
+	t.Cleanup(func() { server.remove(t) })
 	return server
+}
+
+func (s *Server) remove(t testing.TB) {
+	for _, id := range s.Containers(t) {
+		Check(t, engineOf(t).RemoveContainer(context.Background(), id))
+	}
 }
 
 func engineOf(t testing.TB) *engine.Engine { return (*engine.Engine)(docker.Default(t)) }

@@ -1,4 +1,6 @@
-package inventory
+// Package datafolder keeps, in volumes, the data folders that database images have
+// initialised, so that dedicated servers can boot from a copy.
+package datafolder
 
 import (
 	"context"

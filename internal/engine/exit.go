@@ -1,0 +1,71 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"time"
+
+	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/client"
+)
+
+// AwaitExit returns once the engine has the request. The caller must call
+// result, or the client's goroutine never ends.
+func (e *Engine) AwaitExit(ctx context.Context, id string, condition container.WaitCondition) (result func() (int, error)) {
+	waiting := e.api.ContainerWait(ctx, id, client.ContainerWaitOptions{Condition: condition})
+	return func() (int, error) {
+		select {
+		case err := <-waiting.Error:
+			return -1, err
+		case exit := <-waiting.Result:
+			if exit.Error != nil && exit.Error.Message != "" {
+				return -1, errors.New(exit.Error.Message)
+			}
+			return int(exit.StatusCode), nil
+		}
+	}
+}
+
+// killedCode is the exit code after SIGKILL.
+const killedCode = 137
+
+// ExitError says that a container exited when it should not have.
+func (e *Engine) ExitError(ctx context.Context, id string, code int, output string) error {
+	text := "it exited with code " + strconv.Itoa(code)
+	switch {
+	case code != 0 && e.oomKilled(ctx, id):
+		text += " and was OOM-killed: it needs more than its Options.Memory"
+	case code == killedCode: // a busy engine can see the exit before it hears of the cause, or never hear
+		text += ", as after a KILL, which it also gets when it needs more than its Options.Memory"
+	}
+	return errors.New(text + WithOutput(output))
+}
+
+// WithOutput returns the end of an error message that shows a container's output.
+func WithOutput(output string) string {
+	if output == "" {
+		return "; it printed nothing"
+	}
+	return "; its last output:\n" + output
+}
+
+func (e *Engine) oomKilled(ctx context.Context, id string) bool {
+	found, err := e.api.ContainerInspect(ctx, id, client.ContainerInspectOptions{})
+	if err == nil {
+		return found.Container.State.OOMKilled
+	}
+	// A container that removed itself is still in the engine's recent events.
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	events := e.api.Events(ctx, client.EventsListOptions{
+		Since: "1", Until: time.Now().Format(time.RFC3339Nano),
+		Filters: client.Filters{}.Add("container", id).Add("event", "oom"),
+	})
+	select {
+	case <-events.Messages:
+		return true
+	case <-events.Err:
+		return false
+	}
+}
