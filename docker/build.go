@@ -33,7 +33,7 @@ type BuildOptions struct {
 	Dockerfile string // its name in Context; default "Dockerfile"
 	Args       map[string]string
 	Target     string // the stage to build; default: the last
-	Platform   string // such as "linux/amd64"; default: the engine's
+	Platform   string // such as "linux/amd64"; default: DOCKER_DEFAULT_PLATFORM, or else the engine's
 }
 
 // Image is an image that a test has built.
@@ -54,8 +54,12 @@ func (e *Engine) Build(t testing.TB, o BuildOptions) *Image {
 			return nil, err
 		}
 		for _, needed := range b.images {
-			platform, _ := parsePlatform(needed.Platform) // the builder knows more spellings, and judges them
-			if _, err := a.engine.EnsureImage(ctx, needed.Name, cmp.Or(platform, b.platform), a.report); err != nil {
+			platform := b.platform
+			// The builder knows more spellings, and judges them.
+			if own, err := engine.Platform(needed.Platform); needed.Platform != "" && err == nil {
+				platform = own
+			}
+			if _, err := a.engine.EnsureImage(ctx, needed.Name, platform, a.report); err != nil {
 				return nil, err
 			}
 		}
@@ -92,7 +96,7 @@ func newBuild(o BuildOptions, name string, labels map[string]string) (*imageBuil
 	if o.Context == nil {
 		return nil, errors.New(`BuildOptions.Context is required, such as os.DirFS(".")`)
 	}
-	platform, err := parsePlatform(o.Platform)
+	platform, err := engine.Platform(o.Platform)
 	if err != nil {
 		return nil, err
 	}

@@ -39,7 +39,7 @@ type Options struct {
 	IPCHost    bool    // share the IPC namespace of the engine's host
 	User       string  // name or uid, and optionally :group
 	WorkDir    string
-	Platform   string // such as "linux/amd64"; default: the engine's
+	Platform   string // such as "linux/amd64"; default: DOCKER_DEFAULT_PLATFORM, or else the engine's
 
 	Port  int      // Serve and Reuse: the main TCP port inside the container
 	Ports []string // Serve and Reuse: further ones, such as "9000" or "53/udp"

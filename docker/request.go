@@ -64,7 +64,7 @@ func newRequest(o Options, defaults Defaults, publish netip.Addr) (*request, err
 		r.HostConfig.IpcMode = container.IPCModeHost
 	}
 	var err error
-	r.platform, err = parsePlatform(o.Platform)
+	r.platform, err = engine.Platform(o.Platform)
 	err = errors.Join(
 		checkImage(o.Image), err, r.setEnv(o), r.setResources(o, defaults),
 		r.setMounts(o), r.setNetworks(o.Networks), r.setPorts(o, publish), checkFiles(o.Files),
@@ -102,17 +102,6 @@ func checkImage(image string) error {
 		return fmt.Errorf("Options.Image %q: %w", image, err)
 	}
 	return nil
-}
-
-func parsePlatform(platform string) (*ocispec.Platform, error) {
-	if platform == "" {
-		return nil, nil
-	}
-	parts := strings.Split(platform, "/")
-	if len(parts) < 2 || len(parts) > 3 || slices.Contains(parts, "") {
-		return nil, fmt.Errorf("the Platform %q is not os/architecture, such as linux/amd64", platform)
-	}
-	return &ocispec.Platform{OS: parts[0], Architecture: parts[1], Variant: strings.Join(parts[2:], "")}, nil
 }
 
 func (r *request) setEnv(o Options) (err error) {

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,13 +28,24 @@ type Reporter func(status func() string) (stop func())
 // gives most registry errors one status, so only their text tells them apart.
 var transientPull = regexp.MustCompile(`(?i)unexpected EOF|: EOF|connection reset|timeout|timed out|toomanyrequests|\b(429|50[0234]) [A-Z]`)
 
+// missingPlatform matches how Docker's two image stores, and Podman, refuse to
+// pull an image that was not made for the platform.
+var missingPlatform = regexp.MustCompile(`no matching manifest for|no match for platform|no image found in (manifest list|image index)`)
+
 // EnsureImage returns an image, which it pulls if the engine lacks it or has it
 // for another platform. Processes take turns, so that only the first pulls.
+//
+// A nil platform stands for the default of [Platform]. If there is none, and the
+// image was not made for the engine's architecture, it is pulled for another
+// one, which the engine may be able to emulate.
 //
 // What comes from a mirror is given the name ref. No engine can do that for a
 // ref with a digest, so such an image is then known only by its ID.
 func (e *Engine) EnsureImage(ctx context.Context, ref string, platform *ocispec.Platform, report Reporter) (image.InspectResponse, error) {
 	sources, err := sourcesOf(ref)
+	if err == nil && platform == nil {
+		platform, err = Platform("")
+	}
 	if err != nil {
 		return image.InspectResponse{}, err
 	}
@@ -89,7 +99,7 @@ func (e *Engine) pullFirst(ctx context.Context, sources []string, platform *ocis
 	var errs []error
 	for _, source := range sources {
 		err := async.Timebox(ctx, func(ctx context.Context) error {
-			err := e.pull(ctx, source, o, progress)
+			err := e.pullAnyPlatform(ctx, source, o, progress)
 			if err != nil && !transientPull.MatchString(err.Error()) {
 				return async.Permanent(err)
 			}
@@ -121,12 +131,25 @@ func (e *Engine) inspectImage(ctx context.Context, ref string, platform *ocispec
 	return found.InspectResponse, nil
 }
 
-// architectures gives an image's word for each other spelling that engines take.
-var architectures = map[string]string{"x86_64": "amd64", "x86-64": "amd64", "aarch64": "arm64", "i386": "386", "armhf": "arm", "armel": "arm"}
-
 func isFor(found client.ImageInspectResult, platform *ocispec.Platform) bool {
-	architecture := strings.ToLower(platform.Architecture)
-	return strings.EqualFold(found.Os, platform.OS) && found.Architecture == cmp.Or(architectures[architecture], architecture)
+	return strings.EqualFold(found.Os, platform.OS) && found.Architecture == architectureOf(platform.Architecture)
+}
+
+// pullAnyPlatform tries the engine's own platform and then the foreign ones,
+// unless o names a platform.
+func (e *Engine) pullAnyPlatform(ctx context.Context, ref string, o client.ImagePullOptions, progress *pullProgress) error {
+	lacksPlatform := func(err error) bool { return err != nil && missingPlatform.MatchString(err.Error()) }
+	nativeErr := e.pull(ctx, ref, o, progress)
+	if len(o.Platforms) > 0 || !lacksPlatform(nativeErr) {
+		return nativeErr
+	}
+	for _, platform := range e.foreignPlatforms() {
+		o.Platforms = []ocispec.Platform{platform}
+		if err := e.pull(ctx, ref, o, progress); !lacksPlatform(err) {
+			return err
+		}
+	}
+	return nativeErr
 }
 
 func (e *Engine) pull(ctx context.Context, ref string, o client.ImagePullOptions, progress *pullProgress) error {

@@ -47,6 +47,13 @@ func digestOf(blob []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum25
 
 // startRegistry serves a new image that prints "pulled", as repository:v1.
 func startRegistry(t *testing.T, repository string) *registry {
+	return startRegistryFor(t, repository, runtime.GOARCH)
+}
+
+// startRegistryFor also serves the image as repository:list, which is a manifest
+// list with that one architecture. Its program is this machine's whatever the
+// image claims, so it runs with no emulation.
+func startRegistryFor(t *testing.T, repository, architecture string) *registry {
 	dir, backend := t.TempDir(), fmt.Sprint("127.0.0.1:", freePort(t))
 	write(t, dir+"/htpasswd", htpasswd+"\n")
 	write(t, dir+"/config.yml", fmt.Sprintf(`version: 0.1
@@ -60,7 +67,7 @@ auth: {htpasswd: {realm: test, path: %[1]s/htpasswd}}
 	eventually(t, func() error { _, err := get(backend); return err })
 
 	layer, diffID := newLayer(t)
-	config := fmt.Appendf(nil, `{"os":"linux","architecture":%q,"config":{"Cmd":["/echo","pulled"]},"rootfs":{"type":"layers","diff_ids":[%q]}}`, runtime.GOARCH, diffID)
+	config := fmt.Appendf(nil, `{"os":"linux","architecture":%q,"config":{"Cmd":["/echo","pulled"]},"rootfs":{"type":"layers","diff_ids":[%q]}}`, architecture, diffID)
 	const media = "application/vnd.docker."
 	manifest := fmt.Appendf(nil, `{"schemaVersion":2,"mediaType":"%[1]sdistribution.manifest.v2+json",
 "config":{"mediaType":"%[1]scontainer.image.v1+json","digest":%[2]q,"size":%[3]d},
@@ -71,6 +78,10 @@ auth: {htpasswd: {realm: test, path: %[1]s/htpasswd}}
 		send(t, http.MethodPut, upload+"&digest="+digestOf(blob), "application/octet-stream", blob)
 	}
 	send(t, http.MethodPut, base+"/manifests/v1", media+"distribution.manifest.v2+json", manifest)
+	list := fmt.Appendf(nil, `{"schemaVersion":2,"mediaType":"%[1]sdistribution.manifest.list.v2+json","manifests":[
+{"mediaType":"%[1]sdistribution.manifest.v2+json","digest":%[2]q,"size":%[3]d,"platform":{"os":"linux","architecture":%[4]q}}]}`,
+		media, digestOf(manifest), len(manifest), architecture)
+	send(t, http.MethodPut, base+"/manifests/list", media+"distribution.manifest.list.v2+json", list)
 
 	r := &registry{digest: digestOf(manifest)}
 	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: backend})
@@ -88,7 +99,10 @@ auth: {htpasswd: {realm: test, path: %[1]s/htpasswd}}
 	r.addr = front.Listener.Addr().String()
 	api := witness(t)
 	t.Cleanup(func() {
-		_, _ = api.ImageRemove(context.Background(), digestOf(config), client.ImageRemoveOptions{Force: true}) // it may never have been pulled
+		// Which of these is the image's id depends on the image store, and it may never have been pulled.
+		for _, blob := range [][]byte{config, manifest, list} {
+			_, _ = api.ImageRemove(context.Background(), digestOf(blob), client.ImageRemoveOptions{Force: true})
+		}
 	})
 	return r
 }
