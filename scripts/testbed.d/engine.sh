@@ -2,8 +2,17 @@
 
 # engine runs the Docker CLI against the testbed, whatever the caller has selected or configured.
 engine() {
-	env -i PATH="$PATH" DOCKER_CONFIG="$dir/cli" DOCKER_BUILDKIT=0 docker --host "$engine_host" "$@"
+	local buildkit=1
+	[[ $engine_version != 20.10 ]] || buildkit=0
+	env -i PATH="$PATH" DOCKER_CONFIG="$dir/cli" DOCKER_BUILDKIT=$buildkit docker --host "$engine_host" "$@"
 }
+
+# Nothing listens on this port, so a missing image fails at once and no request reaches a public registry.
+# The engine uses no proxy for a registry on loopback.
+closed_proxy=http://127.0.0.1:1
+
+# The engine would keep its images in the machine's own containerd if it saw that daemon's socket.
+without_containerd='mkdir -p /run/containerd && mount -t tmpfs -o mode=711 tmpfs /run/containerd && exec "$@"'
 
 start_engine() {
 	if ! running dockerd >/dev/null; then
@@ -13,7 +22,9 @@ start_engine() {
 		make_bridge
 		configure_engine >"$dir/daemon.json"
 		# In a mount namespace of its own, a killed engine leaves no mounts behind.
-		spawn dockerd unshare --mount --propagation slave dockerd --config-file "$dir/daemon.json"
+		spawn dockerd unshare --mount --propagation slave sh -c "$without_containerd" - \
+			env -i PATH="$engine_path" HTTP_PROXY=$closed_proxy HTTPS_PROXY=$closed_proxy \
+			dockerd --config-file "$dir/daemon.json"
 	fi
 	await dockerd engine version
 }
@@ -21,6 +32,9 @@ start_engine() {
 # The firewall and forwarding stay as they are: published ports go through the engine's proxy.
 # Setting default-address-pools would make dockerd delete docker0, which may be another engine's.
 configure_engine() {
+	local features=
+	# The containerd image store is the default from Engine 29 on.
+	[[ $engine_version == 20.10 ]] || features='"containerd-snapshotter": true'
 	cat <<JSON
 {
 	"hosts": ["$engine_host", "tcp://127.0.0.1:$(choose_port dockerd)"],
@@ -32,7 +46,7 @@ configure_engine() {
 	"data-root": "$dir/data",
 	"exec-root": "$dir/run",
 	"pidfile": "$dir/run/dockerd.pid",
-	"containerd-namespace": "$name",
+	"features": {$features},
 	"exec-opts": ["native.cgroupdriver=cgroupfs"],
 	"cgroup-parent": "/$name",
 	"bridge": "$name",
@@ -88,7 +102,25 @@ make_certificates() (
 	mv ca.pem client/
 )
 
+# discard_other_engine empties a folder that was made for another version of the engine, since
+# the versions do not share an image store. A folder with no record of its version has 20.10.
+discard_other_engine() {
+	local previous
+	previous=$(folder_engine_version)
+	if [[ -d $dir/data && $previous != "$engine_version" ]]; then
+		say "replacing Engine $previous in $dir"
+		stop_sshd
+		stop_engine
+		rm -rf --one-file-system "$dir"/{data,images} "$unpacked"
+	fi
+	echo "$engine_version" >"$dir/engine.version"
+}
+
+folder_engine_version() { cat "$dir/engine.version" 2>/dev/null || echo 20.10; }
+
 stop_engine() {
+	local engine_version
+	engine_version=$(folder_engine_version)
 	# Only the engine knows which bridges are its networks', so a dead one is started to remove them.
 	if [[ -e $dir/data/network ]]; then
 		start_engine

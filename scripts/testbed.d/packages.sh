@@ -1,14 +1,4 @@
-# Programs for this machine, and packages unpacked into root file systems.
-
-# install_programs installs the Debian package of each program that is missing.
-install_programs() {
-	local pair missing=()
-	for pair in dockerd:docker.io sshd:openssh-server ssh:openssh-client \
-		docker-registry:docker-registry chromium:chromium ip:iproute2 openssl:openssl pgrep:procps; do
-		command -v "${pair%:*}" >/dev/null || missing+=("${pair#*:}")
-	done
-	install_packages "${missing[@]}"
-}
+# Packages from Debian and conda-forge: installed on this machine, or unpacked into a folder.
 
 # install_packages PACKAGE... installs without starting or enabling any service that comes with them.
 install_packages() {
@@ -75,13 +65,20 @@ debian_mirror() {
 }
 
 # unpack_debian SUITE ROOT PACKAGE... unpacks packages, with their dependencies, and runs none of their scripts.
+# An argument of the form !PATTERN leaves out the dependencies whose names match.
 unpack_debian() {
-	local suite=$1 root=$2 debs
+	local suite=$1 root=$2 debs argument packages=() left_out=()
 	shift 2
+	for argument; do
+		if [[ $argument == !* ]]; then left_out+=("${argument#!}"); else packages+=("$argument"); fi
+	done
 	index_suite "$suite"
 	debs=$(mktemp -d "$dir/build/debs.XXXXXX")
 	mkdir "$debs/partial"
-	suite_apt "$suite" install -y --download-only --no-install-recommends -o Dir::Cache::archives="$debs" "$@"
+	suite_apt "$suite" install -y --download-only --no-install-recommends -o Dir::Cache::archives="$debs" "${packages[@]}"
+	for argument in "${left_out[@]}"; do
+		find "$debs" -name "${argument}_*.deb" -delete
+	done
 	extract_debs "$root" "$debs"
 }
 
@@ -106,11 +103,13 @@ extract_debs() {
 
 # unpack_conda ROOT PREFIX SPEC... installs conda-forge packages to run from PREFIX inside the root.
 unpack_conda() {
-	local root=$1 prefix=$2
+	local root=$1 prefix=$2 cache
 	shift 2
-	MAMBA_ROOT_PREFIX=$root.mamba CONDA_PKGS_DIRS=$root.mamba/pkgs MAMBA_REGISTER_ENVS=false \
+	command -v micromamba >/dev/null || die "micromamba is not on PATH, and $* must come from conda-forge"
+	cache=$(mktemp -d "$dir/build/conda.XXXXXX")
+	MAMBA_ROOT_PREFIX=$cache CONDA_PKGS_DIRS=$cache/pkgs MAMBA_REGISTER_ENVS=false \
 		micromamba create --yes --quiet --override-channels --channel conda-forge \
 		--prefix "$root$prefix" --relocate-prefix "$prefix" "$@"
 	rm -rf "$root$prefix"/{conda-meta,include,man,share/{doc,info,man}}
-	rm -rf "$root$prefix"/lib/*.a "$root.mamba"
+	rm -rf "$root$prefix"/lib/*.a "$cache"
 }

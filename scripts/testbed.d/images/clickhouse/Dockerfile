@@ -1,4 +1,5 @@
-FROM zukhruf-testbed/root:clickhouse
+ARG BASE
+FROM $BASE
 COPY config.xml users.xml /etc/clickhouse-server/
 COPY entrypoint.sh /
 ENV PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin \

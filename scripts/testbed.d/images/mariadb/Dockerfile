@@ -1,4 +1,5 @@
-FROM zukhruf-testbed/root:mariadb
+ARG BASE
+FROM $BASE
 COPY my.cnf /etc/mysql/
 COPY docker-entrypoint.sh /usr/local/bin/
 ENV PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin LANG=C.UTF-8
