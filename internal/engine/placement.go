@@ -145,7 +145,8 @@ func (e *Engine) locateFromContainer(ctx context.Context, hostname string) (Plac
 	return place, nil
 }
 
-func (e *Engine) desktop() bool { return e.info.OperatingSystem == "Docker Desktop" }
+// desktop also recognises "Docker Desktop (containerized)", which newer releases report.
+func (e *Engine) desktop() bool { return strings.HasPrefix(e.info.OperatingSystem, "Docker Desktop") }
 
 // onThisHost goes by the name, which a VM or a container does not share.
 func (e *Engine) onThisHost() bool {

@@ -26,7 +26,8 @@ var usesOfAnImage = map[string]func(t testing.TB, image string){
 		files := fstest.MapFS{"Dockerfile": {Data: []byte("FROM " + image + "\nRUN [\"/echo\"]\nCOPY Dockerfile /")}}
 		pullAndRun(t, docker.At(t, localHost()).Build(t, docker.BuildOptions{Context: files}).Name)
 	},
-	"a database, which inspects the image first": func(t testing.TB, image string) {
+	// A database fixture inspects its image before it asks for a container.
+	"a database": func(t testing.TB, image string) {
 		silent := func(func() string) func() { return func() {} }
 		found := must((*engine.Engine)(docker.At(t, localHost())).EnsureImage(t.Context(), image, nil, silent))(t)
 		if found.Config == nil || len(found.Config.Cmd) == 0 {

@@ -1,0 +1,18 @@
+package engine
+
+import "github.com/docker/cli/cli/config"
+
+// Proxies returns the variables, such as HTTP_PROXY and http_proxy, that the
+// Docker CLI's config.json gives to containers and builds on this engine. Their
+// values may hold a password.
+func (e *Engine) Proxies() map[string]string {
+	file, err := config.Load(configDir())
+	if err != nil {
+		return nil // the CLI, too, goes on without a file that it cannot read
+	}
+	variables := map[string]string{}
+	for name, value := range file.ParseProxyConfig(e.endpoint.Host, nil) {
+		variables[name] = *value
+	}
+	return variables
+}
