@@ -15,7 +15,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/internal/handle"
 	"github.com/zukhruf-testing/zukhruf/internal/lease"
-	"github.com/zukhruf-testing/zukhruf/internal/migration/viapgx"
+	"github.com/zukhruf-testing/zukhruf/postgres/internal/viapgx"
 )
 
 var dialect = &lease.Dialect{

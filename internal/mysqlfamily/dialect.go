@@ -13,7 +13,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/internal/handle"
 	"github.com/zukhruf-testing/zukhruf/internal/lease"
-	"github.com/zukhruf-testing/zukhruf/internal/migration/viamysql"
+	"github.com/zukhruf-testing/zukhruf/internal/mysqlfamily/viamysql"
 )
 
 // A flavor is what differs between MySQL and MariaDB.

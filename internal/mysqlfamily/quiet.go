@@ -8,13 +8,13 @@ import (
 	"sync/atomic"
 )
 
-// commandCounts reads how often each kind of statement has run on the whole
+// CommandCounts reads how often each kind of statement has run on the whole
 // server: from any session, prepared or in a program, and even if it failed.
-const commandCounts = "SHOW GLOBAL STATUS LIKE 'Com_%'"
+const CommandCounts = "SHOW GLOBAL STATUS LIKE 'Com_%'"
 
-// countChanges adds up the statements that can change a definition, or leave a
+// CountChanges adds up the statements that can change a definition, or leave a
 // prepared XA transaction. A kind that it does not know is one of them.
-func countChanges(counts [][]string) (sum uint64) {
+func CountChanges(counts [][]string) (sum uint64) {
 	for _, row := range counts {
 		kind, isCommand := strings.CutPrefix(row[0], "Com_")
 		if family, _, _ := strings.Cut(kind, "_"); isCommand && !harmless[kind] && !harmlessFamilies[family] {
@@ -57,9 +57,9 @@ type quietLog struct {
 func (q *quietLog) level(ctx context.Context, s session) (uint64, error) {
 	q.turn.Lock()
 	defer q.turn.Unlock()
-	counts, err := s.query(ctx, commandCounts)
+	counts, err := s.query(ctx, CommandCounts)
 	excused := q.excused.Load()
-	return max(countChanges(counts), excused) - excused, err
+	return max(CountChanges(counts), excused) - excused, err
 }
 
 // excuse calls run, which runs so many counted statements that change no definition.

@@ -18,7 +18,7 @@ import (
 )
 
 // These tests cover what a real ssh does not do on request. Those against a
-// real sshd are in internal/enginetests.
+// real sshd are in integration/enginetests.
 
 // standIn makes script the ssh on PATH, and returns the folder that it has as $here.
 func standIn(t *testing.T, script string) string {

@@ -14,9 +14,9 @@ import (
 	"github.com/moby/moby/client"
 
 	"github.com/zukhruf-testing/zukhruf/docker"
+	_ "github.com/zukhruf-testing/zukhruf/integration/run/testdata/subject/early"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/label"
-	_ "github.com/zukhruf-testing/zukhruf/internal/run/testdata/subject/early"
 )
 
 const image = "busybox:latest"

@@ -14,7 +14,7 @@ var update = flag.Bool("update", false, "rewrite the table of operations in the 
 
 func TestTheDocsListTheRouteTable(t *testing.T) {
 	t.Parallel()
-	const page = "../docs/docker-emulator-operations.md"
+	const page = "../../docs/docker-emulator-operations.md"
 	served, refused := servicetest.OperationTables(start(t, emulator.Options{}).Routes())
 	want := "# Operations of the Docker emulator\n\n" +
 		"Every operation of Engine API 1.52, under the name that faults, the journal and metrics use. " +

@@ -11,8 +11,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/zukhruf-testing/zukhruf/database"
-	"github.com/zukhruf-testing/zukhruf/internal/migration/viamysql"
+	"github.com/zukhruf-testing/zukhruf/internal/mysqlfamily/viamysql"
 	"github.com/zukhruf-testing/zukhruf/internal/spytest"
+	"github.com/zukhruf-testing/zukhruf/internal/workload"
 	"github.com/zukhruf-testing/zukhruf/mariadb"
 	"github.com/zukhruf-testing/zukhruf/mysql"
 	"github.com/zukhruf-testing/zukhruf/schema"
@@ -137,10 +138,10 @@ func TestAMySQLFailureIsAtItsLine(t *testing.T) {
 	eachFlavour(t, func(t *testing.T, f flavour) {
 		for script, want := range map[string][]string{
 			"SELECT 1;\nCREATE TABLE t (\n  a INT,\n  , b INT\n);": {"1_a.sql:4:"},
-			seedRows(5000, 4321, "2, ''"):                          {"1_a.sql:4321:", "Duplicate entry"},
-			seedRows(100, 2, "1, '', 3"):                           {"1_a.sql:2:", "Column count"},
-			seedRows(100, 101, "1,\n,"):                            {"1_a.sql:102:", "syntax"},
-			seedRows(100, 50, "1,\n,"):                             {"1_a.sql:51:", "syntax"},
+			workload.SeedRows(5000, 4321, "2, ''"):                 {"1_a.sql:4321:", "Duplicate entry"},
+			workload.SeedRows(100, 2, "1, '', 3"):                  {"1_a.sql:2:", "Column count"},
+			workload.SeedRows(100, 101, "1,\n,"):                   {"1_a.sql:102:", "syntax"},
+			workload.SeedRows(100, 50, "1,\n,"):                    {"1_a.sql:51:", "syntax"},
 		} {
 			spytest.Fails(t, func(t testing.TB) { f.new(t, folder{"1_a.sql": script}.schema()) }, want...)
 		}
@@ -159,5 +160,5 @@ func TestQueryOnMySQLTellsTextFromBinary(t *testing.T) {
 	})
 }
 
-func BenchmarkApplyOnMySQL(b *testing.B)   { benchmarkApply(b, newMySQL, viamysql.Dialect) }
-func BenchmarkApplyOnMariaDB(b *testing.B) { benchmarkApply(b, newMariaDB, viamysql.Dialect) }
+func BenchmarkApplyOnMySQL(b *testing.B)   { workload.BenchmarkApply(b, newMySQL, viamysql.Dialect) }
+func BenchmarkApplyOnMariaDB(b *testing.B) { workload.BenchmarkApply(b, newMariaDB, viamysql.Dialect) }

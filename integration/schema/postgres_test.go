@@ -9,8 +9,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/zukhruf-testing/zukhruf/database"
-	"github.com/zukhruf-testing/zukhruf/internal/migration/viapgx"
 	"github.com/zukhruf-testing/zukhruf/internal/spytest"
+	"github.com/zukhruf-testing/zukhruf/internal/workload"
 	"github.com/zukhruf-testing/zukhruf/postgres"
 	"github.com/zukhruf-testing/zukhruf/schema"
 )
@@ -108,8 +108,8 @@ func TestAPostgresFailureIsAtItsLine(t *testing.T) {
 		want   []string
 	}{
 		"inside a statement": {"SELECT 1;\nCREATE TABLE t (\n  éé int,\n  b nope\n);", []string{"1_a.sql:4:", `type "nope" does not exist`}},
-		"a duplicate row":    {seedRows(5000, 4321, "2, ''"), []string{"1_a.sql:4321:", "duplicate key", "(id)=(2)"}},
-		"a malformed row":    {seedRows(5000, 4321, "1,\n,"), []string{"1_a.sql:4322:", "syntax error"}},
+		"a duplicate row":    {workload.SeedRows(5000, 4321, "2, ''"), []string{"1_a.sql:4321:", "duplicate key", "(id)=(2)"}},
+		"a malformed row":    {workload.SeedRows(5000, 4321, "1,\n,"), []string{"1_a.sql:4322:", "syntax error"}},
 		"a row of COPY":      {"CREATE TABLE t (a int);\nCOPY t FROM stdin;\n1\nx\n\\.\n", []string{"1_a.sql:4:", "invalid input syntax"}},
 		"inside a block":     {"-- +goose Up\n-- +goose StatementBegin\nSELECT 1;\nSELECT nope;\n-- +goose StatementEnd\n", []string{"1_a.sql:4:", "nope"}},
 	} {
@@ -131,8 +131,4 @@ func TestQueryOnPostgresTellsTextFromBinary(t *testing.T) {
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Errorf("%v\n%s", err, diff)
 	}
-}
-
-func BenchmarkApplyOnPostgres(b *testing.B) {
-	benchmarkApply(b, newPostgres, viapgx.Dialect)
 }

@@ -1,0 +1,5 @@
+-- +goose Up
+CREATE TABLE fruit (name TEXT);
+
+-- +goose Down
+DROP TABLE fruit;

@@ -1,0 +1,5 @@
+-- +goose Up
+INSERT INTO fruit VALUES ('fig');
+
+-- +goose Down
+DELETE FROM fruit;
