@@ -91,6 +91,8 @@ func (s System) step(ctx context.Context, verb, a, b string) (err error) {
 		}
 	case "http":
 		err = s.serveHTTP(number(a), b)
+	case "listen":
+		err = listenSilently(a, b)
 	case "udp":
 		err = s.echoUDP(number(a))
 	case "get":
@@ -137,6 +139,22 @@ func (s System) serveHTTP(port int, body string) error {
 				_, _ = w.Write(content)
 			}
 		}))
+	}()
+	return nil
+}
+
+// listenSilently listens on an address of the real network, so it is not for the emulator.
+// It says nothing, and keeps each connection until the client closes it.
+func listenSilently(network, address string) error {
+	listener, err := net.Listen(network, address)
+	if err != nil {
+		return err
+	}
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			_, _ = io.Copy(io.Discard, conn)
+			_ = conn.Close()
+		}
 	}()
 	return nil
 }

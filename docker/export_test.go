@@ -1,0 +1,4 @@
+package docker
+
+// PortAnswers is the default readiness check.
+var PortAnswers = portAnswers
