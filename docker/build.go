@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
+	"net/url"
 	"path"
 	"testing"
 
@@ -28,12 +30,13 @@ const sentDockerfile = ".zukhruf-testing.Dockerfile"
 // BuildOptions describes an image to build. Only Context is required.
 type BuildOptions struct {
 	// Context holds the files, such as os.DirFS("."), less those that its
-	// .dockerignore names. As in a [File], they belong to root and anyone can read them.
+	// .dockerignore names. As with docker build, they belong to root and keep their
+	// modes. Those that have none, as in an embed.FS, get 0644, and folders 0755.
 	Context    fs.FS
-	Dockerfile string // its name in Context; default "Dockerfile"
-	Args       map[string]string
-	Target     string // the stage to build; default: the last
-	Platform   string // such as "linux/amd64"; default: DOCKER_DEFAULT_PLATFORM, or else the engine's
+	Dockerfile string            // its name in Context; default "Dockerfile"
+	Args       map[string]string // added to the proxy variables of the Docker CLI's config.json
+	Target     string            // the stage to build; default: the last
+	Platform   string            // such as "linux/amd64"; default: DOCKER_DEFAULT_PLATFORM, or else the engine's
 }
 
 // Image is an image that a test has built.
@@ -49,6 +52,9 @@ func (e *Engine) Build(t testing.TB, o BuildOptions) *Image {
 	t.Helper()
 	return acquireFixture(t, e, "image build", func(ctx context.Context, a *acquisition) (*Image, error) {
 		name := a.run.NewName() + ":latest"
+		args := a.engine.Proxies()
+		maps.Copy(args, o.Args)
+		o.Args = args
 		b, err := newBuild(o, name, a.run.Labels())
 		if err != nil {
 			return nil, err
@@ -125,7 +131,7 @@ func newBuild(o BuildOptions, name string, labels map[string]string) (*imageBuil
 	if platform != nil {
 		b.options.Platforms = []ocispec.Platform{*platform}
 	}
-	b.files = append([]packed{{File{Target: "/", FS: o.Context}, ignored}}, whole([]File{
+	b.files = append([]packed{{File: File{Target: "/", FS: o.Context}, leaveOut: ignored, forBuild: true}}, whole([]File{
 		{Target: sentDockerfile, Content: []byte(prepared.Text)},
 		// The engine drops these two from the context once it has read them.
 		{Target: ".dockerignore", Content: []byte(sentDockerfile + "\n.dockerignore\n")},
@@ -139,6 +145,10 @@ func (b *imageBuild) send(ctx context.Context, e *engine.Engine) (finished bool,
 		reply, err := e.API().ImageBuild(ctx, archive, b.options)
 		if err != nil {
 			finished = engine.Refused(err)
+			// The request's URL holds the arguments, and so any proxy's password.
+			if failed, ok := errors.AsType[*url.Error](err); ok {
+				return fmt.Errorf("sending the build to the engine: %w", failed.Err)
+			}
 			return err
 		}
 		defer reply.Body.Close()

@@ -17,33 +17,6 @@ import (
 	"github.com/moby/moby/client"
 )
 
-// CopyTo copies files into the container, which need not be running. The
-// engine cannot copy into a tmpfs or a read-only mount.
-func (c *Container) CopyTo(ctx context.Context, files ...File) error {
-	if len(files) == 0 {
-		return nil
-	}
-	if err := checkFiles(files); err != nil {
-		return err
-	}
-	all := whole(files)
-	for i, f := range files {
-		if err := c.mounts.refuseHidden(f.Target); err != nil {
-			return c.failed("copying files into", err)
-		}
-		all[i].leaveOut = func(name string, entry fs.DirEntry) (bool, error) {
-			if entry.IsDir() {
-				return false, nil
-			}
-			return false, c.mounts.refuseHidden(f.targetOf(name))
-		}
-	}
-	return c.failed("copying files into", sendArchive(all, func(archive io.Reader) error {
-		_, err := c.engine.API().CopyToContainer(ctx, c.ID, client.CopyToContainerOptions{DestinationPath: "/", Content: archive})
-		return err
-	}))
-}
-
 // mountTable describes each of a container's mount points that the engine's
 // copies do not see. The others have an empty description.
 type mountTable map[string]string

@@ -155,5 +155,14 @@ func (a *acquisition) unpublishedRequest(o Options) (*request, error) {
 	if o.Port != 0 || len(o.Ports) > 0 || o.Ready != nil {
 		return nil, errors.New("Options.Port, Ports and Ready are for Serve and Reuse")
 	}
-	return newRequest(o, defaultResources(a.engine), netip.Addr{})
+	return a.request(o, netip.Addr{})
+}
+
+// request is [newRequest] with the defaults of the acquisition's engine.
+func (a *acquisition) request(o Options, publish netip.Addr) (*request, error) {
+	r, err := newRequest(o, defaultResources(a.engine), publish)
+	if err == nil {
+		r.addProxies(a.engine.Proxies())
+	}
+	return r, err
 }

@@ -16,6 +16,7 @@ func fingerprint(r *request) (string, error) {
 	var lines []string
 	flatten(&lines, "", reflect.ValueOf(r.CreateRequest))
 	flatten(&lines, "platform", reflect.ValueOf(r.platform))
+	flatten(&lines, "proxies", reflect.ValueOf(r.proxies))
 	for _, secret := range r.secrets {
 		key, _, _ := strings.Cut(secret, "=")
 		lines = append(lines, fmt.Sprintf("secret=%q", key))

@@ -1,8 +1,10 @@
 package docker
 
 import (
+	"io/fs"
 	"net/netip"
 	"testing"
+	"testing/fstest"
 )
 
 // If this fails, a release would start a second copy of every shared server.
@@ -17,6 +19,18 @@ func TestTheFingerprintIsAStoredFormat(t *testing.T) {
 		t.Fatal(err)
 	}
 	const want = "de3cf3974249ee8d54e7f7101bc858d9c79acad9df26131c50aa5895f90e48c0"
+	if got, err := fingerprint(r); got != want || err != nil {
+		t.Errorf("the fingerprint is %s (%v), want %s", got, err, want)
+	}
+}
+
+func TestTheFingerprintOfATreeIsAStoredFormat(t *testing.T) {
+	tree := fstest.MapFS{"a/b": {Data: []byte("x"), Mode: 0o700}, "empty": {Mode: fs.ModeDir}, "link": {Data: []byte("a"), Mode: fs.ModeSymlink}}
+	r, err := newRequest(Options{Image: "redis:8", Files: []File{{Target: "/t", FS: tree}}}, Defaults{}, netip.Addr{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	const want = "75b4d8adb6afb63ca06eda8386060ee4b15463275a0fb51ac4c53f40c261b327"
 	if got, err := fingerprint(r); got != want || err != nil {
 		t.Errorf("the fingerprint is %s (%v), want %s", got, err, want)
 	}

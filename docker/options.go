@@ -21,6 +21,8 @@ type Options struct {
 	Name     string
 	Hostname string
 
+	// Env is added to the image's variables and to the proxy variables of the
+	// Docker CLI's config.json, and overrides both.
 	Env    map[string]string
 	Labels map[string]string
 	// Secrets are environment variables whose values do not tell shared servers
@@ -64,7 +66,7 @@ type Mount struct {
 }
 
 // File is a file or a tree to copy into a container. Missing parent folders
-// are made, and everything belongs to root.
+// are made. Folders that the container has already keep their mode and owner.
 type File struct {
 	Target  string // an absolute path in the container
 	Content []byte // the file's bytes, if FS is nil
@@ -73,6 +75,11 @@ type File struct {
 	// Mode is that of each file. By default anyone can read it, and run it if
 	// its source can be run.
 	Mode fs.FileMode
+	// Owner is the user, and optionally :group, to whom the files and any new
+	// folders belong; default root. Each is a name in the container or an id, as in
+	// "postgres" or "1000:1000". Without a group, a name gets the user's own
+	// group, and an id gets the group with the same number.
+	Owner string
 }
 
 // Link joins a container to a network, where others reach it by its aliases.

@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -16,6 +17,9 @@ const copyBuffer = 256 << 10
 
 func checkFiles(files []File) error {
 	for _, f := range files {
+		if err := checkOwner(f.Owner); err != nil {
+			return fmt.Errorf("the File for %s: %w", f.Target, err)
+		}
 		switch {
 		case !path.IsAbs(f.Target):
 			return fmt.Errorf("the File's Target %q is not an absolute path", f.Target)
@@ -26,7 +30,7 @@ func checkFiles(files []File) error {
 		case f.FS != nil && f.Content != nil:
 			return fmt.Errorf("the File for %s has both Content and an FS", f.Target)
 		case f.FS != nil:
-			if _, err := fs.Stat(f.FS, cmp.Or(f.Source, ".")); err != nil {
+			if _, err := fs.Stat(f.FS, f.source()); err != nil {
 				return fmt.Errorf("the File for %s: %w", f.Target, err)
 			}
 		}
@@ -34,11 +38,14 @@ func checkFiles(files []File) error {
 	return nil
 }
 
-// packed is a File, less the parts of its tree that leaveOut names. That may
-// return fs.SkipDir too.
+// packed is a File, with what else decides its archive.
 type packed struct {
 	File
-	leaveOut func(name string, entry fs.DirEntry) (bool, error)
+	// leaveOut names the parts of its tree that get no entry. It may return fs.SkipDir too.
+	leaveOut   func(name string, entry fs.DirEntry) (bool, error)
+	owner      owner
+	newParents []string // folders to make on the way to the file or tree, the deepest first
+	forBuild   bool     // modes and times are those of the source
 }
 
 func whole(files []File) []packed {
@@ -66,8 +73,8 @@ func sendArchive(files []packed, send func(io.Reader) error) error {
 	return err
 }
 
-// pack writes files as a tar archive whose bytes depend on nothing but their
-// names, modes and contents, so that it can be part of a fingerprint.
+// pack writes files as a tar archive. For [whole] files, its bytes depend on nothing
+// but their names, modes, owners and contents, so that it can be part of a fingerprint.
 func pack(w io.Writer, files []packed) error {
 	buffered := bufio.NewWriterSize(w, copyBuffer)
 	archive := tar.NewWriter(buffered)
@@ -83,16 +90,21 @@ func pack(w io.Writer, files []packed) error {
 }
 
 func packFile(archive *tar.Writer, f packed) error {
+	for _, dir := range slices.Backward(f.newParents) {
+		if err := archive.WriteHeader(f.header(dir, tar.TypeDir, 0o755)); err != nil {
+			return err
+		}
+	}
 	if f.FS == nil {
-		target := strings.TrimPrefix(path.Clean(f.Target), "/")
-		if err := archive.WriteHeader(&tar.Header{Name: target, Mode: f.mode(0), Size: int64(len(f.Content))}); err != nil {
+		header := f.header(path.Clean(f.Target), tar.TypeReg, f.mode(0))
+		header.Size = int64(len(f.Content))
+		if err := archive.WriteHeader(header); err != nil {
 			return err
 		}
 		_, err := archive.Write(f.Content)
 		return err
 	}
-	source := cmp.Or(f.Source, ".")
-	return fs.WalkDir(f.FS, source, func(name string, entry fs.DirEntry, err error) error {
+	return fs.WalkDir(f.FS, f.source(), func(name string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err
 		}
@@ -101,27 +113,29 @@ func packFile(archive *tar.Writer, f packed) error {
 				return err
 			}
 		}
-		header := &tar.Header{Name: strings.TrimPrefix(f.targetOf(name), "/")}
 		switch {
-		case entry.IsDir() && name == source:
+		case entry.IsDir() && name == f.source():
 			return nil // an entry would reset the mode and owner of a folder that is there
 		case entry.IsDir():
-			header.Typeflag, header.Mode = tar.TypeDir, 0o755
+			info, err := entry.Info()
+			if err != nil {
+				return err
+			}
+			return f.writeHeader(archive, f.header(f.targetOf(name), tar.TypeDir, 0o755), info)
 		case entry.Type() == fs.ModeSymlink:
-			header.Typeflag, header.Mode = tar.TypeSymlink, 0o777
+			header := f.header(f.targetOf(name), tar.TypeSymlink, 0o777)
 			if header.Linkname, err = fs.ReadLink(f.FS, name); err != nil {
 				return err
 			}
+			return archive.WriteHeader(header)
 		case entry.Type().IsRegular():
-			return packRegular(archive, header, f.File, name)
-		default:
-			return fmt.Errorf("%s is not a file, a folder or a link", name)
+			return packRegular(archive, f, name)
 		}
-		return archive.WriteHeader(header)
+		return fmt.Errorf("%s is not a file, a folder or a link", name)
 	})
 }
 
-func packRegular(archive *tar.Writer, header *tar.Header, f File, name string) error {
+func packRegular(archive *tar.Writer, f packed, name string) error {
 	file, err := f.FS.Open(name)
 	if err != nil {
 		return err
@@ -131,13 +145,34 @@ func packRegular(archive *tar.Writer, header *tar.Header, f File, name string) e
 	if err != nil {
 		return err
 	}
-	header.Mode, header.Size = f.mode(info.Mode()), info.Size()
-	if err := archive.WriteHeader(header); err != nil {
+	header := f.header(f.targetOf(name), tar.TypeReg, f.mode(info.Mode()))
+	header.Size = info.Size()
+	if err := f.writeHeader(archive, header, info); err != nil {
 		return err
 	}
 	_, err = io.Copy(archive, file)
 	return err
 }
+
+// header has the owner as text too. Engines go by the ids, but a fingerprint is
+// taken before there is a container in which to look those up.
+func (f packed) header(target string, kind byte, mode int64) *tar.Header {
+	return &tar.Header{
+		Name: strings.TrimPrefix(target, "/"), Typeflag: kind, Mode: mode,
+		Uid: f.owner.uid, Gid: f.owner.gid, Uname: f.Owner,
+	}
+}
+
+func (f packed) writeHeader(archive *tar.Writer, header *tar.Header, source fs.FileInfo) error {
+	if f.forBuild {
+		if err := keepAttributes(header, source); err != nil {
+			return err
+		}
+	}
+	return archive.WriteHeader(header)
+}
+
+func (f File) source() string { return cmp.Or(f.Source, ".") }
 
 // targetOf returns where a name in f.FS goes.
 func (f File) targetOf(name string) string {

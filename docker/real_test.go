@@ -5,6 +5,7 @@ package docker_test
 // What the emulator does not model: the host's files, memory limits and builds.
 
 import (
+	"os"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -99,4 +100,19 @@ COPY --from=first /made /app/
 		spytest.Fails(t, func(t testing.TB) { eng.Build(t, docker.BuildOptions{Args: args, Context: files(dockerfile)}) }, want)
 		equal(t, "the layers left", layers(), 0)
 	}
+}
+
+func TestABuildHasTheModesOfItsContextAndTheCLIsProxies(t *testing.T) {
+	useProxies(t, `{"default":{"httpProxy":"http://me:s3cret@a:1","noProxy":"db"}}`)
+	dir := t.TempDir()
+	ok(t, os.Mkdir(dir+"/private", 0o700))
+	ok(t, os.WriteFile(dir+"/private/key", nil, 0o600))
+	ok(t, os.WriteFile(dir+"/Dockerfile", []byte("FROM "+image+"\nCOPY . /app/"), 0o600))
+	built := eng.Build(t, docker.BuildOptions{Context: os.DirFS(dir)})
+	c := eng.Start(t, docker.Options{Image: built.Name, Command: []string{"idle"}})
+	wantAttributes(t, c, map[string]string{"/app/private": "drwx------ 0:0", "/app/private/key": "-rw------- 0:0"})
+
+	step := `RUN ["/probe", "getenv", "http_proxy", "+", "getenv", "NO_PROXY", "+", "exit", "1"]`
+	o := docker.BuildOptions{Context: fstest.MapFS{"Dockerfile": {Data: []byte("FROM " + image + "\n" + step)}}, Args: map[string]string{"NO_PROXY": "mine"}}
+	spytest.Fails(t, func(t testing.TB) { eng.Build(t, o) }, "s3cret@a:1", "mine")
 }

@@ -32,6 +32,7 @@ type request struct {
 	name     string
 	platform *ocispec.Platform
 	secrets  []string       // KEY=value
+	proxies  []string       // those of the secrets that name a proxy, less its login
 	ports    []network.Port // the main one first
 	files    []File
 }

@@ -84,7 +84,7 @@ func (a *acquisition) publishedRequest(ctx context.Context, o Options) (*request
 	if err != nil {
 		return nil, err
 	}
-	r, err := newRequest(o, defaultResources(a.engine), place.Publish)
+	r, err := a.request(o, place.Publish)
 	switch {
 	case err != nil:
 		return nil, err

@@ -6,11 +6,11 @@ import "github.com/docker/cli/cli/config"
 // Docker CLI's config.json gives to containers and builds on this engine. Their
 // values may hold a password.
 func (e *Engine) Proxies() map[string]string {
+	variables := map[string]string{}
 	file, err := config.Load(configDir())
 	if err != nil {
-		return nil // the CLI, too, goes on without a file that it cannot read
+		return variables // the CLI, too, goes on without a file that it cannot read
 	}
-	variables := map[string]string{}
 	for name, value := range file.ParseProxyConfig(e.endpoint.Host, nil) {
 		variables[name] = *value
 	}
