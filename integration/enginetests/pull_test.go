@@ -62,7 +62,10 @@ func TestAWrongPasswordFailsWithoutBeingShownAndALoneStoreCounts(t *testing.T) {
 	pull := func(t testing.TB) { pullAndRun(t, image) }
 
 	useHelpers(t, `{"credsStore":"store"}`, map[string]string{"store": answers(r.addr, "wrong-secret")})
-	log := spytest.Fails(t, pull, "pulling image "+image, "unauthorized")
+	log := spytest.Fails(t, pull, "pulling image "+image)
+	if !strings.Contains(strings.ToLower(log), "unauthorized") {
+		t.Errorf("the failure does not say that the registry refused the login:\n%s", log)
+	}
 	if strings.Contains(log, "wrong-secret") || strings.Contains(log, base64.StdEncoding.EncodeToString([]byte(user+":wrong-secret"))) {
 		t.Errorf("the log shows the secret:\n%s", log)
 	}
@@ -79,7 +82,11 @@ func TestAnErrorInMidStreamFailsThePull(t *testing.T) {
 		_, _ = w.Write(bytes.Repeat([]byte("x"), len(layer)))
 		return true
 	}))
-	spytest.Fails(t, func(t testing.TB) { pullAndRun(t, r.addr+"/app:v1") }, "pulling image", "verification failed")
+	log := spytest.Fails(t, func(t testing.TB) { pullAndRun(t, r.addr+"/app:v1") }, "pulling image")
+	// The classic image store says the first, and the containerd store the second.
+	if !strings.Contains(log, "verification failed") && !strings.Contains(log, "unexpected commit digest") {
+		t.Errorf("the failure does not say that the layer is corrupt:\n%s", log)
+	}
 	if n := r.downloads.Load(); n != 1 {
 		t.Errorf("a corrupt layer was downloaded %d times", n)
 	}

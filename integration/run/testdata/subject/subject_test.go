@@ -4,6 +4,7 @@ package subject
 
 import (
 	"encoding/json"
+	"flag"
 	"os"
 	"runtime"
 	"strings"
@@ -28,7 +29,9 @@ var addDatabase = func(testing.TB, map[string]string) {}
 
 // TestHold acquires one of everything, reports it in $SUBJECT/report, and then
 // does as $SUBJECT/order says.
-func TestHold(t *testing.T) {
+func TestHold(t *testing.T) { hold(t) }
+
+func hold(t testing.TB) {
 	if self, _ := os.Executable(); os.Getenv("SUBJECT_DELETE") != "" {
 		_ = os.Remove(self)
 	}
@@ -78,8 +81,14 @@ func TestHold(t *testing.T) {
 	}
 }
 
-// FuzzHold is TestHold in a fuzz worker.
-func FuzzHold(f *testing.F) { f.Fuzz(func(t *testing.T, _ int) { TestHold(t) }) }
+// FuzzHold is TestHold in a fuzz worker. It holds before the first input,
+// because Go ends a worker that spends ten seconds on one.
+func FuzzHold(f *testing.F) {
+	if flag.Lookup("test.fuzzworker").Value.String() == "true" {
+		hold(f)
+	}
+	f.Fuzz(func(*testing.T, int) {})
+}
 
 // TestShare reuses a server of $SUBJECT_IMAGE.
 func TestShare(t *testing.T) {
