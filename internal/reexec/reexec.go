@@ -29,7 +29,7 @@ func init() {
 	r := Role(os.Getenv(variable))
 	r.serveAs(r.launcherName(), func(args []string) error {
 		closeInheritedOnExec()
-		_, err := r.start(r.name(), os.Stdin, os.Stdout, args)
+		_, err := r.start(program, r.name(), os.Stdin, os.Stdout, args)
 		return err
 	})
 }
@@ -49,13 +49,13 @@ func (r Role) serveAs(name string, main func(args []string) error) {
 // Command returns a child process in the role, which the terminal's signals do
 // not reach. It keeps the working directory and the environment, which the
 // init functions that run before the role's may need.
-func (r Role) Command(args ...string) (*exec.Cmd, error) { return r.command(r.name(), args) }
+func (r Role) Command(args ...string) (*exec.Cmd, error) { return r.command(program, r.name(), args) }
 
 // Orphan starts a process in the role, outside the process tree that an IDE
 // would kill, and does not wait for it. A launcher stands between the two, and
 // exits at once. With a nil output, what the process prints is discarded.
 func (r Role) Orphan(stdin, output *os.File, args ...string) error {
-	launcher, err := r.start(r.launcherName(), stdin, output, args)
+	launcher, err := r.start(lastingProgram, r.launcherName(), stdin, output, args)
 	if err == nil {
 		go func() { _ = launcher.Wait() }() // its failure is in the output
 	}
@@ -65,8 +65,8 @@ func (r Role) Orphan(stdin, output *os.File, args ...string) error {
 func (r Role) name() string         { return "zukhruf-" + string(r) }
 func (r Role) launcherName() string { return r.name() + "-launcher" }
 
-func (r Role) start(name string, stdin, output *os.File, args []string) (*exec.Cmd, error) {
-	cmd, err := r.command(name, args)
+func (r Role) start(find func() (string, error), name string, stdin, output *os.File, args []string) (*exec.Cmd, error) {
+	cmd, err := r.command(find, name, args)
 	if err != nil {
 		return nil, err
 	}
@@ -76,13 +76,18 @@ func (r Role) start(name string, stdin, output *os.File, args []string) (*exec.C
 	return cmd, cmd.Start()
 }
 
-func (r Role) command(name string, args []string) (*exec.Cmd, error) {
-	path := "/proc/self/exe" // good even after go test has deleted the binary
-	if runtime.GOOS != "linux" {
-		var err error
-		if path, err = os.Executable(); err != nil {
-			return nil, err
-		}
+// program returns a path of this program.
+func program() (string, error) {
+	if runtime.GOOS == "linux" {
+		return "/proc/self/exe", nil // good even after go test has deleted the binary
+	}
+	return os.Executable()
+}
+
+func (r Role) command(find func() (string, error), name string, args []string) (*exec.Cmd, error) {
+	path, err := find()
+	if err != nil {
+		return nil, err
 	}
 	return &exec.Cmd{
 		Path:        path,

@@ -137,7 +137,7 @@ func (n *Note) file() string { return n.stem + string(n.Stage) }
 
 // Advance moves the note to another stage.
 func (n *Note) Advance(stage Stage) error {
-	if err := os.Rename(n.file(), n.stem+string(stage)); err != nil {
+	if err := rename(n.file(), n.stem+string(stage)); err != nil {
 		return state.Unwritable(filepath.Dir(n.stem), err)
 	}
 	n.Stage = stage
@@ -145,12 +145,12 @@ func (n *Note) Advance(stage Stage) error {
 }
 
 // Forget removes the note.
-func (n *Note) Forget() error { return ignoreMissing(os.Remove(n.file())) }
+func (n *Note) Forget() error { return ignoreMissing(remove(n.file())) }
 
 // Notes returns the record's notes. One that was cut off while it was being
 // written has no Kind: its thing was never created.
 func (r Record) Notes() ([]*Note, error) {
-	entries, err := os.ReadDir(r.Dir)
+	entries, err := readDir(r.Dir)
 	if err != nil {
 		return nil, ignoreMissing(err)
 	}
@@ -160,7 +160,7 @@ func (r Record) Notes() ([]*Note, error) {
 			continue
 		}
 		path := r.path(entry.Name())
-		data, err := os.ReadFile(path)
+		data, err := readFile(path)
 		if os.IsNotExist(err) {
 			continue // a live run has moved on
 		} else if err != nil {

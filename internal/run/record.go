@@ -78,7 +78,7 @@ func Recorded(id string) bool {
 }
 
 func read(dir string) (Record, error) {
-	data, err := os.ReadFile(filepath.Join(dir, headerFile))
+	data, err := readFile(filepath.Join(dir, headerFile))
 	if err != nil {
 		return Record{}, err
 	}
@@ -130,7 +130,7 @@ func (r Record) discardIfHalfMade() {
 // discard removes a record that holds nothing more, and releases its lock.
 func (r Record) discard(lock *flock.Flock) error {
 	defer lock.Close()
-	entries, err := os.ReadDir(r.Dir)
+	entries, err := readDir(r.Dir)
 	if err != nil {
 		return ignoreMissing(err)
 	}
@@ -139,14 +139,14 @@ func (r Record) discard(lock *flock.Flock) error {
 			return fmt.Errorf("%s is not ours to remove", r.path(name))
 		}
 	}
-	if err := ignoreMissing(os.Remove(r.path(headerFile))); err != nil {
+	if err := ignoreMissing(remove(r.path(headerFile))); err != nil {
 		return err
 	}
 	if os.Remove(r.path(lockFile)) != nil {
 		_ = lock.Close() // Windows removes no open file
-		_ = os.Remove(r.path(lockFile))
+		_ = remove(r.path(lockFile))
 	}
-	return ignoreMissing(os.Remove(r.Dir))
+	return ignoreMissing(remove(r.Dir))
 }
 
 func ignoreMissing(err error) error {
