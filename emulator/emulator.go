@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
 	"github.com/zukhruf-testing/zukhruf/internal/acquire"
+	"github.com/zukhruf-testing/zukhruf/internal/scratch"
 )
 
 // Options configure an emulator. The zero value works.
@@ -106,38 +106,28 @@ type Server struct {
 	// Host is the value for DOCKER_HOST.
 	Host string
 
-	dir string
+	dir *scratch.Dir
 }
 
-// Start serves an emulator on a private Unix socket until the test ends.
+// Start serves an emulator on a private Unix socket until the test ends. The
+// socket's directory is removed even if the process is killed.
 func Start(t testing.TB, o Options) *Server {
 	t.Helper()
 	e, err := New(o)
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := &Server{Emulator: e}
-	acquire.Cleanup(t, "the Docker emulator", s.Cleanup)
-	if s.dir, err = socketDir(); err != nil {
-		t.Fatalf("starting the docker emulator: %v", err)
+	dir, socket, err := scratch.NewSocket()
+	if err != nil {
+		t.Fatalf("starting the docker emulator: %v", errors.Join(err, e.Close()))
 	}
-	socket := filepath.Join(s.dir, "docker.sock")
+	s := &Server{Emulator: e, Host: "unix://" + filepath.ToSlash(socket), dir: dir}
+	acquire.Cleanup(t, "the Docker emulator", s.Cleanup)
 	if _, err := e.Listen("unix", socket); err != nil {
 		t.Fatal(err)
 	}
-	s.Host = "unix://" + filepath.ToSlash(socket)
 	return s
 }
 
 // Cleanup closes the server early, and removes its socket's directory. It may be repeated.
-func (s *Server) Cleanup(context.Context) error { return errors.Join(s.Close(), os.RemoveAll(s.dir)) }
-
-// socketDir avoids t.TempDir, and a long TMPDIR, whose paths can be more than
-// a socket's address holds.
-func socketDir() (string, error) {
-	parent := os.TempDir()
-	if len(parent) > 64 || !filepath.IsAbs(parent) {
-		parent = "/tmp"
-	}
-	return os.MkdirTemp(parent, "mockingbird")
-}
+func (s *Server) Cleanup(context.Context) error { return errors.Join(s.Close(), s.dir.Remove()) }

@@ -3,7 +3,6 @@ package supervisor
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
 
 	"github.com/zukhruf-testing/zukhruf/emulator"
 	"github.com/zukhruf-testing/zukhruf/internal/scratch"
@@ -12,7 +11,7 @@ import (
 // serveEmulator returns the DOCKER_HOST value of a new emulator. Its socket's
 // folder goes with this process, however that ends.
 func serveEmulator() (host string, stop func() error, err error) {
-	dir, err := scratch.New()
+	dir, socket, err := scratch.NewSocket()
 	if err != nil {
 		return "", nil, err
 	}
@@ -21,9 +20,8 @@ func serveEmulator() (host string, stop func() error, err error) {
 		return "", nil, errors.Join(err, dir.Remove())
 	}
 	stop = func() error { return errors.Join(e.Close(), dir.Remove()) }
-	socket := filepath.Join(dir.Path, "s")
 	if _, err := e.Listen("unix", socket); err != nil {
-		return "", nil, errors.Join(fmt.Errorf("serving the emulator under TMPDIR: %w", err), stop())
+		return "", nil, errors.Join(fmt.Errorf("serving the emulator: %w", err), stop())
 	}
 	return "unix://" + socket, stop, nil
 }

@@ -1,15 +1,21 @@
 package emulator_test
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/zukhruf-testing/zukhruf/async"
 	"github.com/zukhruf-testing/zukhruf/emulator"
+	"github.com/zukhruf-testing/zukhruf/internal/childtest"
 )
 
 func TestCleanupEndsAServerEarlyAndMayBeRepeated(t *testing.T) {
@@ -39,4 +45,22 @@ func TestAnExecsEventHasASpaceAfterItsCommand(t *testing.T) {
 	var event struct{ Action string }
 	check(t, json.NewDecoder(d.open(`GET /events?since=1&filters={"event":["exec_create"]}`)).Decode(&event))
 	equal(t, event.Action, "exec_create: true ")
+}
+
+func TestAKilledTestLeavesNoSocketFolder(t *testing.T) {
+	t.Parallel()
+	child := childtest.Command(t, func(t *testing.T) {
+		fmt.Println(emulator.Start(t, emulator.Options{}).Host)
+		self, _ := os.FindProcess(os.Getpid())
+		_ = self.Kill()
+		select {}
+	})
+	host, _, _ := strings.Cut(childtest.Fails(t, child, "unix://"), "\n")
+	dir := filepath.Dir(strings.TrimPrefix(host, "unix://"))
+	check(t, async.Timebox(t.Context(), func(context.Context) error {
+		if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("%s is still there", dir)
+		}
+		return nil
+	}, async.Options{Interval: 5 * time.Millisecond}))
 }

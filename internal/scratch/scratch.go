@@ -43,8 +43,25 @@ var process struct {
 }
 
 // New makes a private directory in the temporary folder.
-func New() (*Dir, error) {
-	path, err := nextPath()
+func New() (*Dir, error) { return newIn(os.TempDir()) }
+
+// NewSocket makes a directory for a Unix socket, and returns the socket's path.
+// A socket's address holds only 103 bytes on macOS, so /tmp takes the place of a
+// temporary folder with a long name.
+func NewSocket() (dir *Dir, socket string, err error) {
+	const longestRoot = 54
+	root := os.TempDir()
+	if len(root) > longestRoot || !filepath.IsAbs(root) {
+		root = "/tmp"
+	}
+	if dir, err = newIn(root); err != nil {
+		return nil, "", err
+	}
+	return dir, filepath.Join(dir.Path, "s"), nil
+}
+
+func newIn(root string) (*Dir, error) {
+	path, err := nextPath(root)
 	if err != nil {
 		return nil, err
 	}
@@ -58,8 +75,8 @@ func New() (*Dir, error) {
 	return d, nil
 }
 
-func nextPath() (string, error) {
-	root, err := filepath.Abs(os.TempDir())
+func nextPath(root string) (string, error) {
+	root, err := filepath.Abs(root)
 	if err != nil {
 		return "", err
 	}
