@@ -16,12 +16,17 @@ import (
 
 // The server's error codes that we act on.
 const (
-	databaseExists     = 82
-	queryIDTaken       = 216
-	databaseNotEmpty   = 219
-	accessEntityExists = 493
-	functionExists     = 609
-	collectionExists   = 670
+	unknownTable        = 60
+	databaseExists      = 82
+	incompatibleColumns = 122
+	queryIDTaken        = 216
+	databaseNotEmpty    = 219
+	replicaExists       = 253
+	metadataMismatch    = 342
+	accessEntityExists  = 493
+	functionExists      = 609
+	collectionExists    = 670
+	keeperError         = 999
 )
 
 // forever outlasts any test run.
@@ -31,6 +36,9 @@ type admin struct {
 	db     *sql.DB
 	ledger ledger
 	run    string
+	// dropsLater says that the server has Atomic databases, whose dropped tables
+	// keep their data and their nodes in Keeper for eight minutes.
+	dropsLater bool
 
 	leave   context.CancelFunc
 	present sync.WaitGroup
@@ -45,6 +53,11 @@ func connect(ctx context.Context, s lease.Server) (lease.Admin, error) {
 	a := &admin{db: db, run: s.Run, leave: func() {}}
 	if s.Existing {
 		err = refuseCloud(ctx, db)
+	} else {
+		err = trimLogs(ctx, db, maxLogBytes, logLifetime)
+	}
+	if err == nil {
+		err = db.QueryRowContext(ctx, "SELECT count() FROM system.settings WHERE name = 'database_atomic_wait_for_drop_and_detach_synchronously'").Scan(&a.dropsLater)
 	}
 	if err == nil {
 		a.ledger, err = openLedger(ctx, db, lease.LedgerName(s.Login.User))
@@ -130,8 +143,16 @@ func (a *admin) Create(ctx context.Context, name string) error {
 }
 
 func (a *admin) Drop(ctx context.Context, name string) error {
+	drop := "DROP DATABASE IF EXISTS " + quote(name)
+	if a.dropsLater {
+		// SYNC frees everything now, and for that waits until no query uses the tables.
+		drop += " SYNC"
+		if _, err := a.db.ExecContext(ctx, "KILL QUERY WHERE current_database = ? AND user = currentUser() ASYNC", name); err != nil {
+			return fmt.Errorf("ending the database's queries: %w", err)
+		}
+	}
 	return async.Timebox(ctx, func(ctx context.Context) error {
-		_, err := a.db.ExecContext(ctx, "DROP DATABASE IF EXISTS "+quote(name))
+		_, err := a.db.ExecContext(ctx, drop)
 		if codeOf(err) == databaseNotEmpty { // a leaked session made a table meanwhile
 			return err
 		}
@@ -150,4 +171,22 @@ func codeOf(err error) int32 {
 		return exception.Code
 	}
 	return 0
+}
+
+// column returns the values of a query that has one text column.
+func column(ctx context.Context, db *sql.DB, query string, args ...any) ([]string, error) {
+	rows, err := db.QueryContext(ctx, query, args...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var values []string
+	for rows.Next() {
+		var value string
+		if err := rows.Scan(&value); err != nil {
+			return nil, err
+		}
+		values = append(values, value)
+	}
+	return values, rows.Err()
 }

@@ -13,7 +13,6 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/docker"
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
 	"github.com/zukhruf-testing/zukhruf/schema"
 )
 
@@ -28,7 +27,9 @@ type Options struct {
 	// Schema. With no option but Schema, it defaults to $ZUKHRUF_TESTING_CLICKHOUSE_URL.
 	URL string
 
-	User     string // default: "default"
+	// User defaults to "default". If the schema makes a dictionary that logs in
+	// as that user with no password, it defaults to "zukhruf".
+	User     string
 	Password string // default: random
 	Database string // the name of [Start]'s database; default: "test"
 
@@ -44,12 +45,12 @@ type Options struct {
 // dropped when the test ends.
 func New(t testing.TB, o Options) *database.Handle {
 	t.Helper()
-	return dialect.New(t, lease.Options(o))
+	return acquireFitted(t, o, dialect.New)
 }
 
 // Start returns a database on a server of the test's own, which is removed when
 // the test ends.
 func Start(t testing.TB, o Options) *database.Handle {
 	t.Helper()
-	return dialect.Start(t, lease.Options(o))
+	return acquireFitted(t, o, dialect.Start)
 }

@@ -1,6 +1,10 @@
 package clickhouse
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/zukhruf-testing/zukhruf/internal/migration"
+)
 
 func TestServerWideStatementsAreRecognised(t *testing.T) {
 	t.Parallel()
@@ -14,9 +18,46 @@ func TestServerWideStatementsAreRecognised(t *testing.T) {
 		"ALTER TABLE user ADD COLUMN quota UInt8":          false,
 		"INSERT INTO log SELECT 'CREATE USER app'":         false,
 		"CREATE DICTIONARY database (id UInt64)":           false,
+
+		"CREATE TABLE t (n Int8) ENGINE = ReplicatedReplacingMergeTree( '/tables/{shard}/{table}', '{replica}')": true,
+		"CREATE TABLE t (n Int8) ENGINE = ReplicatedMergeTree('/tables/{database}/t', '{replica}')":              false,
+		"CREATE TABLE t (n Int8) ENGINE = ReplicatedMergeTree('/tables/{uuid}', '{replica}')":                    false,
 	} {
 		if got := serverWide(statement); got != want {
 			t.Errorf("serverWide(%q) = %v", statement, got)
+		}
+	}
+}
+
+func TestASchemasServerGetsWhatItsSQLNeeds(t *testing.T) {
+	t.Parallel()
+	type fitted struct{ User, Clusters, ReplicaPath string }
+	const dictionary = "CREATE DICTIONARY d (id UInt64) PRIMARY KEY id "
+	for script, want := range map[string]fitted{
+		dictionary + "SOURCE(CLICKHOUSE(TABLE 'fruit'))":                                {User: otherUser},
+		dictionary + "source (clickhouse(user 'default' password '' table 'fruit'))":    {User: otherUser},
+		dictionary + "SOURCE(CLICKHOUSE(USER 'default' PASSWORD 'mine' TABLE 'fruit'))": {},
+		dictionary + "SOURCE(HTTP(URL 'http://app/fruit' FORMAT 'CSV'))":                {},
+
+		"DROP TABLE a ON CLUSTER '{cluster}'; DROP TABLE b ON CLUSTER default":                    {},
+		"DROP TABLE a on cluster `main-1`; CREATE TABLE b AS a ENGINE = Distributed('all', d, a)": {Clusters: "all,main-1"},
+
+		"CREATE TABLE t (n Int8) ENGINE = ReplicatedMergeTree ORDER BY n":                       {ReplicaPath: pathByName},
+		"CREATE TABLE t (n Int8) ENGINE = ReplicatedReplacingMergeTree(n) ORDER BY n":           {ReplicaPath: pathByName},
+		"CREATE TABLE t (n Int8) ENGINE = ReplicatedMergeTree ( '/{database}', 'r') ORDER BY n": {},
+		"CREATE TABLE t ON CLUSTER default (n Int8) ENGINE = ReplicatedMergeTree ORDER BY n":    {},
+	} {
+		plan, err := migration.SQL(script).Plan()
+		if err != nil {
+			t.Fatal(err)
+		}
+		needs := needsOf(plan)
+		o := needs.addTo(Options{})
+		if got := (fitted{o.User, o.Env[clustersVariable], o.Env[replicaPathVariable]}); got != want {
+			t.Errorf("%s gives %+v, want %+v", script, got, want)
+		}
+		if user := needs.addTo(Options{User: "app"}).User; user != "app" {
+			t.Errorf("%s changes the given user to %q", script, user)
 		}
 	}
 }

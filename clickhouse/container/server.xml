@@ -4,6 +4,44 @@
     <level>warning</level>
     <console>1</console>
   </logger>
-  <!-- A dropped table's data would stay in memory for eight minutes. -->
-  <database_atomic_delay_before_drop_table_sec>0</database_atomic_delay_before_drop_table_sec>
+
+  <!-- Replicated tables and ON CLUSTER need a Keeper. This one runs inside the server. -->
+  <keeper_server>
+    <tcp_port>9181</tcp_port>
+    <server_id>1</server_id>
+    <enable_ipv6>false</enable_ipv6>
+    <coordination_settings>
+      <!-- Its log is on the tmpfs, so it keeps a tenth of what it would by default. -->
+      <snapshot_distance>10000</snapshot_distance>
+      <reserved_log_items>10000</reserved_log_items>
+      <rotate_log_storage_interval>10000</rotate_log_storage_interval>
+    </coordination_settings>
+    <raft_configuration>
+      <server>
+        <id>1</id>
+        <hostname>127.0.0.1</hostname>
+        <port>9234</port>
+      </server>
+    </raft_configuration>
+  </keeper_server>
+  <zookeeper>
+    <node>
+      <host>127.0.0.1</host>
+      <port>9181</port>
+    </node>
+  </zookeeper>
+  <distributed_ddl>
+    <path>/clickhouse/task_queue/ddl</path>
+  </distributed_ddl>
+
+  <!-- Replicas fetch parts from each other with no login, and all of them are in this server. -->
+  <interserver_listen_host>127.0.0.1</interserver_listen_host>
+  <interserver_http_host>127.0.0.1</interserver_http_host>
+
+  <macros>
+    <cluster>default</cluster>
+    <layer>01</layer>
+    <shard>01</shard>
+    <replica>r1</replica>
+  </macros>
 </clickhouse>

@@ -1,0 +1,144 @@
+package clickhouse
+
+import (
+	"crypto/rand"
+	_ "embed"
+	"errors"
+	"fmt"
+	"html"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/lease"
+)
+
+const (
+	nativePort = 9000
+	httpPort   = 8123
+
+	// defaultUser is the user that ClickHouse assumes wherever none is named.
+	defaultUser = "default"
+
+	// clustersVariable, in Options.Env, lists the clusters that the server has
+	// besides "default", with commas between them.
+	clustersVariable = "ZUKHRUF_CLICKHOUSE_CLUSTERS"
+	// replicaPathVariable, in Options.Env, is the server's default_replica_path.
+	replicaPathVariable = "ZUKHRUF_CLICKHOUSE_REPLICA_PATH"
+	// secretVariable holds the password of [clusterUser].
+	secretVariable = "ZUKHRUF_CLICKHOUSE_CLUSTER_PASSWORD"
+)
+
+//go:embed container/server.xml
+var serverConfig []byte
+
+// xmlName matches what can name an element in the server's configuration.
+var xmlName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]*$`)
+
+func container(c lease.Config) (docker.Options, error) {
+	if !xmlName.MatchString(c.User) {
+		return docker.Options{}, fmt.Errorf("Options.User: the image takes only letters, digits, _ and -, not %q", c.User)
+	}
+	if strings.ContainsAny(c.Password, "<&") || strings.ContainsFunc(c.Password, unicode.IsControl) || c.Password != strings.TrimSpace(c.Password) {
+		return docker.Options{}, errors.New("Options.Password: images paste it into XML, so it cannot hold <, &, a control character, or a space at either end")
+	}
+	users, err := usersConfig(c.User, c.Settings)
+	if err != nil {
+		return docker.Options{}, err
+	}
+	clusters, err := clustersConfig(c.Env[clustersVariable], c.Env[replicaPathVariable])
+	if err != nil {
+		return docker.Options{}, err
+	}
+	return docker.Options{
+		Port:    nativePort,
+		Ports:   []string{strconv.Itoa(httpPort)},
+		Env:     map[string]string{"CLICKHOUSE_USER": c.User, "CLICKHOUSE_DEFAULT_ACCESS_MANAGEMENT": "1"},
+		Secrets: map[string]string{secretVariable: rand.Text()},
+		// The scripts of executable functions are in the data folder.
+		Tmpfs: map[string]string{"/var/lib/clickhouse": "exec"},
+		// The server merges each folder's files in name order. Ours come first in
+		// config.d, so that the image's own win. In users.d, ours must follow the
+		// default-user.xml that the entrypoint writes.
+		Files: []docker.File{
+			{Target: "/etc/clickhouse-server/config.d/00-zukhruf.xml", Content: serverConfig},
+			{Target: "/etc/clickhouse-server/config.d/00-zukhruf-clusters.xml", Content: clusters},
+			{Target: "/etc/clickhouse-server/users.d/zukhruf.xml", Content: users},
+		},
+	}, nil
+}
+
+// allRights is what the entrypoint's user lacks to manage named collections and to GRANT ALL.
+const allRights = `<%s>
+	<named_collection_control>1</named_collection_control>
+	<show_named_collections>1</show_named_collections>
+	<show_named_collections_secrets>1</show_named_collections_secrets>
+</%[1]s>`
+
+// loopbackUser puts back the passwordless user that the entrypoint removes. A
+// dictionary over a local table logs in as that user, from 127.0.0.1.
+//
+// The server compares 127.0.0.1 as ::1, which is in this subnet. It would take
+// either single address to mean all of the container's own addresses, and
+// rootless Podman forwards published ports from one of those.
+const loopbackUser = `<default>
+	<password></password>
+	<networks><ip>::/127</ip></networks>
+	<profile>default</profile>
+	<quota>default</quota>
+</default>`
+
+// clusterUser is how the server logs in to itself, when a query makes it treat
+// its cluster's replica as remote. The test's password cannot serve: from_env
+// reads a variable as XML.
+const clusterUser = `<zukhruf_cluster>
+	<password from_env="` + secretVariable + `"/>
+	<networks><ip>127.0.0.1</ip><ip>::1</ip></networks>
+	<profile>default</profile>
+	<quota>default</quota>
+</zukhruf_cluster>`
+
+func usersConfig(user string, settings map[string]string) ([]byte, error) {
+	config := fmt.Appendf([]byte("<clickhouse><users>"+clusterUser), allRights, user)
+	if user != defaultUser {
+		config = append(config, loopbackUser...)
+	}
+	config = append(config, "</users><profiles><default>"...)
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
+		if !xmlName.MatchString(name) {
+			return nil, fmt.Errorf("Options.Settings: %q is not the name of a setting", name)
+		}
+		config = fmt.Appendf(config, "<%s>%s</%[1]s>", name, html.EscapeString(settings[name]))
+	}
+	return append(config, "</default></profiles></clickhouse>"...), nil
+}
+
+// clusterOfOne is a cluster whose only replica is the server itself.
+const clusterOfOne = `<%s><shard><replica>
+	<host>localhost</host>
+	<port>9000</port>
+	<user>zukhruf_cluster</user>
+	<password from_env="` + secretVariable + `"/>
+</replica></shard></%[1]s>`
+
+// clustersConfig is given the values of [clustersVariable] and [replicaPathVariable].
+func clustersConfig(list, replicaPath string) ([]byte, error) {
+	names := append(strings.FieldsFunc(list, func(r rune) bool { return r == ',' }), "default")
+	slices.Sort(names)
+	config := []byte("<clickhouse><remote_servers>")
+	for _, name := range slices.Compact(names) {
+		if !xmlName.MatchString(name) {
+			return nil, fmt.Errorf("Options.Env: %s: a cluster's name takes only letters, digits, _ and -, not %q", clustersVariable, name)
+		}
+		config = fmt.Appendf(config, clusterOfOne, name)
+	}
+	config = append(config, "</remote_servers>"...)
+	if replicaPath != "" {
+		config = fmt.Appendf(config, "<default_replica_path>%s</default_replica_path>", html.EscapeString(replicaPath))
+	}
+	return append(config, "</clickhouse>"...), nil
+}
