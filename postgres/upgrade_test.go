@@ -19,7 +19,7 @@ import (
 func TestATemplateOfAnEarlierKeyVersionIsRebuiltAndLeftWhole(t *testing.T) {
 	t.Parallel()
 	migrations := schema.Files(fstest.MapFS{"1_a.sql": {Data: []byte("CREATE TABLE a (id int);")}})
-	const firstKey = "5a5493cc42b6636d228ee0f40c365c628ca95d70eb707e2e0c55b53c6bce448d" // of those, in version 1
+	const earlierKey = "3c88efd2c6156b455e4209c5147981587765b1ac1d1dc8632f0f3d281a7ffd79" // of those, in version 2
 	server := subject.Private(t)
 	earlier := server.Lease(t, schema.SQL("CREATE TABLE misread (id int)"))
 	ledger, err := sql.Open("pgx", strings.Replace(earlier.DSN, earlier.Name, lease.LedgerName(earlier.User), 1))
@@ -27,7 +27,7 @@ func TestATemplateOfAnEarlierKeyVersionIsRebuiltAndLeftWhole(t *testing.T) {
 	defer ledger.Close()
 	var template string
 	check(t, ledger.QueryRow(`UPDATE zukhruf.ledger SET id = $1
-		WHERE name = (SELECT template FROM zukhruf.ledger WHERE name = $2) RETURNING name`, firstKey, earlier.Name).Scan(&template))
+		WHERE name = (SELECT template FROM zukhruf.ledger WHERE name = $2) RETURNING name`, earlierKey, earlier.Name).Scan(&template))
 
 	h := server.Lease(t, migrations)
 	want(t, h, "SELECT string_agg(tablename, ' ') FROM pg_tables WHERE schemaname = 'public'", "a")

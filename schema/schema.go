@@ -26,14 +26,30 @@ type Schema migration.Schema
 func SQL(script string) Schema { return Schema(migration.SQL(script)) }
 
 // Files is the .sql files of a migrations folder, applied as the folder's own
-// tool would apply them, less that tool's bookkeeping table. It reads the
-// layouts of goose, golang-migrate, dbmate, sql-migrate, tern, Flyway, Atlas,
-// Prisma and Diesel, and the output of pg_dump and mysqldump. What it could
-// misread it refuses: use [Migrator] for those.
+// tool would apply them. It reads the layouts of goose, golang-migrate, dbmate,
+// sql-migrate, tern, Flyway, Atlas, Prisma, Diesel and Drizzle, and the output of
+// pg_dump and mysqldump. What it could misread it refuses: use [Migrator] for those.
+//
+// For the first five tools it also writes the tool's version table, so a service
+// that migrates as it starts finds nothing to do.
+//
+// It sees only what is in fsys. Flyway's Java migrations, which are usually in
+// another tree, are not applied.
 //
 // The value reads fsys at its first use, and stands for that content from then
 // on. To see files that have changed since, call Files again.
 func Files(fsys fs.FS) Schema { return Schema(migration.Files(fsys)) }
+
+// Substitute gives values to the placeholders in the [SQL] and [Files] of s. Each
+// key is a placeholder exactly as the files spell it, whatever the tool:
+//
+//	schema.Substitute(schema.Files(fsys), map[string]string{"${owner}": "app", "{{.prefix}}": "shop_"})
+//
+// A value is put in as it is, without quoting, and is not searched for further
+// placeholders. The values are part of what identifies the template.
+func Substitute(s Schema, values map[string]string) Schema {
+	return Schema(migration.Substitute(migration.Schema(s), values))
+}
 
 // Migrator runs a migration tool, such as goose or golang-migrate.
 //

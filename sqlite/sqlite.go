@@ -26,6 +26,9 @@ type Options struct {
 	// add to or replace the defaults: foreign_keys ON, busy_timeout 5000 and
 	// synchronous OFF. Unless they or the schema choose a journal mode, the
 	// handle's own pool keeps its rollback journal in memory.
+	//
+	// Migration files run with foreign keys off, as under their own tools,
+	// unless foreign_keys is given here.
 	Pragmas map[string]string
 }
 
@@ -55,7 +58,8 @@ func fresh(ctx context.Context, o Options) (*database.Handle, *scratch.Dir, erro
 	if err != nil {
 		return nil, nil, err
 	}
-	content, err := templates.get(ctx, o.Schema, settings)
+	_, chosen := o.Pragmas["foreign_keys"]
+	content, err := templates.get(ctx, o.Schema, settings, !chosen)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -38,17 +38,18 @@ type template struct {
 	content []byte     // nil until a build has succeeded
 }
 
-// get returns the content of a database file to which s was applied.
-func (c *cache) get(ctx context.Context, s schema.Schema, settings pragmas) ([]byte, error) {
+// get returns the content of a database file to which s was applied. For
+// foreignKeysOff, see [migration.Dialect].
+func (c *cache) get(ctx context.Context, s schema.Schema, settings pragmas, foreignKeysOff bool) ([]byte, error) {
 	plan, err := migration.Schema(s).Plan()
 	if err != nil {
 		return nil, err
 	}
-	t := c.find(plan.Key + settings.query())
+	t := c.find(fmt.Sprint(plan.Key, settings.query(), foreignKeysOff))
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.content == nil {
-		content, err := build(ctx, plan, settings)
+		content, err := build(ctx, plan, settings, foreignKeysOff)
 		if err != nil {
 			c.trim(t, 0)
 			return nil, err
@@ -87,7 +88,7 @@ func (c *cache) trim(built *template, size int) {
 	})
 }
 
-func build(ctx context.Context, plan *migration.Plan, settings pragmas) (content []byte, err error) {
+func build(ctx context.Context, plan *migration.Plan, settings pragmas, foreignKeysOff bool) (content []byte, err error) {
 	h, _, err := create(nil, settings)
 	if err != nil {
 		return nil, err
@@ -99,7 +100,7 @@ func build(ctx context.Context, plan *migration.Plan, settings pragmas) (content
 	if err := checkPragmas(ctx, h.DB, settings); err != nil {
 		return nil, err
 	}
-	if err := plan.Apply(ctx, h, migration.Dialect{Syntax: sqlscript.SQLite}); err != nil {
+	if err := plan.Apply(ctx, h, migration.Dialect{Syntax: sqlscript.SQLite, ForeignKeysOff: foreignKeysOff}); err != nil {
 		return nil, fmt.Errorf("applying the schema: %w", err)
 	}
 	if err := errors.Join(seal(ctx, h.DB), handle.Close(h)); err != nil {

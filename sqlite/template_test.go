@@ -26,7 +26,7 @@ func TestTheLeastRecentlyUsedTemplatesAreEvicted(t *testing.T) {
 			})
 		}
 		for _, i := range []int{0, 1, 0, 2, 0, 1} {
-			if _, err := c.get(t.Context(), schemas[i], nil); err != nil {
+			if _, err := c.get(t.Context(), schemas[i], nil, false); err != nil {
 				t.Fatal(err)
 			}
 		}

@@ -24,6 +24,11 @@ const (
 	never   = "INSERT INTO log VALUES ('never');\n"
 )
 
+// journal returns a Drizzle journal that lists the tags.
+func journal(tags ...string) string {
+	return `{"version": "7", "entries": [{"tag": "` + strings.Join(tags, `"}, {"tag": "`) + `"}]}`
+}
+
 func TestEachToolsFolderIsAppliedAsThatToolWould(t *testing.T) {
 	t.Parallel()
 	a, b, c := logs("a"), logs("b"), logs("c")
@@ -49,9 +54,24 @@ func TestEachToolsFolderIsAppliedAsThatToolWould(t *testing.T) {
 			"1_a.sql": "-- +migrate Down\n" + never + "-- +migrate Up notransaction\n" + a,
 			"2_b.sql": "-- +migrate Up\n-- +migrate StatementBegin\n" + b + c + "-- +migrate StatementEnd\n-- +migrate Down\n" + never,
 		},
-		"tern":           {"001_a.sql": a + b + "---- create above / drop below ----\n" + never, "002_c.sql": c, "tern.conf": ""},
-		"Prisma":         {"0_init/migration.sql": a, "20240101000000_b/migration.sql": b, "20240102000000_c/migration.sql": c, "migration_lock.toml": ""},
-		"Diesel":         {"00000000000000_a/up.sql": a, "2024-01-15-123456-0000_b/up.sql": b, "2024-01-15-123456-0000_b/down.sql": never, "20240116000000_c/up.sql": c},
+		"tern":                       {"001_a.sql": a + b + "---- create above / drop below ----\n" + never, "002_c.sql": c, "tern.conf": ""},
+		"Prisma":                     {"0_init/migration.sql": a, "20240101000000_b/migration.sql": b, "20240102000000_c/migration.sql": c, "migration_lock.toml": ""},
+		"Diesel":                     {"00000000000000_a/up.sql": a, "2024-01-15-123456-0000_b/up.sql": b, "2024-01-15-123456-0000_b/down.sql": never, "20240116000000_c/up.sql": c},
+		"Diesel's versions are text": {"2024-01-02-100000_a/up.sql": a, "2024-03-13_170000_b/up.sql": b, "2024-03-14-000000_c/up.sql": c},
+		"Prisma orders by name":      {"10_a/migration.sql": a, "2_b/migration.sql": b, "2_c/migration.sql": c, "migration_lock.toml": ""},
+		"dbmate orders by name":      {"10_a.sql": "-- migrate:up\n" + a, "2_b.sql": "-- migrate:up\n" + b + c},
+		"sql-migrate's ties":         {"2-a.sql": "-- +migrate Up\n" + a, "2-b.sql": "-- +migrate Up\n" + b, "c.sql": "-- +migrate Up\n" + c},
+		"tern's subfolders":          {"001_a.sql": a + b + c + "---- create above / drop below ----\n", "data/sample.sql": never, "snapshots/2_x.sql": never},
+		"Atlas's subfolders":         {"db/1_a.sql": a + b + c, "db/atlas.sum": "", "db/old/2_x.sql": never},
+		"Drizzle": {
+			"db/0001_a.sql": a, "db/0000_b.sql": b, "db/0001_c.sql": c, "db/0001_abandoned.sql": never, "db/0002_abandoned.sql": never,
+			"db/meta/_journal.json": journal("0001_a", "0000_b", "0001_c"), "db/meta/0000_snapshot.json": "", "db/schema.ts": "",
+		},
+		"Drizzle's breakpoints": {
+			"0000_a.sql":         "INSERT INTO log VALUES ('a')\n--> statement-breakpoint\nINSERT INTO log VALUES ('b');--> statement-breakpoint\n" + c,
+			"meta/_journal.json": journal("0000_a"),
+		},
+		"Drizzle 1":      {"20250101000000_a/migration.sql": a, "20250101000000_a/snapshot.json": "", "20250101000000_b/migration.sql": b + c},
 		"rooted above":   {"db/migrations/1_a/up.sql": a, "db/migrations/2_b.sql": b + c, "db/README.md": never},
 		"one file":       {"schema.sql": a + b + c},
 		"other files":    {"1_a.SQL": a + b + c, "README.md": never, "atlas.sum": never, "2_b.sql.bak": never, "._1_a.sql": never, ".git/2_b.sql": never},
@@ -141,6 +161,11 @@ func TestWhatCouldBeMisreadIsRefusedBeforeAnythingRuns(t *testing.T) {
 		"one Flyway version":  {folder{"V1.0__a.sql": "", "V1__b.sql": ""}, "same version"},
 		"no version":          {folder{"1_a.sql": "", "seed.sql": ""}, "seed.sql has no version"},
 		"two folders":         {folder{"mysql/1_a.sql": "", "postgres/2_a.sql": ""}, "different folders"},
+		"a plain subfolder":   {folder{"1_a.sql": "", "data/2_a.sql": ""}, "//go:embed *.sql"},
+		"two journals":        {folder{"a/meta/_journal.json": "", "b/meta/_journal.json": ""}, "different folders"},
+		"beside a journal":    {folder{"a/meta/_journal.json": journal("0_a"), "a/0_a.sql": "", "1_b.sql": ""}, "different folders"},
+		"a journal left out":  {folder{"0000_a.sql": "", "meta/0000_snapshot.json": ""}, "all:"},
+		"one Diesel version":  {folder{"2024-03-13_1_a/up.sql": "", "2024-03-13_2_b/up.sql": ""}, "same version"},
 		"USE":                 {folder{"1_a.sql": "\nUSE other;"}, "1_a.sql:2: USE switches database"},
 		"an open string":      {folder{"1_a.sql": "-- +goose Up\n\nSELECT 'a;\n"}, "1_a.sql:3: a string is never closed"},
 		"before Up":           {folder{"1_a.sql": "SELECT 1;\n-- +goose Up\n"}, `1_a.sql:2: "-- +goose Up" follows statements`},
@@ -148,7 +173,7 @@ func TestWhatCouldBeMisreadIsRefusedBeforeAnythingRuns(t *testing.T) {
 		"a misspelled marker": {folder{"1_a.sql": "-- +goose Up\n-- +goose Dwon\n"}, `1_a.sql:2: "-- +goose Dwon" is not supported`},
 		"the same in dbmate":  {folder{"1_a.sql": "-- migrate:up\n-- migrate:dwon\n"}, `1_a.sql:2: "-- migrate:dwon" is not supported`},
 		"micrate":             {folder{"1_a.sql": "-- +micrate Up\nSELECT 1;\n-- +micrate Down\nSELECT 2;"}, "1_a.sql:3: this comment seems to start the down section"},
-		"ENVSUB":              {folder{"1_a.sql": "-- +goose Up\n-- +goose ENVSUB ON\n"}, "1_a.sql:2:"},
+		"ENVSUB":              {folder{"1_a.sql": "-- +goose Up\n-- +goose ENVSUB ON\nSELECT '$USER';"}, "1_a.sql:3: goose's variables, such as $USER"},
 		"an open block":       {folder{"1_a.sql": "-- +goose Up\n-- +goose StatementBegin\n"}, "1_a.sql:2: StatementBegin has no StatementEnd"},
 		"Down in a block":     {folder{"1_a.sql": "-- +goose Up\n-- +goose StatementBegin\n-- +goose Down\n"}, "1_a.sql:3:"},
 		"a stray block end":   {folder{"1_a.sql": "-- +goose Up\n-- +goose StatementEnd\n"}, "has no StatementBegin"},
@@ -175,6 +200,49 @@ func TestAFailureNamesTheFileTheLineAndTheCause(t *testing.T) {
 	t.Parallel()
 	_, err := apply(t, schema.Steps(logTable, folder{"db/1_a.sql": "-- +goose Up\n" + logs("a") + "\nINSERT INTO missing\nVALUES (1);\n" + logs("b")}.schema()))
 	wantError(t, err, "db/1_a.sql:4:", "no such table: missing", "INSERT INTO missing …")
+}
+
+func TestAFailureSaysWhatTheFoldersOwnToolWouldHaveDoneFirst(t *testing.T) {
+	t.Parallel()
+	_, err := apply(t, folder{"V1__a.sql": "", "V3__c.sql": "DELETE FROM made_in_java"}.schema())
+	wantError(t, err, "V3__c.sql:1:", "no V2", "Java migrations")
+	_, err = apply(t, folder{"V10__a.sql": "", "V20__b.sql": "DELETE FROM flyway_schema_history"}.schema())
+	wantError(t, err, "does not make flyway_schema_history")
+	if _, err = apply(t, folder{"V10__a.sql": "", "V20__b.sql": "oops"}.schema()); err == nil || strings.Contains(err.Error(), "Java") {
+		t.Errorf("got %v, want an error that does not take numbering by tens for a gap", err)
+	}
+}
+
+func TestABrokenJournalIsNamed(t *testing.T) {
+	t.Parallel()
+	for content, want := range map[string]string{
+		"<<<<<<< HEAD":       "meta/_journal.json is not a journal",
+		"{}":                 "lists no migration",
+		journal("0001_b"):    `lists "0001_b", but there is no 0001_b.sql`,
+		journal("../0000_a"): "there is no ../0000_a.sql",
+	} {
+		_, err := apply(t, folder{"0000_a.sql": "", "meta/_journal.json": content}.schema())
+		wantError(t, err, want)
+	}
+}
+
+func TestPlaceholdersOfAnyToolTakeTheGivenValues(t *testing.T) {
+	t.Parallel()
+	values := map[string]string{"${a}": "1", "{{ .a }}": "2", "$A": "3", "$AB": "$A{{b}}${b}", "${kept}": "${kept}", ":a": "unused"}
+	for want, files := range map[string]folder{
+		"1$A{{b}}${b}${kept}": {"V1__a.sql": logs("${a}$AB${kept}")},
+		"2$A{{b}}${b}":        {"1_a.sql": logs("{{ .a }}$AB"), "tern.conf": ""},
+		"13 $C":               {"1_a.sql": "-- +goose Up\n-- +goose ENVSUB ON\n" + logs("${a}$A") + "-- +goose ENVSUB OFF\n" + logs("$C")},
+	} {
+		wantColumn(t, mustApply(t, schema.Substitute(schema.Steps(logTable, files.schema()), values)), readLog, want)
+	}
+	nested := schema.Substitute(schema.Substitute(schema.SQL(logs("${a}${b}")), map[string]string{"${a}": "1"}), map[string]string{"${a}": "x", "${b}": "2"})
+	wantColumn(t, mustApply(t, schema.Steps(logTable, nested)), readLog, "12")
+
+	_, err := apply(t, schema.Substitute(folder{"V1__a.sql": "SELECT ${a},\n${other}"}.schema(), values))
+	wantError(t, err, "V1__a.sql:2:", "${other}", "schema.Substitute")
+	_, err = apply(t, schema.Substitute(logTable, map[string]string{"": "x"}))
+	wantError(t, err, "a placeholder is empty")
 }
 
 func TestAMissingFolderIsNamed(t *testing.T) {

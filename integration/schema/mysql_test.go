@@ -68,9 +68,10 @@ func TestMySQLScriptsAndDumpsGiveWhatTheClientGives(t *testing.T) {
 		inServer(t, original, script, f.client, "-h127.0.0.1", "-u"+original.User, original.Name)
 		want := f.state(t, original)
 		for name, content := range map[string]string{
-			"the script":            script,
-			"a dump":                f.dump(t, original),
-			"a dump, row after row": f.dump(t, original, "--skip-extended-insert", "--no-autocommit"),
+			"the script":             script,
+			"a dump":                 f.dump(t, original),
+			"a dump of the database": f.dump(t, original, "--databases", "--add-drop-database"),
+			"a dump, row after row":  f.dump(t, original, "--skip-extended-insert", "--no-autocommit"),
 		} {
 			// The dump's definer is a login that has no rights on another database.
 			content = definer.ReplaceAllString(content, "DEFINER=CURRENT_USER")
@@ -81,7 +82,65 @@ func TestMySQLScriptsAndDumpsGiveWhatTheClientGives(t *testing.T) {
 			wantColumn(t, h, "SELECT CONCAT(@@autocommit + 0, @@foreign_key_checks + 0, @first IS NULL)", "111")
 			wantColumn(t, h, "SELECT count(*) FROM names", "3")
 		}
-		spytest.Fails(t, func(spy testing.TB) { f.new(spy, schema.SQL(f.dump(t, original, "--databases"))) }, "USE switches database")
+	})
+}
+
+func TestOnMySQLTheTestsDatabaseStandsForTheOneThatTheFilesMake(t *testing.T) {
+	eachFlavour(t, func(t *testing.T, f flavour) {
+		h := f.new(t, schema.Steps(folder{"shop.sql": `
+			DROP DATABASE IF EXISTS shop;
+			CREATE SCHEMA IF NOT EXISTS shop DEFAULT CHARACTER SET latin1;
+			CREATE TABLE shop.item (id INT, shop INT);
+			use shop
+			CREATE TABLE shop (id INT);
+			CREATE VIEW stock AS SELECT shop.id, 'shop.item' AS source FROM shop.item JOIN shop ON shop.item.shop = shop.id;`,
+		}.schema(), schema.SQL("USE `shop`; INSERT INTO `shop`.`shop` VALUES (7); INSERT INTO shop.item (id, shop) VALUES (1, 7)")))
+		wantColumn(t, h, "SELECT CONCAT(id, source, @@character_set_database) FROM stock", "7shop.itemlatin1")
+		if shared := f.new(t, schema.Schema{}); h.ContainerID != shared.ContainerID {
+			t.Error("the schema got a server of its own, as if it had made a database")
+		}
+		for script, want := range map[string]string{
+			"CREATE TABLE a (id INT);\nUSE shop":                  "schema.SQL:2: USE switches database",
+			"CREATE DATABASE a; CREATE DATABASE b; USE a;\nUSE b": "schema.SQL:2: USE switches database",
+			"CREATE DATABASE a; USE a;\nDROP DATABASE a":          "schema.SQL:2: this drops the database",
+		} {
+			spytest.Fails(t, func(t testing.TB) { f.new(t, schema.SQL(script)) }, want)
+		}
+	})
+}
+
+func TestMySQLScriptsHaveTheDatabasesCollation(t *testing.T) {
+	eachFlavour(t, func(t *testing.T, f flavour) {
+		h := f.new(t, folder{"V1__a.sql": `
+			CREATE TABLE item (id INT, state VARCHAR(9));
+			INSERT INTO item VALUES (1, 'open');
+			SET @state = 'open';
+			UPDATE item SET id = 2 WHERE state = @state
+			--> statement-breakpoint
+			CREATE TABLE copy AS SELECT 'open' AS label;`,
+		}.schema())
+		wantColumn(t, h, "SELECT id FROM item JOIN copy ON state = label", "2")
+	})
+}
+
+func TestMySQLRefusesTextThatIsNotInTheSessionsEncoding(t *testing.T) {
+	eachFlavour(t, func(t *testing.T, f flavour) {
+		const table = "CREATE TABLE t (city VARCHAR(9), data BLOB);\n"
+		for _, script := range []string{
+			"CREATE TABLE t (\ncity ENUM('Z\xfcrich', 'Bern'))",
+			"CREATE TABLE t (\ncity VARCHAR(9) DEFAULT 'Z\xfcrich')",
+			table + "INSERT INTO t (city) VALUES ('Z\xfcrich')",
+			"SET sql_mode = '';" + table + "INSERT INTO t (city) VALUES ('Z\xfcrich')",
+			"SET @old = @@character_set_client; SET NAMES latin1; SET character_set_client = @old;" + table + "UPDATE t SET city = 'Z\xfcrich'",
+		} {
+			spytest.Fails(t, func(t testing.TB) { f.new(t, folder{"1_a.sql": script}.schema()) }, "1_a.sql:2: the text is not UTF-8")
+		}
+		h := f.new(t, folder{
+			"1_a.sql": table + "INSERT INTO t VALUES ('a', '\xfc'), -- caf\xe9\n('b', NULL); UPDATE t SET data = _binary '\xfd' WHERE city = 'b';" +
+				"/*!40101 SET NAMES latin1 */;",
+			"2_b.sql": "INSERT INTO t VALUES ('c', ''); UPDATE t SET city = 'Z\xfcrich' WHERE city = 'c'",
+		}.schema())
+		wantColumn(t, h, "SELECT CONCAT(city, HEX(data)) FROM t ORDER BY city", "aFC bFD Zürich")
 	})
 }
 

@@ -41,6 +41,7 @@ func TestPostgresScriptsAndDumpsGiveWhatPsqlGives(t *testing.T) {
 	for name, content := range map[string]string{
 		"the script":        script,
 		"pg_dump":           pgClient(t, original, "", "pg_dump", "--no-owner", "--restrict-key=k"),
+		"pg_dump --create":  pgClient(t, original, "", "pg_dump", "--no-owner", "--restrict-key=k", "--create", "--clean"),
 		"pg_dump --inserts": pgClient(t, original, "", "pg_dump", "--no-owner", "--restrict-key=k", "--inserts", "--clean", "--if-exists"),
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -52,9 +53,31 @@ func TestPostgresScriptsAndDumpsGiveWhatPsqlGives(t *testing.T) {
 			wantColumn(t, h, "SHOW search_path", `"$user", public`)
 		})
 	}
-	spytest.Fails(t, func(spy testing.TB) {
-		newPostgres(spy, schema.SQL(pgClient(t, original, "", "pg_dump", "--create")))
-	}, `\connect switches database`)
+}
+
+func TestOnPostgresTheTestsDatabaseStandsForTheOneThatTheFilesMake(t *testing.T) {
+	t.Parallel()
+	h := newPostgres(t, schema.SQL(`DROP DATABASE IF EXISTS shop; CREATE DATABASE shop;
+		ALTER DATABASE shop SET search_path = shop;
+		\c shop
+		CREATE SCHEMA shop; CREATE TABLE item (); CREATE TABLE shop.other ();`))
+	wantColumn(t, h, "SELECT tablename FROM pg_tables WHERE schemaname = current_schema() AND schemaname = 'shop' ORDER BY 1", "item other")
+	wantColumn(t, h, "SELECT datname FROM pg_database WHERE datname = 'shop'", "")
+	spytest.Fails(t, func(spy testing.TB) { newPostgres(spy, schema.SQL(`\connect postgres`)) }, `\connect switches database`)
+}
+
+func TestOnPostgresTheVersionTableStaysInItsSchema(t *testing.T) {
+	t.Parallel()
+	for query, files := range map[string]folder{
+		"SELECT version FROM public.schema_migrations": {
+			"1_a.up.sql": "CREATE SCHEMA app; SET search_path = app;",
+			"2_b.up.sql": "CREATE TABLE seen AS TABLE public.schema_migrations; SET ROLE pg_monitor",
+		},
+		"SELECT max(version) FROM public.schema_migrations": {"1_a.sql": "-- migrate:up\nDROP SCHEMA public CASCADE; CREATE SCHEMA public", "2_b.sql": "-- migrate:up"},
+		"SELECT version FROM app.history":                   {"1_a.sql": "CREATE SCHEMA app", "2_b.sql": "", "tern.conf": "[database]\n# version_table = no\nversion_table = app.History\n"},
+	} {
+		wantColumn(t, newPostgres(t, files.schema()), query, "2")
+	}
 }
 
 func TestPostgresSettingsLastAsLongAsTheirToolKeepsThem(t *testing.T) {

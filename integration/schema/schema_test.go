@@ -34,7 +34,7 @@ func TestOnlySchemasThatGiveOneDatabaseShareAKey(t *testing.T) {
 	a, b, code := schema.SQL("a"), schema.SQL("b"), schema.Func(nothing)
 	groups := [][]schema.Schema{
 		{{}, schema.SQL(" \n"), schema.Steps(), schema.Steps(schema.Schema{})},
-		{a, schema.SQL("a"), schema.Steps(a, schema.Schema{})},
+		{a, schema.SQL("a"), schema.Steps(a, schema.Schema{}), schema.Substitute(a, nil)},
 		{schema.SQL("ab")},
 		{schema.Steps(a, b), schema.Steps(schema.Steps(a), b)},
 		{schema.Steps(b, a)},
@@ -43,6 +43,9 @@ func TestOnlySchemasThatGiveOneDatabaseShareAKey(t *testing.T) {
 		{folder{"1_a.sql": "a", "tern.conf": ""}.schema()},
 		{folder{"1_a/up.sql": "a"}.schema()},
 		{folder{"1_a/up.sql": "a", "1_a/metadata.toml": "run_in_transaction = false"}.schema()},
+		{folder{"1_a.sql": "a", "tern.conf": "version_table = other"}.schema()},
+		{schema.Substitute(a, map[string]string{"a": "b"}), schema.Substitute(schema.SQL("a"), map[string]string{"a": "b"})},
+		{schema.Substitute(a, map[string]string{"a": "c"})},
 		{schema.Migrator("k", nil, nothing), schema.Migrator("k", nil, nothing)},
 		{schema.Migrator("l", nil, nothing)},
 		{schema.Migrator("k", folder{"a.go": "a"}.fs(), nothing), schema.Migrator("k", folder{"a.go": "a"}.fs(), nothing)},

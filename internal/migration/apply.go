@@ -33,6 +33,11 @@ type Dialect struct {
 	// ErrorLine returns the line of statement, from 1, that a server's error
 	// points at, or 0. The rows of a COPY follow its last line.
 	ErrorLine func(err error, statement string) int
+
+	// ForeignKeysOff runs migrations on SQLite without foreign keys, as its own
+	// shell and the tools do. With them, dropping a table in order to rebuild it
+	// deletes the rows that refer to it.
+	ForeignKeysOff bool
 }
 
 // ExecEach is a [Dialect.Exec] that sends one statement at a time.
@@ -53,11 +58,12 @@ type Statement struct {
 }
 
 // Statements yields the SQL that Apply would send, in order, and ends at the
-// first error. It takes statement blocks apart, and leaves out steps that are
-// code. It parses every file, so keep what you learn from it under the plan's Key.
+// first error. It takes statement blocks apart, and leaves out version tables
+// and steps that are code. It parses every file, so keep what you learn from it
+// under the plan's Key.
 func (p *Plan) Statements(syntax sqlscript.Syntax) iter.Seq2[Statement, error] {
 	return func(yield func(Statement, error) bool) {
-		steps, err := p.scripts(syntax)
+		steps, err := p.scripts(syntax, "test")
 		if err != nil {
 			yield(Statement{}, err)
 			return
@@ -68,8 +74,8 @@ func (p *Plan) Statements(syntax sqlscript.Syntax) iter.Seq2[Statement, error] {
 					s.parts[i].Form = sqlscript.Client
 				}
 			}
-			for st, err := range s.statements() {
-				if !yield(Statement{s.name, st.Statement}, err) {
+			for st, err := range s.statements(syntax) {
+				if st.SwitchesTo == "" && !yield(Statement{s.name, st.Statement}, err) {
 					return
 				}
 			}
@@ -77,12 +83,13 @@ func (p *Plan) Statements(syntax sqlscript.Syntax) iter.Seq2[Statement, error] {
 	}
 }
 
-// scripts returns the scripts of each step.
-func (p *Plan) scripts(syntax sqlscript.Syntax) ([][]script, error) {
+// scripts returns the scripts of each step, for the database named target.
+func (p *Plan) scripts(syntax sqlscript.Syntax, target string) ([][]script, error) {
+	dumped := &dumpedDatabase{target: target, created: map[string]bool{}}
 	steps := make([][]script, len(p.steps))
 	for i, s := range p.steps {
 		var err error
-		if steps[i], err = s.scripts(syntax); err != nil {
+		if steps[i], err = s.scripts(syntax, dumped); err != nil {
 			return nil, err
 		}
 	}
@@ -93,7 +100,7 @@ func (p *Plan) scripts(syntax sqlscript.Syntax) ([][]script, error) {
 // each step gets a new pool, closed before Apply returns. After an error the
 // database is half made, and the caller discards it.
 func (p *Plan) Apply(ctx context.Context, h *database.Handle, d Dialect) error {
-	scripts, err := p.scripts(d.Syntax)
+	scripts, err := p.scripts(d.Syntax, h.Name)
 	if err != nil {
 		return err
 	}
@@ -107,7 +114,7 @@ func (p *Plan) Apply(ctx context.Context, h *database.Handle, d Dialect) error {
 		if s.code != nil {
 			err = s.runCode(ctx, h)
 		} else {
-			err = runScripts(ctx, h, d, scripts[i])
+			err = s.runScripts(ctx, h, d, scripts[i])
 		}
 		if err != nil {
 			return err
@@ -127,21 +134,32 @@ func (s step) runCode(ctx context.Context, h *database.Handle) (err error) {
 }
 
 // runScripts runs a step's files in one session, as migration tools do.
-func runScripts(ctx context.Context, h *database.Handle, d Dialect, scripts []script) (err error) {
+func (s step) runScripts(ctx context.Context, h *database.Handle, d Dialect, scripts []script) (err error) {
 	db, err := d.Open(h)
 	if err != nil {
 		return fmt.Errorf("connecting to apply the schema: %w", err)
 	}
 	db.SetMaxIdleConns(0) // so that a session ends with its Conn
-	s := &session{Dialect: d, db: db}
+	// Prisma turns foreign keys on. A schema.SQL is usually seed rows, which they
+	// should check, unless it drops a table.
+	d.ForeignKeysOff = d.ForeignKeysOff && s.tool != prismaTool && (s.isFolder || scripts[0].dropsTable)
+	session := &session{Dialect: d, db: db}
 	defer func() {
-		s.hangUp()
+		session.hangUp()
 		err = errors.Join(err, db.Close())
 	}()
+	history, err := startHistory(ctx, session, s, scripts)
+	if err != nil {
+		return err
+	}
 	for i := range scripts {
-		if err := s.run(ctx, &scripts[i]); err != nil {
+		if err := history.before(ctx, &scripts[i]); err != nil {
 			return err
 		}
+		if err := session.run(ctx, &scripts[i]); err != nil {
+			return withHint(err, s.files[:i+1])
+		}
+		history.applied(&scripts[i])
 	}
-	return nil
+	return history.finish(ctx)
 }

@@ -1,19 +1,19 @@
 package migration
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 )
 
-// A file is one migration, as it was read.
+// A file is one migration, read and decoded.
 type file struct {
-	name, content string
+	name, text    string
 	tool          tool // as far as the folder shows
 	noTransaction bool // a file beside it says so
 }
@@ -23,56 +23,87 @@ func refusal(format string, args ...any) error {
 	return fmt.Errorf(format+" (schema.Migrator can run the files with their own tool)", args...)
 }
 
+// A folder is the user's file system, while its migrations are being found.
+type folder struct {
+	tree  *tree
+	paths []string          // of all its files
+	known map[string]bool   // the same paths
+	texts map[string]string // the files that have been read, decoded
+}
+
+// has reports whether there is a file at the path that the elements make.
+func (f *folder) has(elements ...string) bool { return f.known[path.Join(elements...)] }
+
+func (f *folder) text(file string) (string, error) {
+	if text, ok := f.texts[file]; ok {
+		return text, nil
+	}
+	content, err := f.tree.read(file)
+	if err != nil {
+		return "", err
+	}
+	text, err := decode(content)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", file, err)
+	}
+	f.texts[file] = text
+	return text, nil
+}
+
 // readFolder finds the migrations in fsys and reads them, in order.
-func readFolder(fsys fs.FS) (step, error) {
+func readFolder(fsys fs.FS) (s step, err error) {
 	if fsys == nil {
 		return step{}, errors.New("the file system is nil")
 	}
-	t := &tree{fsys: fsys}
-	paths, err := t.list(nil, ".")
+	f := &folder{tree: &tree{fsys: fsys}, known: map[string]bool{}, texts: map[string]string{}}
+	if f.paths, err = f.tree.list(nil, "."); err != nil {
+		return step{}, err
+	}
+	for _, p := range f.paths {
+		f.known[p] = true
+	}
+	names, t, err := f.choose()
 	if err != nil {
 		return step{}, err
 	}
-	names, err := choose(paths)
-	if err != nil {
+	s = step{isFolder: true, tool: t}
+	if s.table, err = f.readTableName(t, names[0].folder); err != nil {
 		return step{}, err
 	}
-	if len(names) == 0 {
-		return step{}, refusal("there is no .sql file to apply in the folder%s", t.root())
-	}
-	others := map[string]bool{}
-	for _, p := range paths {
-		if !isSQL(p) {
-			others[p] = true
-		}
-	}
-	files := make([]file, len(names))
 	d := newDigester()
-	for i, n := range names {
-		f := file{name: n.path, tool: n.tool}
-		if others[path.Join(n.folder, "tern.conf")] {
-			f.tool = ternTool
+	d.add(strconv.Itoa(int(t)), s.table.schema, s.table.table)
+	for _, n := range names {
+		m := file{name: n.path, tool: n.tool}
+		// These tools' files need no marker, and their names do not show the tool.
+		if t == ternTool || t == atlasTool || t == drizzleTool {
+			m.tool = t
 		}
-		if f.content, err = t.read(n.path); err != nil {
+		if m.text, err = f.text(n.path); err != nil {
 			return step{}, err
 		}
-		if settings := settingsOf(n); others[settings] {
-			if f.noTransaction, err = readSettings(t, settings); err != nil {
-				return step{}, err
-			}
+		if m.noTransaction, err = f.readSettings(n); err != nil {
+			return step{}, err
 		}
-		files[i] = f
-		d.add(f.name, f.content, strconv.Itoa(int(f.tool)), strconv.FormatBool(f.noTransaction))
+		s.files = append(s.files, m)
+		d.add(m.name, m.text, strconv.FormatBool(m.noTransaction))
 	}
-	return step{key: digest("files", d.sum()), files: files}, nil
+	s.key = digest("files", d.sum())
+	return s, nil
 }
 
-// choose returns the files to apply, in order.
-func choose(paths []string) ([]name, error) {
+// choose returns the files to apply, in order, and the tool that would apply
+// them. There is at least one.
+func (f *folder) choose() ([]name, tool, error) {
+	if dir, err := f.findJournal(); err != nil {
+		return nil, unknownTool, err
+	} else if dir != "" {
+		names, err := f.readJournal(dir)
+		return names, drizzleTool, err
+	}
 	var names []name
-	for _, p := range paths {
+	for _, p := range f.paths {
 		if isCodeMigration(p) {
-			return nil, refusal("%s is a migration that is not a .sql file", p)
+			return nil, unknownTool, refusal("%s is a migration that is not a .sql file", p)
 		}
 		if isSQL(p) {
 			if n := parseName(p); n.role != undo {
@@ -80,19 +111,55 @@ func choose(paths []string) ([]name, error) {
 			}
 		}
 	}
-	slices.SortStableFunc(names, name.compare)
+	if len(names) == 0 {
+		return nil, unknownTool, refusal("there is no .sql file to apply in the folder%s", f.tree.root())
+	}
+	top := slices.MinFunc(names, func(a, b name) int { return cmp.Compare(depth(a.folder), depth(b.folder)) }).folder
+	inTop := slices.DeleteFunc(slices.Clone(names), func(n name) bool { return n.folder != top })
+	t, err := f.identify(inTop)
+	if err != nil {
+		return nil, unknownTool, err
+	}
+	if t.ignoresSubfolders() && slices.ContainsFunc(inTop, func(n name) bool { return n.role == versioned }) {
+		names = slices.DeleteFunc(names, func(n name) bool { return n.folder != top && within(n.folder, top) })
+	}
+	names, err = order(names, t)
+	return names, t, err
+}
+
+// order sorts the files as t would, and refuses those whose order is in doubt.
+func order(names []name, t tool) ([]name, error) {
+	slices.SortStableFunc(names, t.compare)
 	for i := 1; i < len(names); i++ {
 		switch a, b := names[i-1], names[i]; {
 		// Only Flyway looks in more than one folder.
 		case a.folder != b.folder && (a.tool != flywayTool || b.tool != flywayTool):
-			return nil, refusal("%s and %s are in different folders: choose one with fs.Sub, or order several with schema.Steps", a.path, b.path)
-		case b.role == unordered:
+			return nil, differentFolders(a.path, b.path)
+		case t.needsVersions() && (a.role == unordered || b.role == unordered):
+			if b.role != unordered {
+				a, b = b, a
+			}
 			return nil, refusal("%s has no version in its name, so its place beside %s is unknown: number it, as in 1_name.sql, or order the files with schema.Steps", b.path, a.path)
-		case a.compare(b) == 0:
+		case t.compare(a, b) == 0:
 			return nil, refusal("%s and %s have the same version", a.path, b.path)
 		}
 	}
 	return fromLastBaseline(names), nil
+}
+
+func differentFolders(a, b string) error {
+	return refusal("%s and %s are in different folders: give Files one folder's files alone, "+
+		"with fs.Sub or a pattern such as //go:embed *.sql, and order several with schema.Steps", a, b)
+}
+
+// within reports whether the path p is somewhere below dir.
+func within(p, dir string) bool { return dir == "." || strings.HasPrefix(p, dir+"/") }
+
+func depth(dir string) int {
+	if dir == "." {
+		return 0
+	}
+	return strings.Count(dir, "/") + 1
 }
 
 // fromLastBaseline drops what the newest baseline stands for.
@@ -109,35 +176,4 @@ func fromLastBaseline(sorted []name) []name {
 	return slices.DeleteFunc(sorted, func(n name) bool {
 		return n.role <= versioned && n.path != last.path && n.version.compare(last.version) <= 0
 	})
-}
-
-// settingsOf returns where Flyway or Diesel would keep a migration's settings.
-func settingsOf(n name) string {
-	if n.tool == flywayTool {
-		return n.path + ".conf"
-	}
-	return path.Join(path.Dir(n.path), "metadata.toml")
-}
-
-var transactionSetting = regexp.MustCompile(`^(?:executeInTransaction|run_in_transaction)\s*=\s*(true|false)\s*(?:#.*)?$`)
-
-func readSettings(t *tree, name string) (noTransaction bool, err error) {
-	content, err := t.read(name)
-	if err != nil {
-		return false, err
-	}
-	if content, err = decode(content); err != nil {
-		return false, fmt.Errorf("%s: %w", name, err)
-	}
-	number := 0
-	for line := range strings.Lines(content) {
-		number++
-		line = strings.TrimSpace(line)
-		if m := transactionSetting.FindStringSubmatch(line); m != nil {
-			noTransaction = m[1] == "false"
-		} else if line != "" && line[0] != '#' {
-			return false, refusal("%s:%d: the setting %.60q is not supported", name, number, line)
-		}
-	}
-	return noTransaction, nil
 }

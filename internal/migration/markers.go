@@ -25,6 +25,8 @@ const (
 	down
 	blockBegin
 	blockEnd
+	substituteOn // goose's ENVSUB
+	substituteOff
 	unsupported
 	// foreignDown may be another tool's down marker, or only a remark.
 	foreignDown
@@ -34,7 +36,7 @@ const ternSeparator = "---- create above / drop below ----"
 
 var (
 	// goose drops every pair of dashes, so it obeys a marker that was commented out.
-	plusMarker   = regexp.MustCompile(`(?i)^--(?:(?: ?--)* ?\+ ?goose| ?\+ ?migrate\b) ?(.*?)(?: ?--)*$`)
+	plusMarker   = regexp.MustCompile(`(?i)^--(?:(?: ?--)* ?\+ ?(goose)| ?\+ ?migrate\b) ?(.*?)(?: ?--)*$`)
 	dbmateMarker = regexp.MustCompile(`(?i)^--\s*migrate:\s*(up|down)\b(.*)$`)
 	// Those of tern, Atlas and sqlx.
 	noTransactionMarker = regexp.MustCompile(`^(?:---- tern: disable-tx ----|--\s*atlas:txmode\s+none|--\s*no-transaction)$`)
@@ -51,29 +53,35 @@ func parseMarker(line string) marker {
 	}
 	line = strings.Join(strings.Fields(line), " ")
 	if m := plusMarker.FindStringSubmatch(line); m != nil {
-		switch strings.ToLower(m[1]) {
+		owner := sqlMigrateTool
+		if m[1] != "" {
+			owner = gooseTool
+		}
+		switch strings.ToLower(m[2]) {
 		case "up":
-			return marker{up, gooseTool, false}
+			return marker{up, owner, false}
 		case "up notransaction":
-			return marker{up, gooseTool, true}
+			return marker{up, owner, true}
 		case "down", "down notransaction":
-			return marker{down, gooseTool, false}
+			return marker{down, owner, false}
 		case "statementbegin":
 			return marker{meaning: blockBegin}
 		case "statementend":
 			return marker{meaning: blockEnd}
 		case "no transaction":
 			return marker{nothing, gooseTool, true}
+		case "envsub on":
+			return marker{meaning: substituteOn}
 		case "envsub off":
-			return marker{}
+			return marker{meaning: substituteOff}
 		}
 		return marker{meaning: unsupported}
 	}
 	if m := dbmateMarker.FindStringSubmatch(line); m != nil {
 		if strings.EqualFold(m[1], "down") {
-			return marker{down, upDownTool, false}
+			return marker{down, dbmateTool, false}
 		}
-		return marker{up, upDownTool, strings.Contains(m[2], "transaction:false")}
+		return marker{up, dbmateTool, strings.Contains(m[2], "transaction:false")}
 	}
 	switch {
 	case line == ternSeparator:
@@ -97,6 +105,7 @@ type sectioner struct {
 	start, startLine int     // of the current part: its offset, and the lines before it
 	direction        meaning // nothing, up or down
 	blockLine        int     // of the open StatementBegin
+	substituting     bool    // goose would replace $NAME with a variable of the environment
 }
 
 // cut fills s.parts from text, and notes what the markers say of the file.
@@ -109,6 +118,11 @@ func (s *script) cut(syntax sqlscript.Syntax, text string) error {
 		m := parseMarker(trimmed)
 		if cause := c.obey(m, offset, offset+len(line), number); cause != "" {
 			return refusal("%s:%d: %.60q %s", s.name, number, trimmed, cause)
+		}
+		if c.substituting && c.direction != down && !strings.HasPrefix(trimmed, "--") {
+			if _, cause := s.values.missing(goosePlaceholder, "goose's variables", line); cause != "" {
+				return refusal("%s:%d: %s", s.name, number, cause)
+			}
 		}
 		offset += len(line)
 	}
@@ -127,6 +141,9 @@ func (c *sectioner) obey(m marker, start, end, number int) (cause string) {
 	}
 	switch m.meaning {
 	case nothing:
+		return ""
+	case substituteOn, substituteOff:
+		c.substituting = m.meaning == substituteOn
 		return ""
 	case foreignDown:
 		c.foreignLines = append(c.foreignLines, number)
@@ -158,10 +175,10 @@ func (c *sectioner) obey(m marker, start, end, number int) (cause string) {
 
 func (c *sectioner) endPart(end, next, nextLine int) {
 	if c.direction != down {
-		part := sqlscript.Script{Syntax: c.syntax, Text: c.text[c.start:end], Offset: c.startLine}
+		part := sqlscript.Script{Syntax: c.syntax, Text: c.text[c.start:end], Offset: c.startLine, Switches: true}
 		if c.blockLine > 0 {
 			part.Form = sqlscript.Whole
-		} else if c.tool == gooseTool {
+		} else if c.tool == gooseTool || c.tool == sqlMigrateTool {
 			part.Form = sqlscript.Semicolons
 		}
 		c.parts = append(c.parts, part)

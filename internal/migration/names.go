@@ -20,24 +20,13 @@ const (
 	undo                   // never applied
 )
 
-// A tool is the family of migration tools that a file was written for.
-type tool int
-
-const (
-	unknownTool tool = iota
-	upDownTool       // golang-migrate, Prisma, Diesel, dbmate: a file is a transaction
-	gooseTool        // and sql-migrate: the same, and they split at semicolons
-	flywayTool
-	ternTool
-)
-
 // A name is a parsed path of a .sql file.
 type name struct {
 	path    string
 	folder  string // the migrations folder that it belongs to
 	label   string // the file's name, or its own folder's, without extensions
 	role    role
-	tool    tool
+	tool    tool // that names its files so
 	version version
 }
 
@@ -63,7 +52,6 @@ func (v version) compare(w version) int {
 
 var (
 	flywayName = regexp.MustCompile(`^([VUB])(\d+(?:[._]\d+)*)(?:__|$)`)
-	dieselDate = regexp.MustCompile(`^\d{4}-\d\d-\d\d-\d{6}`)
 	// The second branch is for 1-2fa, whose version is 1.
 	numbered = regexp.MustCompile(`^(?:(\d+(?:[.-]\d+)+)(?:[^0-9A-Za-z]|$)|(\d+))`)
 )
@@ -74,14 +62,14 @@ func parseName(file string) name {
 	n := name{path: file, folder: path.Dir(file), label: strings.TrimSuffix(path.Base(file), path.Ext(file)), role: unordered}
 	direction := strings.ToLower(n.label)
 	if direction == "up" || direction == "down" || direction == "migration" {
-		n.tool, n.label, n.folder = upDownTool, path.Base(n.folder), path.Dir(n.folder)
+		n.tool, n.label, n.folder = dieselTool, path.Base(n.folder), path.Dir(n.folder)
+		if direction == "migration" {
+			n.tool = prismaTool
+		}
 	} else if direction = strings.TrimPrefix(path.Ext(direction), "."); direction == "up" || direction == "down" {
-		n.tool, n.label = upDownTool, strings.TrimSuffix(n.label, path.Ext(n.label))
+		n.tool, n.label = golangMigrateTool, strings.TrimSuffix(n.label, path.Ext(n.label))
 	}
 	label := n.label
-	if dieselDate.MatchString(label) {
-		label = strings.Replace(label, "-", "", 3)
-	}
 	if direction == "down" {
 		n.role = undo
 	} else if m := numbered.FindStringSubmatch(label); m != nil {
@@ -95,7 +83,7 @@ func parseName(file string) name {
 	return n
 }
 
-// compare orders the files that are applied. Equal ones have no order.
+// compare orders files by role and version. Equal ones have no order.
 func (n name) compare(m name) int {
 	if n.role == repeatable && m.role == repeatable {
 		// Flyway orders them by description, in which an underscore is a space.
@@ -106,7 +94,7 @@ func (n name) compare(m name) int {
 
 // codeExtensions are those of migrations that only their own tool can run.
 var codeExtensions = []string{
-	".go", ".java", ".kt", ".py", ".rb", ".js", ".ts", ".rs", ".php", ".cs", ".sh", ".ps1",
+	".go", ".java", ".kt", ".scala", ".groovy", ".class", ".py", ".rb", ".js", ".ts", ".rs", ".php", ".cs", ".sh", ".ps1",
 	".fizz", ".tmpl", ".tpl", ".psql", ".pgsql", ".gz", ".xz", ".zst",
 }
 

@@ -25,7 +25,7 @@ import (
 
 // keyVersion changes whenever the same input could give another database than
 // before, so that no older template is taken for it.
-const keyVersion = "2"
+const keyVersion = "3"
 
 // Scope is how widely a template may be shared. A greater one is narrower.
 type Scope int
@@ -54,9 +54,15 @@ type Plan struct {
 type step struct {
 	key   string
 	scope Scope
-	files []file
-	name  string // of the code, for errors
-	code  func(context.Context, *database.Handle) error
+
+	files    []file
+	values   substitutions
+	isFolder bool      // it is a Files, and not a SQL
+	tool     tool      // of the folder
+	table    tableName // the tool's version table, if it has one
+
+	name string // of the code, for errors
+	code func(context.Context, *database.Handle) error
 }
 
 // Empty reports whether there is nothing to apply.
@@ -120,7 +126,11 @@ func SQL(script string) Schema {
 		if len(script) > maxBytes {
 			return nil, fmt.Errorf("schema.SQL: %w", errTooLarge)
 		}
-		return newPlan(step{key: digest("sql", script), files: []file{{name: "schema.SQL", content: script}}}), nil
+		text, err := decode(script)
+		if err != nil {
+			return nil, fmt.Errorf("schema.SQL: %w", err)
+		}
+		return newPlan(step{key: digest("sql", text), files: []file{{name: "schema.SQL", text: text}}}), nil
 	})
 }
 

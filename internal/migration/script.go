@@ -2,15 +2,10 @@ package migration
 
 import (
 	"errors"
-	"fmt"
 	"iter"
 	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/zukhruf-testing/zukhruf/internal/sqlscript"
 )
@@ -18,6 +13,8 @@ import (
 // A script is a file's up direction, known to hold nothing that is refused.
 type script struct {
 	file
+	values       substitutions
+	dumped       *dumpedDatabase // shared by all the scripts of a plan
 	parts        []sqlscript.Script
 	foreignLines []int // of the foreignDown markers that survey has yet to pass
 
@@ -25,43 +22,21 @@ type script struct {
 	needTransaction bool // one of them means nothing outside a transaction
 	mayBegin        bool // one of SQL Server's batches mentions a transaction
 	endsSession     bool // its settings are not to reach the next file
-}
-
-// decode returns a file's text as a file with no byte-order mark and Unix line
-// ends would have it. In a file that has such line ends already, a carriage
-// return is data. So are bytes that are not UTF-8: dumps hold them.
-func decode(content string) (string, error) {
-	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), content)
-	switch lines := strings.Count(text, "\n"); {
-	case lines == 0:
-		text = strings.ReplaceAll(text, "\r", "\n")
-	case lines == strings.Count(text, "\r\n"):
-		text = strings.ReplaceAll(text, "\r\n", "\n")
-	}
-	return text, err
+	dropsTable      bool
+	tableUse        tableUse
+	rawLines        map[int]bool // where an INSERT starts that has bytes which are not UTF-8
 }
 
 // scripts parses a step's files, so that a refusal comes before any statement runs.
-func (s step) scripts(syntax sqlscript.Syntax) ([]script, error) {
+func (s step) scripts(syntax sqlscript.Syntax, dumped *dumpedDatabase) ([]script, error) {
 	scripts := make([]script, len(s.files))
-	tern := false
+	charset, tableUseOf := &clientCharset{saved: map[string]bool{}}, tableUseFinder(s.table.table)
 	for i, f := range s.files {
-		scripts[i].file = f
-		text, err := decode(f.content)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", f.name, err)
-		}
-		if err := scripts[i].cut(syntax, text); err != nil {
+		scripts[i] = script{file: f, values: s.values, dumped: dumped, rawLines: map[int]bool{}}
+		if err := scripts[i].cut(syntax, s.values.apply(f.text)); err != nil {
 			return nil, err
 		}
-		tern = tern || scripts[i].tool == ternTool
-	}
-	for i := range scripts {
-		// A migration of tern's that cannot be undone has no marker.
-		if tern && scripts[i].tool == unknownTool {
-			scripts[i].tool = ternTool
-		}
-		if err := scripts[i].survey(syntax); err != nil {
+		if err := scripts[i].survey(syntax, charset, tableUseOf); err != nil {
 			return nil, err
 		}
 	}
@@ -74,14 +49,18 @@ type statement struct {
 	block bool
 }
 
-func (s *script) statements() iter.Seq2[statement, error] {
+// lineOf returns the file's line for an offset in the statement.
+func (st statement) lineOf(offset int) int { return st.Line + strings.Count(st.SQL[:offset], "\n") }
+
+// written yields the script's statements as they are in the file.
+func (s *script) written() iter.Seq2[statement, error] {
 	return func(yield func(statement, error) bool) {
 		for _, part := range s.parts {
 			for st, err := range part.Statements() {
 				if refused, ok := errors.AsType[*sqlscript.Error](err); ok {
 					err = refusal("%s:%d: %s", s.name, refused.Line, refused.Cause)
 				}
-				if !yield(statement{st, part.Form == sqlscript.Whole}, err) || err != nil {
+				if !yield(statement{Statement: st, block: part.Form == sqlscript.Whole}, err) || err != nil {
 					return
 				}
 			}
@@ -89,29 +68,56 @@ func (s *script) statements() iter.Seq2[statement, error] {
 	}
 }
 
-var (
-	placeholder = regexp.MustCompile(`\$\{[\w:.-]+\}`)
-	// Flyway restores these after each migration.
-	schemaSetting = regexp.MustCompile(`(?i)^SET\s+(?:SESSION\s+)?(?:search_path|SCHEMA|ROLE)\b`)
-)
+// statements yields them as they are to run on the test's database. One whose
+// SwitchesTo is set is not for the server.
+func (s *script) statements(syntax sqlscript.Syntax) iter.Seq2[statement, error] {
+	return func(yield func(statement, error) bool) {
+		for st, err := range s.written() {
+			if err == nil && st.SwitchesTo == "" {
+				if st.SQL = s.dumped.retarget(syntax, st.SQL); st.SQL == "" {
+					continue
+				}
+			}
+			if !yield(st, err) {
+				return
+			}
+		}
+	}
+}
+
+// Flyway restores these after each migration.
+var schemaSetting = regexp.MustCompile(`(?i)^SET\s+(?:SESSION\s+)?(?:search_path|SCHEMA|ROLE)\b`)
 
 // dumpPreamble is in all of pg_dump's output. It is written for a session of
 // its own, in which no name resolves without its schema.
 const dumpPreamble = "SELECT pg_catalog.set_config('search_path', '', false)"
 
-func (s *script) survey(syntax sqlscript.Syntax) error {
-	for st, err := range s.statements() {
+// survey reads the script's statements, to refuse those that could be misread
+// and to learn how to run the rest.
+func (s *script) survey(syntax sqlscript.Syntax, charset *clientCharset, tableUseOf func(sql string) tableUse) error {
+	for st, err := range s.written() {
 		if err != nil {
 			return err
 		}
-		if at, cause := s.misreading(syntax, st.SQL); cause != "" {
-			return refusal("%s:%d: %s", s.name, st.Line+strings.Count(st.SQL[:at], "\n"), cause)
+		verb := verbOf(syntax, st.SQL)
+		at, cause := s.missingValue(st.SQL)
+		if cause == "" {
+			at, cause = s.misencoded(syntax, charset, verb, st)
+		}
+		if cause == "" {
+			cause = s.dumped.see(syntax, st)
+		}
+		if cause != "" {
+			return refusal("%s:%d: %s", s.name, st.lineOf(at), cause)
 		}
 		if err := s.passForeignMarkers(syntax, st); err != nil {
 			return err
 		}
 		s.count++
-		verb := verbOf(syntax, st.SQL)
+		if s.tableUse == unmentioned {
+			s.tableUse = tableUseOf(st.SQL)
+		}
+		s.dropsTable = s.dropsTable || verb == "DROP" && strings.HasPrefix(opening(syntax, st.SQL), "DROP TABLE ")
 		s.needTransaction = s.needTransaction || needsTransaction(syntax, verb, st.SQL)
 		s.mayBegin = s.mayBegin || syntax == sqlscript.SQLServer && mentionsTransaction(st.SQL)
 		s.endsSession = s.endsSession || st.SQL == dumpPreamble ||
@@ -150,30 +156,15 @@ func (s *script) passForeignMarkers(syntax sqlscript.Syntax, st statement) error
 	return nil
 }
 
-// misreading finds what would reach the database with another meaning than the
-// file's own tool gives it, and returns its offset.
-func (s *script) misreading(syntax sqlscript.Syntax, sql string) (at int, cause string) {
-	if at := strings.Index(sql, "{{"); at >= 0 && s.tool == ternTool {
-		return at, "tern's {{ templates }} are not supported"
+// missingValue finds a placeholder that the file's own tool would replace, and
+// returns its offset.
+func (s *script) missingValue(sql string) (at int, cause string) {
+	switch s.tool {
+	case ternTool:
+		return s.values.missing(ternPlaceholder, "tern's templates", sql)
+	case flywayTool:
+		return s.values.missing(flywayPlaceholder, "Flyway's placeholders", sql)
+	default:
+		return 0, ""
 	}
-	if s.tool == flywayTool {
-		if span := placeholder.FindStringIndex(sql); span != nil {
-			return span[0], fmt.Sprintf("Flyway's placeholders, such as %.40s, are not supported", sql[span[0]:span[1]])
-		}
-	}
-	if syntax == sqlscript.MySQL || syntax == sqlscript.ClickHouse {
-		return 0, "" // their strings can hold any bytes
-	}
-	if at := strings.IndexByte(sql, 0); at >= 0 {
-		return at, "there is a NUL byte: save the file as UTF-8, or as UTF-16 with a byte-order mark"
-	}
-	// Postgres checks the encoding itself, and a dump can name another one.
-	if syntax != sqlscript.Postgres && !utf8.ValidString(sql) {
-		for at, r := range sql {
-			if r == utf8.RuneError {
-				return at, "the text is not UTF-8: save the file as UTF-8, or as UTF-16 with a byte-order mark"
-			}
-		}
-	}
-	return 0, ""
 }

@@ -44,14 +44,54 @@ func (s *session) hangUp() {
 	}
 }
 
-func (s *session) run(ctx context.Context, script *script) (err error) {
+// connect starts a session, unless one is open.
+func (s *session) connect(ctx context.Context) (err error) {
+	if s.conn != nil {
+		return nil
+	}
+	if s.conn, err = s.db.Conn(ctx); err == nil && s.ForeignKeysOff {
+		_, err = s.conn.ExecContext(ctx, "PRAGMA foreign_keys = OFF")
+	}
+	if err != nil {
+		return fmt.Errorf("connecting to apply the schema: %w", withCause(ctx, err))
+	}
+	return nil
+}
+
+// column returns the values of a query's one column.
+func (s *session) column(ctx context.Context, query string) (values []string, err error) {
+	if err := s.connect(ctx); err != nil {
+		return nil, err
+	}
+	rows, err := s.conn.QueryContext(ctx, query)
+	if err != nil {
+		return nil, withCause(ctx, err)
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var value sql.NullString
+		if err := rows.Scan(&value); err != nil {
+			return nil, err
+		}
+		values = append(values, value.String)
+	}
+	return values, rows.Err()
+}
+
+// runOwn runs statements of this package's own as one file of the given name.
+func (s *session) runOwn(ctx context.Context, name string, statements []string) error {
+	return s.run(ctx, &script{
+		file: file{name: name}, count: len(statements), dumped: &dumpedDatabase{},
+		parts: []sqlscript.Script{{Syntax: s.Syntax, Text: strings.Join(statements, ";\n"), Form: sqlscript.Semicolons}},
+	})
+}
+
+func (s *session) run(ctx context.Context, script *script) error {
 	if script.count == 0 {
 		return nil
 	}
-	if s.conn == nil {
-		if s.conn, err = s.db.Conn(ctx); err != nil {
-			return fmt.Errorf("connecting to apply %s: %w", script.name, withCause(ctx, err))
-		}
+	if err := s.connect(ctx); err != nil {
+		return err
 	}
 	s.file = script.name
 	save, restore := script.restoration(s.Syntax)
@@ -60,10 +100,13 @@ func (s *session) run(ctx context.Context, script *script) (err error) {
 			return fmt.Errorf("reading the session's settings before %s: %w", script.name, withCause(ctx, err))
 		}
 	}
-	policy := script.policy(s.Syntax)
-	for st, err := range script.statements() {
-		if err == nil {
-			err = s.take(ctx, st, policy)
+	for st, err := range script.statements(s.Syntax) {
+		switch {
+		case err != nil:
+		case st.SwitchesTo == "":
+			err = s.take(ctx, script, st)
+		case s.Syntax == sqlscript.Postgres:
+			err = s.reconnect(ctx, script)
 		}
 		if err != nil {
 			return err
@@ -82,13 +125,26 @@ func (s *session) run(ctx context.Context, script *script) (err error) {
 	return nil
 }
 
-func (s *session) take(ctx context.Context, st statement, policy policy) error {
-	verb := verbOf(s.Syntax, st.SQL)
+// reconnect does what is left of psql's \connect: it starts a new session.
+func (s *session) reconnect(ctx context.Context, script *script) error {
+	if err := s.finish(ctx, script); err != nil {
+		return err
+	}
+	s.hangUp()
+	return s.connect(ctx)
+}
+
+func (s *session) take(ctx context.Context, script *script, st statement) error {
+	verb, policy := verbOf(s.Syntax, st.SQL), script.policy(s.Syntax)
 	var effect effect
 	if st.block {
 		effect = effectOfBlock(s.Syntax, st.SQL)
 	} else {
 		effect = effectOf(s.Syntax, verb, st.SQL)
+	}
+	if s.ForeignKeysOff && script.tool.wrapsPragmas() && verb == "PRAGMA" && foreignKeysPragma.MatchString(opening(s.Syntax, st.SQL)) {
+		// Were it to take effect, one file's PRAGMA foreign_keys = ON would make a later file's rebuild lose rows.
+		effect = other
 	}
 	wrapped := policy == perFile && effect != standsAlone && effect != begins ||
 		policy == perRun && (effect == changesRows || effect == ends)
@@ -104,7 +160,8 @@ func (s *session) take(ctx context.Context, st statement, policy policy) error {
 		}
 		s.owner = us
 	}
-	batched := verb == "INSERT" && !st.block && s.owner != nobody
+	raw := script.rawLines[st.Line] && effect == changesRows
+	batched := verb == "INSERT" && !st.block && !raw && s.owner != nobody
 	if !batched || s.batchSize+len(st.SQL) > batchBytes {
 		if err := s.flush(ctx); err != nil {
 			return err
@@ -118,6 +175,9 @@ func (s *session) take(ctx context.Context, st statement, policy policy) error {
 	}
 	if st.Copy {
 		return s.failure(ctx, st, s.Copy(ctx, s.conn, st.SQL, st.Rows))
+	}
+	if raw {
+		return s.insertRaw(ctx, st)
 	}
 	s.batch = append(s.batch, st)
 	s.batchSize += len(st.SQL)

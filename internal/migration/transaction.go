@@ -80,8 +80,9 @@ var (
 	// A new enum value is here because it cannot be used before its commit.
 	aloneInPostgres = regexp.MustCompile(`^(?:(?:CREATE (?:UNIQUE )?INDEX|DROP INDEX|ALTER TABLE .*DETACH PARTITION(?: \S+)*) CONCURRENTLY|` +
 		`REINDEX|VACUUM|CLUSTER|DISCARD ALL|ALTER SYSTEM|(?:CREATE|ALTER|DROP) (?:DATABASE|TABLESPACE|SUBSCRIPTION)|ALTER TYPE .*ADD VALUE) `)
-	aloneInSQLite = regexp.MustCompile(`^(?:VACUUM|ATTACH|DETACH|PRAGMA (?:\w+ )?(?:FOREIGN_KEYS|JOURNAL_MODE|SYNCHRONOUS|TEMP_STORE|WAL_CHECKPOINT|AUTO_VACUUM|PAGE_SIZE)) `)
-	commitInBody  = regexp.MustCompile(`(?i)\bCOMMIT\s*;`)
+	aloneInSQLite     = regexp.MustCompile(`^(?:VACUUM|ATTACH|DETACH|PRAGMA (?:\w+ )?(?:FOREIGN_KEYS|JOURNAL_MODE|SYNCHRONOUS|TEMP_STORE|WAL_CHECKPOINT|AUTO_VACUUM|PAGE_SIZE)) `)
+	foreignKeysPragma = regexp.MustCompile(`^PRAGMA (?:\w+ )?FOREIGN_KEYS `)
+	commitInBody      = regexp.MustCompile(`(?i)\bCOMMIT\s*;`)
 
 	onlyInTransaction = regexp.MustCompile(`^(?:SET (?:LOCAL|CONSTRAINTS|TRANSACTION)|LOCK|SAVEPOINT|DECLARE) `)
 	untilCommit       = regexp.MustCompile(`(?i)\bON\s+COMMIT\s+(?:DROP|DELETE)\b`)

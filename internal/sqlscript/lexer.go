@@ -12,7 +12,7 @@ const (
 	word           // a keyword, a bare name or a number
 	quoted         // a string or a quoted name
 	symbol         // any other single byte
-	delimiter      // what MySQL's DELIMITER has set
+	delimiter      // what MySQL's DELIMITER has set, or Drizzle's breakpoint
 	version        // the /*!80000 or */ around MySQL's conditional code
 	unclosed       // a quote or comment that runs to the end of the script
 )
@@ -106,6 +106,10 @@ func (l *lexer) atDelimiter(s string) bool {
 	return l.delimiter != "" && strings.HasPrefix(s, l.delimiter)
 }
 
+// breakpoint ends a statement in the files that Drizzle generates, with or
+// without a semicolon.
+const breakpoint = "--> statement-breakpoint"
+
 // sandboxMark opens MariaDB's dumps. It is for the client, and has no delimiter.
 const sandboxMark = `999999\-`
 
@@ -113,7 +117,7 @@ const sandboxMark = `999999\-`
 // and -1 if it never ends.
 func (l *lexer) comment(s string) int {
 	switch {
-	case l.atDelimiter(s):
+	case l.atDelimiter(s), strings.HasPrefix(s, breakpoint):
 		return 0
 	case strings.HasPrefix(s, "--"):
 		// To MySQL, 1--1 is a subtraction.
@@ -162,6 +166,8 @@ func (l *lexer) measure(s string) (kind, int) {
 	switch c := s[0]; {
 	case l.atDelimiter(s):
 		return delimiter, len(l.delimiter)
+	case c == '-' && strings.HasPrefix(s, breakpoint):
+		return delimiter, len(breakpoint)
 	case c == '\'', c == '"':
 		return quoted, quotedLength(s, 1, c, l.backslashes && (c == '\'' || l.syntax != Postgres))
 	case c == '`' && l.backticks:

@@ -26,13 +26,18 @@ type Script struct {
 	Text   string
 	Form   Form
 	Offset int // how many lines precede Text in its file
+
+	// Switches makes a plain USE or \connect a statement with SwitchesTo set, on
+	// Postgres, MySQL and ClickHouse. It does not apply to the form Whole.
+	Switches bool
 }
 
 // Statements yields the script's statements, and ends at the first error, which
-// is an [*Error]. A statement that switches database is one.
+// is an [*Error]. A statement that switches database is one, unless s.Switches
+// allows it.
 func (s Script) Statements() iter.Seq2[Statement, error] {
 	return func(yield func(Statement, error) bool) {
-		p := splitter{lexer: newLexer(s.Syntax, s.Text), form: s.Form, line: s.Offset + 1}
+		p := splitter{lexer: newLexer(s.Syntax, s.Text), form: s.Form, switches: s.Switches && s.Form != Whole, line: s.Offset + 1}
 		next := p.statement
 		if s.Form == Whole {
 			next = p.whole
@@ -57,9 +62,10 @@ func (s Script) Statements() iter.Seq2[Statement, error] {
 
 type splitter struct {
 	lexer
-	form   Form
-	start  int // of the last statement
-	repeat int // the count after the last batch's GO
+	form     Form
+	switches bool
+	start    int // of the last statement
+	repeat   int // the count after the last batch's GO
 
 	line, counted int // the line that the offset counted is on
 }
@@ -84,6 +90,11 @@ func (p *splitter) statement() (Statement, error) {
 	for {
 		t := p.next()
 		started := end > 0
+		if p.switches && !started {
+			if s, ok := p.takeSwitch(t); ok {
+				return s, nil
+			}
+		}
 		act, err := p.judge(t, &b, started)
 		if err != nil {
 			return Statement{}, err

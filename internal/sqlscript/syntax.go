@@ -49,6 +49,9 @@ type Statement struct {
 	// Copy is set for Postgres's COPY … FROM stdin, whose data is Rows.
 	Copy bool
 	Rows string
+
+	// SwitchesTo is the database that a USE or a \connect names. See [Script.Switches].
+	SwitchesTo string
 }
 
 // Error is a script that cannot be split, or that asks for what only an

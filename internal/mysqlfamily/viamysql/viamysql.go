@@ -21,6 +21,14 @@ import (
 // DSN need not allow multiple statements.
 var Dialect = migration.Dialect{Syntax: sqlscript.MySQL, Open: open, Exec: exec, ErrorLine: errorLine}
 
+// databaseCollation is the collation that strings and variables get in a script.
+// The driver's own, utf8mb4_general_ci, cannot be compared with the columns of
+// a database that has another.
+const databaseCollation = "IF(@@character_set_database = 'utf8mb4', @@collation_database, COLLATION(CONVERT('' USING utf8mb4)))"
+
+// namesEncoding matches a DSN whose user has chosen for themselves.
+var namesEncoding = regexp.MustCompile(`[?&](?:charset|collation|collation_connection)=[^/]*$`)
+
 func open(h *database.Handle) (*sql.DB, error) {
 	config, err := mysql.ParseDSN(h.DSN)
 	if err != nil {
@@ -28,6 +36,12 @@ func open(h *database.Handle) (*sql.DB, error) {
 	}
 	config.MultiStatements = true
 	config.Logger = &mysql.NopLogger{}
+	if !namesEncoding.MatchString(h.DSN) {
+		if config.Params == nil {
+			config.Params = map[string]string{}
+		}
+		config.Params["collation_connection"] = databaseCollation
+	}
 	connector, err := mysql.NewConnector(config)
 	if err != nil {
 		return nil, err
