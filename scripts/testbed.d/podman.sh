@@ -35,8 +35,10 @@ start_podman() {
 	fi
 	await podman podman_api version
 
+	# The two give an image different ids, so its layers are compared.
+	local layers=(image inspect --format '{{.RootFS.Layers}}')
 	for tag in "${image_tags[@]}"; do
-		[[ $(engine image inspect --format '{{.Id}}' "$tag") == $(podman_api image inspect --format '{{.Id}}' "$tag" 2>/dev/null) ]] ||
+		[[ $(engine "${layers[@]}" "$tag") == "$(podman_api "${layers[@]}" "$tag" 2>/dev/null)" ]] ||
 			engine save "$tag" | podman_api load --quiet >/dev/null
 	done
 }
