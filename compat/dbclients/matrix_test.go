@@ -3,6 +3,7 @@
 package dbclients_test
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -36,16 +37,32 @@ func orderScript(name string) string {
 	return fmt.Sprintf("%s; INSERT INTO orders SELECT '%s', name, CURRENT_USER FROM products;", selectProduct, name)
 }
 
-// A matrix is one server image with the clients to try on it.
+// defaultImage leaves the choice of image to the dialect.
+const defaultImage = ""
+
+// An acquisition is a dialect's New or Start.
+type acquisition func(t testing.TB, image string, s schema.Schema) *database.Handle
+
+// A matrix is one dialect, with the images and clients to try.
 type matrix struct {
-	shared, dedicated func(testing.TB, schema.Schema) *database.Handle // the dialect's New and Start
-	createRole        string                                           // SQL with the verbs %[1]s for a name and %[2]s for a password
+	images            []string
+	shared, dedicated acquisition
+	createRole        string // SQL with the verbs %[1]s for a name and %[2]s for a password
 	clients           map[string]client
 }
 
-// run tries each client against New, Start and As. It uses two servers: one
-// shared and one dedicated.
 func (m matrix) run(t *testing.T) {
+	for _, image := range m.images {
+		t.Run(cmp.Or(image, "default"), func(t *testing.T) {
+			t.Parallel()
+			m.runOn(t, image)
+		})
+	}
+}
+
+// runOn tries each client against New, Start and As. It uses two servers: one
+// shared and one dedicated.
+func (m matrix) runOn(t *testing.T, image string) {
 	// Each client has a role of its own. MySQL authenticates an account's first
 	// login in another way than later ones, and every client must manage the first.
 	script := tables
@@ -56,20 +73,20 @@ func (m matrix) run(t *testing.T) {
 
 	t.Run("New", func(t *testing.T) {
 		m.forEachClient(t, func(t *testing.T, name string) {
-			db := m.shared(t, shop)
+			db := m.shared(t, image, shop)
 			m.clients[name](t, db, name)
 			wantOrder(t, db, name, db.User)
 		})
 	})
 	t.Run("Start", func(t *testing.T) {
-		db := m.dedicated(t, shop)
+		db := m.dedicated(t, image, shop)
 		m.forEachClient(t, func(t *testing.T, name string) {
 			m.clients[name](t, db, name)
 			wantOrder(t, db, name, db.User)
 		})
 	})
 	t.Run("As", func(t *testing.T) {
-		db := m.shared(t, shop)
+		db := m.shared(t, image, shop)
 		m.forEachClient(t, func(t *testing.T, name string) {
 			m.clients[name](t, db.As(roleOf(name), rolePassword), name)
 			wantOrder(t, db, name, roleOf(name))

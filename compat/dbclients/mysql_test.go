@@ -30,11 +30,12 @@ func TestMySQLClientsLogInReadAndWrite(t *testing.T) {
 	clients["JDBC"] = withKeyRetrieval(clients["JDBC"])
 	clients["mysql2"] = withKeyRetrieval(clients["mysql2"])
 	matrix{
-		shared: func(t testing.TB, s schema.Schema) *database.Handle {
-			return mysql.New(t, mysql.Options{Schema: s})
+		images: []string{defaultImage, "mysql:8.4"},
+		shared: func(t testing.TB, image string, s schema.Schema) *database.Handle {
+			return mysql.New(t, mysql.Options{Image: image, Schema: s})
 		},
-		dedicated: func(t testing.TB, s schema.Schema) *database.Handle {
-			return mysql.Start(t, mysql.Options{Schema: s})
+		dedicated: func(t testing.TB, image string, s schema.Schema) *database.Handle {
+			return mysql.Start(t, mysql.Options{Image: image, Schema: s})
 		},
 		createRole: mysqlCreateRole,
 		clients:    clients,
@@ -58,11 +59,12 @@ func withKeyRetrieval(c client) client {
 func TestMariaDBClientsLogInReadAndWrite(t *testing.T) {
 	t.Parallel()
 	matrix{
-		shared: func(t testing.TB, s schema.Schema) *database.Handle {
-			return mariadb.New(t, mariadb.Options{Schema: s})
+		images: []string{defaultImage},
+		shared: func(t testing.TB, image string, s schema.Schema) *database.Handle {
+			return mariadb.New(t, mariadb.Options{Image: image, Schema: s})
 		},
-		dedicated: func(t testing.TB, s schema.Schema) *database.Handle {
-			return mariadb.Start(t, mariadb.Options{Schema: s})
+		dedicated: func(t testing.TB, image string, s schema.Schema) *database.Handle {
+			return mariadb.Start(t, mariadb.Options{Image: image, Schema: s})
 		},
 		createRole: mysqlCreateRole,
 		clients:    mysqlClients("mariadb"),

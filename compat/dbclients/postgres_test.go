@@ -21,11 +21,12 @@ const postgresInsert = "INSERT INTO orders VALUES ($1, $2, $3)"
 func TestPostgresClientsLogInReadAndWrite(t *testing.T) {
 	t.Parallel()
 	matrix{
-		shared: func(t testing.TB, s schema.Schema) *database.Handle {
-			return postgres.New(t, postgres.Options{Schema: s})
+		images: []string{defaultImage, "postgres:15"},
+		shared: func(t testing.TB, image string, s schema.Schema) *database.Handle {
+			return postgres.New(t, postgres.Options{Image: image, Schema: s})
 		},
-		dedicated: func(t testing.TB, s schema.Schema) *database.Handle {
-			return postgres.Start(t, postgres.Options{Schema: s})
+		dedicated: func(t testing.TB, image string, s schema.Schema) *database.Handle {
+			return postgres.Start(t, postgres.Options{Image: image, Schema: s})
 		},
 		// golang-migrate needs CREATE for its table of versions.
 		createRole: `
