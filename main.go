@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/zukhruf-testing/zukhruf/internal/crash"
 	"github.com/zukhruf-testing/zukhruf/internal/solo"
 )
 
@@ -31,7 +32,7 @@ func Main(m *testing.M, setup func(testing.TB)) (status int) {
 	if flag.Lookup("test.list").Value.String() != "" {
 		return m.Run()
 	}
-	o := solo.Options{Name: "TestMain", Output: os.Stdout, Verbose: testing.Verbose()}
+	o := solo.Options{Name: crash.PackageTest, Output: os.Stdout, Verbose: testing.Verbose()}
 	if timeout, _ := time.ParseDuration(flag.Lookup("test.timeout").Value.String()); timeout > 0 {
 		o.Deadline = time.Now().Add(timeout)
 	}

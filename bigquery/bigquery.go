@@ -23,6 +23,7 @@ import (
 	"google.golang.org/api/option"
 
 	"github.com/zukhruf-testing/zukhruf/internal/acquire"
+	"github.com/zukhruf-testing/zukhruf/internal/crash"
 )
 
 // Label is the key of a label that every dataset made here has. Its value is
@@ -107,6 +108,7 @@ func New(t testing.TB, o Options) *Handle {
 	h.cleanup = acquire.Once(h.delete)
 	what := "the BigQuery dataset " + project + ":" + h.Dataset.DatasetID
 
+	keepRequested := acquire.KeepRequested(t)
 	ctx, cancel := acquire.Context(t)
 	defer cancel()
 	if err := h.Dataset.Create(ctx, o.metadata()); err != nil {
@@ -116,9 +118,16 @@ func New(t testing.TB, o Options) *Handle {
 		}
 		t.Fatalf("creating %s: %v", what, errors.Join(err, context.Cause(ctx)))
 	}
+	kept := fmt.Sprintf("kept %s; remove it with: bq rm -r -d %s:%s", what, project, h.Dataset.DatasetID)
+	stopWatch := func() {}
+	if keepRequested {
+		// A crash leaves the dataset in any case, so only the message depends on this.
+		stopWatch, _ = crash.Watch(t.Name(), crash.Message(kept))
+	}
 	acquire.Cleanup(t, what, func(ctx context.Context) error {
-		if acquire.Keep(t) && !h.deleted.Load() {
-			t.Logf("kept %s; remove it with: bq rm -r -d %s:%s", what, project, h.Dataset.DatasetID)
+		stopWatch()
+		if !h.deleted.Load() && acquire.Keep(t) {
+			t.Log(kept)
 			return nil
 		}
 		return h.Cleanup(ctx)

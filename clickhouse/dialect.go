@@ -21,6 +21,8 @@ var (
 	reapScript string
 	//go:embed container/list.sh
 	listScript string
+	//go:embed container/keep.sh
+	keepScript string
 )
 
 // ClickHouse cannot copy a database, and rebuilding one costs what its
@@ -45,7 +47,8 @@ var dialect = &lease.Dialect{
 	Prepare:       prepare,
 
 	Connect:    connect,
-	Scripts:    inventory.Scripts{Reap: clientScript + reapScript, List: clientScript + listScript},
+	Scripts:    inventory.Scripts{Reap: clientScript + reapScript, List: clientScript + listScript, Keep: clientScript + keepScript},
+	Client:     `exec clickhouse-client --host 127.0.0.1 --user "$ZUKHRUF_USER" --password "$ZUKHRUF_PASSWORD" --database "$ZUKHRUF_DATABASE" --multiquery "$@"`,
 	ServerWide: serverWide,
 	Clash:      clash,
 }

@@ -3,6 +3,8 @@ package docker
 import (
 	"context"
 	"errors"
+	"fmt"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -22,6 +24,10 @@ type acquisition struct {
 	container *Container
 	// When the test joined a shared server, whose earlier output is other tests'.
 	since string
+
+	keepRequested bool
+	mu            sync.Mutex // a container may be restarted from any goroutine
+	watches       []func()   // each stops one thing that is to be done after a crash
 }
 
 // acquireFixture runs an acquisition's inner function and registers its
@@ -29,36 +35,50 @@ type acquisition struct {
 func acquireFixture[H any](t testing.TB, e *Engine, what string, inner func(context.Context, *acquisition) (H, error)) H {
 	t.Helper()
 	acquire.OutsideBubble(t)
+	keepRequested := acquire.KeepRequested(t)
 	r, err := run.Current()
 	if err != nil {
 		t.Fatal(err)
 	}
-	a := &acquisition{engine: e.inner(), run: r, test: t.Name(), report: func(status func() string) func() {
+	a := &acquisition{engine: e.inner(), run: r, test: t.Name(), keepRequested: keepRequested, report: func(status func() string) func() {
 		return acquire.Progress(t, status)
 	}}
 	ctx, cancel := acquire.Context(t)
 	defer cancel()
-	acquired := false
+	explained := false // the acquisition has failed with an error, which holds any output
 	// Registered first, so that it also runs if a readiness check panics or ends the test.
 	acquire.Cleanup(t, what, func(ctx context.Context) error {
 		t.Helper()
-		if acquired && t.Failed() && a.container != nil {
-			if tail := a.container.tail(ctx, a.since); tail != "" {
-				t.Logf("the last output of %s:\n%s", a.container.describe(), tail)
+		if !explained && a.container != nil && acquire.Failed(t) {
+			if output := a.container.lastOutput(ctx, a.since); output != "" {
+				t.Log(output)
 			}
 		}
-		if acquire.Keep(t) && a.owned.exists() {
-			t.Logf("kept %s %s%s; `zukhruf prune` removes it", a.owned.note.Kind, a.owned.name(), a.container.howToConnect())
+		if a.owned.exists() && acquire.Keep(t) {
+			t.Log(a.keptMessage())
+			a.stopWatching()
 			return errors.Join(a.owned.keep(), a.container.disconnect(ctx))
 		}
+		a.stopWatching()
 		return a.release(ctx)
 	})
 	handle, err := inner(ctx, a)
+	if err == nil {
+		err = a.watchForCrash()
+	}
 	if err != nil {
+		explained = true
 		t.Fatalf("%s: %v", what, a.engine.Explain(acquire.Explain(ctx, err)))
 	}
-	acquired = true
+	if a.container != nil && keepRequested {
+		a.container.restarted = a.watchForCrash // its ports may have changed
+	}
 	return handle
+}
+
+// keptMessage ends a line after the address, so that nothing sticks to it when it is copied.
+func (a *acquisition) keptMessage() string {
+	return fmt.Sprintf("kept %s %s%s\n`zukhruf prune` removes it", a.owned.note.Kind, a.owned.name(), a.container.howToConnect())
 }
 
 func (a *acquisition) release(ctx context.Context) error {

@@ -26,6 +26,8 @@ type Container struct {
 	mounts  mountTable
 	owned   *ownership // nil for a shared server
 	service *Service   // nil unless it publishes ports
+
+	restarted func() error // if set, Restart calls it last
 }
 
 // found makes the container with this id, which r describes, the acquisition's.
@@ -100,7 +102,7 @@ func (c *Container) howToConnect() string {
 	}
 	how := fmt.Sprintf(" (docker --host %s exec -it %.12s sh)", c.engine.Endpoint().Host, c.ID)
 	if c.service != nil && c.service.Port != 0 {
-		how += ", published at " + c.service.Addr() + c.engine.KeptAdvice(c.service.Port)
+		how += ", published at " + c.service.Addr() + engine.ForwardAdvice(c.engine.ForwardCommand(c.service.Port))
 	}
 	return how
 }
@@ -156,6 +158,9 @@ func (c *Container) Restart(ctx context.Context, grace time.Duration) error {
 	_, err := c.engine.API().ContainerRestart(ctx, c.ID, client.ContainerRestartOptions{Timeout: seconds(grace)})
 	if err == nil && c.service != nil {
 		err = errors.Join(c.service.Disconnect(ctx), c.service.await(ctx, c.watchRunning(ctx)))
+	}
+	if err == nil && c.restarted != nil {
+		err = c.restarted()
 	}
 	return c.failed("restarting", err)
 }

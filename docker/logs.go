@@ -41,3 +41,12 @@ func (c *Container) tail(ctx context.Context, since string) string {
 	_ = c.copyLogs(ctx, client.ContainerLogsOptions{Tail: strconv.Itoa(engine.TailLines), Since: since}, &tail, &tail)
 	return tail.String()
 }
+
+// lastOutput is the tail with a heading, for a failed test. It is empty if the tail is.
+func (c *Container) lastOutput(ctx context.Context, since string) string {
+	tail := c.tail(ctx, since)
+	if tail == "" {
+		return ""
+	}
+	return "the last output of " + c.describe() + ":\n" + tail
+}

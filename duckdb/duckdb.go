@@ -37,6 +37,7 @@ type Options struct {
 // connections and then the database.
 func New(t testing.TB, o Options) *database.Handle {
 	t.Helper()
+	keepRequested := acquire.KeepRequested(t)
 	ctx, cancel := acquire.Context(t)
 	defer cancel()
 	plan, err := migration.Schema(o.Schema).Plan()
@@ -47,7 +48,13 @@ func New(t testing.TB, o Options) *database.Handle {
 	if err != nil {
 		t.Fatalf("duckdb: %v", err)
 	}
-	acquire.Cleanup(t, "the DuckDB database", h.Cleanup)
+	acquire.Cleanup(t, "the DuckDB database", func(ctx context.Context) error {
+		t.Helper()
+		if keepRequested && acquire.Failed(t) {
+			t.Log("the DuckDB database was not kept: it is in this process's memory")
+		}
+		return h.Cleanup(ctx)
+	})
 	if err := plan.Apply(ctx, h, migration.Dialect{Syntax: sqlscript.DuckDB}); err != nil {
 		t.Fatalf("duckdb: applying the schema: %v", err)
 	}

@@ -29,6 +29,7 @@ var dialect = &lease.Dialect{
 	Connect:          connect,
 	Clones:           true,
 	Scripts:          scripts,
+	Client:           `PGUSER=$ZUKHRUF_USER PGPASSWORD=$ZUKHRUF_PASSWORD PGDATABASE=$ZUKHRUF_DATABASE exec psql "$@"`,
 	ServerWide:       func(statement string) bool { return !data.MatchString(statement) && serverWide.MatchString(statement) },
 	Clash:            clash,
 }

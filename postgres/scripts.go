@@ -24,6 +24,7 @@ SELECT to_regclass('zukhruf.ledger') IS NOT NULL AS found \gset
 
 // The server waits for a session in steps of 100 ms, so Reap polls for itself.
 var scripts = inventory.Scripts{
+	Keep: inLedger + "UPDATE zukhruf.ledger SET state = 'kept' WHERE run = :'run' AND name = :'spared' AND state = 'leased';\nSQL",
 	Reap: "export PINS=\"" + writable + ";" + pins + "\"\n" + inLedger + `SELECT set_config('zukhruf.run', :'run', false) AS run, set_config('zukhruf.spared', :'spared', false) AS spared \gset
 DO $$ BEGIN FOR attempt IN 1..2500 LOOP
 	PERFORM pg_stat_clear_snapshot();

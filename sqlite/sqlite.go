@@ -36,21 +36,32 @@ type Options struct {
 // the handle's pool and removes the file's directory, WAL files and all.
 func New(t testing.TB, o Options) *database.Handle {
 	t.Helper()
+	keepRequested := acquire.KeepRequested(t)
 	ctx, cancel := acquire.Context(t)
 	defer cancel()
 	h, dir, err := fresh(ctx, o)
 	if err != nil {
 		t.Fatalf("sqlite: %v", err)
 	}
-	path := h.Path
-	acquire.Cleanup(t, "the SQLite database "+path, func(ctx context.Context) error {
-		if acquire.Keep(t) && exists(path) {
-			t.Logf("kept the SQLite database: sqlite3 %q", path)
-			return errors.Join(handle.Close(h), dir.Keep())
+	kept := scratch.Database{Test: t.Name(), Path: h.Path, URL: h.URL, Client: []string{"sqlite3", h.Path}}
+	acquire.Cleanup(t, "the SQLite database "+kept.Path, func(ctx context.Context) error {
+		t.Helper()
+		if acquire.Failed(t) && exists(kept.Path) && acquire.Keep(t) {
+			t.Log(keptMessage(kept.Path))
+			return errors.Join(handle.Close(h), dir.Keep(kept))
 		}
 		return h.Cleanup(ctx)
 	})
+	if keepRequested {
+		if err := dir.KeepOnCrash(kept, keptMessage(kept.Path)); err != nil {
+			t.Fatalf("sqlite: %v", err)
+		}
+	}
 	return h
+}
+
+func keptMessage(path string) string {
+	return fmt.Sprintf("kept the SQLite database: sqlite3 %q\n`zukhruf prune` removes it", path)
 }
 
 func fresh(ctx context.Context, o Options) (*database.Handle, *scratch.Dir, error) {

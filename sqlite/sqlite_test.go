@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -204,6 +206,27 @@ func TestAFailedTestsDatabaseIsKeptOnRequest(t *testing.T) {
 	}, "kept the SQLite database: sqlite3 ")
 	t.Cleanup(func() { os.RemoveAll(filepath.Dir(path)) })
 	want(t, open(t, path), "SELECT text FROM notes", "seed")
+}
+
+func TestACrashKeepsOnlyTheDatabasesOfTestsThatItCutOff(t *testing.T) {
+	t.Parallel()
+	child := childtest.Command(t, func(t *testing.T) {
+		t.Run("passes", func(t *testing.T) { sqlite.New(t, notes) })
+		if err := sqlite.New(t, notes).Cleanup(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+		sqlite.New(t, notes)
+		go panic("as a timeout does")
+		select {}
+	})
+	root := t.TempDir()
+	child.Env = append(child.Env, "ZUKHRUF_TESTING_KEEP=failed", "TMPDIR="+root, "TMP="+root)
+	output := childtest.Fails(t, child, "kept the SQLite database: sqlite3 ")
+	kept, _ := filepath.Glob(filepath.Join(root, "*", "test.sqlite"))
+	if len(kept) != 1 || !strings.Contains(output, strconv.Quote(kept[0])) {
+		t.Fatalf("it left %q, and said:\n%s", kept, output)
+	}
+	want(t, open(t, kept[0]), "SELECT text FROM notes", "seed")
 }
 
 func TestAPassingTestPrintsNothing(t *testing.T) {

@@ -63,7 +63,10 @@ func newDialect(pick func(testing.TB, *docker.Engine, string) (string, error)) *
 		Scripts: inventory.Scripts{
 			Reap: assign("drop", dropSQL) + assign("unseal", unsealSQL) + clientScript + reapScript,
 			List: clientScript + listScript,
+			Keep: clientScript + `sql "UPDATE $ledger SET state = 'kept' WHERE run = '$1' AND name = '$2' AND state = 'leased'"`,
 		},
+		Client: `PATH=$PATH:/opt/mssql-tools18/bin:/opt/mssql-tools/bin
+SQLCMDPASSWORD=$ZUKHRUF_PASSWORD exec sqlcmd -S 127.0.0.1 -U "$ZUKHRUF_USER" -d "$ZUKHRUF_DATABASE" -C -I "$@"`,
 		ServerWide: serverWide.MatchString,
 		Clash:      func(err error) bool { return hasNumber(err, principalExists, databaseExists) },
 	}

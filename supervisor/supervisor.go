@@ -12,6 +12,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/zukhruf-testing/zukhruf/internal/acquire"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
 )
@@ -53,6 +54,9 @@ func supervise(goos string, args []string) (status int, err error) {
 	if goos == "windows" {
 		return 0, errors.New("Windows is not supported: a run is stopped as a process group, which Windows lacks. " + //nolint:staticcheck // a proper noun
 			"Use plain go test, where each test process has a watchdog")
+	}
+	if _, err := acquire.KeepSetting(); err != nil {
+		return 0, err
 	}
 	// From here on no signal but KILL may cut the cleanup short.
 	signals := make(chan os.Signal, 2)

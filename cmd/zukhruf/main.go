@@ -1,8 +1,9 @@
 // Command zukhruf shows and tidies what test fixtures keep on an engine.
 //
-//	zukhruf ps      shared servers, runs, kept fixtures and caches
-//	zukhruf prune   remove dead runs and kept fixtures, and more on request
-//	zukhruf doctor  which engine is used, and whether tests can reach its ports
+//	zukhruf ps       shared servers, runs, kept fixtures and caches
+//	zukhruf connect  open a kept database in its own client, such as psql
+//	zukhruf prune    remove dead runs and kept fixtures, and more on request
+//	zukhruf doctor   which engine is used, and whether tests can reach its ports
 package main
 
 import (

@@ -108,24 +108,6 @@ func TestTheNextRunClearsUpAfterAKilledReaper(t *testing.T) {
 	}
 }
 
-func TestAKeptFixtureOutlivesLaterRuns(t *testing.T) {
-	t.Parallel()
-	u := newUser(t, "SUBJECT_DATABASE=1")
-	p := u.hold(supervised("TestHold"), "ZUKHRUF_TESTING_KEEP=failed")
-	p.order("fail")
-	p.wait()
-	wantText(t, p.output.String(), "kept container", "docker --host", "zukhruf prune")
-	u.run(direct("TestOne"))
-	u.wantNoWatchdog()
-	p.wantWhole()
-
-	if status, output := u.run([]string{zukhrufCommand, "prune"}); status != 0 {
-		t.Errorf("prune failed:\n%s", output)
-	}
-	p.wantGone()
-	u.wantNoRecords()
-}
-
 func TestWhatAnotherAPILabelsIsReaped(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)

@@ -123,8 +123,8 @@ func (u *user) wantReaped(id string) {
 }
 
 // The ways to run one test of the subject.
-func direct(test string) []string {
-	return []string{subject, "-test.timeout=10m", "-test.run=^" + test + "$"}
+func direct(test string, flags ...string) []string {
+	return append([]string{subject, "-test.timeout=10m", "-test.run=^" + test + "$"}, flags...)
 }
 func plain(test string, flags ...string) []string {
 	return slices.Concat([]string{"go", "test", "-vet=off", "-tags=" + subjectTags, "-run=^" + test + "$"}, flags, []string{"./testdata/subject"})

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -191,6 +192,82 @@ func TestPsShowsServersRunsAndKeptFixtures(t *testing.T) {
 	if fmt.Sprint(got) != want || strings.Contains(text+data, "secret") {
 		t.Errorf("got  %v\nwant %s\n%s", got, want, data)
 	}
+}
+
+// server creates a shared server that a project has described, and returns its id.
+func (w world) server(name string) string {
+	labels := label.OfShared()
+	labels[label.Config], labels[label.Project], labels[label.Options], labels[label.Reason] = "f", "/the/shop", "Memory=5", "its schema\nmakes a role"
+	created, err := w.api.ContainerCreate(w.t.Context(), client.ContainerCreateOptions{Name: name, Config: &container.Config{Image: "busybox", Cmd: []string{"true"}, Labels: labels}})
+	ok(w.t, err)
+	return created.ID
+}
+
+func (w world) retire(id, name string) {
+	_, err := w.api.ContainerRename(w.t.Context(), id, client.ContainerRenameOptions{NewName: name + label.RetiredInfix + id[:12]})
+	ok(w.t, err)
+}
+
+func TestPsDescribesEachServerAndPruneRemovesAChosenOne(t *testing.T) {
+	w := newWorld(t)
+	chosen, used, unused := w.server("chosen"), w.server(""), w.server("")
+	w.retire(used, "used-server")
+	w.retire(unused, "idle-server")
+	text := command(t, "ps", 0)
+	for id, use := range map[string]string{chosen: "idle", used: "in use, retired", unused: "idle, retired"} {
+		if !regexp.MustCompile(id[:12] + ".*  " + use + "  .*\n  project: /the/shop\n  options: Memory=5\n  reason: its schema makes a role\n").MatchString(text) {
+			t.Errorf("server %.12s is not described, or not as %q:\n%s", id, use, text)
+		}
+	}
+
+	before := w.containers()
+	command(t, "prune -server "+used[:12], 1, "tests are using it (run "+liveRun+", in /a/project)")
+	command(t, "prune -server nothing", 1, `no shared server has an id that starts with "nothing"`)
+	command(t, "prune -server "+chosen+" -servers", 1, "goes with no flag but -dry-run")
+	command(t, "prune -server=", 2, "give one id")
+	command(t, "prune -dry-run -server "+chosen, 0, "would remove shared server "+chosen[:12])
+	command(t, "prune -server "+chosen[:8], 0, "removed shared server "+chosen[:12])
+	if want := slices.DeleteFunc(before, func(name string) bool { return name == "chosen" }); !slices.Equal(w.containers(), want) {
+		t.Errorf("it left %q, want %q", w.containers(), want)
+	}
+
+	// Among 17 ids, two start with the same hex digit.
+	for seen := map[string]bool{}; ; {
+		first := w.server("")[:1]
+		if seen[first] {
+			command(t, "prune -server "+first, 1, "give more of it")
+			break
+		}
+		seen[first] = true
+	}
+}
+
+func TestKeptDatabasesAreListedAndChosenByNameOrTest(t *testing.T) {
+	newWorld(t)
+	host := os.Getenv("DOCKER_HOST")
+	command(t, "connect", 1, "no database is kept")
+	kept := func(name, test string, age time.Duration) run.Note {
+		return run.Note{Stage: run.Kept, Kind: run.Database, Name: name, Test: test, Written: time.Now().Add(-age), Access: &run.Access{
+			URL: "db://" + name, Forward: "ssh -N " + name, Container: "gone", Client: []string{"client"},
+		}}
+	}
+	record(t, host, "00000000000000f1", 1, kept("earlier", "TestAgain", time.Hour), kept("left", "TestTwo", 0), kept("right", "TestTwo", 0))
+	record(t, host, "00000000000000f2", 1, kept("later", "TestAgain", time.Minute),
+		run.Note{Stage: run.Made, Kind: run.Database, Name: "interrupted"},
+		run.Note{Stage: run.Kept, Kind: run.Database, Name: "first-release", Test: "TestOld"})
+
+	text := command(t, "ps", 0, "first-release", "db://later (after running ssh -N later)\n")
+	text += command(t, "prune -dry-run", 0, "kept database later of TestAgain", "kept database first-release of TestOld")
+	if strings.Contains(text, "interrupted") {
+		t.Errorf("a database that was not kept is listed:\n%s", text)
+	}
+	command(t, "connect", 1, "name one of these", "earlier  TestAgain", "left  TestTwo")
+	command(t, "connect TestTwo", 1, "name one of these", "left  TestTwo", "right  TestTwo")
+	command(t, "connect TestNone", 1, `"TestNone" is neither`)
+	command(t, "connect TestOld", 1, "an earlier release kept")
+	command(t, "connect TestAgain", 1, "the newest of the 2", "the server of database later is not running")
+	command(t, "connect earlier", 1, "the server of database earlier is not running")
+	command(t, "connect earlier -c", 2, "put -- before")
 }
 
 func TestDoctorSaysWhichEngineAndWhatToDo(t *testing.T) {

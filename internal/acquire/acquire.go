@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"sync"
 	"testing"
 	"time"
@@ -14,10 +13,6 @@ import (
 
 // CleanupTimeout bounds one fixture's cleanup.
 const CleanupTimeout = time.Minute
-
-// KeepVariable names the variable that, set to "failed", keeps a failed
-// test's containers and databases.
-const KeepVariable = "ZUKHRUF_TESTING_KEEP"
 
 // ErrDeadline is the cause of a [Context] that the test's deadline ended.
 var ErrDeadline = errors.New("the test's deadline is near (see go test -timeout)")
@@ -107,12 +102,6 @@ func Once(cleanup func(context.Context) error) func(context.Context) error {
 		done = err == nil
 		return err
 	}
-}
-
-// Keep reports whether the test's fixtures are to outlive it. Call it from a
-// cleanup function.
-func Keep(t testing.TB) bool {
-	return t.Failed() && os.Getenv(KeepVariable) == "failed"
 }
 
 // Progress logs status once work has taken a second, and every five seconds

@@ -125,19 +125,6 @@ func TestOnceRepeatsOnlyUntilASuccess(t *testing.T) {
 	}
 }
 
-func TestOnlyAFailedTestIsKeptAndOnlyOnRequest(t *testing.T) {
-	for _, value := range []string{"", "failed"} {
-		t.Setenv(acquire.KeepVariable, value)
-		spytest.Run(t, func(spy testing.TB) {
-			passing := acquire.Keep(spy)
-			spy.Fail()
-			if failed := acquire.Keep(spy); passing || failed != (value == "failed") {
-				t.Errorf("with %q, passing is kept: %v, failed is kept: %v", value, passing, failed)
-			}
-		})
-	}
-}
-
 func TestProgressSpeaksAfterASecondThenEveryFiveUntilStopped(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {

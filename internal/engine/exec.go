@@ -23,20 +23,24 @@ type Command struct {
 	User, Dir      string
 	Stdin          io.Reader // nil: no input
 	Stdout, Stderr io.Writer // nil: discarded
+	// TerminalSize, if set, gives the command a terminal, all of whose output goes
+	// to Stdout. It is called repeatedly, and the terminal is resized to match.
+	TerminalSize func() (rows, columns uint)
 }
 
 // Exec starts c in a container. The caller must call wait, which copies all
 // the output and then returns the exit code. The engine cannot stop a command:
 // when ctx ends, wait returns and the command runs on.
 func (e *Engine) Exec(ctx context.Context, container string, c Command) (wait func() (int, error), err error) {
+	tty := c.TerminalSize != nil
 	created, err := e.api.ExecCreate(ctx, container, client.ExecCreateOptions{
-		Cmd: c.Args, Env: c.Env, User: c.User, WorkingDir: c.Dir,
+		Cmd: c.Args, Env: c.Env, User: c.User, WorkingDir: c.Dir, TTY: tty,
 		AttachStdin: c.Stdin != nil, AttachStdout: true, AttachStderr: true,
 	})
 	if err != nil {
 		return nil, err
 	}
-	stream, err := e.api.ExecAttach(ctx, created.ID, client.ExecAttachOptions{})
+	stream, err := e.api.ExecAttach(ctx, created.ID, client.ExecAttachOptions{TTY: tty})
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +49,12 @@ func (e *Engine) Exec(ctx context.Context, container string, c Command) (wait fu
 		go feed(&stream.HijackedResponse, c.Stdin, inputFailed)
 	}
 	return func() (int, error) {
-		if err := Drain(ctx, &stream.HijackedResponse, false, c.Stdout, c.Stderr); err != nil {
+		if tty {
+			running, ended := context.WithCancel(ctx)
+			defer ended()
+			go e.followSize(running, created.ID, c.TerminalSize)
+		}
+		if err := Drain(ctx, &stream.HijackedResponse, tty, c.Stdout, c.Stderr); err != nil {
 			return -1, err
 		}
 		select {
@@ -55,6 +64,20 @@ func (e *Engine) Exec(ctx context.Context, container string, c Command) (wait fu
 			return e.exitCode(ctx, created.ID)
 		}
 	}, nil
+}
+
+// followSize polls, since Windows has no signal for a window that was resized.
+func (e *Engine) followSize(ctx context.Context, exec string, size func() (rows, columns uint)) {
+	var set client.ExecResizeOptions
+	for ; ctx.Err() == nil; time.Sleep(200 * time.Millisecond) {
+		var want client.ExecResizeOptions
+		if want.Height, want.Width = size(); want == set {
+			continue
+		}
+		if _, err := e.api.ExecResize(ctx, exec, want); err == nil {
+			set = want
+		}
+	}
 }
 
 // feed reports a failed read before it closes the command's input, so that a

@@ -43,16 +43,21 @@ func (r *Route) Close(ctx context.Context) error {
 	return nil
 }
 
-// KeptAdvice says how to reach the ports of open routes after this process has
-// ended. It is empty if they will answer as they are.
-func (e *Engine) KeptAdvice(ports ...int) string {
+// ForwardCommand returns the shell command by which the ports of open routes are
+// reached after this process has ended. It is empty if they will answer as they are.
+func (e *Engine) ForwardCommand(ports ...int) string {
 	if e.ssh == nil {
 		return ""
 	}
-	if command := e.ssh.ForwardCommand(ports...); command != "" {
-		return " (after running " + command + ")"
+	return e.ssh.ForwardCommand(ports...)
+}
+
+// ForwardAdvice is the text that follows an address which needs this [Engine.ForwardCommand].
+func ForwardAdvice(command string) string {
+	if command == "" {
+		return ""
 	}
-	return ""
+	return " (after running " + command + ")"
 }
 
 // Route opens a way to a port that the engine has published. It lasts until it

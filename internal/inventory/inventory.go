@@ -22,6 +22,9 @@ const (
 // Scripts are the sh scripts by which a shared server is managed from inside
 // its container, with the container's environment.
 type Scripts struct {
+	// Keep changes the state of the entry that has the run $1 and the name $2 from
+	// leased to kept. Only that run's crash reporter needs it, so no label holds it.
+	Keep string `json:"-"`
 	// Reap drops each database, with its logins, whose entry in the ledger has the
 	// run $1 and a state other than $2, and then deletes those entries. An entry
 	// may have no name, or name a database that is missing or has sessions. Reap
@@ -36,6 +39,11 @@ type Scripts struct {
 // ReapCommand returns the command that drops a run's databases, less the kept ones.
 func (s Scripts) ReapCommand(run string) []string {
 	return []string{"sh", "-c", s.Reap, "reap", run, string(Kept)}
+}
+
+// KeepCommand returns the command that keeps one of a run's leased databases.
+func (s Scripts) KeepCommand(run, name string) []string {
+	return []string{"sh", "-c", s.Keep, "keep", run, name}
 }
 
 // PruneCommand returns the command that drops all of a run's databases.

@@ -92,6 +92,10 @@ type Dialect struct {
 
 	// Scripts reap and list a shared server's databases from inside its container.
 	Scripts inventory.Scripts
+	// Client is the sh script that zukhruf connect runs in a server's container. It
+	// starts the dialect's own client with the script's arguments, logged in as
+	// $ZUKHRUF_USER with $ZUKHRUF_PASSWORD to $ZUKHRUF_DATABASE.
+	Client string
 
 	// ServerWide, if set, reports whether a statement may make or change
 	// something that belongs to the whole server, such as a role. Its schema

@@ -23,6 +23,8 @@ type loan struct {
 	entry  Entry
 	handle *database.Handle
 	ended  atomic.Bool
+
+	keepPlan *keepPlan
 }
 
 // lease takes over the caller's use of the shift, if it succeeds.
@@ -110,6 +112,7 @@ func (l *loan) disconnect() {
 
 // release shuts the test out, and leaves the rest to the background.
 func (l *loan) release(ctx context.Context) error {
+	l.keepPlan.cancel()
 	sh := l.shift
 	defer sh.keepAwake(ctx)()
 	if l.ended.Swap(true) {

@@ -21,6 +21,7 @@ const attempts = 3
 func (d *Dialect) New(t testing.TB, o Options) *database.Handle {
 	t.Helper()
 	acquire.OutsideBubble(t)
+	acquire.KeepRequested(t) // only to refuse a bad value before anything is made
 	ctx, cancel := acquire.Context(t)
 	defer cancel()
 	h, err := d.lease(ctx, t, o)
@@ -118,12 +119,12 @@ func leaseFrom(ctx context.Context, t testing.TB, plan *migration.Plan, from sou
 		if err == nil {
 			acquire.Cleanup(t, "database "+l.Name, func(ctx context.Context) error {
 				t.Helper()
-				if acquire.Keep(t) && !l.ended.Load() {
+				if !l.ended.Load() && acquire.Keep(t) {
 					return l.keep(ctx, t)
 				}
 				return l.handle.Cleanup(ctx)
 			})
-			return l.handle, nil
+			return l.handle, l.planKeeping(ctx, t)
 		}
 		if _, isFinal := errors.AsType[final](err); isFinal || ctx.Err() != nil || attempt == attempts {
 			return nil, err

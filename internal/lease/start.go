@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
-	"sync/atomic"
 	"testing"
 
 	"github.com/zukhruf-testing/zukhruf/database"
@@ -69,9 +68,9 @@ func (s *site) start(ctx context.Context, t testing.TB, plan *migration.Plan) (*
 		return nil, err
 	}
 	base.Password = password
-	var removed atomic.Bool
+	var keeping *keepPlan
 	h, err := handle.New(s.Driver, base, func(ctx context.Context) error {
-		removed.Store(true)
+		keeping.cancel()
 		return service.Cleanup(ctx)
 	})
 	if err != nil {
@@ -80,11 +79,18 @@ func (s *site) start(ctx context.Context, t testing.TB, plan *migration.Plan) (*
 	// The container's own cleanup follows, and removes or keeps it.
 	acquire.Cleanup(t, "the connections to a "+s.Name+" server", func(context.Context) error {
 		t.Helper()
-		if acquire.Keep(t) && !removed.Load() {
-			t.Logf("kept database %s at %s%s", h.Name, h.URL, s.engine.KeptAdvice(h.Port))
+		defer keeping.cancel()
+		if keeping != nil && acquire.Failed(t) {
+			return errors.Join(keeping.carryOut(t), handle.Close(h))
 		}
 		return handle.Close(h)
 	})
+	if acquire.KeepRequested(t) {
+		// Dedicated servers all give their database the same name.
+		if keeping, err = s.planKeeping(s.engine, h, fmt.Sprintf("%s@%.12s", s.Name, h.ContainerID), t.Name(), nil); err != nil {
+			return nil, err
+		}
+	}
 	defer acquire.Progress(t, func() string { return "applying the schema to a " + s.Name + " server" })()
 	return h, plan.Apply(ctx, h, s.Migration)
 }

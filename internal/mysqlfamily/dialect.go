@@ -109,6 +109,7 @@ func (f *flavor) dialect() *lease.Dialect {
 		Connect:          f.connect,
 		Clones:           true,
 		Scripts:          f.scripts(),
+		Client:           f.client(),
 		ServerWide:       serverWide.MatchString,
 		Clash:            func(err error) bool { return refused(err, errAccountExists, errDatabaseExists, errTablespaceExists) },
 	}

@@ -26,5 +26,15 @@ func (f *flavor) scripts() inventory.Scripts {
 		"owner_lock=" + ownerLock(""),
 		"hash_digits=" + strconv.Itoa(loginHashDigits),
 	}, "\n") + "\n"
-	return inventory.Scripts{Reap: variables + ledgerScript + reapScript, List: variables + ledgerScript + listScript}
+	return inventory.Scripts{
+		Keep: variables + ledgerScript + `sql -e "UPDATE $ledger SET state = 'kept' WHERE run = '$1' AND name = '$2' AND state = 'leased'"`,
+		Reap: variables + ledgerScript + reapScript,
+		List: variables + ledgerScript + listScript,
+	}
+}
+
+// client sets a locale, without which the client's line editor drops all but ASCII.
+func (f *flavor) client() string {
+	return `LANG=C.UTF-8 MYSQL_PWD=$ZUKHRUF_PASSWORD exec ` + f.name +
+		` --user="$ZUKHRUF_USER" --database="$ZUKHRUF_DATABASE" --default-character-set=utf8mb4 "$@"`
 }

@@ -22,7 +22,8 @@ const (
 	Network   Kind = "network"
 	Image     Kind = "image"
 	Directory Kind = "directory"
-	// Database is a kept database. It only tells the user; its server's note drops it.
+	// Database is a database that is kept, or will be if its test fails. It only
+	// tells the user: its server's note drops it.
 	Database Kind = "database"
 	// Databases is whatever databases the run has on one shared server.
 	Databases Kind = "databases"
@@ -59,6 +60,8 @@ type Note struct {
 	Emulated bool            `json:"emulated,omitempty"`
 	Reap     []string        `json:"reap,omitempty"`
 	Prune    []string        `json:"prune,omitempty"`
+	Access   *Access         `json:"access,omitempty"` // for a Database; the first release wrote none
+	Keep     []string        `json:"keep,omitempty"`
 
 	Stage Stage  `json:"-"`
 	stem  string // the file's path, less the stage
@@ -159,20 +162,27 @@ func (r Record) Notes() ([]*Note, error) {
 		if !noteName.MatchString(entry.Name()) {
 			continue
 		}
-		path := r.path(entry.Name())
-		data, err := readFile(path)
+		n, err := readNote(r.path(entry.Name()))
 		if os.IsNotExist(err) {
 			continue // a live run has moved on
 		} else if err != nil {
 			return nil, err
 		}
-		n := new(Note)
-		if json.Unmarshal(data, n) != nil {
-			n = new(Note)
-		}
-		n.Stage = Stage(filepath.Ext(path))
-		n.stem = strings.TrimSuffix(path, string(n.Stage))
 		notes = append(notes, n)
 	}
 	return notes, nil
+}
+
+func readNote(path string) (*Note, error) {
+	data, err := readFile(path)
+	if err != nil {
+		return nil, err
+	}
+	n := new(Note)
+	if json.Unmarshal(data, n) != nil {
+		n = new(Note)
+	}
+	n.Stage = Stage(filepath.Ext(path))
+	n.stem = strings.TrimSuffix(path, string(n.Stage))
+	return n, nil
 }

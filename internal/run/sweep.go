@@ -43,7 +43,7 @@ func (s *sweep) run(ctx context.Context, at *site) (err error) {
 	if err := errors.Join(s.removeLabelled(ctx, at), <-dropped); err != nil {
 		return err
 	}
-	keptDatabases := !s.kept && slices.ContainsFunc(s.notes, func(n *Note) bool { return n.Kind == Database })
+	keptDatabases := !s.kept && slices.ContainsFunc(s.notes, func(n *Note) bool { return n.Kind == Database && n.Stage == Kept })
 	var errs []error
 	for _, n := range s.notes {
 		switch {

@@ -125,8 +125,9 @@ func (r *Run) Guard(group int) { r.watchdog.tell(fmt.Sprintf(groupLine, group)) 
 // create that does not settle within a second is left to the watchdog.
 func (r *Run) End() error {
 	defer r.watchdog.pipe.Close()
-	defer r.lock.Close()
-	err := settle(time.Second, func(ctx context.Context) error { return r.reap(ctx, r.lock, &Batch{only: r.ID}) })
+	lock := r.awaitReporters()
+	defer lock.Close()
+	err := settle(time.Second, func(ctx context.Context) error { return r.reap(ctx, lock, &Batch{only: r.ID}) })
 	if errors.Is(err, ErrUnsettled) {
 		return nil
 	}

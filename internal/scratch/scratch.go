@@ -29,8 +29,9 @@ const (
 
 // Dir is a directory that this process owns.
 type Dir struct {
-	Path string
-	lock *flock.Flock
+	Path      string
+	lock      *flock.Flock // shared with the crash reporter, if the directory may be kept
+	stopWatch func()
 }
 
 // process is what all of this process's directories share.
@@ -68,8 +69,8 @@ func newIn(root string) (*Dir, error) {
 	if err := os.Mkdir(path, 0o700); err != nil {
 		return nil, err
 	}
-	d := &Dir{Path: path, lock: flock.New(filepath.Join(path, lockName))}
-	if err := d.lock.Lock(); err != nil {
+	d := &Dir{Path: path, lock: flock.New(filepath.Join(path, lockName)), stopWatch: func() {}}
+	if err := d.lock.RLock(); err != nil {
 		return nil, errors.Join(err, d.Remove())
 	}
 	return d, nil
@@ -100,11 +101,7 @@ func nextPath(root string) (string, error) {
 
 // Remove removes the directory with all that is in it, and may be repeated.
 func (d *Dir) Remove() error {
+	d.stopWatch()
 	// Windows cannot remove a file that is open, so the lock goes first.
 	return errors.Join(d.lock.Close(), os.RemoveAll(d.Path))
-}
-
-// Keep lets the directory outlive the process, until `zukhruf prune` finds it among the [Prunable].
-func (d *Dir) Keep() error {
-	return errors.Join(os.WriteFile(filepath.Join(d.Path, keptName), nil, 0o600), d.lock.Close())
 }

@@ -53,7 +53,7 @@ func TestOnlyKeptDirectoriesOutliveTheirProcess(t *testing.T) {
 			t.Parallel()
 			child := childtest.Command(t, func(t *testing.T) {
 				kept := filled(t)
-				must(t, kept.Keep())
+				must(t, kept.Keep(Database{}))
 				filled(t)
 				fmt.Println(kept.Path)
 				end()

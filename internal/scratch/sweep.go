@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -43,13 +44,24 @@ func watch(args []string) error {
 			roots = append(roots, root)
 		}
 	}
-	owned := func(dir string) bool { return strings.HasPrefix(filepath.Base(dir), prefix+args[0]+"-") && !kept(dir) }
-	// The parent's other children may have files open for a moment longer.
+	// The parent's other children may have files open for a moment longer, and its
+	// crash reporter holds the lock of any directory that it may yet keep.
 	return async.Timebox(context.Background(), func(context.Context) (err error) {
-		for _, root := range roots {
-			err = errors.Join(err, sweep(root, owned))
+		var busy error
+		doomed := func(dir string) bool {
+			if Owner(dir) != args[0] {
+				return false
+			}
+			if free, err := tryLock(dir); !free && err == nil {
+				busy = fmt.Errorf("%s is still locked", dir)
+				return false
+			}
+			return !kept(dir)
 		}
-		return err
+		for _, root := range roots {
+			err = errors.Join(err, sweep(root, doomed))
+		}
+		return errors.Join(err, busy)
 	}, async.Options{Timeout: 5 * time.Second})
 }
 
@@ -79,19 +91,23 @@ func find(root string, wanted func(dir string) bool) (dirs []string, err error) 
 	return dirs, err
 }
 
-func kept(dir string) bool {
-	_, err := os.Lstat(filepath.Join(dir, keptName))
-	return err == nil
-}
-
 // abandoned reports whether dir's owner has held its lock and no longer does.
 func abandoned(dir string) bool {
 	// With the lock file alone, the owner may be just about to lock it.
 	if entries, err := os.ReadDir(dir); err != nil || len(entries) < 2 {
 		return false
 	}
-	lock := flock.New(filepath.Join(dir, lockName), flock.SetFlag(os.O_RDONLY))
-	defer lock.Close()
-	free, _ := lock.TryLock()
+	free, _ := tryLock(dir)
 	return free && !kept(dir)
+}
+
+// tryLock reports whether nobody holds dir's lock.
+func tryLock(dir string) (free bool, err error) {
+	lock := existingLock(dir)
+	defer lock.Close()
+	return lock.TryLock()
+}
+
+func existingLock(dir string) *flock.Flock {
+	return flock.New(filepath.Join(dir, lockName), flock.SetFlag(os.O_RDONLY))
 }

@@ -1,4 +1,4 @@
-// Package upkeep is the command zukhruf: ps, prune and doctor.
+// Package upkeep is the command zukhruf: ps, connect, prune and doctor.
 package upkeep
 
 import (
@@ -9,15 +9,17 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 )
 
 const usage = `usage: zukhruf <command> [flags]
 
-  ps      list shared servers, runs, kept fixtures and caches
-  prune   remove dead runs and kept fixtures, and more on request
-  doctor  say which engine is used, and whether tests can reach its ports
+  ps       list shared servers, runs, kept fixtures and caches
+  connect  open a kept database in its own client, such as psql
+  prune    remove dead runs and kept fixtures, and more on request
+  doctor   say which engine is used, and whether tests can reach its ports
 
 The engine is the one that the Docker CLI selects. "zukhruf <command> -h" lists flags.
 `
@@ -26,9 +28,13 @@ The engine is the one that the Docker CLI selects. "zukhruf <command> -h" lists 
 type command func(*flag.FlagSet) func(context.Context, io.Writer) error
 
 // Main runs the command line and returns the exit status: 1 for a failure, 2
-// for a mistake in args.
+// for a mistake in args, or that of the client which connect ran.
 func Main(args []string, stdout, stderr io.Writer) int {
-	commands := map[string]command{"ps": psCommand, "prune": pruneCommand, "doctor": doctorCommand}
+	var clientArgs []string
+	if i := slices.Index(args, "--"); i > 0 && args[0] == "connect" {
+		args, clientArgs = args[:i], args[i+1:]
+	}
+	commands := map[string]command{"ps": psCommand, "connect": connectCommand(clientArgs), "prune": pruneCommand, "doctor": doctorCommand}
 	switch {
 	case len(args) == 0:
 		fmt.Fprint(stderr, usage)
@@ -48,13 +54,19 @@ func Main(args []string, stdout, stderr io.Writer) int {
 		return 0
 	case err != nil:
 		return 2
-	case flags.NArg() > 0:
+	case args[0] == "connect" && flags.NArg() > 1:
+		fmt.Fprintf(stderr, "%s takes one name, but also got %q; put -- before arguments for the client\n", flags.Name(), flags.Arg(1))
+		return 2
+	case args[0] != "connect" && flags.NArg() > 0:
 		fmt.Fprintf(stderr, "%s takes no argument, but got %q\n", flags.Name(), flags.Arg(0))
 		return 2
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
-	if err := run(ctx, stdout); err != nil {
+	err := run(ctx, stdout)
+	if status, ok := errors.AsType[clientStatus](err); ok {
+		return int(status)
+	} else if err != nil {
 		fmt.Fprintf(stderr, "%s: %v\n", flags.Name(), err)
 		return 1
 	}

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -22,6 +24,7 @@ var errInUse = errors.New("it is in use")
 type pruning struct {
 	dryRun, servers, caches bool
 	olderThan               time.Duration
+	server                  string // the start of an id
 
 	out     io.Writer
 	mu      sync.Mutex
@@ -32,6 +35,13 @@ func pruneCommand(flags *flag.FlagSet) func(context.Context, io.Writer) error {
 	var p pruning
 	flags.BoolVar(&p.dryRun, "dry-run", false, "say what would be removed, and remove nothing")
 	flags.BoolVar(&p.servers, "servers", false, "also remove idle shared servers")
+	flags.Func("server", "remove only the shared server with this `id`, or with an id that starts so", func(value string) error {
+		if value == "" || p.server != "" {
+			return errors.New("give one id, as zukhruf ps shows it")
+		}
+		p.server = value
+		return nil
+	})
 	flags.BoolVar(&p.caches, "caches", false, "also remove the cached data folders of dedicated database servers")
 	flags.Func("older-than", "also remove runs that have no record here and have made nothing for this `long`, such as 24h", func(value string) (err error) {
 		if p.olderThan, err = time.ParseDuration(value); err == nil && p.olderThan <= 0 {
@@ -50,6 +60,9 @@ func pruneCommand(flags *flag.FlagSet) func(context.Context, io.Writer) error {
 }
 
 func (p *pruning) run(ctx context.Context) error {
+	if p.server != "" {
+		return p.pruneChosenServer(ctx)
+	}
 	s, err := takeSurvey(ctx, p.olderThan > 0) // a record says itself where its run has databases
 	if err != nil && p.olderThan > 0 {
 		p.olderThan = 0
@@ -59,7 +72,7 @@ func (p *pruning) run(ctx context.Context) error {
 	err = errors.Join(err, run.Each(s.Runs, func(r *runEntry) error { return p.pruneRun(ctx, s, batch, r) }))
 	for _, kept := range s.Kept {
 		if kept.Run == "" {
-			err = errors.Join(err, p.remove("directory "+kept.Name, func() error { return os.RemoveAll(kept.Name) }))
+			err = errors.Join(err, p.remove(kept.String(), func() error { return os.RemoveAll(kept.dir) }))
 		}
 	}
 	if s.engine == nil || !p.servers && !p.caches {
@@ -73,7 +86,7 @@ func (p *pruning) run(ctx context.Context) error {
 			if !server.Idle {
 				return nil
 			}
-			return p.remove(fmt.Sprintf("shared server %.12s (%s)", server.ID, server.Image), func() error { return s.engine.RemoveContainer(ctx, server.ID) })
+			return p.pruneServer(ctx, s, server)
 		}),
 		run.Each(s.Caches, func(cache cacheEntry) error {
 			if !p.caches {
@@ -83,14 +96,42 @@ func (p *pruning) run(ctx context.Context) error {
 		}))
 }
 
+func (p *pruning) pruneChosenServer(ctx context.Context) error {
+	if p.servers || p.caches || p.olderThan > 0 {
+		return errors.New("-server removes one server and nothing else, so it goes with no flag but -dry-run")
+	}
+	// An error that bears on the chosen server is also in its entry.
+	s, err := takeSurvey(ctx, true)
+	matches := slices.DeleteFunc(s.Servers, func(e *serverEntry) bool { return !strings.HasPrefix(e.ID, p.server) })
+	switch {
+	case len(matches) == 0:
+		return errors.Join(fmt.Errorf("no shared server has an id that starts with %q; zukhruf ps lists them", p.server), err)
+	case len(matches) > 1:
+		return fmt.Errorf("%d shared servers have an id that starts with %q; give more of it", len(matches), p.server)
+	case !matches[0].Idle:
+		return fmt.Errorf("shared server %.12s was not removed: %w", matches[0].ID, matches[0].busy)
+	}
+	return p.pruneServer(ctx, s, matches[0])
+}
+
+func (p *pruning) pruneServer(ctx context.Context, s *survey, server *serverEntry) error {
+	return p.remove(fmt.Sprintf("shared server %.12s (%s)", server.ID, server.Image), func() error { return s.engine.RemoveContainer(ctx, server.ID) })
+}
+
 func (p *pruning) pruneRun(ctx context.Context, s *survey, batch *run.Batch, r *runEntry) error {
 	what := fmt.Sprintf("%s run %s", r.State, r.ID)
 	if len(r.Owns) > 0 {
 		what += " (" + counts(r.Owns) + ")"
 	}
+	var kept []string
+	for _, k := range s.Kept {
+		if k.Run == r.ID {
+			kept = append(kept, k.String())
+		}
+	}
 	switch {
 	case r.State == dead:
-		return p.remove(what, func() error { return batch.Reap(ctx, r.record) })
+		return p.remove(what, func() error { return batch.Reap(ctx, r.record) }, kept...)
 	case r.State == unrecorded && p.olderThan > 0 && time.Since(r.Since) > p.olderThan:
 		return p.remove(what, func() error {
 			err := run.RemoveObjects(ctx, s.engine, r.objects)
@@ -98,7 +139,7 @@ func (p *pruning) pruneRun(ctx context.Context, s *survey, batch *run.Batch, r *
 				err = errors.Join(err, server.DropRun(ctx, r.ID))
 			}
 			return err
-		})
+		}, r.keptDatabases...)
 	}
 	return nil
 }
@@ -117,12 +158,14 @@ func (p *pruning) pruneCache(ctx context.Context, s *survey, cache cacheEntry) e
 	})
 }
 
-func (p *pruning) remove(what string, remove func() error) error {
-	line := "would remove " + what
+// remove prints a line about what, and one about each of the parts that go with it.
+func (p *pruning) remove(what string, remove func() error, parts ...string) error {
+	whole := strings.Join(append([]string{what}, parts...), "\n  with the ")
+	line := "would remove " + whole
 	if !p.dryRun {
 		switch err := remove(); {
 		case err == nil:
-			line = "removed " + what
+			line = "removed " + whole
 		case errors.Is(err, errInUse) || errors.Is(err, run.ErrAlive) || errors.Is(err, run.ErrUnsettled):
 			line = fmt.Sprintf("left %s: %v", what, err)
 		default:

@@ -1,6 +1,7 @@
 package upkeep
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -15,6 +16,8 @@ import (
 	"time"
 
 	"github.com/docker/go-units"
+
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
 )
 
 func psCommand(flags *flag.FlagSet) func(context.Context, io.Writer) error {
@@ -31,7 +34,7 @@ func psCommand(flags *flag.FlagSet) func(context.Context, io.Writer) error {
 }
 
 func (s *survey) print(out io.Writer) error {
-	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	w := bufio.NewWriter(out)
 	fmt.Fprintln(w, "Engine:", cmp.Or(s.Engine, "none answers"))
 	table(w, "SHARED SERVER\tIMAGE\tAGE\tUSE\tSIZE\tDATABASES", "shared servers", s.Servers, func(e *serverEntry) string {
 		states := map[string]int{}
@@ -42,13 +45,17 @@ func (s *survey) print(out io.Writer) error {
 		if e.Idle {
 			use = "idle"
 		}
-		return fmt.Sprintf("%.12s\t%s\t%s\t%s\t%s\t%s", e.ID, e.Image, age(e.Created), use, units.HumanSize(float64(e.Bytes)), counts(states))
+		if e.Retired {
+			use += ", retired"
+		}
+		return fmt.Sprintf("%.12s\t%s\t%s\t%s\t%s\t%s", e.ID, e.Image, age(e.Created), use, units.HumanSize(float64(e.Bytes)), counts(states)) +
+			detail("project", e.Project) + detail("options", e.Options) + detail("reason", e.Reason)
 	})
 	table(w, "RUN\tSTATE\tAGE\tOWNS\tPROJECT", "runs", s.Runs, func(r *runEntry) string {
-		return fmt.Sprintf("%s\t%s\t%s\t%s\t%s", r.ID, r.State, age(r.Since), counts(r.Owns), cmp.Or(r.Project, "-"))
+		return fmt.Sprintf("%s\t%s\t%s\t%s\t%s", r.ID, r.State, age(r.Since), counts(r.Owns), cell(r.Project))
 	})
-	table(w, "KEPT\tNAME\tTEST", "kept fixtures", s.Kept, func(k keptEntry) string {
-		return fmt.Sprintf("%s\t%s\t%s", k.Kind, k.Name, cmp.Or(k.Test, "-"))
+	table(w, "KEPT\tNAME\tTEST\tAGE\tURL", "kept fixtures", s.Kept, func(k keptEntry) string {
+		return fmt.Sprintf("%s\t%s\t%s\t%s\t%s%s", k.Kind, k.Name, cell(k.Test), age(k.Created), cell(k.URL), engine.ForwardAdvice(k.Forward))
 	})
 	table(w, "CACHED DATA FOLDER\tIMAGE\tAGE", "cached data folders", s.Caches, func(c cacheEntry) string {
 		return fmt.Sprintf("%s\t%s\t%s", c.Volume, c.Image, age(c.Created))
@@ -56,15 +63,38 @@ func (s *survey) print(out io.Writer) error {
 	return w.Flush()
 }
 
-func table[T any](w io.Writer, heading, what string, rows []T, row func(T) string) {
-	if len(rows) == 0 {
+// table prints a row for each item. Tabs separate a row's cells, and any lines
+// after its first are printed as they are.
+func table[T any](w io.Writer, heading, what string, items []T, row func(T) string) {
+	if len(items) == 0 {
 		heading = "No " + what + "."
 	}
-	fmt.Fprintf(w, "\n%s\n", heading)
-	for _, r := range rows {
-		fmt.Fprintln(w, row(r))
+	var aligned strings.Builder
+	columns := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(columns, heading)
+	details := []string{""}
+	for _, item := range items {
+		cells, rest, _ := strings.Cut(row(item)+"\n", "\n")
+		fmt.Fprintln(columns, cells)
+		details = append(details, rest)
+	}
+	_ = columns.Flush() // a Builder never fails
+	fmt.Fprintln(w)
+	for i, line := range slices.Collect(strings.Lines(aligned.String())) {
+		fmt.Fprint(w, line, details[i])
 	}
 }
+
+// detail is a further line of a row, for text that is too long for a column.
+func detail(name, text string) string {
+	if text == "" {
+		return ""
+	}
+	return "\n  " + name + ": " + cell(text)
+}
+
+// cell keeps text that may be empty, or have several lines, within its column.
+func cell(text string) string { return cmp.Or(strings.Join(strings.Fields(text), " "), "-") }
 
 func age(since time.Time) string { return strings.ToLower(units.HumanDuration(time.Since(since))) }
 

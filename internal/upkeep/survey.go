@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -17,7 +18,6 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/inventory"
 	"github.com/zukhruf-testing/zukhruf/internal/label"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
-	"github.com/zukhruf-testing/zukhruf/internal/scratch"
 )
 
 // survey is all that ps shows and prune chooses from. As JSON it is the output
@@ -37,11 +37,16 @@ type serverEntry struct {
 	Image     string          `json:"image"`
 	State     string          `json:"state"`
 	Created   time.Time       `json:"created"`
+	Project   string          `json:"project,omitempty"`
+	Options   string          `json:"options,omitempty"`
+	Reason    string          `json:"reason,omitempty"`
+	Retired   bool            `json:"retired"` // it serves the tests that it has, and gets no new ones
 	Idle      bool            `json:"idle"`
 	Bytes     int64           `json:"bytes"` // of its databases
 	Databases []databaseEntry `json:"databases"`
 
-	name   string
+	name   string           // the one by which tests ask for it, or did before it was retired
+	busy   error            // why it is not idle
 	server inventory.Server // zero unless it is a database server
 }
 
@@ -67,16 +72,10 @@ type runEntry struct {
 	Project string         `json:"project,omitempty"`
 	Owns    map[string]int `json:"owns"` // on this engine, by kind
 
-	record  run.Record
-	objects []run.Object
-	servers map[string]inventory.Server // where it has databases
-}
-
-type keptEntry struct {
-	Kind run.Kind `json:"kind"`
-	Name string   `json:"name"`
-	Test string   `json:"test,omitempty"`
-	Run  string   `json:"run,omitempty"`
+	record        run.Record
+	objects       []run.Object
+	servers       map[string]inventory.Server // where it has databases
+	keptDatabases []string                    // as its servers list them, for a run with no record to say so
 }
 
 type cacheEntry struct {
@@ -101,7 +100,7 @@ func takeSurvey(ctx context.Context, servers bool) (*survey, error) {
 		}
 	}
 	// Records come last: a run has its record before it has anything else.
-	err = errors.Join(err, s.addRecords(runs), s.addScratch())
+	err = errors.Join(err, s.addRecords(runs), s.addKept())
 	s.Runs = slices.AppendSeq(s.Runs, maps.Values(runs))
 	slices.SortFunc(s.Runs, func(a, b *runEntry) int { return cmp.Or(a.Since.Compare(b.Since), cmp.Compare(a.ID, b.ID)) })
 	return s, err
@@ -143,8 +142,10 @@ func (s *survey) addServers(ctx context.Context, runs map[string]*runEntry) erro
 		}
 		entry := &serverEntry{
 			ID: c.ID, Image: c.Image, State: string(c.State), Created: time.Unix(c.Created, 0),
-			Idle: true, Databases: []databaseEntry{}, name: strings.TrimPrefix(c.Names[0], "/"),
+			Project: c.Labels[label.Project], Options: c.Labels[label.Options], Reason: c.Labels[label.Reason],
+			Idle: true, Databases: []databaseEntry{},
 		}
+		entry.name, entry.Retired = strings.CutSuffix(strings.TrimPrefix(c.Names[0], "/"), fmt.Sprintf("%s%.12s", label.RetiredInfix, c.ID))
 		if i := slices.IndexFunc(databaseServers, func(d inventory.Server) bool { return d.ID == c.ID }); i >= 0 {
 			entry.server = databaseServers[i]
 		}
@@ -156,12 +157,33 @@ func (s *survey) addServers(ctx context.Context, runs map[string]*runEntry) erro
 			return nil
 		}
 		databases, err := entry.server.Databases(ctx)
-		entry.Idle = err == nil && inventory.Idle(databases)
+		entry.markBusy(cmp.Or(err, whyNeeded(databases)))
 		mu.Lock()
 		defer mu.Unlock()
 		entry.addDatabases(databases, runs)
 		return err
 	})
+}
+
+// markBusy records why the server is not idle, unless why is nil.
+func (entry *serverEntry) markBusy(why error) {
+	entry.busy = cmp.Or(entry.busy, why)
+	entry.Idle = entry.busy == nil
+}
+
+// whyNeeded returns nil if a server with these databases is idle.
+func whyNeeded(databases []inventory.Database) error {
+	for _, d := range databases {
+		if d.InUse {
+			return errors.New("tests are using it")
+		}
+	}
+	for _, d := range databases {
+		if !inventory.Idle([]inventory.Database{d}) {
+			return fmt.Errorf("it holds the %s database %s; once run %s has ended, zukhruf prune removes that", d.State, d.Name, d.Run)
+		}
+	}
+	return nil
 }
 
 func (entry *serverEntry) addDatabases(databases []inventory.Database, runs map[string]*runEntry) {
@@ -177,6 +199,9 @@ func (entry *serverEntry) addDatabases(databases []inventory.Database, runs map[
 		r := sign(runs, d.Run, d.Changed)
 		r.Owns[string(run.Database)]++
 		r.servers[entry.ID] = entry.server
+		if d.State == inventory.Kept {
+			r.keptDatabases = append(r.keptDatabases, "kept database "+d.Name)
+		}
 	}
 }
 
@@ -193,11 +218,11 @@ func (s *survey) addRecords(runs map[string]*runEntry) error {
 	if err != nil {
 		clear(runs) // or they would all pass for unrecorded
 		for _, server := range s.Servers {
-			server.Idle = false
+			server.markBusy(err)
 		}
 		return err
 	}
-	used := map[string]bool{}
+	used := map[string]error{} // by the name of a shared server
 	for _, record := range records {
 		r := sign(runs, record.ID, time.Time{})
 		r.State, r.Since, r.Project, r.record = dead, record.Started, record.Project, record
@@ -209,24 +234,16 @@ func (s *survey) addRecords(runs map[string]*runEntry) error {
 		for _, n := range notes {
 			switch {
 			case n.Stage == run.Kept:
-				s.Kept = append(s.Kept, keptEntry{n.Kind, n.Name, n.Test, record.ID})
+				s.Kept = append(s.Kept, keptByRun(n, record.ID))
 			case n.Kind == run.Shared && r.State == live:
-				used[n.Name] = true
+				used[n.Name] = fmt.Errorf("tests are using it (run %s, in %s)", record.ID, record.Project)
 			}
 		}
 	}
 	for _, server := range s.Servers {
-		server.Idle = server.Idle && !used[server.name] && err == nil
+		server.markBusy(cmp.Or(used[server.name], err))
 	}
 	// A later release's record is no lost record.
 	maps.DeleteFunc(runs, func(id string, r *runEntry) bool { return r.State == unrecorded && run.Recorded(id) })
-	return err
-}
-
-func (s *survey) addScratch() error {
-	dirs, err := scratch.Prunable()
-	for _, dir := range dirs {
-		s.Kept = append(s.Kept, keptEntry{Kind: run.Directory, Name: dir})
-	}
 	return err
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -12,8 +11,6 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/zukhruf-testing/zukhruf/database"
-	"github.com/zukhruf-testing/zukhruf/internal/acquire"
-	"github.com/zukhruf-testing/zukhruf/internal/inventory"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
 	"github.com/zukhruf-testing/zukhruf/internal/spytest"
 	"github.com/zukhruf-testing/zukhruf/schema"
@@ -127,46 +124,6 @@ func testKilledMigration(t *testing.T, s *Server) {
 	heir.Finish()
 	if s.Templates {
 		s.gone(t, s.observer(t), half...)
-	}
-}
-
-func testKeep(t *testing.T, s *Server) {
-	start := s.Child(t, func(t *testing.T, _ string) {
-		kept := s.Lease(t, s.migrations(""))
-		r, err := run.Current()
-		Check(t, err)
-		t.Run("passes", func(t *testing.T) {
-			Say(kept.Name, kept.DSN, r.ID, s.Lease(t, s.migrations("")).Name, strconv.Itoa(kept.Port))
-		})
-		t.Error("this test fails")
-	})
-	admin := s.observer(t)
-	child := start("", acquire.KeepVariable+"=failed", "XDG_STATE_HOME="+t.TempDir())
-	said := child.Hear()
-	name, dsn, runID := said[0], said[1], said[2]
-	if output, _ := child.End(); !strings.Contains(output, "kept database "+name) {
-		t.Errorf("the failure does not say how to connect to %s:\n%s", name, output)
-	}
-	var server inventory.Server
-	Eventually(t, func() error {
-		var databases []inventory.Database
-		server, databases = Inventory(t, admin)
-		if inventory.Idle(databases) {
-			t.Fatalf("a server with %v counts as idle", databases)
-		}
-		databases = slices.DeleteFunc(databases, func(d inventory.Database) bool { return d.Run != runID })
-		if len(databases) != 1 || databases[0].Name != name || databases[0].State != inventory.Kept || databases[0].InUse {
-			return fmt.Errorf("the run has %+v, want only the kept %s", databases, name)
-		}
-		return nil
-	})
-	// Over SSH, the child's port was a forward that ended with it.
-	if !s.answers(strings.Replace(dsn, ":"+said[4], ":"+strconv.Itoa(admin.Port), 1)) {
-		t.Error("the kept database does not answer")
-	}
-	Check(t, server.DropRun(t.Context(), runID))
-	if slices.Contains(s.names(t, admin), name) {
-		t.Error("the kept database outlived its pruning")
 	}
 }
 

@@ -54,6 +54,15 @@ func hold(t testing.TB) {
 	if os.Getenv("SUBJECT_DATABASE") != "" {
 		addDatabase(t, report)
 	}
+	if os.Getenv("SUBJECT_OUTPUT") != "" {
+		say := func(t *testing.T, text string) {
+			if _, err := e.Start(t, docker.Options{Image: image, Command: []string{"echo", text}}).Wait(t.Context()); err != nil {
+				t.Fatal(err)
+			}
+		}
+		say(t, "the failed test's output")
+		t.Run("passes", func(t *testing.T) { say(t, "the passed test's output") })
+	}
 	if os.Getenv("SUBJECT_AS_ROOT") != "" {
 		if _, err := c.Exec(t.Context(), "sh", "-c", "mkdir -p /d/a/b && touch /d/a/b/f && chmod 700 /d/a /d"); err != nil {
 			t.Fatal(err)
@@ -72,6 +81,8 @@ func hold(t testing.TB) {
 			return
 		case "fail":
 			t.Fatal("as ordered")
+		case "panic here":
+			panic("as ordered")
 		case "panic":
 			go panic("as ordered") // on this goroutine, cleanups would run
 			select {}

@@ -1,0 +1,119 @@
+package crash
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/zukhruf-testing/zukhruf/internal/reexec"
+)
+
+// PackageTest is the name of the test that holds the fixtures of zukhruf.Main.
+const PackageTest = "TestMain"
+
+// report is the reporter's main function.
+func report(args []string) error {
+	files, err := reexec.PassedFiles(args)
+	if err != nil {
+		return err
+	}
+	messages, replies, crashes, out := files[0], files[1], files[2], files[3]
+	crashed := make(chan string)
+	go func() {
+		text, _ := io.ReadAll(crashes) // a process that finds the pipe full never ends
+		crashed <- string(text)
+	}()
+	held, footer := listen(messages, replies)
+	text := <-crashed
+	if text == "" {
+		return nil
+	}
+	if cleanupsRan(text) {
+		// The test that panicked has dealt with its own fixtures, and the others have not failed.
+		if held = slices.DeleteFunc(held, func(h holding) bool { return h.test != PackageTest }); len(held) == 0 {
+			return nil
+		}
+	}
+	_, err = io.WriteString(out, actOn(held)+footer)
+	runtime.KeepAlive(held) // the collector would close the files that protect the fixtures
+	return err
+}
+
+// holding is a watched fixture, as the reporter has it.
+type holding struct {
+	id      int
+	test    string
+	fixture Fixture
+	release func()
+}
+
+// listen returns when the test process has ended, with what it still held.
+func listen(messages io.Reader, replies io.Writer) (held []holding, footer string) {
+	for decoder := json.NewDecoder(messages); ; {
+		var m message
+		switch err := decoder.Decode(&m); {
+		case err != nil:
+			return held, footer
+		case m.Footer != nil:
+			footer = *m.Footer
+		case m.Watch != nil:
+			fixture := kinds[m.Watch.Kind]()
+			_ = json.Unmarshal(m.Watch.Fixture, fixture) // the same program encoded it from the same type
+			held = append(held, holding{m.ID, m.Watch.Test, fixture, fixture.Protect()})
+			_, _ = replies.Write([]byte{1})
+		default:
+			if i := slices.IndexFunc(held, func(h holding) bool { return h.id == m.ID }); i >= 0 {
+				held[i].release()
+				held = slices.Delete(held, i, i+1)
+			}
+		}
+	}
+}
+
+// firstTrace matches a crash message's first stack trace, as far as its top function.
+var firstTrace = regexp.MustCompile(`(?m)^goroutine \d+ .*\[(.*)\]:\n(?:panic\(.*\n\t.*\n)?(.*)`)
+
+// cleanupsRan reports whether the crash is a panic that the testing package
+// raised again after running the cleanups of a test and of its parents. In a
+// synctest bubble it leaves out the parents.
+func cleanupsRan(crash string) bool {
+	trace := firstTrace.FindStringSubmatch(crash)
+	return trace != nil && strings.HasPrefix(trace[2], "testing.tRunner.") && !strings.Contains(trace[1], "synctest")
+}
+
+// actOn acts on all the fixtures at once, and returns what they say, test by test.
+func actOn(held []holding) string {
+	ctx, cancel := context.WithTimeout(context.Background(), Timeout)
+	defer cancel()
+	slices.SortStableFunc(held, func(a, b holding) int { return strings.Compare(a.test, b.test) })
+	said := make([]string, len(held))
+	var acting sync.WaitGroup
+	for i, h := range held {
+		acting.Go(func() {
+			var err error
+			if said[i], err = h.fixture.AfterCrash(ctx); err != nil {
+				said[i] = err.Error()
+			}
+		})
+	}
+	acting.Wait()
+	var report strings.Builder
+	var test string
+	for i, h := range held {
+		if said[i] == "" {
+			continue
+		}
+		if report.Len() == 0 || h.test != test {
+			test = h.test
+			fmt.Fprintf(&report, "\nzukhruf: %s had not ended when the process crashed\n", test)
+		}
+		fmt.Fprintf(&report, "    %s\n", strings.ReplaceAll(said[i], "\n", "\n        "))
+	}
+	return report.String()
+}

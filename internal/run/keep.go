@@ -1,0 +1,90 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/zukhruf-testing/zukhruf/internal/crash"
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/inventory"
+)
+
+// Access says how the user reaches a database after its test has ended. It holds
+// a password, which a record may do because it is private to the user.
+type Access struct {
+	URL       string   `json:"url"`
+	Forward   string   `json:"forward,omitempty"` // on an SSH engine, the command that makes URL answer
+	Container string   `json:"container"`         // its server's id
+	Client    []string `json:"client"`            // the dialect's client, to run in that container
+	ClientEnv []string `json:"clientEnv,omitempty"`
+}
+
+// NoteDatabase notes a database that is to be kept if its test fails. The caller
+// goes on to advance the note to [Kept], or to forget it. On a shared server, keep
+// is the command that has the reaper spare the database; it is run there if the
+// note is kept by [Note.KeepOnCrash].
+func (r *Run) NoteDatabase(e *engine.Engine, name, test string, access Access, keep []string) (*Note, error) {
+	return r.write(e, Note{Kind: Database, Name: name, Test: test, Access: &access, Keep: keep, Stage: Made})
+}
+
+// KeepOnCrash has the note's thing kept, and message printed, if this process
+// crashes before stop is called.
+func (n *Note) KeepOnCrash(message string) (stop func(), err error) {
+	return crash.Watch(n.Test, noteToKeep{File: n.file(), Message: message})
+}
+
+func init() { crash.Declare[noteToKeep]() }
+
+type noteToKeep struct{ File, Message string }
+
+func (k noteToKeep) Protect() func() { return Record{Dir: filepath.Dir(k.File)}.DelayReaping() }
+
+func (k noteToKeep) AfterCrash(ctx context.Context) (string, error) {
+	n, err := readNote(k.File)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil // the test had ended the fixture early
+	} else if err != nil {
+		return "", err
+	}
+	if err := n.keep(ctx); err != nil {
+		return "", fmt.Errorf("keeping %s %s: %w", n.Kind, n.Name, err)
+	}
+	return k.Message, nil
+}
+
+// keep renames the note first, so that nothing is ever kept with no note for
+// prune to find it by.
+func (n *Note) keep(ctx context.Context) error {
+	if err := n.Advance(Kept); err != nil || n.Keep == nil {
+		return err
+	}
+	e, err := engine.Open(ctx, n.Endpoint)
+	if err == nil {
+		_, err = inventory.OnServer(ctx, e, n.Access.Container, n.Keep)
+	}
+	return err
+}
+
+// DelayReaping keeps a live run alive until release is called or this process ends.
+func (r Record) DelayReaping() (release func()) {
+	lock := r.existingLock()
+	_ = lock.RLock() // it fails only if the record has gone
+	return func() { _ = lock.Close() }
+}
+
+// awaitReporters waits until the crash reporters of the run's processes have
+// ended, which go test does not always do. It returns the lock to reap with.
+func (r *Run) awaitReporters() *flock.Flock {
+	_ = r.lock.Close()
+	ctx, cancel := context.WithTimeout(context.Background(), crash.Timeout)
+	defer cancel()
+	lock := r.existingLock()
+	_, _ = lock.TryLockContext(ctx, 5*time.Millisecond) // any other process of the run has had its time
+	return lock
+}
