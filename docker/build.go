@@ -11,9 +11,11 @@ import (
 	"maps"
 	"net/url"
 	"path"
+	"strconv"
 	"testing"
 
 	"github.com/moby/moby/api/types/build"
+	"github.com/moby/moby/api/types/image"
 	"github.com/moby/moby/api/types/jsonstream"
 	"github.com/moby/moby/client"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
@@ -55,26 +57,19 @@ func (e *Engine) Build(t testing.TB, o BuildOptions) *Image {
 		args := a.engine.Proxies()
 		maps.Copy(args, o.Args)
 		o.Args = args
-		b, err := newBuild(o, name, a.run.Labels())
+		b, err := newBuild(o, name)
 		if err != nil {
 			return nil, err
 		}
-		for _, needed := range b.images {
-			platform := b.platform
-			// The builder knows more spellings, and judges them.
-			if own, err := engine.Platform(needed.Platform); needed.Platform != "" && err == nil {
-				platform = own
-			}
-			if _, err := a.engine.EnsureImage(ctx, needed.Name, platform, a.report); err != nil {
-				return nil, err
-			}
+		if err := b.prepareDockerfile(ctx, a); err != nil {
+			return nil, err
 		}
 		note, err := a.run.Intend(a.engine, run.Image, name, a.test)
 		if err != nil {
 			return nil, err
 		}
 		a.owned = own(note, func(ctx context.Context) error {
-			if err := removeBuilt(ctx, a.engine, name); err != nil || note.Stage == run.Pending {
+			if err := a.engine.RemoveBuilds(ctx, name); err != nil || note.Stage == run.Pending {
 				return err // a build that was cut off may yet add a layer, so its note stays
 			}
 			return note.Forget()
@@ -92,13 +87,14 @@ func (e *Engine) Build(t testing.TB, o BuildOptions) *Image {
 func (i *Image) Cleanup(ctx context.Context) error { return i.owned.remove(ctx) }
 
 type imageBuild struct {
-	options  client.ImageBuildOptions
-	files    []packed
-	images   []dockerfile.Image
-	platform *ocispec.Platform
+	name       string
+	options    client.ImageBuildOptions
+	files      []packed
+	dockerfile *dockerfile.File
+	platform   *ocispec.Platform
 }
 
-func newBuild(o BuildOptions, name string, labels map[string]string) (*imageBuild, error) {
+func newBuild(o BuildOptions, name string) (*imageBuild, error) {
 	if o.Context == nil {
 		return nil, errors.New(`BuildOptions.Context is required, such as os.DirFS(".")`)
 	}
@@ -111,9 +107,7 @@ func newBuild(o BuildOptions, name string, labels map[string]string) (*imageBuil
 	if err != nil {
 		return nil, fmt.Errorf("reading the Dockerfile: %w", err)
 	}
-	// A label of its own keeps this build from sharing layers that another's cleanup would remove.
-	labels[label.Build] = name
-	prepared, err := dockerfile.Prepare(string(text), o.Target, o.Args, labels)
+	parsed, err := dockerfile.Parse(string(text), o.Target, o.Args)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}
@@ -121,9 +115,11 @@ func newBuild(o BuildOptions, name string, labels map[string]string) (*imageBuil
 	if err != nil {
 		return nil, fmt.Errorf("reading .dockerignore: %w", err)
 	}
-	b := &imageBuild{images: prepared.Images, platform: platform, options: client.ImageBuildOptions{
+	b := &imageBuild{name: name, dockerfile: parsed, platform: platform, options: client.ImageBuildOptions{
 		Tags: []string{name}, Dockerfile: sentDockerfile, Target: o.Target, BuildArgs: map[string]*string{},
 		Remove: true, ForceRemove: true, Version: build.BuilderV1,
+		// With the cache, it could take another build's layers for ONBUILD steps, and cleanup would remove them.
+		NoCache: true,
 	}}
 	for key, value := range o.Args {
 		b.options.BuildArgs[key] = &value
@@ -131,12 +127,43 @@ func newBuild(o BuildOptions, name string, labels map[string]string) (*imageBuil
 	if platform != nil {
 		b.options.Platforms = []ocispec.Platform{*platform}
 	}
-	b.files = append([]packed{{File: File{Target: "/", FS: o.Context}, leaveOut: ignored, forBuild: true}}, whole([]File{
-		{Target: sentDockerfile, Content: []byte(prepared.Text)},
+	b.files = []packed{{File: File{Target: "/", FS: o.Context}, leaveOut: ignored, forBuild: true}}
+	return b, nil
+}
+
+// prepareDockerfile pulls the images that the build needs, and adds the Dockerfile,
+// with the labels by which cleanup finds its layers, to the files.
+func (b *imageBuild) prepareDockerfile(ctx context.Context, a *acquisition) (err error) {
+	images := map[dockerfile.Image]image.InspectResponse{}
+	for _, needed := range b.dockerfile.Images {
+		platform := b.platform
+		// The builder knows more spellings, and judges them.
+		if own, err := engine.Platform(needed.Platform); needed.Platform != "" && err == nil {
+			platform = own
+		}
+		if images[needed], err = a.engine.EnsureImage(ctx, needed.Name, platform, a.report); err != nil {
+			return err
+		}
+	}
+	text := b.dockerfile.Rewrite(func(from dockerfile.Image) dockerfile.Stage {
+		base, triggers := images[from], 0
+		if base.Config != nil {
+			triggers = len(base.Config.OnBuild)
+		}
+		stage := dockerfile.Stage{Labels: a.run.Labels()}
+		stage.Labels[label.Build], stage.Labels[label.Triggered] = b.name, strconv.Itoa(triggers)
+		// On the containerd image store, the builder looks only for the engine's own platform unless it is told.
+		if b.platform == nil && base.Architecture != "" && !a.engine.Native(base.Architecture) {
+			stage.Platform = path.Join(base.Os, base.Architecture, base.Variant)
+		}
+		return stage
+	})
+	b.files = append(b.files, whole([]File{
+		{Target: sentDockerfile, Content: []byte(text)},
 		// The engine drops these two from the context once it has read them.
 		{Target: ".dockerignore", Content: []byte(sentDockerfile + "\n.dockerignore\n")},
 	})...)
-	return b, nil
+	return nil
 }
 
 // send runs the build. It is finished if the engine has certainly stopped working on it.
@@ -169,15 +196,4 @@ func (b *imageBuild) send(ctx context.Context, e *engine.Engine) (finished bool,
 		}
 	})
 	return finished, err
-}
-
-// removeBuilt removes the image, and what earlier stages or a failure left.
-func removeBuilt(ctx context.Context, e *engine.Engine, name string) error {
-	images, err := e.API().ImageList(ctx, client.ImageListOptions{Filters: client.Filters{}.Add("label", label.Build+"="+name)})
-	for _, image := range images.Items {
-		if image.Labels[label.Build] == name {
-			err = errors.Join(err, e.RemoveImage(ctx, image.ID))
-		}
-	}
-	return err
 }

@@ -24,7 +24,7 @@ func TestABuildSendsWhatDockerBuildWould(t *testing.T) {
 		b, err := newBuild(BuildOptions{Context: fstest.MapFS{
 			"Dockerfile": {Data: []byte("FROM scratch")}, ".dockerignore": {Data: []byte(ignore)},
 			".env": {}, "main.go": {}, "src/a.go": {}, "src/a.md": {}, "daemon.sock": {Mode: fs.ModeSocket},
-		}}, "name", map[string]string{})
+		}}, "name")
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -5,6 +5,7 @@ package docker_test
 // What the emulator does not model: the host's files, memory limits and builds.
 
 import (
+	"context"
 	"os"
 	"strings"
 	"testing"
@@ -13,6 +14,7 @@ import (
 	"github.com/moby/moby/client"
 
 	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/label"
 	"github.com/zukhruf-testing/zukhruf/internal/spytest"
 )
@@ -61,7 +63,7 @@ func TestBuildsLeaveNoLayer(t *testing.T) {
 	t.Parallel()
 	layers := func() int {
 		filters := client.Filters{}.Add("label", label.Run+"="+eng.Defaults().Labels[label.Run])
-		return len(must(api.ImageList(t.Context(), client.ImageListOptions{All: true, Filters: filters}))(t).Items)
+		return len(must((*engine.Engine)(eng).Images(t.Context(), client.ImageListOptions{All: true, Filters: filters}))(t))
 	}
 	files := func(dockerfile string) fstest.MapFS {
 		return fstest.MapFS{
@@ -76,6 +78,7 @@ func TestBuildsLeaveNoLayer(t *testing.T) {
 	t.Run("a build in stages", func(t *testing.T) {
 		built := eng.Build(t, docker.BuildOptions{Args: args, Context: files(`
 FROM $BASE AS first
+RUN ["/probe", "write", "/other", "other"]
 RUN ["/probe", "write", "/made", "made"]
 FROM $BASE
 COPY . /app/
@@ -95,6 +98,7 @@ COPY --from=first /made /app/
 
 	for want, dockerfile := range map[string]string{
 		"step-failed":                "FROM $BASE\nCOPY page /\nRUN [\"/probe\", \"warn\", \"step-failed\", \"+\", \"exit\", \"3\"]",
+		"stage-failed":               "FROM $BASE\nCOPY page /1\nCOPY page /2\nFROM $BASE\nCOPY page /3\nRUN [\"/probe\", \"warn\", \"stage-failed\", \"+\", \"exit\", \"3\"]",
 		"RUN --mount needs BuildKit": "FROM $BASE\nRUN --mount=type=cache,target=/c true",
 	} {
 		spytest.Fails(t, func(t testing.TB) { eng.Build(t, docker.BuildOptions{Args: args, Context: files(dockerfile)}) }, want)
@@ -115,4 +119,35 @@ func TestABuildHasTheModesOfItsContextAndTheCLIsProxies(t *testing.T) {
 	step := `RUN ["/probe", "getenv", "http_proxy", "+", "getenv", "NO_PROXY", "+", "exit", "1"]`
 	o := docker.BuildOptions{Context: fstest.MapFS{"Dockerfile": {Data: []byte("FROM " + image + "\n" + step)}}, Args: map[string]string{"NO_PROXY": "mine"}}
 	spytest.Fails(t, func(t testing.TB) { eng.Build(t, o) }, "s3cret@a:1", "mine")
+}
+
+func TestABuildRemovesItsOwnLayersAndNoOthers(t *testing.T) {
+	descendants := func(ancestor string) (n int) {
+		parents := map[string]string{}
+		for _, i := range must((*engine.Engine)(eng).Images(t.Context(), client.ImageListOptions{All: true}))(t) {
+			parents[i.ID] = i.ParentID
+		}
+		for _, id := range parents {
+			for ; id != ""; id = parents[id] {
+				if id == ancestor {
+					n++
+					break
+				}
+			}
+		}
+		return n
+	}
+	// An image of the user's that has no tag, which the engine would prune as a parent.
+	source := eng.Start(t, probing("exit 0"))
+	must(source.Wait(t.Context()))(t)
+	base := must(api.ContainerCommit(t.Context(), source.ID, client.ContainerCommitOptions{
+		Changes: []string{"ONBUILD ENV A=1", "ONBUILD COPY Dockerfile /"},
+	}))(t).ID
+	t.Cleanup(func() { ok(t, (*engine.Engine)(eng).RemoveImage(context.Background(), base)) })
+
+	built := eng.Build(t, docker.BuildOptions{Context: fstest.MapFS{"Dockerfile": {Data: []byte("FROM " + base + "\nENV B=2")}}})
+	equal(t, "the layers", descendants(base), 4)
+	ok(t, built.Cleanup(t.Context()))
+	equal(t, "the layers left", descendants(base), 0)
+	must(api.ImageInspect(t.Context(), base))(t)
 }

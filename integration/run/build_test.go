@@ -26,9 +26,9 @@ func TestARunKilledInMidBuildLeavesNoLayer(t *testing.T) {
 	var id string
 	ofRun := func() client.Filters { return client.Filters{}.Add("label", label.Run+"="+id) }
 	layers := func() int {
-		list, err := eng.API().ImageList(t.Context(), client.ImageListOptions{All: true, Filters: ofRun()})
+		list, err := eng.Images(t.Context(), client.ImageListOptions{All: true, Filters: ofRun()})
 		ok(t, err)
-		return len(list.Items)
+		return len(list)
 	}
 	eventually(t, 3*time.Minute, func() error {
 		if records := u.records(); len(records) > 0 {

@@ -14,16 +14,19 @@ import (
 
 var (
 	escapeDirective = regexp.MustCompile("(?i)\\A(?:#\\s*\\w+\\s*=.*\\n)*?#\\s*escape\\s*=\\s*`")
+	fromKeyword     = regexp.MustCompile(`(?i)\A\s*FROM`)
 	buildKitFlag    = regexp.MustCompile(`^--(mount|network|security|device|link|chmod|parents|exclude|checksum|keep-git-dir|unpack)\b`)
 	hereDocument    = regexp.MustCompile(`(^|\s)\d*<<-?["']?[A-Za-z_]`)
 	quoted          = regexp.MustCompile(`(^|[^<-])("[^"]*"|'[^']*')`)
 	automaticArg    = regexp.MustCompile(`\$\{?((?:BUILD|TARGET)(?:PLATFORM|OS|ARCH|VARIANT))\b`)
 )
 
-// Prepared is a Dockerfile that is ready to send.
-type Prepared struct {
-	Text   string
+// File is a Dockerfile that the classic builder can build.
+type File struct {
 	Images []Image // those that the build needs the engine to have
+
+	instructions []instruction
+	bases        map[int]Image // by the line of their FROM
 }
 
 // Image is one that a stage starts from, or copies from.
@@ -32,33 +35,52 @@ type Image struct {
 	Platform string // empty for the build's
 }
 
-// Prepare adds labels at the start of every stage, so that each layer and each
-// step's container has them. It refuses, by name and line, what only BuildKit
-// can build: the classic builder would misread some of that in silence. The
-// build ends with the stage target, or else with the last.
-func Prepare(text, target string, args, labels map[string]string) (Prepared, error) {
-	all := instructions(strings.TrimPrefix(text, "\ufeff"))
-	labelLine := "LABEL"
-	for _, key := range slices.Sorted(maps.Keys(labels)) {
-		labelLine += " " + key + "=" + labels[key]
-	}
-	var out strings.Builder
-	for _, in := range all {
+// Parse refuses, by name and line, what only BuildKit can build: the classic
+// builder would misread some of that in silence. The build ends with the stage
+// target, or else with the last.
+func Parse(text, target string, args map[string]string) (*File, error) {
+	f := &File{instructions: instructions(strings.TrimPrefix(text, "\ufeff")), bases: map[int]Image{}}
+	for _, in := range f.instructions {
 		if feature := in.needsBuildKit(args); feature != "" {
-			return Prepared{}, fmt.Errorf("line %d: %s needs BuildKit, which the Engine API alone cannot drive; build the image with docker build, and give its name", in.line, feature)
-		}
-		out.WriteString(in.source)
-		if in.beginsStage() {
-			out.WriteString(labelLine + "\n")
+			return nil, fmt.Errorf("line %d: %s needs BuildKit, which the Engine API alone cannot drive; build the image with docker build, and give its name", in.line, feature)
 		}
 	}
-	return Prepared{Text: out.String(), Images: imagesOf(all, target, args)}, nil
+	f.findImages(target, args)
+	return f, nil
 }
 
-func imagesOf(all []instruction, target string, args map[string]string) (images []Image) {
+// Stage is what [File.Rewrite] adds to a stage.
+type Stage struct {
+	Labels   map[string]string // at its start, so that each layer and each step's container has them
+	Platform string            // for its FROM, unless that names one
+}
+
+// Rewrite returns the Dockerfile's text with additions to every stage. The base
+// that add is given is one of Images, or else the zero Image.
+func (f *File) Rewrite(add func(base Image) Stage) string {
+	var out strings.Builder
+	for _, in := range f.instructions {
+		if !in.beginsStage() {
+			out.WriteString(in.source)
+			continue
+		}
+		stage, source := add(f.bases[in.line]), in.source
+		if stage.Platform != "" && in.flag("platform") == "" {
+			source = fromKeyword.ReplaceAllString(source, "$0 --platform="+stage.Platform)
+		}
+		out.WriteString(source + "LABEL")
+		for _, key := range slices.Sorted(maps.Keys(stage.Labels)) {
+			out.WriteString(" " + key + "=" + stage.Labels[key])
+		}
+		out.WriteString("\n")
+	}
+	return out.String()
+}
+
+func (f *File) findImages(target string, args map[string]string) {
 	stages := map[string]bool{"scratch": true}
 	values, inStage := map[string]string{}, false
-	for _, in := range all {
+	for _, in := range f.instructions {
 		switch {
 		case in.keyword == "ARG" && !inStage: // FROM sees no stage's arguments
 			for _, operand := range in.operands {
@@ -68,11 +90,12 @@ func imagesOf(all []instruction, target string, args map[string]string) (images 
 			}
 		case in.beginsStage():
 			if inStage && stages[strings.ToLower(target)] {
-				return images
+				return
 			}
 			maps.Copy(values, args)
 			if base := expand(in.operands[0], values); base != "" && !stages[strings.ToLower(base)] {
-				images = append(images, Image{base, expand(in.flag("platform"), values)})
+				f.bases[in.line] = Image{base, expand(in.flag("platform"), values)}
+				f.Images = append(f.Images, f.bases[in.line])
 			}
 			if len(in.operands) == 3 {
 				stages[strings.ToLower(in.operands[2])] = true
@@ -81,11 +104,10 @@ func imagesOf(all []instruction, target string, args map[string]string) (images 
 		case in.keyword == "COPY":
 			from := expand(in.flag("from"), nil)
 			if _, notNumber := strconv.Atoi(from); from != "" && notNumber != nil && !stages[strings.ToLower(from)] {
-				images = append(images, Image{Name: from})
+				f.Images = append(f.Images, Image{Name: from})
 			}
 		}
 	}
-	return images
 }
 
 // expand does plain substitution only, and returns "" for a word that needs

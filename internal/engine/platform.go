@@ -44,7 +44,7 @@ func parsePlatform(source, text string) (*ocispec.Platform, error) {
 var commonArchitectures = []string{"amd64", "arm64"}
 
 // architectureAliases gives an image's word for each other spelling that engines take.
-var architectureAliases = map[string]string{"x86_64": "amd64", "x86-64": "amd64", "aarch64": "arm64", "i386": "386", "armhf": "arm", "armel": "arm"}
+var architectureAliases = map[string]string{"x86_64": "amd64", "x86-64": "amd64", "aarch64": "arm64", "i386": "386", "armhf": "arm", "armel": "arm", "armv7l": "arm", "armv6l": "arm", "i686": "386"}
 
 func architectureOf(spelling string) string {
 	spelling = strings.ToLower(spelling)
@@ -54,9 +54,14 @@ func architectureOf(spelling string) string {
 // foreignPlatforms returns the common platforms other than the engine's own.
 func (e *Engine) foreignPlatforms() (platforms []ocispec.Platform) {
 	for _, architecture := range commonArchitectures {
-		if architecture != architectureOf(e.info.Architecture) {
+		if !e.Native(architecture) {
 			platforms = append(platforms, ocispec.Platform{OS: "linux", Architecture: architecture})
 		}
 	}
 	return platforms
+}
+
+// Native reports whether an image's architecture is the engine's own.
+func (e *Engine) Native(architecture string) bool {
+	return architecture == architectureOf(e.info.Architecture)
 }

@@ -85,8 +85,12 @@ func (e *Engine) RemoveNetwork(ctx context.Context, id string) error {
 
 // RemoveImage removes an image, with the layers that only it needs.
 func (e *Engine) RemoveImage(ctx context.Context, ref string) error {
+	return e.removeImage(ctx, ref, client.ImageRemoveOptions{Force: true, PruneChildren: true})
+}
+
+func (e *Engine) removeImage(ctx context.Context, ref string, o client.ImageRemoveOptions) error {
 	return remove(ctx, "image", ref, func(ctx context.Context) error {
-		_, err := e.api.ImageRemove(ctx, ref, client.ImageRemoveOptions{Force: true, PruneChildren: true})
+		_, err := e.api.ImageRemove(ctx, ref, o)
 		return err
 	})
 }

@@ -13,8 +13,12 @@ const (
 	Maker = Prefix + "maker"
 	// Config holds a shared server's fingerprint.
 	Config = Prefix + "config"
-	// Build holds the name of the image whose build made a layer.
+	// Build holds the name of the image whose build made a layer. A volume that
+	// has it is removed with that image.
 	Build = Prefix + "build"
+	// Triggered holds how many layers a stage got from its base's ONBUILD
+	// instructions. They come just before the first layer with this label.
+	Triggered = Prefix + "triggered"
 	// About starts the labels that only describe a shared server to people. They
 	// are those of whoever started it, and are not in its fingerprint.
 	About = Prefix + "about."

@@ -20,8 +20,9 @@ const shownErrors = 3
 type Batch struct {
 	Scope Scope
 
-	only  string   // the id of its one run, if it has no other
-	sites sync.Map // engine.Endpoint → *site
+	only  string    // the id of its one run, if it has no other
+	ended time.Time // when that run ended, if its own watchdog or supervisor is reaping it
+	sites sync.Map  // engine.Endpoint → *site
 }
 
 // site is what a batch has learned of one engine. A failure is remembered too.

@@ -21,6 +21,7 @@ type Object struct {
 	ID      string
 	Name    string
 	Run     string
+	Build   string // for an image that Engine.Build made, or one of its stages: that build's name
 	Created time.Time
 }
 
@@ -31,7 +32,7 @@ func Objects(ctx context.Context, e *engine.Engine, id string) ([]Object, error)
 }
 
 func objects(ctx context.Context, e *engine.Engine, id string, images bool) ([]Object, error) {
-	l := lister{api: e.API(), run: id, filters: client.Filters{}.Add("label", strings.TrimSuffix(label.Run+"="+id, "="))}
+	l := lister{engine: e, run: id, filters: client.Filters{}.Add("label", strings.TrimSuffix(label.Run+"="+id, "="))}
 	var all []Object
 	// Containers come first: an engine that is still creating one has made its volumes already.
 	lists := []func(context.Context) error{l.containers, l.volumes, l.networks}
@@ -52,7 +53,7 @@ func objects(ctx context.Context, e *engine.Engine, id string, images bool) ([]O
 }
 
 type lister struct {
-	api     *client.Client
+	engine  *engine.Engine
 	run     string
 	filters client.Filters
 	found   []Object
@@ -68,7 +69,7 @@ func (l *lister) add(o Object, labels map[string]string) {
 }
 
 func (l *lister) containers(ctx context.Context) error {
-	list, err := l.api.ContainerList(ctx, client.ContainerListOptions{All: true, Filters: l.filters})
+	list, err := l.engine.API().ContainerList(ctx, client.ContainerListOptions{All: true, Filters: l.filters})
 	for _, c := range list.Items {
 		l.add(Object{Kind: Container, ID: c.ID, Name: strings.TrimPrefix(first(c.Names), "/"), Created: time.Unix(c.Created, 0)}, c.Labels)
 	}
@@ -76,7 +77,7 @@ func (l *lister) containers(ctx context.Context) error {
 }
 
 func (l *lister) volumes(ctx context.Context) error {
-	list, err := l.api.VolumeList(ctx, client.VolumeListOptions{Filters: l.filters})
+	list, err := l.engine.API().VolumeList(ctx, client.VolumeListOptions{Filters: l.filters})
 	for _, v := range list.Items {
 		created, err := time.Parse(time.RFC3339, v.CreatedAt)
 		if err != nil {
@@ -88,7 +89,7 @@ func (l *lister) volumes(ctx context.Context) error {
 }
 
 func (l *lister) networks(ctx context.Context) error {
-	list, err := l.api.NetworkList(ctx, client.NetworkListOptions{Filters: l.filters})
+	list, err := l.engine.API().NetworkList(ctx, client.NetworkListOptions{Filters: l.filters})
 	for _, n := range list.Items {
 		l.add(Object{Kind: Network, ID: n.ID, Name: n.Name, Created: n.Created}, n.Labels)
 	}
@@ -96,9 +97,9 @@ func (l *lister) networks(ctx context.Context) error {
 }
 
 func (l *lister) images(ctx context.Context) error {
-	list, err := l.api.ImageList(ctx, client.ImageListOptions{Filters: l.filters})
-	for _, i := range list.Items {
-		l.add(Object{Kind: Image, ID: i.ID, Name: first(i.RepoTags), Created: time.Unix(i.Created, 0)}, i.Labels)
+	list, err := l.engine.Images(ctx, client.ImageListOptions{Filters: l.filters})
+	for _, i := range list {
+		l.add(Object{Kind: Image, ID: i.ID, Name: first(i.RepoTags), Build: i.Labels[label.Build], Created: time.Unix(i.Created, 0)}, i.Labels)
 	}
 	return err
 }
@@ -112,11 +113,20 @@ func first(names []string) string {
 
 // RemoveObjects removes containers, and then what they were using.
 func RemoveObjects(ctx context.Context, e *engine.Engine, objects []Object) error {
-	isContainer := func(o Object) bool { return o.Kind == Container }
-	containers := slices.DeleteFunc(slices.Clone(objects), func(o Object) bool { return !isContainer(o) })
-	others := slices.DeleteFunc(slices.Clone(objects), isContainer)
-	remove := func(o Object) error { return Remove(ctx, e, o.Kind, o.ID) }
-	return errors.Join(Each(containers, remove), Each(others, remove))
+	var containers, others []Object
+	var builds []string
+	for _, o := range objects {
+		switch {
+		case o.Kind == Container:
+			containers = append(containers, o)
+		case o.Build == "":
+			others = append(others, o)
+		case !slices.Contains(builds, o.Build):
+			builds = append(builds, o.Build)
+		}
+	}
+	removeOne := func(o Object) error { return Remove(ctx, e, o.Kind, o.ID) }
+	return errors.Join(Each(containers, removeOne), Each(others, removeOne), e.RemoveBuilds(ctx, builds...))
 }
 
 // Remove removes one object. The caller has proof that it is ours.

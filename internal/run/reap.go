@@ -86,7 +86,7 @@ func (r Record) reap(ctx context.Context, lock *flock.Flock, batch *Batch) error
 		if !scope.Kept && !slices.ContainsFunc(notes, (*Note).due) {
 			continue
 		}
-		s := sweep{record: r, notes: notes, kept: scope.Kept}
+		s := sweep{record: r, notes: notes, kept: scope.Kept, ended: batch.ended}
 		errs = append(errs, s.run(ctx, batch.site(ctx, endpoint)))
 		unsettled = unsettled || s.unsettled
 	}

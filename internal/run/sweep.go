@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,7 +22,8 @@ import (
 type sweep struct {
 	record Record
 	notes  []*Note
-	kept   bool // remove kept fixtures too
+	kept   bool      // remove kept fixtures too
+	ended  time.Time // when the run ended, if that is known
 
 	engine    *engine.Engine
 	listed    time.Time
@@ -65,7 +67,12 @@ func (s *sweep) run(ctx context.Context, at *site) (err error) {
 
 // awaits reports whether the engine may yet create the note's thing.
 func (s *sweep) awaits(n *Note) bool {
-	return n.Stage == Pending && !s.seen[thing{n.Kind, n.Name}] && s.listed.Sub(n.Written).Abs() < engine.SettleLimit
+	since := n.Written
+	// A build goes on for any time after its note, and can finish a step after the run's end.
+	if n.Kind == Image && s.ended.After(since) {
+		since = s.ended
+	}
+	return n.Stage == Pending && !s.seen[thing{n.Kind, n.Name}] && s.listed.Sub(since).Abs() < engine.SettleLimit
 }
 
 // holdsVolumes reports whether a container's create may yet finish. It would
@@ -98,7 +105,7 @@ func (s *sweep) removeLabelled(ctx context.Context, at *site) error {
 	}
 	held := s.holdsVolumes()
 	return RemoveObjects(ctx, s.engine, slices.DeleteFunc(objects, func(o Object) bool {
-		return spared[thing{o.Kind, o.Name}] || o.Kind == Volume && held
+		return spared[thing{o.Kind, cmp.Or(o.Build, o.Name)}] || o.Kind == Volume && held
 	}))
 }
 

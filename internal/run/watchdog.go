@@ -12,6 +12,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/gofrs/flock"
+
 	"github.com/zukhruf-testing/zukhruf/async"
 	"github.com/zukhruf-testing/zukhruf/internal/reexec"
 )
@@ -101,15 +103,17 @@ func watch(dir string) error {
 		return ignoreMissing(err)
 	}
 	defer lock.Close()
-	return settle(reapTimeout, func(ctx context.Context) error { return record.reap(ctx, lock, &Batch{only: record.ID}) })
+	return record.settle(reapTimeout, lock)
 }
 
-// settle repeats a reaping, for at most patience, while a create is unsettled.
-func settle(patience time.Duration, reap func(context.Context) error) error {
+// settle reaps a run that has just ended, and repeats that, for at most patience,
+// while a create is unsettled.
+func (r Record) settle(patience time.Duration, lock *flock.Flock) error {
+	ended := time.Now()
 	ctx, cancel := context.WithTimeout(context.Background(), reapTimeout)
 	defer cancel()
 	return async.Timebox(ctx, func(context.Context) error {
-		err := reap(ctx)
+		err := r.reap(ctx, lock, &Batch{only: r.ID, ended: ended})
 		if errors.Is(err, ErrUnsettled) {
 			return err
 		}
@@ -127,7 +131,7 @@ func (r *Run) End() error {
 	defer r.watchdog.pipe.Close()
 	lock := r.awaitReporters()
 	defer lock.Close()
-	err := settle(time.Second, func(ctx context.Context) error { return r.reap(ctx, lock, &Batch{only: r.ID}) })
+	err := r.settle(time.Second, lock)
 	if errors.Is(err, ErrUnsettled) {
 		return nil
 	}

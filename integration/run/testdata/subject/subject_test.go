@@ -112,7 +112,8 @@ func TestShare(t *testing.T) {
 // TestBuild builds one image, and is still building another when it is killed.
 func TestBuild(t *testing.T) {
 	for _, last := range []string{"", "RUN sleep 600"} {
-		text := "FROM " + image + "\nCOPY Dockerfile /\n" + last
+		// The stages start alike, which the containerd image store handles worst.
+		text := "FROM " + image + "\nCOPY Dockerfile /1\nCOPY Dockerfile /2\nFROM " + image + "\nCOPY Dockerfile /\n" + last
 		docker.Default(t).Build(t, docker.BuildOptions{Context: fstest.MapFS{"Dockerfile": {Data: []byte(text)}}})
 	}
 }

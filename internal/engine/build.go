@@ -1,0 +1,127 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/containerd/errdefs"
+	"github.com/moby/moby/api/types/image"
+	"github.com/moby/moby/client"
+
+	"github.com/zukhruf-testing/zukhruf/async"
+	"github.com/zukhruf-testing/zukhruf/internal/label"
+)
+
+// RemoveBuilds removes what has one of names as its [label.Build]: the image of
+// every step of those builds, and the volumes that were filled from them.
+//
+// It does not have the engine prune an image's parents. The containerd image store
+// would remove one that another stage still has, and then lose track of that
+// stage's steps. Either store would remove a base image that has no tag.
+func (e *Engine) RemoveBuilds(ctx context.Context, names ...string) error {
+	if len(names) == 0 {
+		return nil
+	}
+	filter := label.Build
+	if len(names) == 1 {
+		filter += "=" + names[0]
+	}
+	filters := client.Filters{}.Add("label", filter)
+	wanted := func(labels map[string]string) bool { return slices.Contains(names, labels[label.Build]) }
+	// The volumes go first: once the images have gone, nothing leads to them.
+	if err := e.removeBuildVolumes(ctx, filters, wanted); err != nil {
+		return err
+	}
+	steps, err := e.allImages(ctx, filters)
+	if err != nil {
+		return err
+	}
+	maps.DeleteFunc(steps, func(_ string, step image.Summary) bool { return !wanted(step.Labels) })
+	if err := e.addTriggeredSteps(ctx, steps); err != nil {
+		return err
+	}
+	for _, id := range childrenFirst(steps) {
+		// After a failure the parents stay, so that another attempt can follow their chain.
+		if err := e.removeImage(ctx, id, client.ImageRemoveOptions{Force: true}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// removeBuildVolumes leaves a volume that a kept container has.
+func (e *Engine) removeBuildVolumes(ctx context.Context, filters client.Filters, wanted func(map[string]string) bool) error {
+	volumes, err := e.api.VolumeList(ctx, client.VolumeListOptions{Filters: filters})
+	for _, v := range volumes.Items {
+		if wanted(v.Labels) {
+			if removeErr := e.RemoveVolume(ctx, v.Name); !errdefs.IsConflict(removeErr) {
+				err = errors.Join(err, removeErr)
+			}
+		}
+	}
+	return err
+}
+
+// Images lists images. On the containerd image store a listing fails, even with
+// "not found", if an image is removed meanwhile, so a refusal is tried again.
+func (e *Engine) Images(ctx context.Context, o client.ImageListOptions) ([]image.Summary, error) {
+	var list client.ImageListResult
+	err := async.Timebox(ctx, func(ctx context.Context) (err error) {
+		if list, err = e.api.ImageList(ctx, o); errdefs.IsNotFound(err) || errdefs.IsInternal(err) {
+			return err
+		}
+		return async.Permanent(err)
+	}, async.Options{Timeout: -1, Attempts: 8, Interval: 10 * time.Millisecond, Backoff: 2})
+	return list.Items, err
+}
+
+// allImages returns images by their ids, with the intermediate ones.
+func (e *Engine) allImages(ctx context.Context, filters client.Filters) (map[string]image.Summary, error) {
+	list, err := e.Images(ctx, client.ImageListOptions{All: true, Filters: filters})
+	if err != nil {
+		return nil, fmt.Errorf("listing images: %w", err)
+	}
+	images := map[string]image.Summary{}
+	for _, summary := range list {
+		images[summary.ID] = summary
+	}
+	return images, nil
+}
+
+// addTriggeredSteps adds the images that a base's ONBUILD instructions made. They
+// come before a stage's labels, so the first labelled step says how many they are.
+func (e *Engine) addTriggeredSteps(ctx context.Context, steps map[string]image.Summary) (err error) {
+	var all map[string]image.Summary
+	for _, step := range slices.Collect(maps.Values(steps)) {
+		count, _ := strconv.Atoi(step.Labels[label.Triggered]) // none, if the label is missing
+		if _, labelled := steps[step.ParentID]; labelled || count == 0 {
+			continue
+		}
+		if all == nil {
+			if all, err = e.allImages(ctx, nil); err != nil {
+				return err
+			}
+		}
+		for parent, found := all[step.ParentID]; found && count > 0; parent, found = all[parent.ParentID] {
+			steps[parent.ID] = parent
+			count--
+		}
+	}
+	return nil
+}
+
+func childrenFirst(images map[string]image.Summary) []string {
+	ancestors := func(id string) (n int) {
+		for at, found := images[id]; found; at, found = images[at.ParentID] {
+			n++
+		}
+		return n
+	}
+	return slices.SortedFunc(maps.Keys(images), func(a, b string) int { return cmp.Compare(ancestors(b), ancestors(a)) })
+}
