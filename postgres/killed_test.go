@@ -75,7 +75,7 @@ func TestAHalfMadeDataFolderGoesWithItsRun(t *testing.T) {
 	t.Parallel()
 	e := (*engine.Engine)(docker.Default(t))
 	victim := subject.Private(t).Child(t, func(t *testing.T, key string) {
-		folder, err := datafolder.BeginFolder(t.Context(), e, key, postgres.DefaultImage, "secret")
+		folder, err := datafolder.BeginFolder(t.Context(), e, key, datafolder.Image{Name: postgres.DefaultImage}, "secret")
 		check(t, err)
 		docker.Default(t).Start(t, docker.Options{
 			Image: postgres.DefaultImage, Entrypoint: []string{"sleep", "600"},

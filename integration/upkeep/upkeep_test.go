@@ -117,7 +117,7 @@ func newWorld(t *testing.T) world {
 		run.Note{Stage: run.Kept, Kind: run.Container, Name: "kept", Test: "TestThatFailed"})
 	record(t, server.Host, newerRun, 2)
 
-	folder, err := datafolder.BeginFolder(t.Context(), (*engine.Engine)(e), "key", "postgres:18", "secret")
+	folder, err := datafolder.BeginFolder(t.Context(), (*engine.Engine)(e), "key", datafolder.Image{Name: "postgres:18"}, "secret")
 	ok(t, err)
 	_, err = folder.Complete(t.Context())
 	ok(t, err)

@@ -21,6 +21,7 @@ import (
 const (
 	keyLabel      = label.Prefix + "folder.v1.key" // on both
 	imageLabel    = label.Prefix + "folder.v1.image"
+	imageIDLabel  = label.Prefix + "folder.v1.image-id"
 	passwordLabel = label.Prefix + "folder.v1.password"
 	dataLabel     = label.Prefix + "folder.v1.data" // on the pointer
 )
@@ -37,16 +38,17 @@ type Folder struct {
 	// from it changes that at once.
 	Password string
 
-	engine *engine.Engine
-	key    string
-	draft  *run.Note // until it is complete
+	engine         *engine.Engine
+	key            string
+	imageID, build string    // as in [Image]
+	draft          *run.Note // until it is complete
 }
 
 func folderOf(e *engine.Engine, v volume.Volume) *Folder {
 	created, _ := time.Parse(time.RFC3339, v.CreatedAt) // of unknown age, so evicted first
 	return &Folder{
 		Volume: v.Name, Image: v.Labels[imageLabel], Created: created, Password: v.Labels[passwordLabel],
-		engine: e, key: v.Labels[keyLabel],
+		engine: e, key: v.Labels[keyLabel], imageID: v.Labels[imageIDLabel], build: v.Labels[label.Build],
 	}
 }
 
@@ -72,9 +74,16 @@ func FindFolder(ctx context.Context, e *engine.Engine, key string) (*Folder, err
 	return folder, nil
 }
 
+// Image is the one that initialises a folder.
+type Image struct {
+	Name, ID string
+	// Build is its [label.Build], if a test built it. The folder is then removed with it.
+	Build string
+}
+
 // BeginFolder makes the empty volume of a folder, which goes with the current
 // run unless it is completed.
-func BeginFolder(ctx context.Context, e *engine.Engine, key, image, password string) (*Folder, error) {
+func BeginFolder(ctx context.Context, e *engine.Engine, key string, image Image, password string) (*Folder, error) {
 	r, err := run.Current()
 	if err != nil {
 		return nil, err
@@ -83,8 +92,8 @@ func BeginFolder(ctx context.Context, e *engine.Engine, key, image, password str
 	if err != nil {
 		return nil, err
 	}
-	labels := label.OfShared()
-	labels[keyLabel], labels[imageLabel], labels[passwordLabel], labels[label.Maker] = key, image, password, r.ID
+	labels := volumeLabels(key, image.Build)
+	labels[imageLabel], labels[imageIDLabel], labels[passwordLabel], labels[label.Maker] = image.Name, image.ID, password, r.ID
 	made, err := e.API().VolumeCreate(ctx, client.VolumeCreateOptions{Name: note.Name, Labels: labels})
 	if err != nil {
 		return nil, err
@@ -94,11 +103,20 @@ func BeginFolder(ctx context.Context, e *engine.Engine, key, image, password str
 	return folder, note.Advance(run.Made)
 }
 
+// volumeLabels returns the labels that both of a folder's volumes have.
+func volumeLabels(key, build string) map[string]string {
+	labels := label.OfShared()
+	if labels[keyLabel] = key; build != "" {
+		labels[label.Build] = build
+	}
+	return labels
+}
+
 // Complete marks the folder ready. It returns the folder that its key now
 // stands for, which is another if a rival finished first.
 func (f *Folder) Complete(ctx context.Context) (*Folder, error) {
-	labels := label.OfShared()
-	labels[keyLabel], labels[dataLabel] = f.key, f.Volume
+	labels := volumeLabels(f.key, f.build)
+	labels[dataLabel] = f.Volume
 	_, createErr := f.engine.API().VolumeCreate(ctx, client.VolumeCreateOptions{Name: pointerName(f.key), Labels: labels})
 	ready, err := FindFolder(ctx, f.engine, f.key)
 	switch {
@@ -131,6 +149,15 @@ func Folders(ctx context.Context, e *engine.Engine) ([]*Folder, error) {
 		}
 	}
 	return folders, nil
+}
+
+// Orphaned reports whether the engine says that the folder's image is gone.
+func (f *Folder) Orphaned(ctx context.Context) bool {
+	if f.imageID == "" {
+		return false
+	}
+	_, err := f.engine.API().ImageInspect(ctx, f.imageID)
+	return errdefs.IsNotFound(err)
 }
 
 // Remove removes the folder. If a container has it, the error satisfies

@@ -1,19 +1,24 @@
 package lease
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/acquire"
 	"github.com/zukhruf-testing/zukhruf/internal/datafolder"
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/label"
 	"github.com/zukhruf-testing/zukhruf/internal/state"
 )
 
@@ -30,12 +35,15 @@ const (
 // changes only the data folder, and so does not stop that from being cached.
 const InitScriptPrefix = "00-zukhruf-"
 
+// listInitScripts prints the names of the image's own first-boot scripts.
+const listInitScripts = `ls -A ` + initFolder + ` 2>/dev/null | grep -v '^` + InitScriptPrefix + `' || true`
+
 // restoreScript copies the cached folder to $1, renews it by the script $2, and
 // becomes the image's entrypoint. An image with first-boot scripts initialises
 // as usual, since they may write outside the data folder. So does a server whose
 // volume was pruned at the last moment.
 const restoreScript = `set -e
-if [ -n "$(ls -A ` + folderMount + `)" ] && [ -z "$(ls -A ` + initFolder + ` 2>/dev/null | grep -v '^` + InitScriptPrefix + `')" ]; then
+if [ -n "$(ls -A ` + folderMount + `)" ] && [ -z "$(` + listInitScripts + `)" ]; then
 	mkdir -p "$1"
 	cp -a ` + folderMount + `/. "$1"
 	(cd "$1" && eval "$2")
@@ -56,11 +64,42 @@ func (s *site) cachesFolder(c Config) bool {
 		len(image.Entrypoint) == 1 && path.Base(image.Entrypoint[0]) == "docker-entrypoint.sh"
 }
 
-// serveFromFolder starts a server on a copy of the cached data folder. It still
-// has that folder's password.
-func (s *site) serveFromFolder(ctx context.Context, t testing.TB, c Config, o docker.Options) (*docker.Service, error) {
+// folderKey names the folder that a server with these options would initialise.
+// It is a stored format, so what is empty adds nothing to it.
+func (s *site) folderKey(c Config, o docker.Options) string {
+	var files []string
+	for _, f := range o.Files {
+		files = append(files, fmt.Sprintf("{%s %v %v %s %v%s}", f.Target, f.Content, f.FS, f.Source, f.Mode, f.Owner))
+	}
+	// On the containerd image store, an image's platforms share its id.
+	platform := cmp.Or(o.Platform, os.Getenv(engine.PlatformVariable))
+	text := fmt.Appendf(nil, "%q %q %q %q %v%s", c.Inspected.ID, o.Command, o.Env, s.Folder.Path, files, platform)
+	return fmt.Sprintf("%.16x", sha256.Sum256(text))
+}
+
+// initScripts remembers, by folder key, whether an image has first-boot scripts.
+var initScripts sync.Map
+
+// hasInitScripts looks in a container of the image, which is cheap beside the
+// initialisation that follows either answer.
+func (s *site) hasInitScripts(t testing.TB, key string, o docker.Options) bool {
 	t.Helper()
-	key := fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %v", c.Inspected.ID, o.Command, o.Env, s.Folder.Path, o.Files)))
+	if has, known := initScripts.Load(key); known {
+		return has.(bool)
+	}
+	has := s.options.Engine.Run(t, docker.Options{
+		Image: o.Image, Platform: o.Platform, Files: o.Files, Mounts: o.Mounts, Entrypoint: []string{"sh", "-c", listInitScripts},
+	}) != ""
+	initScripts.Store(key, has)
+	return has
+}
+
+// serveFromFolder starts a server on a copy of the cached data folder. It still
+// has that folder's password. An image with first-boot scripts gets no folder,
+// and starts with password.
+func (s *site) serveFromFolder(ctx context.Context, t testing.TB, c Config, o docker.Options, password string) (*docker.Service, error) {
+	t.Helper()
+	key := s.folderKey(c, o)
 	guard := s.guard("data folders")
 	release, err := guard.Hold(ctx)
 	if err != nil {
@@ -69,8 +108,11 @@ func (s *site) serveFromFolder(ctx context.Context, t testing.TB, c Config, o do
 	defer release()
 	folder, err := datafolder.FindFolder(ctx, s.engine, key)
 	missing := err == nil && folder == nil
-	if missing {
-		folder, err = s.fillFolder(ctx, t, key, o)
+	if missing && s.hasInitScripts(t, key, o) {
+		release()
+		return s.serve(t, o, password), nil
+	} else if missing {
+		folder, err = s.fillFolder(ctx, t, key, c, o)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the cached data folder: %w", err)
@@ -78,7 +120,10 @@ func (s *site) serveFromFolder(ctx context.Context, t testing.TB, c Config, o do
 	if len(o.Command) == 0 {
 		o.Command = c.Inspected.Config.Cmd
 	}
-	o.Entrypoint = append([]string{"sh", "-c", restoreScript, "restore", s.Folder.Path, s.Folder.Renew()}, c.Inspected.Config.Entrypoint...)
+	if len(o.Entrypoint) == 0 {
+		o.Entrypoint = c.Inspected.Config.Entrypoint
+	}
+	o.Entrypoint = append([]string{"sh", "-c", restoreScript, "restore", s.Folder.Path, s.Folder.Renew()}, o.Entrypoint...)
 	o.Mounts = append(slices.Clone(o.Mounts), docker.Mount{Source: folder.Volume, Target: folderMount, ReadOnly: true})
 	service := s.serve(t, o, folder.Password)
 	if release(); missing {
@@ -89,7 +134,7 @@ func (s *site) serveFromFolder(ctx context.Context, t testing.TB, c Config, o do
 
 // fillFolder has the image initialise a volume. Processes take turns, so that
 // only the first does.
-func (s *site) fillFolder(ctx context.Context, t testing.TB, key string, o docker.Options) (folder *datafolder.Folder, err error) {
+func (s *site) fillFolder(ctx context.Context, t testing.TB, key string, c Config, o docker.Options) (folder *datafolder.Folder, err error) {
 	t.Helper()
 	unlock, err := state.Lock(ctx, "the data folder "+key+" on "+s.engine.Info().ID)
 	if err != nil {
@@ -99,7 +144,8 @@ func (s *site) fillFolder(ctx context.Context, t testing.TB, key string, o docke
 	if folder, err := datafolder.FindFolder(ctx, s.engine, key); folder != nil || err != nil {
 		return folder, err
 	}
-	draft, err := datafolder.BeginFolder(ctx, s.engine, key, o.Image, newPassword())
+	image := datafolder.Image{Name: o.Image, ID: c.Inspected.ID, Build: c.Inspected.Config.Labels[label.Build]}
+	draft, err := datafolder.BeginFolder(ctx, s.engine, key, image, newPassword())
 	if err != nil {
 		return nil, err
 	}
@@ -128,14 +174,14 @@ func (s *site) fillFolder(ctx context.Context, t testing.TB, key string, o docke
 	return draft.Complete(ctx)
 }
 
-// evictFolders removes the oldest folders, and those whose maker died. The
-// engine refuses for one that a container has.
+// evictFolders removes the oldest folders, those whose maker died, and those whose
+// image is gone. The engine refuses for one that a container has.
 func (s *site) evictFolders(ctx context.Context) error {
 	folders, err := datafolder.Folders(ctx, s.engine)
 	slices.SortFunc(folders, func(a, b *datafolder.Folder) int { return b.Created.Compare(a.Created) })
 	kept := 0
 	for _, folder := range folders {
-		if folder.Ready && kept < maxFolders {
+		if folder.Ready && kept < maxFolders && !folder.Orphaned(ctx) {
 			kept++
 		} else {
 			err = errors.Join(err, folder.Remove(ctx))

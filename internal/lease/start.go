@@ -53,7 +53,7 @@ func (s *site) start(ctx context.Context, t testing.TB, plan *migration.Plan) (*
 	password := cmp.Or(c.Password, newPassword())
 	var service *docker.Service
 	if s.cachesFolder(c) {
-		service, err = s.serveFromFolder(ctx, t, c, o)
+		service, err = s.serveFromFolder(ctx, t, c, o, password)
 	} else {
 		service = s.serve(t, o, password)
 	}
