@@ -5,7 +5,9 @@ package docker_test
 // What the emulator does not model: the host's files, memory limits and builds.
 
 import (
+	"bytes"
 	"context"
+	"net/http"
 	"os"
 	"strings"
 	"testing"
@@ -16,6 +18,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/label"
+	"github.com/zukhruf-testing/zukhruf/internal/relaytest"
 	"github.com/zukhruf-testing/zukhruf/internal/spytest"
 )
 
@@ -104,6 +107,30 @@ COPY --from=first /made /app/
 		spytest.Fails(t, func(t testing.TB) { eng.Build(t, docker.BuildOptions{Args: args, Context: files(dockerfile)}) }, want)
 		equal(t, "the layers left", layers(), 0)
 	}
+
+	// The engine stops a build whose connection is closed, as it is at a test's deadline.
+	cutOff := docker.At(t, relaytest.Start(t, api.Dialer(), func(w http.ResponseWriter, r *http.Request, engine http.Handler) {
+		if strings.HasSuffix(r.URL.Path, "/build") {
+			w = &abortingWriter{ResponseWriter: w, at: "reached-the-step\\n"}
+		}
+		engine.ServeHTTP(w, r)
+	}))
+	const endless = "FROM $BASE\nCOPY page /1\nCOPY page /2\nFROM $BASE\nRUN [\"/probe\", \"say\", \"reached-the-step\", \"+\", \"idle\"]"
+	spytest.Fails(t, func(t testing.TB) { cutOff.Build(t, docker.BuildOptions{Args: args, Context: files(endless)}) }, "image build")
+	equal(t, "the layers left by a build that was cut off", layers(), 0)
+}
+
+// abortingWriter fails the write that has a text, which makes a relay hang up.
+type abortingWriter struct {
+	http.ResponseWriter
+	at string
+}
+
+func (w *abortingWriter) Write(p []byte) (int, error) {
+	if bytes.Contains(p, []byte(w.at)) {
+		return 0, http.ErrAbortHandler
+	}
+	return w.ResponseWriter.Write(p)
 }
 
 func TestABuildHasTheModesOfItsContextAndTheCLIsProxies(t *testing.T) {
