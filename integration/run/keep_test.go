@@ -28,19 +28,24 @@ func TestAFailedTestsFixturesAreKeptHoweverItFails(t *testing.T) {
 		"panic in the test":          {direct, "panic here"},
 		"panic in another goroutine": {direct, "panic"},
 		"supervised panic":           {inItsFolder, "panic"},
+		"supervised QUIT":            {supervised, "QUIT"},
 		"timeout":                    {plain, "timeout"},
 		"supervised timeout":         {supervised, "timeout"},
 	} {
-		if !realEngine && strings.HasSuffix(name, "timeout") {
-			continue // each takes seconds, and the engine suite has them
+		if !realEngine && (c.order == "timeout" || c.order == "QUIT") {
+			continue // each costs a whole go test, and the engine suite has them
 		}
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			u := newUser(t, "SUBJECT_DATABASE=1", "SUBJECT_OUTPUT=1", "TMPDIR="+t.TempDir())
 			var p *process
-			if c.order == "timeout" {
+			switch c.order {
+			case "timeout":
 				p = u.holdWithTimeout(c.command, keepFailed)
-			} else {
+			case "QUIT":
+				p = u.hold(c.command("TestHold"), keepFailed)
+				ok(t, syscall.Kill(-p.Process.Pid, syscall.SIGQUIT))
+			default:
 				p = u.hold(c.command("TestHold"), keepFailed)
 				p.order(c.order)
 			}
