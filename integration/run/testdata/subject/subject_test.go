@@ -55,13 +55,13 @@ func hold(t testing.TB) {
 		addDatabase(t, report)
 	}
 	if os.Getenv("SUBJECT_OUTPUT") != "" {
-		say := func(t *testing.T, text string) {
+		say := func(t testing.TB, text string) {
 			if _, err := e.Start(t, docker.Options{Image: image, Command: []string{"echo", text}}).Wait(t.Context()); err != nil {
 				t.Fatal(err)
 			}
 		}
 		say(t, "the failed test's output")
-		t.Run("passes", func(t *testing.T) { say(t, "the passed test's output") })
+		t.(*testing.T).Run("passes", func(t *testing.T) { say(t, "the passed test's output") })
 	}
 	if os.Getenv("SUBJECT_AS_ROOT") != "" {
 		if _, err := c.Exec(t.Context(), "sh", "-c", "mkdir -p /d/a/b && touch /d/a/b/f && chmod 700 /d/a /d"); err != nil {
