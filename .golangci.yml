@@ -26,6 +26,9 @@ linters:
       os-mkdir-temp: false
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # Its replacement is not in the oldest moby client that we support.
+      - { linters: [staticcheck], text: "SA1019: client.WithResponseHook" }
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

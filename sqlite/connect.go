@@ -6,7 +6,7 @@ import (
 	"database/sql/driver"
 	"errors"
 
-	"modernc.org/sqlite"
+	_ "modernc.org/sqlite" // registers the driver
 
 	"github.com/zukhruf-testing/zukhruf/internal/handle"
 )
@@ -14,14 +14,13 @@ import (
 // pools opens a handle's pools.
 func pools(settings pragmas) handle.Driver {
 	return handle.Driver{Open: func(dsn string) (*sql.DB, error) {
-		connector, err := sqlite.NewConnector(dsn)
-		if err != nil {
-			return nil, err
+		plain, err := sql.Open("sqlite", dsn)
+		if _, chosen := settings["journal_mode"]; chosen || err != nil {
+			return plain, err
 		}
-		if _, chosen := settings["journal_mode"]; !chosen {
-			connector = memoryJournal{connector}
-		}
-		return sql.OpenDB(connector), nil
+		// The registered driver has the functions and hooks that the user has added.
+		defer plain.Close()
+		return sql.OpenDB(memoryJournal{plain.Driver(), dsn}), nil
 	}}
 }
 
@@ -30,10 +29,15 @@ func pools(settings pragmas) handle.Driver {
 //
 // It cannot be a pragma of the DSN: other processes use that, and it would take
 // a database out of WAL mode.
-type memoryJournal struct{ driver.Connector }
+type memoryJournal struct {
+	driver driver.Driver
+	dsn    string
+}
+
+func (m memoryJournal) Driver() driver.Driver { return m.driver }
 
 func (m memoryJournal) Connect(ctx context.Context) (driver.Conn, error) {
-	conn, err := m.Connector.Connect(ctx)
+	conn, err := m.driver.Open(m.dsn)
 	if err != nil {
 		return nil, err
 	}

@@ -39,6 +39,10 @@ func (e *entry) compare(p place) int {
 	return cmp.Compare(e.rank, p.rank)
 }
 
+// Less makes an entry a [btree.Item]. The library's generic tree would need a
+// newer version of it than some users have.
+func (e *entry) Less(than btree.Item) bool { return e.compare(than.(*entry).place) < 0 }
+
 // A tree is an ordered set that never changes: a write returns another, which
 // shares most of its memory.
 //
@@ -48,7 +52,7 @@ func (e *entry) compare(p place) int {
 // enters.
 type tree struct {
 	recent []*entry // sorted; these win over the base
-	base   *btree.BTreeG[*entry]
+	base   *btree.BTree
 }
 
 const (
@@ -57,8 +61,7 @@ const (
 )
 
 // emptyTree keeps no free nodes, which all emulators would share.
-var emptyTree = &tree{base: btree.NewWithFreeListG(baseDegree,
-	func(a, b *entry) bool { return a.compare(b.place) < 0 }, btree.NewFreeListG[*entry](0))}
+var emptyTree = &tree{base: btree.NewWithFreeList(baseDegree, btree.NewFreeList(0))}
 
 func (t *tree) searchRecent(p place) (int, bool) {
 	return slices.BinarySearchFunc(t.recent, p, (*entry).compare)
@@ -66,7 +69,7 @@ func (t *tree) searchRecent(p place) (int, bool) {
 
 func (t *tree) searchBase(p place) (found *entry) {
 	if t.base.Len() > 0 { // which saves a small tree the allocation
-		found, _ = t.base.Get(&entry{place: p})
+		found, _ = t.base.Get(&entry{place: p}).(*entry)
 	}
 	return found
 }
@@ -122,7 +125,7 @@ func (t *tree) from(key string) iter.Seq[*entry] {
 	return func(yield func(*entry) bool) {
 		probe := &entry{place: place{key: key}}
 		start, _ := t.searchRecent(probe.place)
-		merge(t.recent[start:], +1, func(visit btree.ItemIteratorG[*entry]) { t.base.AscendGreaterOrEqual(probe, visit) }, yield)
+		merge(t.recent[start:], +1, func(visit btree.ItemIterator) { t.base.AscendGreaterOrEqual(probe, visit) }, yield)
 	}
 }
 
@@ -134,13 +137,14 @@ func (t *tree) backward(yield func(*entry) bool) {
 }
 
 // merge interleaves recent entries with a walk of the base in the same direction.
-func merge(recent []*entry, direction int, walk func(btree.ItemIteratorG[*entry]), yield func(*entry) bool) {
+func merge(recent []*entry, direction int, walk func(btree.ItemIterator), yield func(*entry) bool) {
 	more := true
 	emitRecent := func() {
 		more = recent[0].erased() || yield(recent[0])
 		recent = recent[1:]
 	}
-	walk(func(e *entry) bool {
+	walk(func(item btree.Item) bool {
+		e := item.(*entry)
 		for more && len(recent) > 0 {
 			order := recent[0].compare(e.place) * direction
 			if order > 0 {

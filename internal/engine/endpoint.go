@@ -3,7 +3,11 @@ package engine
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"net"
 	"net/url"
 	"os"
@@ -12,8 +16,6 @@ import (
 
 	"github.com/docker/cli/cli/config"
 	clissh "github.com/docker/cli/cli/connhelper/ssh"
-	clidocker "github.com/docker/cli/cli/context/docker"
-	"github.com/docker/cli/cli/context/store"
 	"github.com/moby/moby/client"
 )
 
@@ -105,21 +107,36 @@ func FromHost(host string) (Endpoint, error) {
 	return ep, nil
 }
 
+// fromContext reads a context from the CLI's store, where its folders are named
+// by the hash of its name. The CLI's own packages for that are not used: they
+// compile only against the moby client of their own release, and docker/cli has
+// no go.mod that would tell Go so.
 func fromContext(name string) (Endpoint, error) {
-	contexts := store.New(filepath.Join(configDir(), "contexts"), store.NewConfig(
-		func() any { return &map[string]any{} },
-		store.EndpointTypeGetter(clidocker.DockerEndpoint, func() any { return &clidocker.EndpointMeta{} }),
-	))
-	metadata, err := contexts.GetMetadata(name)
-	if err != nil {
+	store, id := filepath.Join(configDir(), "contexts"), fmt.Sprintf("%x", sha256.Sum256([]byte(name)))
+	path := filepath.Join(store, "meta", id, "meta.json")
+	text, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return Endpoint{}, fmt.Errorf("context not found in %s", store)
+	} else if err != nil {
 		return Endpoint{}, err
 	}
-	stored, err := clidocker.EndpointFromContext(metadata)
-	if err != nil {
-		return Endpoint{}, err
+	var meta struct {
+		Endpoints struct {
+			Docker *struct {
+				Host          string
+				SkipTLSVerify bool
+			}
+		}
+	}
+	if err := json.Unmarshal(text, &meta); err != nil {
+		return Endpoint{}, fmt.Errorf("parsing %s: %w", path, err)
+	}
+	stored := meta.Endpoints.Docker
+	if stored == nil {
+		return Endpoint{}, fmt.Errorf("%s has no docker endpoint", path)
 	}
 	ep := Endpoint{SkipVerify: stored.SkipTLSVerify}
-	ep.useTLSFiles(filepath.Join(contexts.GetStorageInfo(name).TLSPath, clidocker.DockerEndpoint))
+	ep.useTLSFiles(filepath.Join(store, "tls", id, "docker"))
 	ep.Host, err = normalize(stored.Host, ep.CA != "")
 	return ep, err
 }

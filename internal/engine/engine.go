@@ -144,7 +144,8 @@ func (e *Engine) newClient() (*client.Client, error) {
 		client.WithAPIVersionFromEnv(),
 		// Our calls must not turn up among the spans that a test asserts on.
 		client.WithTraceProvider(noop.NewTracerProvider()),
-		client.WithHTTPResponseHook(func(reply *http.Response) {
+		// Newer clients call this WithHTTPResponseHook, which our oldest one lacks.
+		client.WithResponseHook(func(reply *http.Response) {
 			if reply.Header.Get("X-Mockingbird") != "" {
 				e.emulated.Store(true)
 			}

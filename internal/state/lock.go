@@ -27,13 +27,14 @@ func Lock(ctx context.Context, key string) (unlock func(), err error) {
 		return nil, err
 	}
 	for {
-		if _, err := lock.TryLockContext(ctx, lockPoll); err != nil {
+		named, err := lockNamed(ctx, lock)
+		if err != nil {
 			if ctx.Err() != nil {
 				return nil, fmt.Errorf("waiting for another process to finish with %s: %w", key, context.Cause(ctx))
 			}
 			return nil, Unwritable(filepath.Dir(lock.Path()), err)
 		}
-		if stillNamed(lock) {
+		if named {
 			break
 		}
 		_ = lock.Close()
@@ -45,10 +46,20 @@ func Lock(ctx context.Context, key string) (unlock func(), err error) {
 	}), nil
 }
 
-// stillNamed is false if the last holder removed the file between our opening
-// and our locking it.
-func stillNamed(lock *flock.Flock) bool {
-	held, heldErr := lock.Stat()
-	named, err := os.Stat(lock.Path())
-	return heldErr == nil && err == nil && os.SameFile(held, named)
+// lockNamed waits for the lock, and reports whether it is on the file that its
+// path names: the last holder may remove the file between our opening and our
+// locking it. A removed file never gets its name back, so if the path names the
+// same file before and after, that is the one that was locked.
+func lockNamed(ctx context.Context, lock *flock.Flock) (bool, error) {
+	file, err := os.OpenFile(lock.Path(), os.O_CREATE|os.O_RDONLY, 0o600)
+	if err != nil {
+		return false, err
+	}
+	defer file.Close() // while it is open, no new file can take its inode number
+	if _, err := lock.TryLockContext(ctx, lockPoll); err != nil {
+		return false, err
+	}
+	before, beforeErr := file.Stat()
+	after, err := os.Stat(lock.Path())
+	return beforeErr == nil && err == nil && os.SameFile(before, after), nil
 }

@@ -32,13 +32,16 @@ func (f File) Size() int64 {
 	return int64(len(f.Data) + len(f.Link))
 }
 
+// Less orders files by their paths, as a [btree.Item].
+func (f File) Less(than btree.Item) bool { return f.Path < than.(File).Path }
+
 // Tree is an immutable set of files. The zero value is an empty directory.
-type Tree struct{ files *btree.BTreeG[File] }
+type Tree struct{ files *btree.BTree }
 
 // edit returns a copy that may be changed. It costs nothing until it is.
 func (t Tree) edit() Tree {
 	if t.files == nil {
-		return Tree{btree.NewG(8, func(a, b File) bool { return a.Path < b.Path })}
+		return Tree{btree.New(8)}
 	}
 	private := *t.files // Clone writes to its receiver, which branches and namespaces share
 	return Tree{private.Clone()}
@@ -46,7 +49,7 @@ func (t Tree) edit() Tree {
 
 func (t Tree) get(name string) (f File, ok bool) {
 	if t.files != nil {
-		f, ok = t.files.Get(File{Path: name})
+		f, ok = t.files.Get(File{Path: name}).(File)
 	}
 	if !ok && name == "/" {
 		return File{Path: "/", Mode: fs.ModeDir | 0o755}, true
@@ -63,8 +66,8 @@ func (t Tree) below(dir string) (files []File) {
 		dir = ""
 	}
 	// "0" is the character after "/".
-	t.files.AscendRange(File{Path: dir + "/\x00"}, File{Path: dir + "0"}, func(f File) bool {
-		files = append(files, f)
+	t.files.AscendRange(File{Path: dir + "/\x00"}, File{Path: dir + "0"}, func(item btree.Item) bool {
+		files = append(files, item.(File))
 		return true
 	})
 	return files
