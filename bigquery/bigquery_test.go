@@ -9,13 +9,13 @@ import (
 	"time"
 
 	bq "cloud.google.com/go/bigquery"
-	"go.uber.org/goleak"
 
 	"github.com/zukhruf-testing/zukhruf/bigquery"
+	"github.com/zukhruf-testing/zukhruf/internal/leaktest"
 	"github.com/zukhruf-testing/zukhruf/internal/spytest"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) { leaktest.Main(m) }
 
 func must(t testing.TB, errs ...error) {
 	t.Helper()

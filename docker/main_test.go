@@ -16,12 +16,12 @@ import (
 	"github.com/containerd/errdefs"
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/client"
-	"go.uber.org/goleak"
 
 	"github.com/zukhruf-testing/zukhruf"
 	"github.com/zukhruf-testing/zukhruf/async"
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/leaktest"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
 )
 
@@ -32,15 +32,12 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	status := zukhruf.Main(m, func(t testing.TB) {
-		eng, image = provide(t)
-		api = (*engine.Engine)(eng).API()
-	})
-	if err := goleak.Find(); status == 0 && err != nil {
-		fmt.Println(err)
-		status = 1
-	}
-	os.Exit(status)
+	os.Exit(leaktest.Run(func() int {
+		return zukhruf.Main(m, func(t testing.TB) {
+			eng, image = provide(t)
+			api = (*engine.Engine)(eng).API()
+		})
+	}))
 }
 
 // probing returns the options of a container that runs script, whose words are

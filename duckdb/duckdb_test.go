@@ -10,18 +10,17 @@ import (
 	"strings"
 	"testing"
 
-	"go.uber.org/goleak"
-
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/duckdb"
 	"github.com/zukhruf-testing/zukhruf/internal/childtest"
+	"github.com/zukhruf-testing/zukhruf/internal/leaktest"
 	"github.com/zukhruf-testing/zukhruf/internal/spytest"
 	"github.com/zukhruf-testing/zukhruf/internal/sqlscript"
 	"github.com/zukhruf-testing/zukhruf/internal/workload"
 	"github.com/zukhruf-testing/zukhruf/schema"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) { leaktest.Main(m) }
 
 func must(t testing.TB, errs ...error) {
 	t.Helper()

@@ -13,13 +13,12 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"go.uber.org/goleak"
-
 	"github.com/zukhruf-testing/zukhruf/httpserver"
+	"github.com/zukhruf-testing/zukhruf/internal/leaktest"
 	"github.com/zukhruf-testing/zukhruf/internal/spytest"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m, goleak.IgnoreCurrent()) } // the example's background server
+func TestMain(m *testing.M) { leaktest.Main(m) }
 
 type starter func(testing.TB, http.Handler) *httpserver.Handle
 

@@ -6,16 +6,15 @@ import (
 	"database/sql"
 	"testing"
 
-	"go.uber.org/goleak"
-
 	"github.com/zukhruf-testing/zukhruf/database"
+	"github.com/zukhruf-testing/zukhruf/internal/leaktest"
 	"github.com/zukhruf-testing/zukhruf/internal/lease"
 	"github.com/zukhruf-testing/zukhruf/internal/lease/leasetest"
 	"github.com/zukhruf-testing/zukhruf/internal/sqlscript"
 	"github.com/zukhruf-testing/zukhruf/postgres"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) { leaktest.Main(m) }
 
 var subject = leasetest.Subject{
 	New:       func(t testing.TB, o lease.Options) *database.Handle { return postgres.New(t, postgres.Options(o)) },

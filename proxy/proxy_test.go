@@ -13,13 +13,12 @@ import (
 	"testing"
 	"time"
 
-	"go.uber.org/goleak"
-
 	"github.com/zukhruf-testing/zukhruf/internal/childtest"
+	"github.com/zukhruf-testing/zukhruf/internal/leaktest"
 	"github.com/zukhruf-testing/zukhruf/proxy"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) { leaktest.Main(m) }
 
 func must(t testing.TB, errs ...error) {
 	t.Helper()

@@ -14,16 +14,15 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"go.uber.org/goleak"
-
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/internal/childtest"
+	"github.com/zukhruf-testing/zukhruf/internal/leaktest"
 	"github.com/zukhruf-testing/zukhruf/internal/spytest"
 	"github.com/zukhruf-testing/zukhruf/schema"
 	"github.com/zukhruf-testing/zukhruf/sqlite"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) { leaktest.Main(m) }
 
 const notesSQL = "CREATE TABLE notes (text TEXT); INSERT INTO notes VALUES ('seed');"
 

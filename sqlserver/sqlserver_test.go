@@ -13,18 +13,18 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
-	"go.uber.org/goleak"
 
 	"github.com/zukhruf-testing/zukhruf/async"
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/internal/childtest"
+	"github.com/zukhruf-testing/zukhruf/internal/leaktest"
 	"github.com/zukhruf-testing/zukhruf/internal/spytest"
 	"github.com/zukhruf-testing/zukhruf/schema"
 	"github.com/zukhruf-testing/zukhruf/sqlserver"
 	"github.com/zukhruf-testing/zukhruf/sqlserver/internal/double"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) { leaktest.Main(m) }
 
 const password = `p@:/?#'"\;= é1A`
 

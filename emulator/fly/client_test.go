@@ -10,15 +10,15 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
-	"go.uber.org/goleak"
 
 	"github.com/zukhruf-testing/zukhruf/async"
 	"github.com/zukhruf-testing/zukhruf/emulator/fly"
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
 	"github.com/zukhruf-testing/zukhruf/emulator/service/servicetest"
+	"github.com/zukhruf-testing/zukhruf/internal/leaktest"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) { leaktest.Main(m) }
 
 const (
 	app         = "/v1/apps/shop"

@@ -8,13 +8,12 @@ import (
 	"testing"
 	"time"
 
-	"go.uber.org/goleak"
-
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
 	"github.com/zukhruf-testing/zukhruf/emulator/service/servicetest"
+	"github.com/zukhruf-testing/zukhruf/internal/leaktest"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) { leaktest.Main(m) }
 
 // The tests run a small service of notes, which can be set to expire.
 

@@ -11,15 +11,15 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
-	"go.uber.org/goleak"
 	_ "modernc.org/sqlite"
 
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/internal/acquire"
 	"github.com/zukhruf-testing/zukhruf/internal/handle"
+	"github.com/zukhruf-testing/zukhruf/internal/leaktest"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) { leaktest.Main(m) }
 
 func openMemory(string) (*sql.DB, error) { return sql.Open("sqlite", ":memory:") }
 

@@ -15,12 +15,12 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/moby/moby/api/pkg/stdcopy"
-	"go.uber.org/goleak"
 
 	"github.com/zukhruf-testing/zukhruf/emulator"
+	"github.com/zukhruf-testing/zukhruf/internal/leaktest"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) { leaktest.Main(m) }
 
 // daemon is an emulator with a plain HTTP client, which checks every reply against the contract.
 type daemon struct {

@@ -14,10 +14,10 @@ import (
 	"time"
 
 	"github.com/moby/moby/client"
-	"go.uber.org/goleak"
 
 	"github.com/zukhruf-testing/zukhruf/async"
 	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/leaktest"
 )
 
 const (
@@ -41,10 +41,9 @@ func TestMain(m *testing.M) {
 			os.Exit(1)
 		}
 	}
-	goleak.VerifyTestMain(m, goleak.Cleanup(func(status int) {
-		cleanup()
-		os.Exit(status)
-	}))
+	status := leaktest.Run(m.Run)
+	cleanup()
+	os.Exit(status)
 }
 
 // localHost is the testbed's Docker engine, whatever DOCKER_HOST selects.

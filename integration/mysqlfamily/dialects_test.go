@@ -9,15 +9,15 @@ import (
 	"testing"
 
 	driver "github.com/go-sql-driver/mysql"
-	"go.uber.org/goleak"
 
 	"github.com/zukhruf-testing/zukhruf/database"
+	"github.com/zukhruf-testing/zukhruf/internal/leaktest"
 	"github.com/zukhruf-testing/zukhruf/mariadb"
 	"github.com/zukhruf-testing/zukhruf/mysql"
 	"github.com/zukhruf-testing/zukhruf/schema"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) { leaktest.Main(m) }
 
 // A dialect is one of the two public packages. Their options have the same fields.
 type dialect struct {

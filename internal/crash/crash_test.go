@@ -7,13 +7,12 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"go.uber.org/goleak"
-
 	"github.com/zukhruf-testing/zukhruf/internal/childtest"
 	"github.com/zukhruf-testing/zukhruf/internal/crash"
+	"github.com/zukhruf-testing/zukhruf/internal/leaktest"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) { leaktest.Main(m) }
 
 func watch(t *testing.T, test, text string) (stop func()) {
 	stop, err := crash.Watch(test, crash.Message(text))

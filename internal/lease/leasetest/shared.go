@@ -8,9 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"go.uber.org/goleak"
-
 	"github.com/zukhruf-testing/zukhruf/database"
+	"github.com/zukhruf-testing/zukhruf/internal/leaktest"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
 	"github.com/zukhruf-testing/zukhruf/internal/spytest"
 	"github.com/zukhruf-testing/zukhruf/schema"
@@ -171,12 +170,12 @@ func testConnections(t *testing.T, s *Server) {
 
 func testSilent(t *testing.T, s *Server) {
 	start := s.Child(t, func(t *testing.T, _ string) {
-		before := goleak.IgnoreCurrent() // those of the tests around this one
+		noLeak := leaktest.Start()
 		for range 3 {
 			t.Run("", func(t *testing.T) { s.use(t, s.Lease(t, s.migrations(""))) })
 		}
-		// Other tests load the machine, so allow more than goleak's own patience.
-		Eventually(t, func() error { return goleak.Find(before) })
+		// Other tests load the machine, so allow more than leaktest's own patience.
+		Eventually(t, noLeak)
 	})
 	if output := start("").Finish(); !strings.HasPrefix(output, "PASS\n") {
 		t.Errorf("want a silent pass, got:\n%s", output)
