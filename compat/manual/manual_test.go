@@ -2,6 +2,7 @@
 package manual
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -33,7 +34,7 @@ func pages() []string {
 }
 
 // Each block becomes a package beside this one, through an overlay, so that it
-// sees every module of the workspace.
+// sees every module of all.work.
 func TestEveryGoBlockCompiles(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
@@ -60,7 +61,9 @@ func TestEveryGoBlockCompiles(t *testing.T) {
 	if err := os.WriteFile(dir+"/overlay.json", must(json.Marshal(map[string]map[string]string{"Replace": overlay})), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if output, err := exec.Command("go", args...).CombinedOutput(); err != nil {
+	build := exec.Command("go", args...)
+	build.Env = append(os.Environ(), "GOWORK="+cmp.Or(os.Getenv("GOWORK"), must(filepath.Abs(root+"/all.work"))))
+	if output, err := build.CombinedOutput(); err != nil {
 		t.Errorf("%v\n%s", err, output)
 	}
 }
