@@ -4,7 +4,7 @@ go 1.26.0
 
 require (
 	cloud.google.com/go/bigquery v1.66.2
-	github.com/zukhruf-testing/zukhruf v0.0.0-20270102093438-4ff10c58bc5c
+	github.com/zukhruf-testing/zukhruf v0.0.0-20270102130116-7b55eae3047d
 	google.golang.org/api v0.218.0
 )
 

@@ -4,7 +4,7 @@ go 1.26.0
 
 require (
 	github.com/ClickHouse/clickhouse-go/v2 v2.30.0
-	github.com/zukhruf-testing/zukhruf v0.0.0-20270102093438-4ff10c58bc5c
+	github.com/zukhruf-testing/zukhruf v0.0.0-20270102130116-7b55eae3047d
 )
 
 require (

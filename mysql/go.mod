@@ -3,8 +3,8 @@ module github.com/zukhruf-testing/zukhruf/mysql
 go 1.26.0
 
 require (
-	github.com/zukhruf-testing/zukhruf v0.0.0-20270102093438-4ff10c58bc5c
-	github.com/zukhruf-testing/zukhruf/internal/mysqlfamily v0.0.0-20270102093438-4ff10c58bc5c
+	github.com/zukhruf-testing/zukhruf v0.0.0-20270102130116-7b55eae3047d
+	github.com/zukhruf-testing/zukhruf/internal/mysqlfamily v0.0.0-20270102130116-7b55eae3047d
 )
 
 require (

@@ -4,7 +4,7 @@ go 1.26.0
 
 require (
 	github.com/go-sql-driver/mysql v1.8.1
-	github.com/zukhruf-testing/zukhruf v0.0.0-20270102093438-4ff10c58bc5c
+	github.com/zukhruf-testing/zukhruf v0.0.0-20270102130116-7b55eae3047d
 	golang.org/x/sync v0.1.0
 )
 
