@@ -24,6 +24,8 @@ type acquisition struct {
 	container *Container
 	// When the test joined a shared server, whose earlier output is other tests'.
 	since string
+	// A shared database server's output is many tests', and each lease shows its own lines.
+	hideOutput bool
 
 	keepRequested bool
 	mu            sync.Mutex // a container may be restarted from any goroutine
@@ -49,7 +51,7 @@ func acquireFixture[H any](t testing.TB, e *Engine, what string, inner func(cont
 	// Registered first, so that it also runs if a readiness check panics or ends the test.
 	acquire.Cleanup(t, what, func(ctx context.Context) error {
 		t.Helper()
-		if !explained && a.container != nil && acquire.Failed(t) {
+		if !explained && !a.hideOutput && a.container != nil && acquire.Failed(t) {
 			if output := a.container.lastOutput(ctx, a.since); output != "" {
 				t.Log(output)
 			}

@@ -8,6 +8,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/zukhruf-testing/zukhruf/internal/label"
 )
 
 // fingerprint hashes all that makes one shared server differ from another. It
@@ -21,6 +23,7 @@ func fingerprint(r *request) (string, error) {
 		key, _, _ := strings.Cut(secret, "=")
 		lines = append(lines, fmt.Sprintf("secret=%q", key))
 	}
+	lines = slices.DeleteFunc(lines, func(line string) bool { return strings.HasPrefix(line, `.Config.Labels["`+label.About) })
 	slices.Sort(lines)
 	hash := sha256.New()
 	_, _ = io.WriteString(hash, strings.Join(lines, "\n")) // a hash takes every write

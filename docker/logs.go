@@ -25,13 +25,7 @@ func (c *Container) FollowLogs(ctx context.Context, stdout, stderr io.Writer) er
 }
 
 func (c *Container) copyLogs(ctx context.Context, o client.ContainerLogsOptions, stdout, stderr io.Writer) error {
-	o.ShowStdout, o.ShowStderr = true, true
-	stream, err := c.engine.API().ContainerLogs(ctx, c.ID, o)
-	if err == nil {
-		defer stream.Close()
-		err = engine.Split(ctx, stream, c.tty, stdout, stderr)
-	}
-	return c.failed("reading the logs of", err)
+	return c.failed("reading the logs of", c.engine.CopyLogs(ctx, c.ID, c.tty, o, stdout, stderr))
 }
 
 // tail explains a failure, so it has no error of its own to add. Since is a

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/async"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/inventory"
 	"github.com/zukhruf-testing/zukhruf/internal/label"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
 	"github.com/zukhruf-testing/zukhruf/internal/state"
@@ -30,8 +32,8 @@ const maxSetbacks = 1000
 // The test's cleanup only disconnects. The server stays until docker stop,
 // which also removes it, until zukhruf prune -servers, or until
 // [Service.Remove]. So it cannot use a volume, network, directory or image that
-// belongs to a run. The image counts by its name: stop the server to get a newer
-// image behind the same tag.
+// belongs to a run. When another image is put behind the same tag, the next
+// acquisition starts a new server.
 func (e *Engine) Reuse(t testing.TB, o Options) *Service {
 	t.Helper()
 	return acquireFixture(t, e, "shared "+containerOf(o.Image), func(ctx context.Context, a *acquisition) (*Service, error) {
@@ -45,6 +47,7 @@ func (e *Engine) Reuse(t testing.TB, o Options) *Service {
 			return nil, err
 		}
 		r.name = cmp.Or(r.name, run.NamePrefix+r.Labels[label.Config])
+		r.Labels[label.Project] = a.run.Project
 		if err := a.run.NoteUse(a.engine, r.name); err != nil {
 			return nil, err
 		}
@@ -60,7 +63,7 @@ func (e *Engine) Reuse(t testing.TB, o Options) *Service {
 		if err != nil {
 			return nil, err
 		}
-		a.since = time.Now().Format(time.RFC3339Nano)
+		a.since, a.hideOutput = time.Now().Format(time.RFC3339Nano), r.isDatabaseServer()
 		return a.container.service, nil
 	})
 }
@@ -82,9 +85,19 @@ func (a *acquisition) attach(ctx context.Context, r *request, o Options) error {
 		watch = a.container.watchRunning(ctx)
 	}
 	s := newService(a.container, r, o)
-	defer a.report(s.waiting)()
+	defer a.report(func() string {
+		if reason := r.Labels[label.Reason]; reason != "" && status != container.StateRunning {
+			return s.waiting() + "; it was started because " + reason
+		}
+		return s.waiting()
+	})()
 	return s.await(ctx, watch)
 }
+
+func (r *request) isDatabaseServer() bool { return r.Labels[inventory.ScriptsLabel] != "" }
+
+// stateOutdated is the status of a running server whose tag now names another image.
+const stateOutdated container.ContainerState = "outdated"
 
 // find returns the server's status, which is empty if there is none.
 func (a *acquisition) find(ctx context.Context, r *request) (container.ContainerState, error) {
@@ -99,7 +112,34 @@ func (a *acquisition) find(ctx context.Context, r *request) (container.Container
 		return "", fmt.Errorf("container %s does not match the shared test configuration; it was left alone", r.name)
 	}
 	a.found(c.ID, r)
-	return c.State.Status, nil
+	// A tag that has been removed says nothing against the server.
+	if image, err := a.engine.API().ImageInspect(ctx, r.Image); err == nil && image.ID != cmp.Or(c.Config.Labels[label.ImageID], c.Image) {
+		if c.State.Running {
+			return stateOutdated, nil
+		}
+		return container.StateDead, nil
+	}
+	return c.State.Status, a.run.NoteUse(a.engine, c.ID)
+}
+
+// retireOutdated makes room for a server of the new image. The old one, and any
+// that earlier images left, stay only for the runs that are using them.
+func (a *acquisition) retireOutdated(ctx context.Context, r *request) error {
+	r.Labels[label.Reason] = "another image is now behind the tag " + r.Image
+	if r.isDatabaseServer() { // it knows when its tests have left
+		return inventory.Retire(ctx, a.engine, a.container.ID)
+	}
+	if _, err := a.engine.FreeName(ctx, a.container.ID); err != nil {
+		return err
+	}
+	alike := client.Filters{}.Add("label", label.Shared+"=1").Add("label", label.Config+"="+r.Labels[label.Config])
+	list, err := a.engine.API().ContainerList(ctx, client.ContainerListOptions{Filters: alike})
+	for _, c := range list.Items {
+		if slices.Contains(c.Names, fmt.Sprintf("/%s%s%.12s", r.name, label.RetiredInfix, c.ID)) && !run.InUse(c.ID) {
+			err = errors.Join(err, a.engine.RemoveContainer(ctx, c.ID))
+		}
+	}
+	return err
 }
 
 // bringUp takes the server from whatever state it is in to running. It returns
@@ -127,6 +167,8 @@ func (a *acquisition) bringUp(ctx context.Context, r *request) (*exitWatch, erro
 		return nil, nil
 	case container.StateCreated:
 		return c.startShared(ctx, r)
+	case stateOutdated:
+		err = a.retireOutdated(ctx, r)
 	case container.StatePaused:
 		err = c.Unpause(ctx)
 	case container.StateExited, container.StateDead:
@@ -148,6 +190,9 @@ func (a *acquisition) createShared(ctx context.Context, r *request) error {
 		return fmt.Errorf("a shared server outlives runs, so it cannot use %s, which belongs to a run", strings.Join(owned, " or "))
 	}
 	return a.pullingIfNeeded(ctx, r, func() error {
+		if image, err := a.engine.API().ImageInspect(ctx, r.Image); err == nil { // else the create says what is wrong
+			r.Labels[label.ImageID] = image.ID
+		}
 		id, err := r.send(ctx, a.engine)
 		// Podman can report a conflict with status 500.
 		if errdefs.IsConflict(err) || err != nil && strings.Contains(err.Error(), "already in use") {
@@ -156,7 +201,7 @@ func (a *acquisition) createShared(ctx context.Context, r *request) error {
 			return err
 		}
 		a.found(id, r)
-		return nil
+		return a.run.NoteUse(a.engine, id)
 	})
 }
 

@@ -31,8 +31,11 @@ type admin struct {
 	anchor  *sql.Conn // holds the owner's lock, whatever the pool closes
 	version int       // the major one
 	canPin  bool      // its settings allow logical slots or prepared transactions
-	hangUp  func()
-	slow    chan struct{} // has an element for each copy or drop under way
+	// closesSpares says that the server loads a library whose workers could run in
+	// a waiting spare, as TimescaleDB's jobs do. Spares then take no connections.
+	closesSpares bool
+	hangUp       func()
+	slow         chan struct{} // has an element for each copy or drop under way
 }
 
 func connect(ctx context.Context, s lease.Server) (lease.Admin, error) {
@@ -50,8 +53,7 @@ func connect(ctx context.Context, s lease.Server) (lease.Admin, error) {
 	// Every session holds the lock, so an owner lives until the server has finished
 	// its last statement, even one that creates a database for a dead process.
 	a := &admin{server: s, hangUp: hangUp, db: stdlib.OpenDB(*config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
-		_, err := conn.Exec(ctx, fmt.Sprintf("SET statement_timeout = 0; SET lock_timeout = 0; SET idle_session_timeout = 0;"+
-			"SET default_transaction_isolation = 'read committed'; SELECT pg_advisory_lock_shared(%d)", key))
+		_, err := conn.Exec(ctx, fmt.Sprintf("%s; SELECT pg_advisory_lock_shared(%d)", ownSettings, key))
 		return err
 	}))}
 	sessions := maxSessions
@@ -94,9 +96,9 @@ func trackSockets(config *pgx.ConnConfig) (hangUp func()) {
 // configOf names the session after the run, which is how the reaper finds it.
 func configOf(s lease.Server, login handle.Login) (*pgx.ConnConfig, error) {
 	dsn, _ := s.Driver.Render(login)
-	config, err := pgx.ParseConfig(dsn)
+	config, err := parseConfig(dsn)
 	if err != nil {
-		return nil, withoutConnString(err)
+		return nil, err
 	}
 	config.RuntimeParams["application_name"] = sessionPrefix + s.Run
 	return config, nil
@@ -113,6 +115,25 @@ func dial(ctx context.Context, s lease.Server, name string) (*pgx.Conn, error) {
 		return nil, err
 	}
 	return pgx.ConnectConfig(ctx, config)
+}
+
+// ownSettings undoes the settings of a role or database that would hinder a session of ours.
+const ownSettings = `SET statement_timeout = 0; SET lock_timeout = 0; SET idle_session_timeout = 0; SET search_path = pg_catalog;
+SET default_transaction_read_only = off; SET default_transaction_isolation = 'read committed'`
+
+// writable is ownSettings for a session in a test's database, which may set a role too.
+const writable = ownSettings + "; SET ROLE NONE"
+
+// dialWritable is dial for a database whose settings a schema or a test has chosen.
+func dialWritable(ctx context.Context, s lease.Server, name string) (*pgx.Conn, error) {
+	conn, err := dial(ctx, s, name)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := conn.Exec(ctx, writable); err != nil {
+		return nil, errors.Join(err, conn.Close(ctx))
+	}
+	return conn, nil
 }
 
 func (a *admin) exec(ctx context.Context, statements string) error {

@@ -1,9 +1,11 @@
 package postgres
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -19,14 +21,13 @@ const (
 	dataFolder = dataMount + "/data"
 )
 
-// settings trade only durability for speed: none changes what a query returns.
+// settings trade only durability for speed: a client can tell only by asking for them.
 // Each is given from the major version that has it.
 var settings = []struct {
 	name, value string
 	since       int
 }{
 	{"fsync", "off", 0},
-	{"synchronous_commit", "off", 0},
 	{"full_page_writes", "off", 0},
 	// The log is on the tmpfs, and counts against the memory limit.
 	{"min_wal_size", "32MB", 0},
@@ -46,61 +47,74 @@ var sharedSettings = map[string]string{
 	"shared_buffers": "16MB",
 	// With so few, a scan of a small table could otherwise start in its middle.
 	"synchronize_seqscans": "off",
-	// A worker would change templates and spares, and hold up clones and drops.
-	"autovacuum": "off",
 	// Recovery would empty the templates' unlogged tables. A new server is right.
 	"restart_after_crash": "off",
+	// A failed test is shown the lines that name its database.
+	"log_line_prefix": "%m [%p] %d ",
 }
 
 var settingName = regexp.MustCompile(`^[A-Za-z_][\w.$]*$`)
+
+func imageDefaults(c lease.Config) (user, database string) {
+	user = c.ImageEnv("POSTGRES_USER")
+	return user, cmp.Or(c.ImageEnv("POSTGRES_DB"), user) // as the entrypoint has it
+}
+
+func imageData(c lease.Config) []string {
+	return []string{path.Join(cmp.Or(c.ImageEnv("PGDATA"), "/var/lib/postgresql/data"), "PG_VERSION")}
+}
 
 func container(c lease.Config) (docker.Options, error) {
 	if err := checkOptions(c); err != nil {
 		return docker.Options{}, err
 	}
-	major := majorVersion(c)
-	all := map[string]string{}
-	for _, s := range settings {
-		if major >= s.since {
-			all[s.name] = s.value
-		}
-	}
-	initdb := "--no-sync"
-	if c.Dedicated {
-		// The log is otherwise 16 of the 38 MB that each boot copies.
-		initdb += " --wal-segsize=1"
-		all["wal_recycle"] = "off"
-	} else {
-		maps.Copy(all, sharedSettings)
-	}
-	for name, value := range c.Settings {
-		all[strings.ToLower(name)] = value
-	}
-	// The password is hashed before the server reads its command line.
-	if iterations, err := strconv.Atoi(all["scram_iterations"]); err == nil && major >= 16 {
-		initdb += " --set scram_iterations=" + strconv.Itoa(iterations)
-	}
-	o := docker.Options{
+	command, err := serverCommand(c)
+	return docker.Options{
 		Port:    5432,
-		Command: []string{"postgres"},
+		Command: command,
 		Env: map[string]string{
-			"POSTGRES_USER": c.User, "POSTGRES_DB": c.Database, "PGDATA": dataFolder, "POSTGRES_INITDB_ARGS": initdb,
+			"POSTGRES_USER": c.User, "POSTGRES_DB": c.Database, "PGDATA": dataFolder,
+			"POSTGRES_INITDB_ARGS": strings.TrimSpace("--no-sync " + c.ImageEnv("POSTGRES_INITDB_ARGS")),
 		},
 		// A full disk is an error that a test can read, and an OOM kill is not.
 		Tmpfs: map[string]string{dataMount: fmt.Sprintf("mode=1777,size=%d", c.Memory/4*3)},
+	}, err
+}
+
+// serverCommand adds to the image's command. The server takes the last value of
+// a setting, so ours come before the image's flags, and the user's after them.
+func serverCommand(c lease.Config) ([]string, error) {
+	command := c.ImageCommand()
+	if len(command) == 0 || strings.HasPrefix(command[0], "-") {
+		command = slices.Insert(command, 0, "postgres") // as the entrypoint would
 	}
-	for _, name := range slices.Sorted(maps.Keys(all)) {
-		o.Command = append(o.Command, "-c", name+"="+all[name])
+	server := slices.IndexFunc(command, func(word string) bool { return path.Base(word) == "postgres" })
+	switch {
+	case server < 0 && len(c.Settings) > 0:
+		return nil, fmt.Errorf("Options.Settings cannot be passed on: the command of the image %s is %q, and does not run postgres itself", c.Image, command)
+	case server < 0:
+		return command, nil
 	}
-	// The image's own volume would be made and removed for nothing.
-	if image := c.Inspected.Config; image != nil {
-		for _, unused := range []string{"/var/lib/postgresql", "/var/lib/postgresql/data"} {
-			if _, declared := image.Volumes[unused]; declared {
-				o.Tmpfs[unused] = "mode=1777"
-			}
+	major, _ := strconv.Atoi(c.ImageEnv("PG_MAJOR")) // 0 for an image that does not say
+	ours := map[string]string{}
+	for _, s := range settings {
+		if major >= s.since {
+			ours[s.name] = s.value
 		}
 	}
-	return o, nil
+	if !c.Dedicated {
+		maps.Copy(ours, sharedSettings)
+	}
+	// A configuration file of the image's may name the image's own data folder.
+	last := flags(map[string]string{"data_directory": dataFolder})
+	return slices.Concat(command[:server+1], flags(ours), command[server+1:], flags(c.Settings), last), nil
+}
+
+func flags(settings map[string]string) (arguments []string) {
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
+		arguments = append(arguments, "-c", strings.ToLower(name)+"="+settings[name])
+	}
+	return arguments
 }
 
 func checkOptions(c lease.Config) error {
@@ -128,18 +142,4 @@ func checkOptions(c lease.Config) error {
 		return errors.New("Options.Password has a line break or a NUL byte, which the image cannot take")
 	}
 	return nil
-}
-
-// majorVersion is 0 for an image that does not say.
-func majorVersion(c lease.Config) int {
-	if c.Inspected.Config == nil {
-		return 0
-	}
-	for _, variable := range c.Inspected.Config.Env {
-		if digits, ok := strings.CutPrefix(variable, "PG_MAJOR="); ok {
-			major, _ := strconv.Atoi(digits)
-			return major
-		}
-	}
-	return 0
 }

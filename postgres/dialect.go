@@ -20,7 +20,9 @@ import (
 
 var dialect = &lease.Dialect{
 	Name: "postgres", Image: DefaultImage, User: "postgres", Database: "postgres",
-	Driver:           driverWith(url.Values{"sslmode": {"disable"}}),
+	Driver:           containerDriver(),
+	ImageDefaults:    imageDefaults,
+	ImageData:        imageData,
 	Migration:        viapgx.Dialect,
 	Container:        container,
 	PasswordVariable: "POSTGRES_PASSWORD",
@@ -32,6 +34,9 @@ var dialect = &lease.Dialect{
 	Client:           `PGUSER=$ZUKHRUF_USER PGPASSWORD=$ZUKHRUF_PASSWORD PGDATABASE=$ZUKHRUF_DATABASE exec psql "$@"`,
 	ServerWide:       func(statement string) bool { return !data.MatchString(statement) && serverWide.MatchString(statement) },
 	Clash:            clash,
+	Protocol:         protocol,
+	Refused:          refused,
+	Advice:           advice,
 }
 
 // data matches the statements that are most of a large schema, and hold users' text.
@@ -45,10 +50,33 @@ var clashingObject = regexp.MustCompile(`\b(role|tablespace|database) ".*" alrea
 
 func clash(err error) bool { return clashingObject.MatchString(err.Error()) }
 
+// refused reports a wrong password, or a login that pg_hba.conf or the role's own attributes rule out.
+func refused(err error) bool { return strings.HasPrefix(code(err), invalidAuthorization) }
+
+// tiedToOneDatabase matches what pg_cron and its like say outside the database that they serve.
+var tiedToOneDatabase = regexp.MustCompile(`can only create extension in database|must be installed in (the )?database`)
+
+func advice(err error, _ string, dedicated bool) string {
+	if dedicated || !tiedToOneDatabase.MatchString(err.Error()) {
+		return ""
+	}
+	return "the extension works in only one database of a server, so " + lease.ErrNeedsStart.Error()
+}
+
+// containerDriver does not encrypt, unless the server requires that. A server in
+// our own container has no certificate that could be verified.
+func containerDriver() handle.Driver {
+	driver := driverWith(url.Values{"sslmode": {"disable"}})
+	driver.TLS = new(driverWith(url.Values{"sslmode": {"require"}}))
+	return driver
+}
+
+// encode spells a URL's parameters. libpq does not read "+" as a space.
+func encode(parameters url.Values) string { return strings.ReplaceAll(parameters.Encode(), "+", "%20") }
+
 // driverWith returns the driver whose URLs have these parameters.
 func driverWith(parameters url.Values) handle.Driver {
-	// libpq does not read "+" as a space.
-	query := strings.ReplaceAll(parameters.Encode(), "+", "%20")
+	query := encode(parameters)
 	return handle.Driver{
 		Render: func(l handle.Login) (dsn, _ string) {
 			u := url.URL{Scheme: "postgresql", User: url.User(l.User), Path: "/" + l.Name, RawQuery: query}
@@ -56,15 +84,15 @@ func driverWith(parameters url.Values) handle.Driver {
 				u.User = url.UserPassword(l.User, l.Password)
 			}
 			if strings.HasPrefix(l.Host, "/") { // the folder of a Unix socket
-				socket := url.Values{"host": {l.Host}, "port": {strconv.Itoa(l.Port)}}.Encode()
-				u.RawQuery = strings.TrimSuffix(strings.ReplaceAll(socket, "+", "%20")+"&"+query, "&")
+				socket := encode(url.Values{"host": {l.Host}, "port": {strconv.Itoa(l.Port)}})
+				u.RawQuery = strings.TrimSuffix(socket+"&"+query, "&")
 			} else {
 				u.Host = net.JoinHostPort(l.Host, strconv.Itoa(l.Port))
 			}
 			return u.String(), u.String()
 		},
 		Open: func(dsn string) (*sql.DB, error) {
-			config, err := pgx.ParseConfig(dsn)
+			config, err := parseConfig(dsn)
 			if err != nil {
 				return nil, err
 			}
@@ -79,11 +107,12 @@ func parseURL(text string) (handle.Login, handle.Driver, error) {
 		// The parser's own error would quote the password.
 		return handle.Login{}, handle.Driver{}, errors.New("it is not of the form postgresql://user:password@host:port/database, with special characters percent-encoded")
 	}
-	config, err := pgconn.ParseConfig(text)
+	config, err := parseConfig(text)
 	if err != nil {
-		return handle.Login{}, handle.Driver{}, withoutConnString(err)
+		return handle.Login{}, handle.Driver{}, err
 	}
 	parameters := u.Query()
+	takeCertificates(parameters)
 	// These would override what Render writes.
 	for _, name := range []string{"host", "port", "user", "password", "dbname", "database"} {
 		parameters.Del(name)
@@ -103,11 +132,11 @@ func withoutConnString(err error) error {
 
 // The server's error codes that we act on.
 const (
-	uniqueViolation   = "23505"
-	missingDatabase   = "3D000"
-	duplicateDatabase = "42P04"
-	diskFull          = "53100"
-	objectInUse       = "55006"
+	invalidAuthorization = "28" // a class of codes
+	uniqueViolation      = "23505"
+	missingDatabase      = "3D000"
+	duplicateDatabase    = "42P04"
+	objectInUse          = "55006"
 )
 
 func code(err error) string {

@@ -75,14 +75,11 @@ func (a *admin) unpin(ctx context.Context, name string) error {
 	if err := a.exec(ctx, "ALTER DATABASE "+ident(name)+" IS_TEMPLATE false ALLOW_CONNECTIONS true"); err != nil {
 		return err
 	}
-	conn, err := dial(ctx, a.server, name)
+	conn, err := dialWritable(ctx, a.server, name)
 	if err != nil {
 		return err
 	}
 	defer conn.Close(ctx)
-	if _, err := conn.Exec(ctx, writable); err != nil {
-		return err
-	}
 	rows, _ := conn.Query(ctx, pins) // the rows report any error
 	statements, err := pgx.CollectRows(rows, pgx.RowTo[string])
 	for _, statement := range statements {
@@ -91,9 +88,6 @@ func (a *admin) unpin(ctx context.Context, name string) error {
 	}
 	return err
 }
-
-// writable undoes the settings of a database that would hinder our own session on it.
-const writable = "SET default_transaction_read_only = off; SET statement_timeout = 0; SET search_path = pg_catalog; SET ROLE NONE"
 
 // pins selects the statements that end the current database's prepared
 // transactions and subscriptions.

@@ -42,11 +42,18 @@ END $$`
 
 func (a *admin) openLedger(ctx context.Context, name string) error {
 	var exists bool
+	// The two libraries start no worker. A user who may not read the list is taken to have another.
 	err := a.db.QueryRowContext(ctx, `SELECT current_setting('server_version_num')::int / 10000,
 		current_setting('wal_level') = 'logical' OR current_setting('max_prepared_transactions') <> '0',
-		to_regclass('zukhruf.ledger') IS NOT NULL`).Scan(&a.version, &a.canPin, &exists)
-	if err == nil && !exists {
+		CASE WHEN pg_has_role('pg_read_all_settings', 'USAGE')
+			THEN current_setting('shared_preload_libraries') !~ '^([\s,"]|pg_stat_statements|auto_explain)*$' ELSE true END,
+		to_regclass('zukhruf.ledger') IS NOT NULL`).Scan(&a.version, &a.canPin, &a.closesSpares, &exists)
+	switch {
+	case err != nil || exists:
+	case a.server.Existing:
 		err = a.exec(ctx, createLedger)
+	default:
+		err = a.copyImage(ctx)
 	}
 	if err != nil {
 		return fmt.Errorf("database %s: %w", name, err)

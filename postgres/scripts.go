@@ -1,15 +1,19 @@
 package postgres
 
 import (
+	"strconv"
+
 	"github.com/zukhruf-testing/zukhruf/internal/inventory"
 	"github.com/zukhruf-testing/zukhruf/internal/lease"
 )
 
 // inLedger starts a psql script in the ledger's database, and ends it at once
-// if there is no ledger yet. The image trusts its Unix socket.
-const inLedger = `export PGUSER="$POSTGRES_USER" PGDATABASE="$POSTGRES_DB" PGPASSWORD="$POSTGRES_PASSWORD"
-export PGOPTIONS='-c client_min_messages=error -c statement_timeout=0'
-exec psql -XAtq -F '	' -v ON_ERROR_STOP=1 -v run="$1" -v spared="$2" <<'SQL'
+// if there is no ledger yet. The image trusts its Unix socket. psql exits with 2
+// if it cannot connect.
+var inLedger = `export PGUSER="$POSTGRES_USER" PGDATABASE="$POSTGRES_DB" PGPASSWORD="$POSTGRES_PASSWORD"
+export PGOPTIONS='-c client_min_messages=error -c statement_timeout=0 -c search_path=pg_catalog -c default_transaction_read_only=off -c role=none'
+trap 'status=$?; [ $status != 2 ] || exit ` + strconv.Itoa(inventory.LockedOutCode) + `' EXIT
+psql -XAtq -F '	' -v ON_ERROR_STOP=1 -v run="$1" -v second="$2" <<'SQL'
 SELECT '` + lease.NamePrefix + `ledger_' || left(encode(sha256(convert_to(session_user, 'UTF8')), 'hex'), 8) AS ledger \gset
 SELECT EXISTS (SELECT FROM pg_database WHERE datname = :'ledger') AS found \gset
 \if :found
@@ -22,10 +26,13 @@ SELECT to_regclass('zukhruf.ledger') IS NOT NULL AS found \gset
 \endif
 `
 
+// ownerLives is 1 for an entry whose owner is alive, and otherwise 0.
+const ownerLives = `(owner <> '' AND ('x0' || left(owner, 15))::bit(64)::bigint IN (` + liveOwners + `))::int`
+
 // The server waits for a session in steps of 100 ms, so Reap polls for itself.
 var scripts = inventory.Scripts{
-	Keep: inLedger + "UPDATE zukhruf.ledger SET state = 'kept' WHERE run = :'run' AND name = :'spared' AND state = 'leased';\nSQL",
-	Reap: "export PINS=\"" + writable + ";" + pins + "\"\n" + inLedger + `SELECT set_config('zukhruf.run', :'run', false) AS run, set_config('zukhruf.spared', :'spared', false) AS spared \gset
+	Keep: inLedger + "UPDATE zukhruf.ledger SET state = 'kept' WHERE run = :'run' AND name = :'second' AND state = 'leased';\nSQL",
+	Reap: "export PINS=\"" + writable + ";" + pins + "\"\n" + inLedger + `SELECT set_config('zukhruf.run', :'run', false) AS run, set_config('zukhruf.spared', :'second', false) AS spared \gset
 DO $$ BEGIN FOR attempt IN 1..2500 LOOP
 	PERFORM pg_stat_clear_snapshot();
 	PERFORM pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = '` + sessionPrefix + `' || current_setting('zukhruf.run')
@@ -33,7 +40,7 @@ DO $$ BEGIN FOR attempt IN 1..2500 LOOP
 	EXIT WHEN NOT FOUND;
 	PERFORM pg_sleep(0.002);
 END LOOP; END $$;
-CREATE TEMPORARY VIEW doomed AS SELECT * FROM zukhruf.ledger WHERE run = :'run' AND state <> :'spared';
+CREATE TEMPORARY VIEW doomed AS SELECT * FROM zukhruf.ledger WHERE run = :'run' AND state <> :'second';
 SELECT format('ALTER DATABASE %I IS_TEMPLATE false ALLOW_CONNECTIONS true', datname) FROM doomed JOIN pg_database d ON datname = name
 WHERE datistemplate OR datname IN (SELECT database FROM pg_prepared_xacts) OR d.oid IN (SELECT subdbid FROM pg_subscription) \gexec
 SELECT coalesce(string_agg(name, ' '), '') AS pinned FROM doomed JOIN pg_database d ON datname = name
@@ -42,9 +49,12 @@ WHERE datname IN (SELECT database FROM pg_prepared_xacts) OR d.oid IN (SELECT su
 \! for name in $PINNED; do printf '%s \\gexec\n' "$PINS" | psql -Xq -d "$name"; done
 SELECT format('DROP DATABASE IF EXISTS %I WITH (FORCE)', name) FROM doomed WHERE name <> '' \gexec
 DELETE FROM doomed;
+SELECT name, state, run, stamp, bytes, ` + ownerLives + `, template FROM zukhruf.ledger WHERE name <> '';
+SQL`,
+	Discard: inLedger + `UPDATE zukhruf.ledger SET state = 'used', owner = '', run = :'run' WHERE name || '@' || stamp IN (:second);
 SQL`,
 	List: inLedger + `SELECT name, state, run, stamp, coalesce((SELECT pg_database_size(oid) FROM pg_database WHERE datname = name), 0),
-	(owner <> '' AND ('x0' || left(owner, 15))::bit(64)::bigint IN (` + liveOwners + `))::int
+	` + ownerLives + `
 FROM zukhruf.ledger WHERE name <> '' ORDER BY stamp;
 SQL`,
 }

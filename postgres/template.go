@@ -2,13 +2,17 @@ package postgres
 
 import (
 	"context"
+	"fmt"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/zukhruf-testing/zukhruf/internal/lease"
 )
 
 func (a *admin) Seal(ctx context.Context, template string) (bytes int64, err error) {
-	if !a.server.Existing {
-		if err := a.compact(ctx, template); err != nil {
-			return 0, err
-		}
+	if err := a.finishTemplate(ctx, template); err != nil {
+		return 0, err
 	}
 	if err := a.shut(ctx, template); err != nil {
 		return 0, err
@@ -20,27 +24,57 @@ func (a *admin) Seal(ctx context.Context, template string) (bytes int64, err err
 	return bytes, err
 }
 
-// compact makes a template quick to copy and its clones quick to use. It leaves
-// the schema's own tables alone, whose statistics decide query plans.
-func (a *admin) compact(ctx context.Context, template string) error {
+// finishTemplate is the last work inside a template.
+func (a *admin) finishTemplate(ctx context.Context, template string) error {
 	// A transaction that the schema's code left open may have read a catalog, and
 	// would hold up the rewrite for good. Seal reports a session that will not go.
 	_ = a.vacate(ctx, template)
-	conn, err := dial(ctx, a.server, template)
+	conn, err := dialWritable(ctx, a.server, template)
 	if err != nil {
 		return err
 	}
 	defer conn.Close(ctx)
-	var catalogs string
-	if _, err := conn.Exec(ctx, writable); err != nil {
+	if err := checkCopyable(ctx, conn); err != nil || a.server.Existing {
 		return err
 	}
+	return a.compact(ctx, conn, template)
+}
+
+// checkCopyable fails if the schema has made what works only in this one database.
+func checkCopyable(ctx context.Context, conn *pgx.Conn) error {
+	var tied []string
+	var hasCron bool
+	err := conn.QueryRow(ctx, `SELECT ARRAY(
+		SELECT 'the replication slot ' || slot_name FROM pg_replication_slots WHERE database = current_database()
+		UNION ALL SELECT 'the subscription ' || subname FROM pg_subscription JOIN pg_database d ON d.oid = subdbid WHERE datname = current_database()
+		UNION ALL SELECT 'the prepared transaction ' || gid FROM pg_prepared_xacts WHERE database = current_database()),
+		EXISTS (SELECT FROM pg_extension WHERE extname = 'pg_cron')`).Scan(&tied, &hasCron)
+	if err == nil && hasCron { // from the image's init scripts; its launcher serves only the first database
+		var jobs []string
+		err = conn.QueryRow(ctx, "SELECT ARRAY(SELECT 'a pg_cron job' FROM cron.job LIMIT 1)").Scan(&jobs)
+		tied = append(tied, jobs...)
+	}
+	if err == nil && len(tied) > 0 {
+		return fmt.Errorf("it has %s, so %w", strings.Join(tied, " and "), lease.ErrNeedsStart)
+	}
+	return err
+}
+
+// compact makes a template quick to copy and its clones quick to use. It leaves
+// the schema's own tables alone, whose statistics decide query plans.
+func (a *admin) compact(ctx context.Context, conn *pgx.Conn, template string) error {
+	var catalogs string
 	if err := conn.QueryRow(ctx, catalogsToCompact).Scan(&catalogs); err != nil {
 		return err
 	}
 	// A rewrite freezes rows, so that reading them dirties no page, and leaves no
 	// free-space or visibility map to copy.
 	if _, err := conn.Exec(ctx, "VACUUM FULL "+catalogs); err != nil {
+		return err
+	}
+	// Autovacuum goes by these counts. It would analyze the template a minute from
+	// now, and later clones would have other statistics than earlier ones.
+	if _, err := conn.Exec(ctx, "SELECT pg_stat_reset()"); err != nil {
 		return err
 	}
 	// The next session writes the file from which later ones load their caches.

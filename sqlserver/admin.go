@@ -100,6 +100,24 @@ func (a *admin) Alive(ctx context.Context, owner string) (bool, error) {
 	return free == 0, err
 }
 
+func (a *admin) ServerState(ctx context.Context) ([]string, error) {
+	rows, err := a.db.QueryContext(ctx,
+		"SELECT IIF(type = 'S', N'LOGIN ', N'SERVER ROLE ') + QUOTENAME(name) FROM sys.server_principals WHERE type IN ('S', 'R') ORDER BY type DESC")
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var state []string
+	for rows.Next() {
+		var item string
+		if err := rows.Scan(&item); err != nil {
+			return nil, err
+		}
+		state = append(state, item)
+	}
+	return state, rows.Err()
+}
+
 func (a *admin) Create(ctx context.Context, name string) error {
 	return exec(ctx, a.db, createSQL, sql.Named("name", name))
 }

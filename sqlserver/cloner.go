@@ -38,31 +38,3 @@ func (c cloner) Drop(ctx context.Context, name string) error {
 	}
 	return exec(ctx, c.db, unsealSQL, sql.Named("name", name))
 }
-
-// Globals spells each login and server role as DROP takes it.
-func (c cloner) Globals(ctx context.Context) ([]string, error) {
-	rows, err := c.db.QueryContext(ctx,
-		"SELECT IIF(type = 'S', N'LOGIN ', N'SERVER ROLE ') + QUOTENAME(name) FROM sys.server_principals WHERE type IN ('S', 'R') ORDER BY type DESC")
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var globals []string
-	for rows.Next() {
-		var global string
-		if err := rows.Scan(&global); err != nil {
-			return nil, err
-		}
-		globals = append(globals, global)
-	}
-	return globals, rows.Err()
-}
-
-func (c cloner) DropGlobals(ctx context.Context, globals []string) error {
-	for _, global := range globals {
-		if err := exec(ctx, c.db, "DROP "+global); err != nil {
-			return err
-		}
-	}
-	return nil
-}

@@ -1,4 +1,5 @@
-// Package accept is the loop of a listener that outlasts a shortage of descriptors.
+// Package accept accepts TCP connections and relays them. It retries Accept when
+// the process runs out of file descriptors.
 package accept
 
 import (

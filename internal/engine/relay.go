@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"net"
 	"net/netip"
 	"sync"
@@ -26,7 +25,7 @@ func relay(on netip.Addr, name string, server netip.AddrPort, admit func(peer ne
 	work.Go(func() {
 		accept.Each(listener, func(conn *net.TCPConn) {
 			if admit(conn.RemoteAddr().(*net.TCPAddr).AddrPort().Addr().Unmap()) {
-				work.Go(func() { join(open, conn, server) })
+				work.Go(func() { accept.Relay(open, conn, server.String(), nil) })
 			} else {
 				_ = conn.Close()
 			}
@@ -39,25 +38,4 @@ func relay(on netip.Addr, name string, server netip.AddrPort, admit func(peer ne
 		return listener.Close()
 	}
 	return exposure, nil
-}
-
-// join copies both ways until both have ended, one breaks, or ctx ends.
-func join(ctx context.Context, client *net.TCPConn, server netip.AddrPort) {
-	defer client.Close()
-	upstream, err := new(net.Dialer).DialTCP(ctx, "tcp", netip.AddrPort{}, server)
-	if err != nil {
-		return
-	}
-	hangUp := func() { _, _ = client.Close(), upstream.Close() }
-	defer hangUp()
-	defer context.AfterFunc(ctx, hangUp)()
-	pipe := func(to, from *net.TCPConn) {
-		if _, err := io.Copy(to, from); err != nil || to.CloseWrite() != nil {
-			hangUp()
-		}
-	}
-	var up sync.WaitGroup
-	up.Go(func() { pipe(upstream, client) })
-	pipe(client, upstream)
-	up.Wait()
 }

@@ -35,3 +35,14 @@ func orDiscard(w io.Writer) io.Writer {
 	}
 	return w
 }
+
+// CopyLogs copies the part of a container's output that o selects.
+func (e *Engine) CopyLogs(ctx context.Context, id string, tty bool, o client.ContainerLogsOptions, stdout, stderr io.Writer) error {
+	o.ShowStdout, o.ShowStderr = true, true
+	stream, err := e.api.ContainerLogs(ctx, id, o)
+	if err != nil {
+		return err
+	}
+	defer stream.Close()
+	return Split(ctx, stream, tty, stdout, stderr)
+}

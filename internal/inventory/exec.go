@@ -3,6 +3,7 @@ package inventory
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/containerd/errdefs"
@@ -11,6 +12,10 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/label"
 )
+
+// ErrLockedOut says that a script could not log in to its server, as after a test
+// has changed the administrator's password.
+var ErrLockedOut = errors.New("the administrator cannot log in")
 
 // OnServer runs a command inside a shared server and returns its output. A
 // server that has stopped has no databases left, so the command is not needed.
@@ -32,6 +37,9 @@ func OnServer(ctx context.Context, e *engine.Engine, container string, command [
 	code, err := wait()
 	if err == nil && code != 0 {
 		err = fmt.Errorf("exit code %d: %s", code, bytes.TrimSpace(append(stderr.Bytes(), stdout.Bytes()...)))
+	}
+	if code == LockedOutCode {
+		err = fmt.Errorf("%w: %w", ErrLockedOut, err)
 	}
 	return stdout.Bytes(), err
 }

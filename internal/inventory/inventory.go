@@ -29,12 +29,23 @@ type Scripts struct {
 	// run $1 and a state other than $2, and then deletes those entries. An entry
 	// may have no name, or name a database that is missing or has sessions. Reap
 	// first ends or awaits any statement by which the run is creating a database.
+	// It exits with [LockedOutCode] if it cannot log in.
+	//
+	// If there is a Discard script, Reap ends by printing the remaining entries as
+	// List does, but with the ledger's bytes as the size, and with the entry's
+	// template as a seventh field.
 	Reap string `json:"reap"`
 	// List prints a line for each entry that has a name, with tabs between: the
 	// name, state, run and stamp; the database's size in bytes; and 1 if the
 	// entry's owner is alive, else 0. With no ledger yet, it prints nothing.
 	List string `json:"list"`
+	// Discard is for a dialect with templates. It gives the run $1 and the state
+	// "used" to each entry whose name@stamp is in $2, a list of SQL strings.
+	Discard string `json:"discard,omitempty"`
 }
+
+// LockedOutCode is the exit code of a script that the server does not let log in.
+const LockedOutCode = 77
 
 // ReapCommand returns the command that drops a run's databases, less the kept ones.
 func (s Scripts) ReapCommand(run string) []string {
@@ -49,11 +60,4 @@ func (s Scripts) KeepCommand(run, name string) []string {
 // PruneCommand returns the command that drops all of a run's databases.
 func (s Scripts) PruneCommand(run string) []string {
 	return []string{"sh", "-c", s.Reap, "prune", run, "none"}
-}
-
-// ThenRetire extends a command that drops databases: if that leaves none, the
-// server stops, and so removes itself.
-func (s Scripts) ThenRetire(command []string) []string {
-	const script = `list=$1; shift; "$@" && left=$(sh -c "$list") && if [ -z "$left" ]; then kill -TERM 1; fi`
-	return append([]string{"sh", "-c", script, "retire", s.List}, command...)
 }

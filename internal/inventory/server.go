@@ -4,7 +4,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -26,12 +28,14 @@ const (
 	ApartLabel = label.Prefix + "database.v1.apart"
 	// SchemaLabel identifies that schema.
 	SchemaLabel = label.Prefix + "database.v1.schema"
+	// BudgetLabel holds how many bytes its idle templates may take.
+	BudgetLabel = label.Prefix + "database.v1.budget"
 )
 
 // Labels returns the labels by which [Servers] knows a dialect's server.
-func (s Scripts) Labels(dialect string) map[string]string {
+func (s Scripts) Labels(dialect string, budget int64) map[string]string {
 	scripts, _ := json.Marshal(s) // strings always encode
-	return map[string]string{DialectLabel: dialect, ScriptsLabel: string(scripts)}
+	return map[string]string{DialectLabel: dialect, ScriptsLabel: string(scripts), BudgetLabel: strconv.FormatInt(budget, 10)}
 }
 
 // Server is a running shared database server.
@@ -43,6 +47,16 @@ type Server struct {
 
 	engine  *engine.Engine
 	scripts Scripts
+	budget  int64
+	retired bool
+}
+
+// serverOf reports false unless the labels are those of a shared database server of this version.
+func serverOf(e *engine.Engine, id string, labels map[string]string) (Server, bool) {
+	s := Server{ID: id, Dialect: labels[DialectLabel], Apart: labels[ApartLabel], engine: e}
+	s.budget, _ = strconv.ParseInt(labels[BudgetLabel], 10, 64) // a server without it has no Discard script either
+	ours := labels[label.Shared] == "1" && !label.Newer(labels) && json.Unmarshal([]byte(labels[ScriptsLabel]), &s.scripts) == nil
+	return s, ours
 }
 
 // Servers lists the engine's shared database servers, less those that a later
@@ -54,8 +68,8 @@ func Servers(ctx context.Context, e *engine.Engine) ([]Server, error) {
 	}
 	var servers []Server
 	for _, c := range list.Items {
-		s := Server{ID: c.ID, Dialect: c.Labels[DialectLabel], Apart: c.Labels[ApartLabel], Created: time.Unix(c.Created, 0), engine: e}
-		if c.Labels[label.Shared] == "1" && !label.Newer(c.Labels) && json.Unmarshal([]byte(c.Labels[ScriptsLabel]), &s.scripts) == nil {
+		if s, ok := serverOf(e, c.ID, c.Labels); ok {
+			s.Created, s.retired = time.Unix(c.Created, 0), strings.Contains(strings.Join(c.Names, " "), label.RetiredInfix)
 			servers = append(servers, s)
 		}
 	}
@@ -70,6 +84,8 @@ type Database struct {
 	Changed time.Time // when it entered its state or, for a template, was last used
 	Bytes   int64
 	InUse   bool // a live process is connected for it
+	// Template names the template that it is made from. [Server.Databases] leaves it out.
+	Template string
 }
 
 // listTimeout keeps one stuck server from holding up those who survey them all.
@@ -83,15 +99,23 @@ func (s Server) Databases(ctx context.Context) ([]Database, error) {
 	if err != nil {
 		return nil, fmt.Errorf("listing the databases of server %.12s: %w", s.ID, err)
 	}
+	return s.parse(out)
+}
+
+// databaseName matches the names that we give, which are safe to put into SQL.
+var databaseName = regexp.MustCompile(`^\w+$`)
+
+// parse reads the lines that the List or Reap script printed.
+func (s Server) parse(out []byte) ([]Database, error) {
 	var databases []Database
 	for line := range strings.Lines(string(out)) {
 		fields := strings.Split(strings.TrimSuffix(line, "\n"), "\t")
-		if len(fields) != 6 {
+		if len(fields) < 6 || !databaseName.MatchString(fields[0]) {
 			return nil, fmt.Errorf("server %.12s listed %q, which is not a database", s.ID, line)
 		}
-		d := Database{Name: fields[0], State: State(fields[1]), Run: fields[2]}
+		d := Database{Name: fields[0], State: State(fields[1]), Run: fields[2], Template: strings.Join(fields[6:], "")}
 		var stamp int64
-		if _, err := fmt.Sscan(strings.Join(fields[3:], " "), &stamp, &d.Bytes, &d.InUse); err != nil {
+		if _, err := fmt.Sscan(strings.Join(fields[3:6], " "), &stamp, &d.Bytes, &d.InUse); err != nil {
 			return nil, fmt.Errorf("server %.12s listed %q: %w", s.ID, line, err)
 		}
 		d.Changed = time.UnixMicro(stamp)

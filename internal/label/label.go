@@ -19,8 +19,8 @@ const (
 	// Triggered holds how many layers a stage got from its base's ONBUILD
 	// instructions. They come just before the first layer with this label.
 	Triggered = Prefix + "triggered"
-	// About starts the labels that only describe a shared server to people. They
-	// are those of whoever started it, and are not in its fingerprint.
+	// About starts the labels that say how a shared server came to be. They are
+	// those of whoever started it, and are not in its fingerprint.
 	About = Prefix + "about."
 	// Project holds the folder of the project whose test started a shared server.
 	Project = About + "project"
@@ -28,6 +28,8 @@ const (
 	Options = About + "options"
 	// Reason holds why a test needed it, if that is not just its options.
 	Reason = About + "reason"
+	// ImageID holds the image that was behind its tag when it was created.
+	ImageID = About + "image"
 	// Format holds the version of this set of labels.
 	Format = Prefix + "format"
 	// Version is the value of Format that this release writes.

@@ -2,6 +2,7 @@ package lease
 
 import (
 	"context"
+	"database/sql"
 
 	"github.com/zukhruf-testing/zukhruf/internal/handle"
 )
@@ -40,7 +41,14 @@ type Admin interface {
 	// Alive reports whether the Admin with that [Server.Owner] may still be at
 	// work. In doubt it says true.
 	Alive(ctx context.Context, owner string) (bool, error)
-	// Create makes an empty database.
+	// ServerState lists, in any order, what a test could change that belongs to no
+	// database of ours: roles, passwords, settings, other databases. Each item is a
+	// name for messages, such as "role app", and may go on after a tab with a digest
+	// of its value. The list must not change unless a test or a schema changes it.
+	// Every acquisition waits for it, except on an existing server.
+	ServerState(ctx context.Context) ([]string, error)
+	// Create makes a database to apply a schema to. On a server of ours, that is a
+	// copy of what the image's init scripts left in its first database.
 	Create(ctx context.Context, name string) error
 	// Drop removes a database or template with its logins, whatever sessions it
 	// has. One that is missing or half made is no error.
@@ -82,6 +90,15 @@ type Beginner interface {
 	Begin(ctx context.Context, l Lease) error
 }
 
+// Preconnector is an [Admin] on whose spares a connection may be opened before the
+// test comes, unless it says otherwise. Without one, that is always allowed.
+type Preconnector interface {
+	// Preconnect opens a connection in db, the pool of the spare l, unless that
+	// could harm the spare. It reports false if the connection must not be used,
+	// because it may have taken on a setting that another test changed for a moment.
+	Preconnect(ctx context.Context, l Lease, db *sql.DB) (usable bool, err error)
+}
+
 // Fencer is an [Admin] that can shut a test out faster than it can drop its
 // database. Without one, cleanup waits for Drop.
 type Fencer interface {
@@ -100,22 +117,4 @@ type Resetter interface {
 	// for name, and Drop for what is left. It is called where the user knows the
 	// administrator's password, so that a test's pool can outlive its login.
 	Move(ctx context.Context, l Lease, name string) error
-}
-
-// Globals is a [Cloner] that can see what belongs to the whole server. With it,
-// a schema that is code is found to need a server of its own, and a migration
-// that failed half way can be tried again. It is not used on an existing server.
-type Globals interface {
-	// Globals lists roles, users and the like, less the logins of leases, in a
-	// spelling of the dialect's choice.
-	Globals(ctx context.Context) ([]string, error)
-	// DropGlobals removes some of those, after the database that made them is gone.
-	DropGlobals(ctx context.Context, globals []string) error
-}
-
-// Restorer is a [Globals] whose list has the server's settings with their
-// values, so that a changed one looks like a new global.
-type Restorer interface {
-	// Restore gives settings the values that they have in an earlier list.
-	Restore(ctx context.Context, earlier []string) error
 }

@@ -3,23 +3,46 @@ package lease
 import (
 	"context"
 	"errors"
-	"slices"
+	"fmt"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/internal/inventory"
 	"github.com/zukhruf-testing/zukhruf/internal/migration"
 )
 
-// maxApart is how many idle servers apart an engine keeps for one
-// configuration. Each edit of a schema with roles makes another.
-const maxApart = 3
-
 // errApart says that a schema makes what belongs to the whole server, and so
 // needs one to itself: a server apart.
 var errApart = errors.New("the schema needs a server of its own")
+
+// errSpoiledBySchema is errApart for a schema that has cost the common server its life.
+var errSpoiledBySchema = fmt.Errorf("%w, and has changed the common one", errApart)
+
+// apartID names the common server's memo that a schema needs a server apart.
+func apartID(plan *migration.Plan) string { return apartPrefix + plan.Origin }
+
+const apartPrefix = "apart:"
+
+// rememberApart tells other processes, so that they need not try the schema here.
+func (sh *shift) rememberApart(ctx context.Context, plan *migration.Plan) error {
+	_, err := sh.ledger.Add(ctx, Entry{ID: apartID(plan), State: inventory.Memo, Stamp: now()})
+	return err
+}
+
+// warnSuccessor starts the next common server, and tells it about a schema that
+// has spoiled the last one. Otherwise each process would spoil another.
+func (s *site) warnSuccessor(ctx context.Context, t testing.TB, plan *migration.Plan) error {
+	t.Helper()
+	return onServer(ctx, t, &shared{site: s}, func(common *server) error {
+		sh, err := common.join(ctx)
+		if err != nil {
+			return err
+		}
+		defer sh.leave()
+		return sh.rememberApart(ctx, plan)
+	})
+}
 
 // apartPlans says, by dialect and plan, which are known to need a server apart.
 var apartPlans sync.Map
@@ -53,48 +76,17 @@ func (s *site) leaseApart(ctx context.Context, t testing.TB, plan *migration.Pla
 	if !s.Clones {
 		return s.start(ctx, t, plan)
 	}
-	guard := s.guard("servers apart " + s.configuration())
-	release, err := guard.Hold(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer release()
 	from := &shared{site: s, plan: plan}
+	if err, failed := failedApart.Load(from.key()); failed {
+		return nil, err.(error)
+	}
 	h, err := leaseFrom(ctx, t, plan, from)
-	if release(); from.found {
-		guard.Tidy(func() error { return s.evictApart(ctx) })
+	if is[final](err) && !plan.Opaque() {
+		failedApart.Store(from.key(), err)
 	}
 	return h, err
 }
 
-// evictApart removes the idle servers apart that have not been used for longest.
-func (s *site) evictApart(ctx context.Context) error {
-	all, err := inventory.Servers(ctx, s.engine)
-	all = slices.DeleteFunc(all, func(server inventory.Server) bool { return server.Apart != s.configuration() })
-	if err != nil || len(all) <= maxApart+1 {
-		return err
-	}
-	type idleServer struct {
-		id   string
-		used time.Time
-	}
-	var idle []idleServer
-	for _, server := range all {
-		databases, err := server.Databases(ctx)
-		if err != nil || !inventory.Idle(databases) {
-			continue
-		}
-		used := server.Created
-		for _, d := range databases {
-			if d.Changed.After(used) {
-				used = d.Changed
-			}
-		}
-		idle = append(idle, idleServer{server.ID, used})
-	}
-	slices.SortFunc(idle, func(a, b idleServer) int { return b.used.Compare(a.used) })
-	for _, server := range idle[min(maxApart, len(idle)):] {
-		err = errors.Join(err, s.engine.RemoveContainer(ctx, server.id))
-	}
-	return err
-}
+// failedApart holds, by the key of its server apart, the error of each SQL schema
+// that has failed there. Every further attempt would boot a server to fail alike.
+var failedApart sync.Map

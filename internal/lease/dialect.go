@@ -48,12 +48,18 @@ type Dialect struct {
 	// The defaults of the options with these names. With no default image, the
 	// option is required.
 	Image, User, Database string
+	// ImageDefaults, if set, returns the administrator and the database that the
+	// image sets, which come before those defaults. Either may be "".
+	ImageDefaults func(Config) (user, database string)
+	// ImageData, if set, returns paths that exist in a new container only if a
+	// database is baked into its image, which is then refused. No tmpfs may hide them.
+	ImageData func(Config) []string
 
 	Driver    handle.Driver
 	Migration migration.Dialect
 
 	// Container describes a server: Port, and whichever of Command, Env, Tmpfs,
-	// Ports, Files, Edit and ReadyTimeout it needs. It refuses by name what the
+	// Ports, Files, Edit, Ready and ReadyTimeout it needs. It refuses by name what the
 	// image cannot take. The layer adds the image, password, resources, network,
 	// readiness check and the user's Env and Labels.
 	Container func(Config) (docker.Options, error)
@@ -102,8 +108,29 @@ type Dialect struct {
 	// then gets a shared server of its own, or without Clones a dedicated
 	// one. A needless true costs only that.
 	ServerWide func(statement string) bool
+	// Protocol, if set, lets a schema's code be stopped before it changes a global
+	// setting on the common server.
+	Protocol *Protocol
+	// Refused, if set, reports whether the server has refused a login for a reason
+	// that cannot pass with time. The same login is then tried with Driver.TLS.
+	Refused func(error) bool
+	// Advice, if set, returns what to tell the user beside a schema's error, or "".
+	// It is given Options.Image, which is empty for an existing server, and
+	// whether the database is a dedicated server's.
+	Advice func(err error, image string, dedicated bool) string
 	// Clash, if set, reports whether a schema failed because such a thing exists.
 	Clash func(error) bool
+}
+
+// Protocol finds the statements that change global settings in what a client sends.
+type Protocol struct {
+	// Frame reads the start of a client's next message. It returns the message's
+	// whole size, or 0 if it needs more bytes to tell, and the offset from which
+	// the message holds SQL, or 0 if it holds none.
+	Frame func(start []byte) (size, sql int)
+	// ChangesSetting reports whether a statement changes a setting for sessions in
+	// other databases, or changes how the administrator logs in.
+	ChangesSetting func(statement, administrator string) bool
 }
 
 // Config is a server's options, with the defaults filled in.

@@ -25,6 +25,9 @@ func (sh *shift) drop(ctx context.Context, e Entry) error {
 		if err != nil && sh.gone(ctx) {
 			return nil
 		}
+		if sh.dialect.refused(err) {
+			return async.Permanent(err)
+		}
 		return err
 	}, async.Options{Timeout: -1, Attempts: 9, Interval: 10 * time.Millisecond, Backoff: 2})
 	if err != nil {
@@ -33,7 +36,22 @@ func (sh *shift) drop(ctx context.Context, e Entry) error {
 	return nil
 }
 
-// dropBehind waits only for its turn. A later cleanup reports a failure.
+// dropNow is drop for a test's cleanup. A shared server on which it fails is
+// retired. That is no failure if a test has changed the administrator's login.
+func (sh *shift) dropNow(ctx context.Context, e Entry) error {
+	err := sh.drop(ctx, e)
+	switch {
+	case err == nil || sh.existing() || ctx.Err() != nil:
+		return err
+	case sh.dialect.refused(err):
+		return sh.retire(ctx)
+	}
+	return errors.Join(err, sh.retire(ctx))
+}
+
+// dropBehind waits only for its turn. No test is left to hear of a failure, so a
+// shared server is then retired, and takes the database with it. On an existing
+// server the entry stays for the next sweep.
 func (sh *shift) dropBehind(ctx context.Context, e Entry) error {
 	select {
 	case sh.drops <- struct{}{}:
@@ -42,9 +60,12 @@ func (sh *shift) dropBehind(ctx context.Context, e Entry) error {
 	}
 	sh.background.Go(func() {
 		defer func() { <-sh.drops }()
-		// Old debris must not fail a test, and a drop that was cut off is swept later.
-		if err := sh.drop(sh.ctx, e); err != nil && sh.ctx.Err() == nil && e.Run == sh.runID {
-			sh.noteFailure(fmt.Errorf("after an earlier test: %w", err))
+		switch err := sh.drop(sh.ctx, e); {
+		case err == nil || sh.ctx.Err() != nil: // a drop that was cut off is swept later
+		case sh.existing():
+			sh.warn(err)
+		default:
+			sh.warn(sh.retire(sh.ctx))
 		}
 	})
 	return nil
@@ -57,16 +78,18 @@ func (sh *shift) abandon(ctx context.Context, e Entry) error {
 	return sh.drop(ctx, e)
 }
 
-func (s *server) noteFailure(err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.failures = append(s.failures, err)
+// warn notes a failure that is no running test's fault. A nil err is ignored.
+func (sh *shift) warn(err error) {
+	sh.mu.Lock()
+	defer sh.mu.Unlock()
+	if err != nil {
+		sh.warnings = append(sh.warnings, err)
+	}
 }
 
-func (s *server) takeFailures() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	err := errors.Join(s.failures...)
-	s.failures = nil
-	return err
+func (sh *shift) takeWarnings() (warnings []error) {
+	sh.mu.Lock()
+	defer sh.mu.Unlock()
+	warnings, sh.warnings = sh.warnings, nil
+	return warnings
 }

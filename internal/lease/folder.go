@@ -117,13 +117,7 @@ func (s *site) serveFromFolder(ctx context.Context, t testing.TB, c Config, o do
 	if err != nil {
 		return nil, fmt.Errorf("the cached data folder: %w", err)
 	}
-	if len(o.Command) == 0 {
-		o.Command = c.Inspected.Config.Cmd
-	}
-	if len(o.Entrypoint) == 0 {
-		o.Entrypoint = c.Inspected.Config.Entrypoint
-	}
-	o.Entrypoint = append([]string{"sh", "-c", restoreScript, "restore", s.Folder.Path, s.Folder.Renew()}, o.Entrypoint...)
+	wrapEntrypoint(&o, c, "sh", "-c", restoreScript, "restore", s.Folder.Path, s.Folder.Renew())
 	o.Mounts = append(slices.Clone(o.Mounts), docker.Mount{Source: folder.Volume, Target: folderMount, ReadOnly: true})
 	service := s.serve(t, o, folder.Password)
 	if release(); missing {

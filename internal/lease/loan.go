@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/internal/acquire"
@@ -22,6 +23,7 @@ type loan struct {
 	stock  *stock // nil without a template
 	entry  Entry
 	handle *database.Handle
+	began  time.Time // when its test got it
 	ended  atomic.Bool
 
 	keepPlan *keepPlan
@@ -37,6 +39,9 @@ func (sh *shift) lease(ctx context.Context, t testing.TB, plan *migration.Plan) 
 		return nil, err
 	}
 	sh.touch(st)
+	if err := sh.requireState(ctx, serverState(st.template.Note)); err != nil {
+		return nil, err
+	}
 	return st.take(ctx)
 }
 
@@ -52,7 +57,7 @@ func (sh *shift) leaseMigrated(ctx context.Context, t testing.TB, plan *migratio
 			err = errors.Join(err, sh.abandon(ctx, e))
 		}
 	}()
-	if err := sh.createMigrated(ctx, plan, e.Name); err != nil {
+	if _, err := sh.createMigrated(ctx, plan, e.Name); err != nil {
 		return nil, err
 	}
 	if err := sh.advance(ctx, &e, inventory.Leased, sh.runID); err != nil {
@@ -74,10 +79,21 @@ func (sh *shift) prepare(ctx context.Context, e Entry, st *stock) (_ *loan, err 
 	if l.handle, err = sh.handle(l.Lease, l.release); err != nil {
 		return nil, err
 	}
-	if st != nil && sh.existing() {
-		return l, nil
+	preconnector, decides := sh.admin.(Preconnector)
+	switch {
+	case st != nil && sh.existing():
+	case st != nil && decides:
+		var usable bool
+		if usable, err = preconnector.Preconnect(ctx, l.Lease, l.handle.DB); err == nil && !usable {
+			l.disconnect()
+			if l.handle, err = sh.handle(l.Lease, l.release); err != nil {
+				return nil, err
+			}
+		}
+	default:
+		err = l.connect(ctx)
 	}
-	if err := l.connect(ctx); err != nil {
+	if err != nil {
 		l.disconnect()
 		return nil, err
 	}
@@ -94,15 +110,15 @@ func (l *loan) connect(ctx context.Context) error {
 
 // begin does what cannot be done before a spare's test has come.
 func (l *loan) begin(ctx context.Context) error {
-	if l.shift.existing() {
-		if err := l.connect(ctx); err != nil {
+	if beginner, ok := l.shift.admin.(Beginner); ok {
+		if err := beginner.Begin(ctx, l.Lease); err != nil {
 			return err
 		}
 	}
-	if beginner, ok := l.shift.admin.(Beginner); ok {
-		return beginner.Begin(ctx, l.Lease)
+	if l.handle.DB.Stats().OpenConnections > 0 {
+		return nil
 	}
-	return nil
+	return l.connect(ctx)
 }
 
 // disconnect closes a handle that no test has had.
@@ -110,7 +126,8 @@ func (l *loan) disconnect() {
 	_ = handle.Close(l.handle) // the connection was never used
 }
 
-// release shuts the test out, and leaves the rest to the background.
+// release shuts the test out, and leaves the rest to the background. It fails
+// only while the database is still this test's, so it is safe to call again then.
 func (l *loan) release(ctx context.Context) error {
 	l.keepPlan.cancel()
 	sh := l.shift
@@ -122,18 +139,17 @@ func (l *loan) release(ctx context.Context) error {
 			return err
 		}
 		defer sh.leave()
-		return sh.drop(ctx, l.entry)
+		return sh.dropNow(ctx, l.entry)
 	}
 	defer sh.leave()
 	fencer, fences := sh.admin.(Fencer)
 	fenced := fences && fencer.Fence(ctx, l.Lease) == nil && sh.advance(ctx, &l.entry, inventory.Used, sh.runID) == nil
-	var err error
 	switch reused := l.stock.giveBack(l, fenced && !handle.Impersonated(l.handle)); {
 	case reused:
-	case fenced:
-		err = sh.dropBehind(ctx, l.entry)
-	default:
-		err = sh.drop(ctx, l.entry)
+		return nil
+	case fenced && !sh.existing():
+		return sh.dropBehind(ctx, l.entry)
 	}
-	return errors.Join(err, sh.takeFailures())
+	// An existing server has no reaper, and cannot be retired. So the test waits, and hears of a failure.
+	return sh.dropNow(ctx, l.entry)
 }

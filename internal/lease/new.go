@@ -4,7 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -13,9 +16,13 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/migration"
 )
 
-// attempts is how often one acquisition starts afresh, after losing its server,
-// its sessions or its template.
-const attempts = 3
+const (
+	// attempts is how often one acquisition starts afresh, after losing its server,
+	// its sessions or its template.
+	attempts = 3
+	// maxSpoiled is how many servers it lets other tests spoil before it gets a database.
+	maxSpoiled = 10
+)
 
 // New gives the test a fresh database on a shared or existing server.
 func (d *Dialect) New(t testing.TB, o Options) *database.Handle {
@@ -54,25 +61,43 @@ func (d *Dialect) lease(ctx context.Context, t testing.TB, o Options) (*database
 			return h, err
 		}
 		d.noteApart(plan)
+		if errors.Is(err, errSpoiledBySchema) && d.Clones {
+			if err := site.warnSuccessor(ctx, t, plan); err != nil {
+				return nil, err
+			}
+		}
 	}
 	return site.leaseApart(ctx, t, plan)
+}
+
+// option is the name of a field of [Options], and as much of its value as is not secret.
+type option struct{ name, value string }
+
+// serverOptions returns those options that are set and describe a container.
+func serverOptions(o Options) (given []option) {
+	add := func(set bool, name, value string) {
+		if set {
+			given = append(given, option{name, value})
+		}
+	}
+	add(o.Engine != nil, "Engine", "")
+	add(o.Image != "", "Image", o.Image)
+	add(o.User != "", "User", o.User)
+	add(o.Password != "", "Password", "")
+	add(o.Database != "", "Database", o.Database)
+	add(len(o.Env) > 0, "Env", strings.Join(slices.Sorted(maps.Keys(o.Env)), ","))
+	add(len(o.Labels) > 0, "Labels", strings.Join(slices.Sorted(maps.Keys(o.Labels)), ","))
+	add(len(o.Settings) > 0, "Settings", strings.TrimPrefix(fmt.Sprint(o.Settings), "map"))
+	add(o.Memory != 0, "Memory", strconv.FormatInt(o.Memory, 10))
+	add(o.CPUs != 0, "CPUs", fmt.Sprint(o.CPUs))
+	return given
 }
 
 // existingURL returns the URL of the existing server that o asks for, or "".
 func (d *Dialect) existingURL(o Options) (string, error) {
 	var given []string
-	for _, option := range []struct {
-		name string
-		set  bool
-	}{
-		{"Engine", o.Engine != nil}, {"Image", o.Image != ""},
-		{"User", o.User != ""}, {"Password", o.Password != ""}, {"Database", o.Database != ""},
-		{"Env", len(o.Env) > 0}, {"Labels", len(o.Labels) > 0}, {"Settings", len(o.Settings) > 0},
-		{"Memory", o.Memory != 0}, {"CPUs", o.CPUs != 0},
-	} {
-		if option.set {
-			given = append(given, "Options."+option.name)
-		}
+	for _, option := range serverOptions(o) {
+		given = append(given, "Options."+option.name)
 	}
 	switch {
 	case len(given) > 0 && o.URL != "":
@@ -88,49 +113,85 @@ type final struct{ error }
 
 func (f final) Unwrap() error { return f.error }
 
+func is[E error](err error) bool {
+	_, ok := errors.AsType[E](err)
+	return ok
+}
+
 // source is a way to a shared or existing server.
 type source interface {
 	// key identifies the server within this process.
 	key() string
 	// find is called when the process does not know the server, or has lost it.
-	find(context.Context, testing.TB) (*server, error)
+	// lost is how this acquisition lost the last one, or nil.
+	find(ctx context.Context, t testing.TB, lost error) (*server, error)
 }
 
-func knownServer(ctx context.Context, t testing.TB, key string, from source) (*server, error) {
+// onServer calls use with the source's server. If that has stopped or is spoiled,
+// it finds another and calls use again.
+func onServer(ctx context.Context, t testing.TB, from source, use func(*server) error) error {
 	t.Helper()
-	s, settle, err := servers.claim(ctx, key)
-	if settle != nil {
-		defer func() { settle(s) }()
-		s, err = from.find(ctx, t)
+	key := from.key()
+	var lost error
+	for failed, spoiled := 0, 0; failed < attempts && spoiled < maxSpoiled; {
+		s, err := servers.get(ctx, key, func() (*server, error) {
+			t.Helper()
+			return from.find(ctx, t, lost)
+		})
+		if err != nil {
+			return errors.Join(lost, err)
+		}
+		if s.retired.Load() {
+			err = errOutdated
+		} else if err = use(s); err == nil || is[final](err) || ctx.Err() != nil {
+			return err
+		}
+		refused := s.dialect.refused(err)
+		switch {
+		case s.existing() && refused:
+			return err
+		case is[spoiledError](err) || refused:
+			if retireErr := s.retire(ctx); retireErr != nil {
+				return errors.Join(err, retireErr)
+			}
+			spoiled++
+		case errors.Is(err, errOutdated):
+			spoiled++
+		default:
+			failed++
+		}
+		if lost = err; !s.existing() {
+			servers.forget(key, s)
+		}
 	}
-	return s, err
+	return lost
 }
 
 // leaseFrom leases a database and registers its cleanup.
 func leaseFrom(ctx context.Context, t testing.TB, plan *migration.Plan, from source) (*database.Handle, error) {
 	t.Helper()
-	key := from.key()
-	for attempt := 1; ; attempt++ {
-		s, err := knownServer(ctx, t, key, from)
-		if err != nil {
-			return nil, err
-		}
-		l, err := s.lease(ctx, t, plan)
-		if err == nil {
-			acquire.Cleanup(t, "database "+l.Name, func(ctx context.Context) error {
-				t.Helper()
-				if !l.ended.Load() && acquire.Keep(t) {
-					return l.keep(ctx, t)
-				}
-				return l.handle.Cleanup(ctx)
-			})
-			return l.handle, l.planKeeping(ctx, t)
-		}
-		if _, isFinal := errors.AsType[final](err); isFinal || ctx.Err() != nil || attempt == attempts {
-			return nil, err
-		}
-		if !s.existing() {
-			servers.forget(key, s)
-		}
+	var l *loan
+	err := onServer(ctx, t, from, func(s *server) (err error) {
+		l, err = s.lease(ctx, t, plan)
+		return err
+	})
+	if err != nil {
+		return nil, err
 	}
+	for _, warning := range l.shift.takeWarnings() {
+		t.Logf("zukhruf: warning: an earlier test's database was left: %v", warning)
+	}
+	acquire.Cleanup(t, "database "+l.Name, func(ctx context.Context) error {
+		t.Helper()
+		if acquire.Failed(t) && !l.ended.Load() {
+			if report := l.explainFailure(ctx); report != "" {
+				t.Log(report)
+			}
+		}
+		if !l.ended.Load() && l.shift.running.Err() == nil && acquire.Keep(t) {
+			return l.keep(ctx, t)
+		}
+		return l.handle.Cleanup(ctx)
+	})
+	return l.handle, l.planKeeping(ctx, t)
 }

@@ -55,7 +55,7 @@ func (r *registry[V]) claim(ctx context.Context, key string) (value V, settle fu
 	}
 }
 
-// get is claim for a create that returns the zero value with any error.
+// get is claim for a create that returns the zero value with any error, or ends the test.
 func (r *registry[V]) get(ctx context.Context, key string, create func() (V, error)) (V, error) {
 	value, settle, err := r.claim(ctx, key)
 	if settle != nil {

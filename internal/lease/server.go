@@ -8,15 +8,15 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"sync"
+	"sync/atomic"
 	"testing"
-
-	"github.com/containerd/errdefs"
-	"github.com/moby/moby/client"
+	"time"
 
 	"github.com/zukhruf-testing/zukhruf/database"
+	"github.com/zukhruf-testing/zukhruf/internal/acquire"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/handle"
+	"github.com/zukhruf-testing/zukhruf/internal/inventory"
 	"github.com/zukhruf-testing/zukhruf/internal/migration"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
 )
@@ -42,6 +42,7 @@ type server struct {
 
 	// variant is in the ids of an existing server's templates. It stands for the
 	// URL's parameters, since one such as search_path changes what a schema makes.
+	// Its version changes when the same schema would be applied or stored differently.
 	variant string
 
 	// givenPassword says that the administrator's password is the user's. No
@@ -51,11 +52,14 @@ type server struct {
 	engine *engine.Engine // nil for an existing server
 	run    *run.Run       // likewise
 	apart  bool           // it serves one schema
+	// imageID is the image that was behind the tag when the server was found.
+	imageID string
+	// joined says that the server has had a shift, and was not found just now.
+	joined atomic.Bool
+	// retired says that this process has retired it.
+	retired atomic.Bool
 
 	shifts registry[*shift] // the current one, under ""
-
-	mu       sync.Mutex
-	failures []error // of drops behind, until a cleanup reports them
 }
 
 // existing is the source of a server that the user gave by URL.
@@ -66,15 +70,18 @@ type existing struct {
 
 func (e existing) key() string { return e.dialect.Name + " " + e.url }
 
-func (e existing) find(context.Context, testing.TB) (*server, error) {
+func (e existing) find(ctx context.Context, _ testing.TB, _ error) (*server, error) {
 	login, driver, err := e.dialect.ParseURL(e.url)
 	if err != nil {
 		return nil, fmt.Errorf("the existing server's URL: %w", err)
 	}
 	parameters, _ := driver.Render(handle.Login{})
+	if driver.TLS != nil {
+		driver, _ = e.dialect.acceptedDriver(ctx, driver, login) // the lease reports any failure
+	}
 	return &server{
 		dialect: e.dialect, driver: driver, runID: runWithoutEngine, budget: existingBudget, givenPassword: true,
-		variant: fmt.Sprintf("/%.6x", sha256.Sum256([]byte(parameters))),
+		variant: fmt.Sprintf("/2/%.6x", sha256.Sum256([]byte(parameters))),
 		base:    database.Handle{Host: login.Host, Port: login.Port, User: login.User, Password: login.Password, Name: login.Name},
 	}, nil
 }
@@ -99,21 +106,18 @@ func (s *server) lease(ctx context.Context, t testing.TB, plan *migration.Plan) 
 			sh.leave()
 		}
 	}()
-	l, err = sh.lease(ctx, t, plan)
-	if _, isFinal := errors.AsType[final](err); err != nil && !isFinal {
+	if l, err = sh.lease(ctx, t, plan); err == nil {
+		l.began = time.Now()
+		return l, nil
+	}
+	if !is[final](err) && !is[spoiledError](err) {
 		s.shifts.forget("", sh)
+		err = errors.Join(err, sh.explainExit(ctx))
 	}
-	return l, err
-}
-
-// migrate applies plan to the database name, as the administrator.
-func (s *server) migrate(ctx context.Context, plan *migration.Plan, name string) error {
-	h, err := s.handle(Lease{Name: name, User: s.base.User, Password: s.base.Password}, nil)
-	if err != nil {
-		return err
+	if !s.existing() && full.MatchString(err.Error()) {
+		err = fmt.Errorf("%w\n%s", err, fullAdvice)
 	}
-	defer handle.Close(h)
-	return plan.Apply(ctx, h, s.dialect.Migration)
+	return nil, err
 }
 
 func (s *server) handle(l Lease, release func(context.Context) error) (*database.Handle, error) {
@@ -123,11 +127,27 @@ func (s *server) handle(l Lease, release func(context.Context) error) (*database
 	return handle.New(s.driver, h, release)
 }
 
-// gone reports whether the server has stopped, and taken its databases with it.
-func (s *server) gone(ctx context.Context) bool {
-	if s.existing() {
+// retire takes a shared server out of use, though ctx may have ended.
+func (s *server) retire(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), acquire.CleanupTimeout)
+	defer cancel()
+	s.retired.Store(true)
+	return inventory.Retire(ctx, s.engine, s.base.ContainerID)
+}
+
+// errOutdated says that this process must look for the shared server again.
+var errOutdated = errors.New("the server has been replaced")
+
+// outdated reports whether another image is now behind a shared server's tag.
+func (s *server) outdated(ctx context.Context) bool {
+	if s.existing() || !s.joined.Swap(true) {
 		return false
 	}
-	found, err := s.engine.API().ContainerInspect(ctx, s.base.ContainerID, client.ContainerInspectOptions{})
-	return errdefs.IsNotFound(err) || err == nil && !found.Container.State.Running
+	image, err := s.engine.API().ImageInspect(ctx, s.base.Image)
+	return err == nil && image.ID != s.imageID
+}
+
+// gone reports whether the server has stopped, and taken its databases with it.
+func (s *server) gone(ctx context.Context) bool {
+	return !s.existing() && !s.engine.Running(ctx, s.base.ContainerID)
 }

@@ -3,16 +3,19 @@ package lease
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/moby/moby/api/types/network"
 
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/inventory"
+	"github.com/zukhruf-testing/zukhruf/internal/label"
 	"github.com/zukhruf-testing/zukhruf/internal/migration"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
 )
@@ -20,21 +23,19 @@ import (
 // shared is the source of a site's common server, or of one of its servers apart.
 type shared struct {
 	*site
-	plan  *migration.Plan // the one that a server apart is for
-	found bool            // whether find was called
+	plan *migration.Plan // the one that a server apart is for
 }
 
 func (s *shared) key() string {
-	key := fmt.Sprintf("%p %s", s.engine, s.configuration())
+	key := fmt.Sprintf("%p %s", s.engine, s.configuration)
 	if s.plan != nil {
 		key += s.plan.Key
 	}
 	return key
 }
 
-func (s *shared) find(ctx context.Context, t testing.TB) (*server, error) {
+func (s *shared) find(ctx context.Context, t testing.TB, lost error) (*server, error) {
 	t.Helper()
-	s.found = true
 	r, err := run.Current()
 	if err != nil {
 		return nil, err
@@ -48,15 +49,18 @@ func (s *shared) find(ctx context.Context, t testing.TB) (*server, error) {
 	} else {
 		o.Secrets = merged(o.Secrets, map[string]string{s.PasswordVariable: newPassword()})
 	}
-	o.Ready = s.ready()
-	maps.Copy(o.Labels, s.Scripts.Labels(s.Name))
+	o.Ready = s.ready(o.Ready, true)
+	wrapEntrypoint(&o, c, s.Scripts.WatchIdleness()...)
+	budget := c.Memory / 8
+	maps.Copy(o.Labels, s.Scripts.Labels(s.Name, budget))
+	o.Labels[label.Options], o.Labels[label.Reason] = s.givenOptions(), s.reason(lost)
 	note := run.Server{Reap: s.Scripts.ReapCommand(r.ID), Prune: s.Scripts.PruneCommand(r.ID)}
 	if plan := s.plan; plan != nil {
-		o.Labels[inventory.ApartLabel], o.Labels[inventory.SchemaLabel] = s.configuration(), plan.Key
+		o.Labels[inventory.ApartLabel], o.Labels[inventory.SchemaLabel] = s.configuration, plan.Key
 		if plan.Scope != migration.AllRuns {
 			// The next run will apply the schema again, and needs a server without its globals.
 			o.Labels[inventory.SchemaLabel] += ":" + r.ID
-			note.Reap, note.Prune = s.Scripts.ThenRetire(note.Reap), s.Scripts.ThenRetire(note.Prune)
+			note.Reap, note.Prune = s.Scripts.ThenStop(note.Reap), s.Scripts.ThenStop(note.Prune)
 		}
 	}
 	service := s.options.Engine.Reuse(t, o)
@@ -64,7 +68,7 @@ func (s *shared) find(ctx context.Context, t testing.TB) (*server, error) {
 	if err := r.NoteServer(s.engine, note); err != nil {
 		return nil, err
 	}
-	found := &server{dialect: s.Dialect, driver: s.Driver, runID: r.ID, budget: c.Memory / 8, engine: s.engine, run: r, apart: s.plan != nil}
+	found := &server{dialect: s.Dialect, driver: s.driver, runID: r.ID, budget: budget, imageID: c.Inspected.ID, engine: s.engine, run: r, apart: s.plan != nil}
 	found.givenPassword = c.Password != ""
 	found.base, err = s.address(service, o, func(port int) (string, error) { return s.lastingAddr(ctx, service, port) })
 	found.base.Name = cmp.Or(s.AdminDatabase, found.base.Name)
@@ -73,6 +77,36 @@ func (s *shared) find(ctx context.Context, t testing.TB) (*server, error) {
 		return nil, err
 	}
 	return found, nil
+}
+
+// givenOptions lists the options that tell the server from the default one. It
+// leaves out the values that may be secret.
+func (s *site) givenOptions() string {
+	var given []string
+	for _, option := range serverOptions(s.options) {
+		if option.name != "Engine" && (option.name != "Image" || option.value != s.Image) {
+			given = append(given, strings.TrimSuffix(option.name+"="+option.value, "="))
+		}
+	}
+	return strings.Join(given, " ")
+}
+
+// reason says why a test would start this server. It is empty for the first default one.
+func (s *shared) reason(lost error) string {
+	spoiled, isSpoiled := errors.AsType[spoiledError](lost)
+	switch {
+	case isSpoiled:
+		return "on the last one, " + spoiled.Error()
+	case s.refused(lost):
+		return "on the last one, a test changed the administrator's login"
+	case s.plan != nil:
+		return "the schema changes what belongs to the whole server, such as roles, so it needs one of its own"
+	case lost != nil:
+		return "the last one has stopped or was retired"
+	case s.givenOptions() != "":
+		return "no other server has the options " + s.givenOptions()
+	}
+	return ""
 }
 
 // lastingAddr returns an address that, unlike the service's own, outlives the

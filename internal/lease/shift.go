@@ -28,6 +28,12 @@ type shift struct {
 	admin  Admin
 	ledger Ledger
 	owner  string
+	// baseline is a shared server's state before any test or schema.
+	baseline serverState
+
+	// running ends when a shared server exits, with the explanation as its cause.
+	running context.Context
+	exited  context.CancelCauseFunc
 
 	stocks registry[*stock] // by the plan's key
 	clones chan struct{}
@@ -41,8 +47,10 @@ type shift struct {
 	users int // acquisitions and leases
 	idle  *time.Timer
 	ended bool
-	ready map[*loan]bool // spares with an open pool
-	open  []*stock       // those in stocks, the most recently used first
+	// warnings are about old debris that could not be dropped. The next acquisition logs them.
+	warnings []error
+	ready    map[*loan]bool // spares with an open pool
+	open     []*stock       // those in stocks, the most recently used first
 }
 
 // join returns the current shift, which lasts at least until leave is called.
@@ -62,6 +70,9 @@ func (s *server) join(ctx context.Context) (*shift, error) {
 
 // begin returns a new shift that has one user.
 func (s *server) begin(ctx context.Context) (*shift, error) {
+	if s.outdated(ctx) {
+		return nil, errOutdated
+	}
 	sh := &shift{
 		server: s, owner: run.RandomID(), users: 1, ready: map[*loan]bool{},
 		clones: make(chan struct{}, maxClones), drops: make(chan struct{}, maxDrops),
@@ -75,7 +86,16 @@ func (s *server) begin(ctx context.Context) (*shift, error) {
 	}
 	sh.ledger = sh.admin.Ledger()
 	sh.ctx, sh.cancel = context.WithCancel(context.Background())
-	if err := sh.sweep(ctx); err != nil {
+	sh.running, sh.exited = context.WithCancelCause(context.Background())
+	sh.watchExit()
+	v, err := sh.look(ctx)
+	if err == nil {
+		err = sh.loadBaseline(ctx, v)
+	}
+	if err == nil {
+		err = v.sweep(ctx)
+	}
+	if err != nil {
 		sh.leave()
 		return nil, err
 	}

@@ -13,11 +13,9 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
-	"github.com/zukhruf-testing/zukhruf/async"
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/acquire"
@@ -26,20 +24,23 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/state"
 )
 
-// probeTimeout bounds one login of a readiness check.
-const probeTimeout = 10 * time.Second
-
 // site is a server's options on an engine, with the defaults filled in.
 type site struct {
 	*Dialect
 	options Options
 	engine  *engine.Engine
+	// configuration identifies the options on any engine.
+	configuration string
+	// user and database are the options', or else the image's or the dialect's. describe sets them.
+	user, database string
+	// driver is the dialect's, or its TLS form. The readiness check sets it.
+	driver handle.Driver
 }
 
 func (d *Dialect) site(t testing.TB, o Options) (*site, error) {
 	t.Helper()
 	given := o.Image
-	o.Image, o.User, o.Database = cmp.Or(o.Image, d.Image), cmp.Or(o.User, d.User), cmp.Or(o.Database, d.Database)
+	o.Image = cmp.Or(o.Image, d.Image)
 	if o.Image == "" {
 		return nil, errors.New("Options.Image is required")
 	}
@@ -57,14 +58,9 @@ func (d *Dialect) site(t testing.TB, o Options) (*site, error) {
 	if d.PickImage != nil {
 		s.options.Image, err = d.PickImage(t, o.Engine, given)
 	}
+	text := fmt.Sprintf("%q %q %q %q %q %q %q %q %d %v", s.Name, s.options.Image, o.User, o.Password, o.Database, o.Env, o.Labels, o.Settings, o.Memory, o.CPUs)
+	s.configuration = fmt.Sprintf("%.16x", sha256.Sum256([]byte(text)))
 	return s, err
-}
-
-// configuration identifies the options on any engine.
-func (s *site) configuration() string {
-	o := s.options
-	text := fmt.Sprintf("%q %q %q %q %q %q %q %q %d %v", s.Name, o.Image, o.User, o.Password, o.Database, o.Env, o.Labels, o.Settings, o.Memory, o.CPUs)
-	return fmt.Sprintf("%.16x", sha256.Sum256([]byte(text)))
 }
 
 // guard returns the guard of something on the site's engine.
@@ -92,10 +88,17 @@ func (s *site) describe(ctx context.Context, t testing.TB, dedicated bool) (Conf
 	if err != nil {
 		return c, docker.Options{}, s.engine.Explain(err)
 	}
+	var imageUser, imageDatabase string
+	if s.ImageDefaults != nil {
+		imageUser, imageDatabase = s.ImageDefaults(c)
+	}
+	c.User, c.Database = cmp.Or(c.User, imageUser, s.User), cmp.Or(c.Database, imageDatabase, s.Database)
+	s.user, s.database = c.User, c.Database
 	container, err := s.Container(c)
 	if err != nil {
 		return c, container, err
 	}
+	s.refuseBakedData(&container, c)
 	shared, err := s.engine.SharedNetwork(ctx)
 	container.Image, container.Platform = o.Image, platformName
 	container.Memory, container.CPUs = limit, cmp.Or(o.CPUs, docker.Unlimited)
@@ -136,42 +139,16 @@ func newPassword() string { return "Zk1" + rand.Text() }
 // adminLogin is how to reach a service that was given password.
 func (s *site) adminLogin(service *docker.Service, password string) handle.Login {
 	return handle.Login{
-		Host: service.Host, Port: service.Port, User: s.options.User, Password: password,
-		Name: cmp.Or(s.AdminDatabase, s.options.Database),
+		Host: service.Host, Port: service.Port, User: s.user, Password: password,
+		Name: cmp.Or(s.AdminDatabase, s.database),
 	}
-}
-
-// ready is a login and a query at the address that the test gets, which an
-// image's temporary server does not answer. For its first moments it asks more
-// often than a service is polled, since a boot from a cached folder is that short.
-func (s *site) ready() docker.Check {
-	attempts := 50
-	return func(ctx context.Context, service *docker.Service) (err error) {
-		_ = async.Timebox(ctx, func(ctx context.Context) error {
-			err = s.probe(ctx, service)
-			return err
-		}, async.Options{Timeout: probeTimeout, Attempts: attempts, Interval: 5 * time.Millisecond})
-		attempts = 1
-		return err
-	}
-}
-
-func (s *site) probe(ctx context.Context, service *docker.Service) error {
-	dsn, _ := s.Driver.Render(s.adminLogin(service, service.Env[s.PasswordVariable]))
-	db, err := s.Driver.Open(dsn)
-	if err != nil {
-		return err
-	}
-	defer db.Close()
-	var one int
-	return db.QueryRowContext(ctx, "SELECT 1").Scan(&one)
 }
 
 // address returns an administrator's handle on a service, with no pool.
 // addrOf gives the host:port of one of the container's ports.
 func (s *site) address(service *docker.Service, o docker.Options, addrOf func(port int) (string, error)) (database.Handle, error) {
 	h := database.Handle{
-		User: s.options.User, Password: service.Env[s.PasswordVariable], Name: s.options.Database,
+		User: s.user, Password: service.Env[s.PasswordVariable], Name: s.database,
 		Image: o.Image, ContainerID: service.ID,
 		// Every engine resolves a container's short id on its networks.
 		Inside: database.Address{Network: o.Networks[0].Network, Host: service.ID[:12], Port: o.Port},

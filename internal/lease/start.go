@@ -69,7 +69,7 @@ func (s *site) start(ctx context.Context, t testing.TB, plan *migration.Plan) (*
 	}
 	base.Password = password
 	var keeping *keepPlan
-	h, err := handle.New(s.Driver, base, func(ctx context.Context) error {
+	h, err := handle.New(s.driver, base, func(ctx context.Context) error {
 		keeping.cancel()
 		return service.Cleanup(ctx)
 	})
@@ -92,21 +92,21 @@ func (s *site) start(ctx context.Context, t testing.TB, plan *migration.Plan) (*
 		}
 	}
 	defer acquire.Progress(t, func() string { return "applying the schema to a " + s.Name + " server" })()
-	return h, plan.Apply(ctx, h, s.Migration)
+	return h, s.advise(plan.Apply(ctx, h, s.Migration), h.Image, true)
 }
 
 func (s *site) serve(t testing.TB, o docker.Options, password string) *docker.Service {
 	t.Helper()
 	o.Secrets = merged(o.Secrets, map[string]string{s.PasswordVariable: password})
-	o.Ready = s.ready()
+	o.Ready = s.ready(o.Ready, false)
 	return s.options.Engine.Serve(t, o)
 }
 
 // finish gives a dedicated server what its image did not.
 func (s *site) finish(ctx context.Context, service *docker.Service, c Config, password string) error {
 	booted := service.Env[s.PasswordVariable]
-	dsn, _ := s.Driver.Render(s.adminLogin(service, booted))
-	db, err := s.Driver.Open(dsn)
+	dsn, _ := s.driver.Render(s.adminLogin(service, booted))
+	db, err := s.driver.Open(dsn)
 	if err != nil {
 		return err
 	}

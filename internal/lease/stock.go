@@ -14,7 +14,7 @@ import (
 
 const (
 	// maxAhead is the most spares that a process makes ahead for one template.
-	maxAhead = 4
+	maxAhead = inventory.MaxSparesOfTemplate
 	// maxReset is the most that it holds by resetting used databases.
 	maxReset = 16
 	// maxStocks is for how many templates it holds spares, beyond those in use.

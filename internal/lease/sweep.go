@@ -15,9 +15,7 @@ import (
 
 // What a server keeps of things that no process is using.
 const (
-	maxTemplates = 16
-	maxUnowned   = 16 // spares in all, and maxAhead of one template
-	maxMemos     = 256
+	maxMemos = 256
 
 	// An existing server has no reaper to say that a run has ended.
 	runTemplateLife = time.Hour
@@ -75,24 +73,24 @@ func (v *view) awaitOwner(ctx context.Context, e Entry) error {
 }
 
 // sweep drops what dead processes left, and what has not been used for longest.
-func (sh *shift) sweep(ctx context.Context) error {
-	v, err := sh.look(ctx)
-	if err != nil {
-		return err
-	}
+func (v *view) sweep(ctx context.Context) error {
+	sh := v.shift
 	debris := v.debris(ctx)
 	if v.err != nil {
 		return v.err
 	}
 	var drops errgroup.Group
 	drops.SetLimit(maxDrops)
-	defer drops.Wait() //nolint:errcheck // old debris must not block a test
+	defer drops.Wait() //nolint:errcheck // no function returns an error
 	for _, e := range debris {
 		mine, err := sh.move(ctx, &e, inventory.Used, e.Run)
 		switch {
 		case !mine:
 		case sh.existing(): // no reaper would finish a drop that this process's exit cut off
-			drops.Go(func() error { return sh.drop(ctx, e) })
+			drops.Go(func() error {
+				sh.warn(sh.drop(ctx, e)) // old debris must not fail a test
+				return nil
+			})
 		default:
 			err = sh.dropBehind(ctx, e)
 		}
@@ -104,10 +102,9 @@ func (sh *shift) sweep(ctx context.Context) error {
 }
 
 func (v *view) debris(ctx context.Context) (debris []Entry) {
-	templates := v.keptTemplates(ctx)
-	var memos, spares int
-	var spareBytes int64
-	sparesOf := map[string]int{}
+	var databases []inventory.Database
+	byName := map[string]Entry{}
+	memos := 0
 	for _, e := range v.entries {
 		var useless bool
 		switch e.State {
@@ -118,20 +115,6 @@ func (v *view) debris(ctx context.Context) (debris []Entry) {
 			useless = v.existing() && !v.owned(ctx, e)
 		case inventory.Kept:
 			useless = v.existing() && age(e) > keptLife
-		case inventory.Template:
-			_, kept := templates[e.Name]
-			useless = !kept
-		case inventory.Spare:
-			if v.owned(ctx, e) {
-				break
-			}
-			template, kept := templates[e.Template]
-			useless = !kept || spares == maxUnowned || sparesOf[e.Template] == maxAhead || spareBytes+template.Bytes > v.budget
-			if !useless {
-				spares++
-				sparesOf[e.Template]++
-				spareBytes += template.Bytes
-			}
 		case inventory.Memo:
 			if strings.HasPrefix(e.ID, apartPrefix) {
 				memos++
@@ -140,32 +123,21 @@ func (v *view) debris(ctx context.Context) (debris []Entry) {
 		}
 		if useless {
 			debris = append(debris, e)
+		} else if e.Name != "" {
+			byName[e.Name] = e
+			databases = append(databases, inventory.Database{
+				Name: e.Name, State: e.State, Template: e.Template, Changed: time.UnixMicro(e.Stamp), Bytes: e.Bytes, InUse: v.owned(ctx, e),
+			})
 		}
+	}
+	ended := func(d inventory.Database) bool {
+		e := byName[d.Name]
+		return v.existing() && e.Run != "" && e.Run != v.runID && age(e) > runTemplateLife
+	}
+	for _, d := range inventory.Excess(databases, v.budget, ended) {
+		debris = append(debris, byName[d.Name])
 	}
 	return debris
-}
-
-// keptTemplates returns by name the templates that are in use, and as many of
-// the most recently used others as there is room for.
-func (v *view) keptTemplates(ctx context.Context) map[string]Entry {
-	inUse := map[string]bool{}
-	for _, e := range v.entries {
-		inUse[e.Template] = inUse[e.Template] || e.Template != "" && e.State != inventory.Kept && v.owned(ctx, e)
-	}
-	kept := map[string]Entry{}
-	var bytes int64
-	for _, e := range v.entries {
-		if e.State != inventory.Template {
-			continue
-		}
-		fits := len(kept) == 0 || len(kept) < maxTemplates && bytes+e.Bytes <= v.budget
-		ended := v.existing() && e.Run != "" && e.Run != v.runID && age(e) > runTemplateLife
-		if inUse[e.Name] || fits && !ended {
-			kept[e.Name] = e
-			bytes += e.Bytes
-		}
-	}
-	return kept
 }
 
 func age(e Entry) time.Duration { return time.Since(time.UnixMicro(e.Stamp)) }

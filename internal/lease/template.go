@@ -13,6 +13,10 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/migration"
 )
 
+// ErrNeedsStart is wrapped by a [Cloner]'s Seal when a schema has made something
+// that would not work in a copy of its database.
+var ErrNeedsStart = errors.New("the schema cannot work in a copy of its database: use Start, which gives the test a server of its own")
+
 // errTaken says that another process is working on an entry.
 var errTaken = errors.New("another test is applying the schema")
 
@@ -27,10 +31,19 @@ func untilFree(ctx context.Context, try func() error) error {
 	}, engine.Poll(-1))
 }
 
+// whyNoTemplate says, by a plan's scope, why its template has to be built.
+var whyNoTemplate = map[migration.Scope]string{
+	migration.AllRuns:    "the server has none of this schema: the schema is new or has been edited, or the server is new",
+	migration.OneRun:     "a schema.Migrator is applied once in each run",
+	migration.OneProcess: "a schema.Func is applied once in each process",
+}
+
 // findTemplate returns the plan's template, which one process builds while the
 // others wait, and the view of the ledger that showed it.
 func (sh *shift) findTemplate(ctx context.Context, t testing.TB, plan *migration.Plan) (template Entry, v *view, err error) {
-	defer acquire.Progress(t, func() string { return "applying the schema to a " + sh.dialect.Name + " template" })()
+	defer acquire.Progress(t, func() string {
+		return fmt.Sprintf("applying the schema to a %s template, because %s", sh.dialect.Name, whyNoTemplate[plan.Scope])
+	})()
 	template = sh.entry(inventory.Building)
 	template.ID = plan.Key + sh.variant
 	if plan.Scope != migration.AllRuns {
@@ -76,11 +89,16 @@ func (sh *shift) build(ctx context.Context, plan *migration.Plan, e *Entry) (err
 			err = errors.Join(err, sh.abandon(ctx, *e))
 		}
 	}()
-	if err := sh.watchingGlobals(ctx, plan, *e, func() error { return sh.createMigrated(ctx, plan, e.Name) }); err != nil {
+	state, err := sh.createMigrated(ctx, plan, e.Name)
+	if err != nil {
 		return err
 	}
 	sealed := *e
+	sealed.Note = string(state)
 	if sealed.Bytes, err = sh.admin.(Cloner).Seal(ctx, e.Name); err != nil {
+		if errors.Is(err, ErrNeedsStart) {
+			return final{err}
+		}
 		return fmt.Errorf("sealing the template: %w", err)
 	}
 	sealed.State, sealed.Owner, sealed.Stamp = inventory.Template, "", now()
@@ -91,30 +109,9 @@ func (sh *shift) build(ctx context.Context, plan *migration.Plan, e *Entry) (err
 		return errors.Join(errors.New("the template was swept before it was complete"), err)
 	}
 	*e = sealed
-	return sh.sweep(ctx) // the new template may push out an old one
-}
-
-func (sh *shift) createMigrated(ctx context.Context, plan *migration.Plan, name string) error {
-	if err := sh.admin.Create(ctx, name); err != nil {
-		return fmt.Errorf("creating a database: %w", err)
+	v, err := sh.look(ctx)
+	if err != nil {
+		return err
 	}
-	err := sh.migrate(ctx, plan, name)
-	if err == nil {
-		return nil
-	}
-	if _, lost := sh.ledger.Entries(ctx); lost != nil {
-		return err // the server's fault, and not the schema's
-	}
-	if !sh.existing() && !sh.dialect.Clones && sh.clashes(err) {
-		return final{errApart} // the schema's code made it for an earlier test
-	}
-	if sh.existing() && sh.clashes(err) {
-		err = fmt.Errorf("%w\nthat belongs to the whole server, so it outlives the database whose schema made it: "+
-			"on an existing server, drop it yourself or have the schema create it only if it is missing", err)
-	}
-	return final{err}
-}
-
-func (sh *shift) clashes(err error) bool {
-	return err != nil && sh.dialect.Clash != nil && sh.dialect.Clash(err)
+	return v.sweep(ctx) // the new template may push out an old one
 }

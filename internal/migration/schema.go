@@ -11,11 +11,14 @@
 package migration
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
+	"reflect"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -46,14 +49,18 @@ type Plan struct {
 	// the dialect or the server.
 	Key   string
 	Scope Scope
+	// Origin is like Key, but a Func counts by its function's name. So it is the same
+	// in every process, and may be the same for schemas that differ.
+	Origin string
 
 	steps []step
 }
 
 // A step is SQL files or code, and gets a session of its own.
 type step struct {
-	key   string
-	scope Scope
+	key    string
+	origin string // stands for a random key in [Plan.Origin]
+	scope  Scope
 
 	files    []file
 	values   substitutions
@@ -73,12 +80,12 @@ func (p *Plan) Opaque() bool { return p.Scope != AllRuns }
 
 func newPlan(steps ...step) *Plan {
 	p := &Plan{steps: steps}
-	keys := []string{keyVersion}
+	keys, origins := []string{keyVersion}, []string{keyVersion}
 	for _, s := range steps {
-		keys = append(keys, s.key)
+		keys, origins = append(keys, s.key), append(origins, cmp.Or(s.origin, s.key))
 		p.Scope = max(p.Scope, s.scope)
 	}
-	p.Key = digest(keys...)
+	p.Key, p.Origin = digest(keys...), digest(origins...)
 	return p
 }
 
@@ -169,7 +176,8 @@ func Func(apply func(context.Context, *database.Handle) error) Schema {
 		if apply == nil {
 			return nil, errors.New("schema.Func: the function is nil")
 		}
-		return newPlan(step{key: digest("func", rand.Text()), scope: OneProcess, name: "schema.Func", code: apply}), nil
+		origin := runtime.FuncForPC(reflect.ValueOf(apply).Pointer()).Name()
+		return newPlan(step{key: digest("func", rand.Text()), origin: origin, scope: OneProcess, name: "schema.Func", code: apply}), nil
 	})
 }
 

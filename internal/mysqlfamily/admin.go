@@ -56,8 +56,6 @@ var _ interface {
 	lease.Beginner
 	lease.Fencer
 	lease.Resetter
-	lease.Globals
-	lease.Restorer
 } = (*admin)(nil)
 
 func (f *flavor) connect(ctx context.Context, server lease.Server) (lease.Admin, error) {

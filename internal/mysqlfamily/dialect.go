@@ -110,6 +110,7 @@ func (f *flavor) dialect() *lease.Dialect {
 		Clones:           true,
 		Scripts:          f.scripts(),
 		Client:           f.client(),
+		Protocol:         protocol,
 		ServerWide:       serverWide.MatchString,
 		Clash:            func(err error) bool { return refused(err, errAccountExists, errDatabaseExists, errTablespaceExists) },
 	}

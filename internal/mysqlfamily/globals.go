@@ -2,7 +2,8 @@ package mysqlfamily
 
 import (
 	"context"
-	"errors"
+	"crypto/sha256"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -10,65 +11,57 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/lease"
 )
 
-// Globals spells each account and each database of a schema's own as the end of
-// the DROP statement that removes it, and each setting as the statement that sets it.
-func (a *admin) Globals(ctx context.Context) (globals []string, err error) {
+// ourName matches the databases and logins that come and go with tests.
+const ourName = `'^` + lease.NamePrefix + `([0-9a-f]{16}|ledger_[0-9a-f]{8}.*|[0-9a-f]{14}[a-z2-7]{9})$'`
+
+// stateQueries each select a name for messages, and then a value.
+func (a *admin) stateQueries() []string {
+	queries := []string{
+		"SELECT CONCAT('account ', user), u.* FROM " + a.accounts + " u WHERE CONVERT(user USING utf8mb4) NOT REGEXP " + ourName,
+		"SELECT CONCAT('database ', schema_name) FROM information_schema.schemata WHERE CONVERT(schema_name USING utf8mb4) NOT REGEXP " + ourName,
+		"SELECT CONCAT('grants of ', user), d.* FROM mysql.db d WHERE db NOT LIKE 'zukhruf1%'",
+		"SELECT CONCAT('plugin ', name) FROM mysql.plugin",
+		"SELECT CONCAT('function ', name) FROM mysql.func",
+		"SELECT CONCAT('server ', server_name) FROM mysql.servers",
+	}
+	if a.flavor == &mysqlFlavor {
+		return append(queries,
+			"SELECT CONCAT('grants of ', user), g.* FROM mysql.global_grants g WHERE user NOT LIKE 'zukhruf1%'",
+			"SELECT CONCAT('roles of ', to_user), r.* FROM mysql.role_edges r WHERE to_user NOT LIKE 'zukhruf1%'",
+			"SELECT CONCAT('component ', component_urn) FROM mysql.component")
+	}
+	return append(queries, "SELECT CONCAT('roles of ', user), r.* FROM mysql.roles_mapping r WHERE user NOT LIKE 'zukhruf1%'")
+}
+
+func (a *admin) ServerState(ctx context.Context) (state []string, err error) {
 	err = withSession(ctx, a.pool, func(s session) error {
-		results, err := s.queries(ctx, "SELECT user, host FROM "+a.accounts, "SHOW DATABASES",
-			"SHOW GLOBAL VARIABLES WHERE variable_name NOT LIKE 'gtid%'") // those move by themselves
-		for _, row := range results[0] {
-			switch user, host := row[0], row[1]; {
-			case strings.HasPrefix(user, lease.NamePrefix), host == "" && user == "PUBLIC":
-			case host == "":
-				globals = append(globals, "ROLE IF EXISTS "+account(user, host))
-			default:
-				globals = append(globals, "USER IF EXISTS "+account(user, host))
-			}
+		// The GTID variables move by themselves, and we set the other to read a FULLTEXT index.
+		results, err := s.queries(ctx, append(a.stateQueries(), "SHOW GLOBAL VARIABLES WHERE variable_name NOT LIKE '%gtid%' AND variable_name <> 'innodb_ft_aux_table'")...)
+		last := len(results) - 1
+		for _, row := range slices.Concat(results[:last]...) {
+			state = append(state, fmt.Sprintf("%s\t%.8x", row[0], sha256.Sum256(fmt.Appendf(nil, "%q", row))))
 		}
-		for _, row := range results[1] {
-			if !strings.HasPrefix(row[0], lease.NamePrefix) {
-				globals = append(globals, "DATABASE IF EXISTS "+ident(row[0]))
-			}
-		}
-		for _, row := range results[2] {
-			value := row[1]
-			if !number.MatchString(value) {
-				value = literal(value)
-			}
-			globals = append(globals, setGlobal+row[0]+" = "+value)
-		}
+		state = append(state, fmt.Sprintf("a global variable\t%.8x", sha256.Sum256(fmt.Appendf(nil, "%q", results[last]))))
 		return err
 	})
-	return globals, err
+	return state, err
 }
 
-const setGlobal = "SET GLOBAL "
+var protocol = &lease.Protocol{Frame: frame, ChangesSetting: func(statement, _ string) bool { return setsGlobal.MatchString(statement) }}
 
-// number matches the values that the server takes only without quotes.
-var number = regexp.MustCompile(`^-?\d+(\.\d+)?$`)
+var setsGlobal = regexp.MustCompile(`(?is)^(?:/\*M?!\d*)?\s*SET\s+(?:.*,\s*)?(?:@@)?(?:GLOBAL|PERSIST|PERSIST_ONLY)\b`)
 
-func (a *admin) Restore(ctx context.Context, earlier []string) error {
-	now, err := a.Globals(ctx)
-	if err != nil {
-		return err
+// frame reads the header of a packet: a length in three bytes, and a sequence
+// number that is 0 in a command. The command's code follows.
+func frame(start []byte) (size, sql int) {
+	const header, query, prepare = 4, 0x03, 0x16
+	if len(start) <= header {
+		return 0, 0
 	}
-	for _, global := range earlier {
-		if strings.HasPrefix(global, setGlobal) && !slices.Contains(now, global) {
-			_, setErr := a.pool.ExecContext(ctx, global)
-			err = errors.Join(err, setErr)
-		}
+	if start[3] == 0 && (start[4] == query || start[4] == prepare) {
+		sql = header + 1
 	}
-	return err
-}
-
-func (a *admin) DropGlobals(ctx context.Context, globals []string) error {
-	var drops []string
-	for _, global := range globals {
-		if !strings.HasPrefix(global, setGlobal) {
-			drops = append(drops, "DROP "+global)
-		}
-	}
-	return withSession(ctx, a.pool, func(s session) error { return s.exec(ctx, drops...) })
+	return header + (int(start[0]) | int(start[1])<<8 | int(start[2])<<16), sql
 }
 
 // hasOtherAccounts reports whether the server has an account that a test can

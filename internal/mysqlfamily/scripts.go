@@ -16,6 +16,8 @@ var (
 	reapScript string
 	//go:embed scripts/list.sh
 	listScript string
+	//go:embed scripts/discard.sh
+	discardScript string
 )
 
 func (f *flavor) scripts() inventory.Scripts {
@@ -24,12 +26,14 @@ func (f *flavor) scripts() inventory.Scripts {
 		`export MYSQL_PWD="$` + f.prefix + `ROOT_PASSWORD"`,
 		"prefix=" + lease.NamePrefix,
 		"owner_lock=" + ownerLock(""),
+		"locked_out=" + strconv.Itoa(inventory.LockedOutCode),
 		"hash_digits=" + strconv.Itoa(loginHashDigits),
 	}, "\n") + "\n"
 	return inventory.Scripts{
-		Keep: variables + ledgerScript + `sql -e "UPDATE $ledger SET state = 'kept' WHERE run = '$1' AND name = '$2' AND state = 'leased'"`,
-		Reap: variables + ledgerScript + reapScript,
-		List: variables + ledgerScript + listScript,
+		Keep:    variables + ledgerScript + `sql -e "UPDATE $ledger SET state = 'kept' WHERE run = '$1' AND name = '$2' AND state = 'leased'"`,
+		Reap:    variables + ledgerScript + reapScript,
+		List:    variables + ledgerScript + listScript,
+		Discard: variables + ledgerScript + discardScript,
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -98,9 +99,19 @@ func (r *Run) NoteLabels(e *engine.Engine) error {
 	return r.noteOnce(e, Note{Kind: Labelled, Stage: Made})
 }
 
-// NoteUse notes that the run is about to use the shared server of this name.
+// NoteUse notes that the run is about to use the shared server of this name or id.
 func (r *Run) NoteUse(e *engine.Engine, name string) error {
 	return r.noteOnce(e, Note{Kind: Shared, Name: name, Stage: Made})
+}
+
+// InUse reports whether a live run of this user has noted the use of a shared
+// server. If the records cannot be read, one may have.
+func InUse(server string) bool {
+	records, err := Records()
+	return err != nil || slices.ContainsFunc(records, func(r Record) bool {
+		notes, err := r.Notes()
+		return (err != nil || slices.ContainsFunc(notes, func(n *Note) bool { return n.Kind == Shared && n.Name == server })) && r.Alive()
+	})
 }
 
 // KeepDatabase notes that a failed test's database on a noted server is kept,
@@ -111,7 +122,7 @@ func (r *Run) KeepDatabase(e *engine.Engine, name, test string) error {
 }
 
 func (r *Run) noteOnce(e *engine.Engine, n Note) error {
-	key := e.Endpoint().Host + " " + n.Name
+	key := e.Endpoint().Host + " " + string(n.Kind) + " " + n.Name
 	if _, noted := r.noted.Load(key); noted {
 		return nil
 	}

@@ -4,16 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/containerd/errdefs"
 	"github.com/moby/moby/client"
 
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
-	"github.com/zukhruf-testing/zukhruf/internal/inventory"
 	"github.com/zukhruf-testing/zukhruf/internal/label"
 )
 
@@ -124,32 +121,4 @@ func (s *sweep) removeDraft(ctx context.Context, n *Note) error {
 		return err
 	}
 	return n.Forget()
-}
-
-func (s *sweep) dropDatabases(ctx context.Context) error {
-	// Each process of a supervised run notes the servers that it uses.
-	commands := map[string]Server{}
-	for _, n := range s.notes {
-		if n.Kind == Databases && (n.due() || s.kept) {
-			commands[n.Name+"\x00"+strings.Join(n.Reap, "\x00")] = Server{n.Name, n.Reap, n.Prune}
-		}
-	}
-	servers := make([]Server, 0, len(commands))
-	for _, server := range commands {
-		servers = append(servers, server)
-	}
-	return Each(servers, func(server Server) error {
-		command := server.Reap
-		if s.kept {
-			command = server.Prune
-		}
-		err := engine.Retry(ctx, func(ctx context.Context) error {
-			_, err := inventory.OnServer(ctx, s.engine, server.Container, command)
-			return err
-		})
-		if err != nil {
-			return fmt.Errorf("dropping the run's databases on server %.12s: %w", server.Container, err)
-		}
-		return nil
-	})
 }

@@ -29,6 +29,10 @@ type Driver struct {
 	// derived handle and each step of a schema, and closing one pool must leave
 	// the others, and the database, as they are.
 	Open func(dsn string) (*sql.DB, error)
+
+	// TLS, if set, is the driver to use when the server refuses this one, which
+	// does not encrypt.
+	TLS *Driver
 }
 
 // Pool is one handle's connection pool. Closing it closes those derived from it.

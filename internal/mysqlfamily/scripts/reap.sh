@@ -13,16 +13,17 @@ eviction() {
     SELECT CONCAT('KILL ', id, ';') FROM information_schema.processlist WHERE db = '$1' OR CAST(user AS BINARY) LIKE @logins;
     SELECT '/*!80022 ALTER DATABASE $1 READ ONLY = 0 */;';"
 }
-# Drops the databases, and waits $1 seconds for a lock.
+# Drops the databases, waiting $1 seconds for a lock, and lists what is left.
 drop() {
   patience="SET lock_wait_timeout = $1, innodb_lock_wait_timeout = $1, foreign_key_checks = 0;"
   evictions=$(for name in $names; do eviction "$name"; done | sql) || return
   # A session may have ended by now, and a database may never have been made.
-  printf '%s\n' "$patience" "$evictions" | sql --force 2>/dev/null || true
+  printf '%s\n' "$patience" "$evictions" | sql --force >/dev/null 2>&1 || true
   {
     echo "$patience"
     for name in $names; do echo "DROP DATABASE IF EXISTS $name; DELETE FROM $ledger WHERE $doomed AND name = '$name';"; done
     echo "DELETE FROM $ledger WHERE $doomed;"
+    echo "SELECT name, state, run, stamp, bytes, $owner_lives, template FROM $ledger WHERE name <> '';"
   } | sql
 }
 # Prints a statement that ends each prepared XA transaction.
@@ -41,13 +42,13 @@ rollbacks() {
 # a lock, or if no live test can own it.
 for _ in 1 2 3; do
   [ -n "$names" ] && [ -n "$(rollbacks)" ] || break
-  failure=$(drop 1 2>&1) && exit 0
+  failure=$(drop 1 2>&1) && names= && break
   case $failure in *"ERROR 1205"*) ;; *) break ;; esac
   prepared=$(rollbacks)
   others=$(sql -e "SELECT COUNT(*) FROM $ledger WHERE NOT ($doomed) AND state IN ('leased', 'building')
-    AND IS_USED_LOCK(CONCAT('$owner_lock', CONVERT(owner USING ascii))) IS NOT NULL")
+    AND $owner_lives")
   if [ "$others" = 0 ] || [ "$(echo "$prepared" | wc -l)" = 1 ]; then
-    echo "$prepared" | sql --force 2>/dev/null || true
+    echo "$prepared" | sql --force >/dev/null 2>&1 || true
   fi
 done
 drop 10

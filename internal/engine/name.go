@@ -1,0 +1,43 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/containerd/errdefs"
+	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/client"
+
+	"github.com/zukhruf-testing/zukhruf/internal/label"
+)
+
+// FreeName renames a shared server as retired, so that another can take its
+// name. It returns the container, or nil if that no longer runs. Any number of
+// processes may call it at once.
+func (e *Engine) FreeName(ctx context.Context, id string) (*container.InspectResponse, error) {
+	var renameErr error
+	for {
+		found, err := e.api.ContainerInspect(ctx, id, client.ContainerInspectOptions{})
+		switch c := &found.Container; {
+		case errdefs.IsNotFound(err) || err == nil && !c.State.Running:
+			return nil, nil
+		case err != nil:
+			return nil, err
+		case strings.Contains(c.Name, label.RetiredInfix):
+			return c, nil
+		case renameErr != nil:
+			return nil, fmt.Errorf("renaming shared server %.12s: %w", id, renameErr)
+		}
+		name := fmt.Sprintf("%s%s%.12s", strings.TrimPrefix(found.Container.Name, "/"), label.RetiredInfix, id)
+		if _, renameErr = e.api.ContainerRename(ctx, id, client.ContainerRenameOptions{NewName: name}); renameErr == nil {
+			return &found.Container, nil
+		}
+	}
+}
+
+// Running reports whether the container runs. If the engine cannot say, it may.
+func (e *Engine) Running(ctx context.Context, id string) bool {
+	found, err := e.api.ContainerInspect(ctx, id, client.ContainerInspectOptions{})
+	return err == nil && found.Container.State.Running || err != nil && !errdefs.IsNotFound(err)
+}

@@ -1,0 +1,42 @@
+# stop_server ends the container's first process, which removes the container.
+# Some images' first process ignores TERM, but exits when its children die.
+stop_server() {
+	# If the container shares its host's processes, process 1 is not ours.
+	[ "$(cat /proc/1/mountinfo)" = "$(cat /proc/self/mountinfo)" ] || return
+	kill -TERM 1
+	sleep 10
+	kill -KILL -1
+}
+
+# has_client succeeds if a TCP connection from outside the container is open.
+# Those over loopback are the server's own, or a health check's.
+has_client() {
+	cat /proc/net/tcp /proc/net/tcp6 2>/dev/null | {
+		while read -r _ _ peer state _; do
+			case $state/$peer in
+			01/*0100007F:* | 01/*0000000001000000:*) ;;
+			01/*) exit 0 ;;
+			esac
+		done
+		exit 1
+	}
+}
+
+# stop_when_idle LIST SECONDS ROUNDS stops the server once it has been idle in
+# that many rounds in a row, of that many seconds each. LIST is the script that
+# lists its databases: any test changes that list.
+stop_when_idle() {
+	idle=0 before=
+	while [ "$idle" -lt "$3" ]; do
+		sleep "$2"
+		now=$(sh -c "$1" 2>/dev/null; echo .)
+		idle=$((idle + 1))
+		case $now in
+		*"	kept	"* | *"	1
+"*) idle=0 ;; # a database is kept, or its process is alive
+		esac
+		if [ "$now" != "${before:-$now}" ] || has_client; then idle=0; fi
+		before=$now
+	done
+	stop_server
+}

@@ -1,0 +1,56 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/inventory"
+)
+
+// dropDatabases drops the run's databases on each shared server that it used,
+// and brings those servers and the engine back within their limits.
+func (s *sweep) dropDatabases(ctx context.Context) error {
+	// Each process of a supervised run notes the servers that it uses.
+	used := map[string]*Note{}
+	for _, n := range s.notes {
+		if n.Kind == Databases && (n.due() || s.kept) {
+			used[n.Name+"\x00"+strings.Join(n.Reap, "\x00")] = n
+		}
+	}
+	if len(used) == 0 {
+		return nil
+	}
+	servers, err := inventory.Servers(ctx, s.engine)
+	if err != nil {
+		return err
+	}
+	err = Each(slices.Collect(maps.Values(used)), func(n *Note) error {
+		if err := s.dropOn(ctx, n, servers); err != nil {
+			return fmt.Errorf("dropping the run's databases on server %.12s: %w", n.Name, err)
+		}
+		return nil
+	})
+	return errors.Join(err, inventory.RetireExcess(ctx, servers))
+}
+
+func (s *sweep) dropOn(ctx context.Context, n *Note, servers []inventory.Server) error {
+	command := n.Reap
+	if s.kept {
+		command = n.Prune
+	}
+	return engine.Retry(ctx, func(ctx context.Context) error {
+		left, err := inventory.OnServer(ctx, s.engine, n.Name, command)
+		if errors.Is(err, inventory.ErrLockedOut) {
+			return inventory.Retire(ctx, s.engine, n.Name) // the databases go with it
+		}
+		if i := slices.IndexFunc(servers, func(server inventory.Server) bool { return server.ID == n.Name }); err == nil && i >= 0 {
+			return servers[i].Trim(ctx, s.record.ID, left)
+		}
+		return err
+	})
+}

@@ -1,0 +1,73 @@
+package postgres
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// A migration that calls current_database() gets the template's name, and may
+// store it: in a foreign server that loops back, or in a function or view that
+// it builds with format(). Each clone must have its own name there.
+
+// renames holds, by template, the statements that put a clone's name in.
+var renames sync.Map
+
+// selectRenames reads them, with $2 wherever the template's name $1 was. Objects
+// below OID 16384 came with the server.
+const selectRenames = `
+SELECT replace(statement, $1, $2) FROM (
+	SELECT format('%s OPTIONS (SET %I %L)', alteration, option_name, option_value) FROM (
+		SELECT format('ALTER SERVER %I', srvname), srvoptions FROM pg_foreign_server
+		UNION ALL SELECT format('ALTER USER MAPPING FOR %s SERVER %I', CASE umuser WHEN 0 THEN 'PUBLIC' ELSE quote_ident(usename) END, srvname), umoptions FROM pg_user_mappings
+		UNION ALL SELECT format('ALTER FOREIGN TABLE %s', ftrelid::regclass), ftoptions FROM pg_foreign_table
+	) foreign_object(alteration, options), pg_options_to_table(options) WHERE strpos(option_value, $1) > 0
+	UNION ALL
+	SELECT pg_get_functiondef(oid) FROM pg_proc
+	WHERE oid >= 16384 AND prokind <> 'a' AND strpos(concat(prosrc, proconfig), $1) > 0 AND strpos(proname, $1) = 0
+	UNION ALL
+	SELECT format('CREATE OR REPLACE VIEW %s %s AS %s', c.oid::regclass, 'WITH (' || array_to_string(reloptions, ', ') || ')', pg_get_viewdef(c.oid))
+	FROM pg_class c JOIN pg_rewrite r ON ev_class = c.oid
+	WHERE r.oid >= 16384 AND relkind = 'v' AND rulename = '_RETURN' AND strpos(relname, $1) = 0 AND strpos(ev_action::text, $3) > 0
+) found(statement)`
+
+// rename gives the clone name its own name wherever it has the template's. The
+// template takes no connections, so the first clone in each process is searched.
+func (a *admin) rename(ctx context.Context, template, name string) error {
+	known, searched := renames.Load(template)
+	if searched && len(known.([]string)) == 0 {
+		return nil
+	}
+	if a.closesSpares {
+		if err := a.exec(ctx, "ALTER DATABASE "+ident(name)+" ALLOW_CONNECTIONS true"); err != nil {
+			return err
+		}
+	}
+	conn, err := dialWritable(ctx, a.server, name)
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	if !searched {
+		// A view's stored tree spells a constant as its bytes, in decimal.
+		bytes := fmt.Sprint([]byte(template))
+		rows, _ := conn.Query(ctx, selectRenames, template, cloneName, bytes[1:len(bytes)-1]) // the rows report any error
+		if known, err = pgx.CollectRows(rows, pgx.RowTo[string]); err != nil {
+			return err
+		}
+		renames.Store(template, known)
+	}
+	if statements := known.([]string); len(statements) > 0 {
+		// The schema's event triggers must not see these statements. Only a superuser can have made one.
+		const quietly = "SELECT set_config('session_replication_role', 'replica', false) FROM pg_event_trigger; SET check_function_bodies = off;"
+		if _, err := conn.Exec(ctx, quietly+scriptFor(name, statements)); err != nil {
+			return err
+		}
+	}
+	if a.closesSpares {
+		return a.shut(ctx, name)
+	}
+	return nil
+}

@@ -1,0 +1,71 @@
+package postgres
+
+import (
+	"context"
+	"encoding/binary"
+	"regexp"
+	"strings"
+
+	"github.com/zukhruf-testing/zukhruf/internal/lease"
+)
+
+// selectState lists what belongs to the whole server. What is tied to one of our
+// databases goes with that database, and is left out.
+const selectState = `
+WITH others AS MATERIALIZED (
+	SELECT oid, datname, datdba, datacl, datallowconn, datconnlimit, datistemplate FROM pg_database
+	WHERE datname !~ '^` + lease.NamePrefix + `([0-9a-f]{16}|ledger_[0-9a-f]{8}(` + imageSuffix + `)?)$')
+SELECT 'role ' || rolname || E'\t' || hashtextextended(r::text, 0) FROM pg_authid r
+UNION ALL SELECT 'members of ' || roleid::regrole || E'\t' || m::text FROM pg_auth_members m
+UNION ALL SELECT 'settings of a role or database' || E'\t' || hashtextextended(s::text, 0) FROM pg_db_role_setting s
+	WHERE setdatabase = 0 OR setdatabase IN (SELECT oid FROM others)
+UNION ALL SELECT 'database ' || datname || E'\t' || d::text FROM others d
+UNION ALL SELECT 'tablespace ' || spcname || E'\t' || t::text FROM pg_tablespace t
+UNION ALL SELECT 'replication slot ' || slot_name FROM pg_get_replication_slots() WHERE NOT temporary AND (datoid IS NULL OR datoid IN (SELECT oid FROM others))
+UNION ALL SELECT 'replication origin ' || roname FROM pg_replication_origin WHERE roname !~ '^pg_'
+UNION ALL SELECT 'prepared transaction ' || gid FROM pg_prepared_xact() WHERE dbid IN (SELECT oid FROM others)
+UNION ALL SELECT E'ALTER SYSTEM\t' || extract(epoch FROM (pg_stat_file('postgresql.auto.conf', true)).modification) || ' ' ||
+	hashtextextended(pg_read_file('postgresql.auto.conf', 0, 1 << 20, true), 0) WHERE pg_stat_file('postgresql.auto.conf', true) IS DISTINCT FROM NULL`
+
+func (a *admin) ServerState(ctx context.Context) ([]string, error) {
+	if a.version < 15 {
+		return a.column(ctx, selectState)
+	}
+	return a.column(ctx, selectState+` UNION ALL SELECT 'grants on ' || parname || E'\t' || paracl::text FROM pg_parameter_acl`)
+}
+
+var protocol = &lease.Protocol{Frame: frame, ChangesSetting: changesSetting}
+
+// frame reads the header of a message: a type and a length that counts itself.
+// The messages that open a connection have no type, and start with a zero byte.
+func frame(start []byte) (size, sql int) {
+	const header = 5
+	switch {
+	case len(start) < header:
+		return 0, 0
+	case start[0] == 0:
+		return max(int(binary.BigEndian.Uint32(start)), header), 0
+	case start[0] == 'Q' || start[0] == 'P': // Query and Parse
+		sql = header
+	}
+	return max(1+int(binary.BigEndian.Uint32(start[1:])&(1<<30-1)), header), sql
+}
+
+// alteration matches anywhere in a statement, so that it sees into DO blocks.
+var alteration = regexp.MustCompile(`(?i)\balter\s+(?:system\b|(?:role|user)\s+("[^"]+"|[\w$]+)(\s+in\s+database\b)?)`)
+
+func changesSetting(statement, administrator string) bool {
+	if data.MatchString(statement) {
+		return false
+	}
+	for _, match := range alteration.FindAllStringSubmatch(statement, -1) {
+		role, inOneDatabase := strings.ToLower(strings.Trim(match[1], `"`)), match[2] != ""
+		switch role {
+		case "", "all", "current_user", "current_role", "session_user", strings.ToLower(administrator):
+			if !inOneDatabase {
+				return true
+			}
+		}
+	}
+	return false
+}
