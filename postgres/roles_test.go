@@ -6,9 +6,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/docker"
@@ -49,18 +49,21 @@ func wantTenants(t testing.TB, h *database.Handle, limit int) {
 func TestASchemaWithARoleCanBeEditedAndOldServersGo(t *testing.T) {
 	t.Parallel()
 	server := subject.Private(t)
-	const edits = 5
+	start := server.Child(t, func(t *testing.T, argument string) {
+		edit, err := strconv.Atoi(argument)
+		check(t, err)
+		wantTenants(t, server.Lease(t, schema.SQL(tenants(edit))), edit)
+	})
+	const edits = 4
 	for edit := 1; edit <= edits; edit++ {
-		if edit == edits {
-			time.Sleep(300 * time.Millisecond) // until this process is idle on the others
+		start(strconv.Itoa(edit)).Finish()
+	}
+	leasetest.Eventually(t, func() error {
+		if left := server.Containers(t); len(left) > 3 {
+			return fmt.Errorf("%d edits left %d servers", edits, len(left))
 		}
-		h := server.Lease(t, schema.SQL(tenants(edit)))
-		wantTenants(t, h, edit)
-		check(t, h.Cleanup(t.Context()))
-	}
-	if left := server.Containers(t); len(left) >= edits {
-		t.Errorf("%d edits left %d servers", edits, len(left))
-	}
+		return nil
+	})
 }
 
 func TestAFailedMigrationsRoleDoesNotHideItsError(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/zukhruf-testing/zukhruf/internal/accept"
+	"github.com/zukhruf-testing/zukhruf/internal/migration"
 	"github.com/zukhruf-testing/zukhruf/internal/sqlscript"
 )
 
@@ -16,15 +17,15 @@ import (
 const maxInspected = 1 << 20
 
 // interceptor relays the connections of a schema's code to the common server. It
-// holds back a statement that would change a global setting, which the tests
-// that run there would see at once. The schema is then applied on a server apart.
+// holds back a statement that would change the whole server, since the tests that
+// run there would see that at once. The schema is then applied on a server apart.
 //
 // It cannot read TLS, or a statement that the server computes. Those changes are
 // found when the code has returned, and the server is retired.
 type interceptor struct {
-	protocol Protocol
-	syntax   sqlscript.Syntax
-	user     string // the administrator
+	frame     func(start []byte) (size, sql int)
+	syntax    sqlscript.Syntax
+	forbidden func(statement string) bool
 
 	listener net.Listener
 	hangUp   context.CancelFunc
@@ -33,13 +34,19 @@ type interceptor struct {
 }
 
 // intercept starts an interceptor for the server, on a loopback port.
-func (s *server) intercept() (*interceptor, error) {
+func (s *server) intercept(plan *migration.Plan) (*interceptor, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
 	}
 	open, hangUp := context.WithCancel(context.Background())
-	i := &interceptor{protocol: *s.dialect.Protocol, syntax: s.dialect.Migration.Syntax, user: s.base.User, listener: listener, hangUp: hangUp}
+	d := s.dialect
+	i := &interceptor{frame: d.Protocol.Frame, syntax: d.Migration.Syntax, listener: listener, hangUp: hangUp}
+	i.forbidden = func(statement string) bool {
+		// A Func often belongs to one test, and may fail it at any error. So it is let
+		// through with what running tests are unlikely to notice, such as a new role.
+		return d.Protocol.ChangesSetting(statement, s.base.User) || plan.Scope == migration.OneRun && d.ServerWide(statement)
+	}
 	i.relays.Go(func() {
 		accept.Each(listener, func(client *net.TCPConn) {
 			i.relays.Go(func() { accept.Relay(open, client, s.base.Addr(), i.inspector()) })
@@ -64,14 +71,14 @@ func (i *interceptor) inspector() func(sent []byte) bool {
 		for {
 			skipped := min(skip, len(pending))
 			pending, skip = pending[skipped:], skip-skipped
-			size, sql := i.protocol.Frame(pending)
+			size, sql := i.frame(pending)
 			switch {
 			case size == 0:
 				return true
 			case sql == 0 || size > maxInspected:
 			case size > len(pending):
 				return true
-			case i.changesSetting(string(pending[min(sql, size):size])):
+			case i.isForbidden(string(pending[min(sql, size):size])):
 				i.caught.Store(true)
 				return false
 			}
@@ -80,12 +87,12 @@ func (i *interceptor) inspector() func(sent []byte) bool {
 	}
 }
 
-// changesSetting reads a message, in which NUL bytes and binary fields surround the SQL.
-func (i *interceptor) changesSetting(message string) bool {
+// isForbidden reads a message, in which NUL bytes and binary fields surround the SQL.
+func (i *interceptor) isForbidden(message string) bool {
 	for field := range strings.SplitSeq(message, "\x00") {
 		script := sqlscript.Script{Syntax: i.syntax, Text: strings.TrimLeftFunc(field, func(r rune) bool { return r < ' ' })}
 		for statement, err := range script.Statements() {
-			if err == nil && i.protocol.ChangesSetting(statement.SQL, i.user) {
+			if err == nil && i.forbidden(statement.SQL) {
 				return true
 			}
 		}

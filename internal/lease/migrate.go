@@ -89,12 +89,12 @@ func (d *Dialect) advise(err error, image string, dedicated bool) error {
 }
 
 // migrate applies plan to the database name, as the administrator. It returns
-// errApart if the plan's code tried to change a global setting of the common server.
+// errApart if the plan's code tried to change the whole of the common server.
 func (s *server) migrate(ctx context.Context, plan *migration.Plan, name string) (err error) {
 	target := s.base
 	target.Name = name
 	if plan.Opaque() && !s.existing() && !s.apart && s.dialect.Protocol != nil {
-		relay, listenErr := s.intercept()
+		relay, listenErr := s.intercept(plan)
 		if listenErr != nil {
 			return listenErr
 		}
