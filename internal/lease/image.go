@@ -40,8 +40,9 @@ func wrapEntrypoint(o *docker.Options, c Config, wrapper ...string) {
 	o.Entrypoint = slices.Concat(wrapper, o.Entrypoint)
 }
 
-// refuseDataScript fails if the path $2 exists. $1 is the image's name.
-const refuseDataScript = `if [ -e "$2" ]; then
+// RefuseDataScript fails if the path $2 exists. $1 is the image's name.
+// Otherwise it runs the arguments that follow.
+const RefuseDataScript = `if [ -e "$2" ]; then
 	echo "zukhruf: the image $1 has a database baked into it ($2), and tests would get an empty one in its place." \
 		"Load the data by a script in ` + initFolder + ` or by Options.Schema, or run the image with docker.Serve." >&2
 	exit 1
@@ -56,6 +57,6 @@ func (s *site) refuseBakedData(o *docker.Options, c Config) {
 		return
 	}
 	for _, path := range s.ImageData(c) {
-		wrapEntrypoint(o, c, "sh", "-c", refuseDataScript, "zukhruf", c.Image, path)
+		wrapEntrypoint(o, c, "sh", "-c", RefuseDataScript, "zukhruf", c.Image, path)
 	}
 }

@@ -32,7 +32,7 @@ type loan struct {
 // lease takes over the caller's use of the shift, if it succeeds.
 func (sh *shift) lease(ctx context.Context, t testing.TB, plan *migration.Plan) (*loan, error) {
 	if _, clones := sh.admin.(Cloner); !clones {
-		return sh.leaseMigrated(ctx, t, plan)
+		return sh.leaseMigrated(ctx, t, plan, "")
 	}
 	st, err := sh.stocks.get(ctx, plan.Key, func() (*stock, error) { return sh.openStock(ctx, t, plan) })
 	if err != nil {
@@ -42,12 +42,13 @@ func (sh *shift) lease(ctx context.Context, t testing.TB, plan *migration.Plan) 
 	if err := sh.requireState(ctx, serverState(st.template.Note)); err != nil {
 		return nil, err
 	}
-	return st.take(ctx)
+	return st.takeOrMigrate(ctx, t, plan)
 }
 
-// leaseMigrated creates and migrates a database while the test waits.
-func (sh *shift) leaseMigrated(ctx context.Context, t testing.TB, plan *migration.Plan) (l *loan, err error) {
-	defer acquire.Progress(t, func() string { return "creating and migrating a " + sh.dialect.Name + " database" })()
+// leaseMigrated creates and migrates a database while the test waits. why ends its
+// report of progress.
+func (sh *shift) leaseMigrated(ctx context.Context, t testing.TB, plan *migration.Plan, why string) (l *loan, err error) {
+	defer acquire.Progress(t, func() string { return "creating and migrating a " + sh.dialect.Name + " database" + why })()
 	e := sh.entry(inventory.Making)
 	if _, err := sh.ledger.Add(ctx, e); err != nil {
 		return nil, err

@@ -19,7 +19,9 @@ func (sh *shift) createMigrated(ctx context.Context, plan *migration.Plan, name 
 	if err := sh.requireState(ctx, sh.baseline); err != nil {
 		return "", err
 	}
-	if err := sh.admin.Create(ctx, name); err != nil {
+	if err := sh.admin.Create(ctx, name); errors.Is(err, ErrNoClone) {
+		return "", final{err}
+	} else if err != nil {
 		return "", fmt.Errorf("creating a database: %w", err)
 	}
 	migrateErr := sh.migrate(ctx, plan, name)

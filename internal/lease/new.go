@@ -55,19 +55,30 @@ func (d *Dialect) lease(ctx context.Context, t testing.TB, o Options) (*database
 	if err != nil {
 		return nil, err
 	}
-	if !d.knownApart(plan) {
-		h, err := leaseFrom(ctx, t, plan, &shared{site: site})
+	h, err := site.leaseShared(ctx, t, plan)
+	if errors.Is(err, ErrNoClone) {
+		defer acquire.Progress(t, func() string { return fmt.Sprintf("starting a %s server for this test alone (%v)", d.Name, err) })()
+		return site.start(ctx, t, plan)
+	}
+	return h, err
+}
+
+// leaseShared leases from the common server, or from the schema's server apart.
+func (s *site) leaseShared(ctx context.Context, t testing.TB, plan *migration.Plan) (*database.Handle, error) {
+	t.Helper()
+	if !s.knownApart(plan) {
+		h, err := leaseFrom(ctx, t, plan, &shared{site: s})
 		if !errors.Is(err, errApart) {
 			return h, err
 		}
-		d.noteApart(plan)
-		if errors.Is(err, errSpoiledBySchema) && d.Clones {
-			if err := site.warnSuccessor(ctx, t, plan); err != nil {
+		s.noteApart(plan)
+		if errors.Is(err, errSpoiledBySchema) && s.Clones {
+			if err := s.warnSuccessor(ctx, t, plan); err != nil {
 				return nil, err
 			}
 		}
 	}
-	return site.leaseApart(ctx, t, plan)
+	return s.leaseApart(ctx, t, plan)
 }
 
 // option is the name of a field of [Options], and as much of its value as is not secret.
