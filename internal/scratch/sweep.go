@@ -2,9 +2,7 @@ package scratch
 
 import (
 	"bufio"
-	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -13,7 +11,6 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/zukhruf-testing/zukhruf/async"
 	"github.com/zukhruf-testing/zukhruf/internal/reexec"
 )
 
@@ -46,23 +43,16 @@ func watch(args []string) error {
 	}
 	// The parent's other children may have files open for a moment longer, and its
 	// crash reporter holds the lock of any directory that it may yet keep.
-	return async.Timebox(context.Background(), func(context.Context) (err error) {
-		var busy error
-		doomed := func(dir string) bool {
-			if Owner(dir) != args[0] {
-				return false
-			}
-			if free, err := tryLock(dir); !free && err == nil {
-				busy = fmt.Errorf("%s is still locked", dir)
-				return false
-			}
-			return !kept(dir)
-		}
+	// This does not use package async, which the emulator must not link.
+	for deadline := time.Now().Add(5 * time.Second); ; time.Sleep(50 * time.Millisecond) {
+		var err error
 		for _, root := range roots {
-			err = errors.Join(err, sweep(root, doomed))
+			err = errors.Join(err, sweep(root, owned))
 		}
-		return errors.Join(err, busy)
-	}, async.Options{Timeout: 5 * time.Second})
+		if err == nil || time.Now().After(deadline) {
+			return err
+		}
+	}
 }
 
 // Prunable lists the kept and abandoned directories in the temporary folder.
