@@ -3,6 +3,7 @@ package scratch
 import (
 	"bufio"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -45,14 +46,29 @@ func watch(args []string) error {
 	// crash reporter holds the lock of any directory that it may yet keep.
 	// This does not use package async, which the emulator must not link.
 	for deadline := time.Now().Add(5 * time.Second); ; time.Sleep(50 * time.Millisecond) {
-		var err error
-		for _, root := range roots {
-			err = errors.Join(err, sweep(root, owned))
-		}
-		if err == nil || time.Now().After(deadline) {
+		if err := sweepOwner(roots, args[0]); err == nil || time.Now().After(deadline) {
 			return err
 		}
 	}
+}
+
+// sweepOwner removes an owner's directories, less the kept ones. One that is still locked is an error.
+func sweepOwner(roots []string, owner string) (err error) {
+	var busy error
+	doomed := func(dir string) bool {
+		if Owner(dir) != owner {
+			return false
+		}
+		if free, err := tryLock(dir); !free && err == nil {
+			busy = fmt.Errorf("%s is still locked", dir)
+			return false
+		}
+		return !kept(dir)
+	}
+	for _, root := range roots {
+		err = errors.Join(err, sweep(root, doomed))
+	}
+	return errors.Join(err, busy)
 }
 
 // Prunable lists the kept and abandoned directories in the temporary folder.
