@@ -41,7 +41,10 @@ func driver(parameters url.Values) handle.Driver {
 
 func parseURL(text string) (handle.Login, handle.Driver, error) {
 	options, err := ch.ParseDSN(text)
-	if err != nil {
+	if _, malformed := errors.AsType[*url.Error](err); malformed {
+		// With older drivers, this error repeats the password.
+		return handle.Login{}, handle.Driver{}, errors.New("it is not a valid URL: are the special characters of its password escaped?")
+	} else if err != nil {
 		return handle.Login{}, handle.Driver{}, err
 	}
 	u, err := url.Parse(text)
