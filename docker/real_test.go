@@ -178,3 +178,23 @@ func TestABuildRemovesItsOwnLayersAndNoOthers(t *testing.T) {
 	equal(t, "the layers left", descendants(base), 0)
 	must(api.ImageInspect(t.Context(), base))(t)
 }
+
+func TestAnotherImageBehindTheTagGetsAnotherServerAndTheOldOneKeepsItsUsers(t *testing.T) {
+	t.Parallel()
+	_, tag := provide(t)
+	_, first := provide(t)
+	_, second := provide(t)
+	o := shared(t)
+	o.Image = tag
+	ok(t, (*engine.Engine)(eng).RemoveImage(t.Context(), tag)) // only its name is wanted
+	reuse := func(image string) *docker.Service {
+		must(api.ImageTag(t.Context(), client.ImageTagOptions{Source: image, Target: tag}))(t)
+		return eng.Reuse(t, o)
+	}
+	old := reuse(first)
+	equal(t, "the container", reuse(first).ID, old.ID)
+	replaced := reuse(second)
+	equal(t, "sharing the old server", replaced.ID == old.ID, false)
+	equal(t, "the container", reuse(second).ID, replaced.ID)
+	equal(t, "the old server's answer", get(t, old.Addr()), "hello")
+}

@@ -32,11 +32,13 @@ var dialect = &lease.Dialect{
 	Clones:           true,
 	Scripts:          scripts,
 	Client:           `PGUSER=$ZUKHRUF_USER PGPASSWORD=$ZUKHRUF_PASSWORD PGDATABASE=$ZUKHRUF_DATABASE exec psql "$@"`,
-	ServerWide:       func(statement string) bool { return !data.MatchString(statement) && serverWide.MatchString(statement) },
-	Clash:            clash,
-	Protocol:         protocol,
-	Refused:          refused,
-	Advice:           advice,
+	ServerWide: func(statement string) bool {
+		return !data.MatchString(statement) && serverWide.MatchString(userMapping.ReplaceAllString(statement, "mapping"))
+	},
+	Clash:    clash,
+	Protocol: protocol,
+	Refused:  refused,
+	Advice:   advice,
 }
 
 // data matches the statements that are most of a large schema, and hold users' text.
@@ -45,6 +47,9 @@ var data = regexp.MustCompile(`^(?i:insert|copy)\s`)
 // serverWide matches anywhere in a statement, so that it sees into DO blocks.
 var serverWide = regexp.MustCompile(`(?is)\b(?:(?:create|alter|drop)\s+(?:role|user|group|tablespace)|(?:create|drop)\s+database|alter\s+system)\b` +
 	`|\bon\s+(?:parameter|tablespace)\b|\bgrant\s+[\w"]+(?:\s*,\s*[\w"]+)*\s+to\b`)
+
+// userMapping belongs to one database, though it starts as a statement about a role does.
+var userMapping = regexp.MustCompile(`(?i)\buser\s+mapping\s+(?:if|for)\b`)
 
 var clashingObject = regexp.MustCompile(`\b(role|tablespace|database) ".*" already exists|pg_authid_rolname_index`)
 

@@ -34,9 +34,9 @@ type Options struct {
 	// it defaults to $ZUKHRUF_TESTING_POSTGRES_URL.
 	URL string
 
-	User     string // the superuser; default "postgres"
+	User     string // the superuser; default: the image's, or "postgres"
 	Password string // default: random for each server
-	Database string // the one that the server starts with, which Start returns; default "postgres"
+	Database string // the one that the server starts with, which Start returns; default: the image's, or "postgres"
 
 	Env, Labels map[string]string // the container's
 	Settings    map[string]string // server parameters, such as "wal_level": "logical"
@@ -48,8 +48,9 @@ type Options struct {
 // New returns a fresh database with the schema applied, on a shared or existing
 // server. When the test's cleanup has run, its DSN no longer works.
 //
-// Roles and global settings belong to the server, so a test that changes them
-// uses [Start]. A schema may create roles: it then gets a shared server of its own.
+// Roles and global settings belong to the server. If a test leaves them changed,
+// later tests get a new server, so [Start] is quicker for such a test. A schema
+// may create roles: it then gets a shared server of its own.
 func New(t testing.TB, o Options) *database.Handle {
 	t.Helper()
 	return dialect.New(t, lease.Options(o))

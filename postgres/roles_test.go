@@ -95,20 +95,6 @@ func TestCodeThatMakesARoleGetsAServerForItsRun(t *testing.T) {
 	})
 }
 
-func TestCodeThatChangesASettingLeavesTheCommonServerAsItWas(t *testing.T) {
-	t.Parallel()
-	server := subject.Private(t)
-	h := server.Lease(t, schema.Steps(schema.Func(asCode("ALTER SYSTEM SET work_mem = '7MB'")), schema.Func(asCode("SELECT pg_reload_conf()"))))
-	for h, memory := range map[*database.Handle]string{h: "7MB", server.Lease(t, schema.Schema{}): "4MB"} {
-		leasetest.Eventually(t, func() error { // a reload is a signal
-			if got := value(t, h, "SHOW work_mem"); got != memory {
-				return fmt.Errorf("work_mem is %s, want %s", got, memory)
-			}
-			return nil
-		})
-	}
-}
-
 func TestOnAnExistingServer(t *testing.T) {
 	t.Parallel()
 	admin := postgres.Start(t, postgres.Options{})

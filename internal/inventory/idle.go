@@ -82,17 +82,24 @@ func RetireExcess(ctx context.Context, servers []Server) (err error) {
 	if len(servers) <= maxIdleServers {
 		servers = slices.DeleteFunc(servers, func(s Server) bool { return s.Apart == "" || perOptions[s.Apart] <= maxIdleApart })
 	}
-	kept := 0
-	clear(perOptions)
-	for _, s := range idleByLastUse(ctx, servers) {
+	for _, s := range overLimits(idleByLastUse(ctx, servers)) {
+		err = errors.Join(err, Retire(ctx, s.engine, s.ID))
+	}
+	return err
+}
+
+// overLimits is given the idle servers, the most recently used first.
+func overLimits(idle []Server) (excess []Server) {
+	kept, perOptions := 0, map[string]int{}
+	for _, s := range idle {
 		if kept == maxIdleServers || s.Apart != "" && perOptions[s.Apart] == maxIdleApart {
-			err = errors.Join(err, Retire(ctx, s.engine, s.ID))
+			excess = append(excess, s)
 			continue
 		}
 		kept++
 		perOptions[s.Apart]++
 	}
-	return err
+	return excess
 }
 
 // idleByLastUse returns the idle servers, the most recently used first. One that

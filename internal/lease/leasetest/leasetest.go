@@ -77,6 +77,7 @@ func Run(t *testing.T, s Subject) {
 		server := s.Private(t)
 		_ = t.Run("RacingProcessesGetOneServerAndOneMigration", func(t *testing.T) { testRace(t, server) }) &&
 			t.Run("ItsSizeStaysBounded", func(t *testing.T) { testBounded(t, server) }) &&
+			t.Run("OnceATestHasChangedItItIsRetired", func(t *testing.T) { testRetired(t, server) }) &&
 			t.Run("OnceStoppedItIsReplaced", func(t *testing.T) { testStopped(t, server) })
 	})
 	t.Run("OnAnExistingServerOnlyOurOwnIsTouched", func(t *testing.T) {

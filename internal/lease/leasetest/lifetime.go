@@ -11,8 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/moby/moby/client"
-
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/internal/inventory"
 	"github.com/zukhruf-testing/zukhruf/internal/lease"
@@ -58,6 +56,14 @@ const maxDatabases = 16 + 16 + 6
 
 func testBounded(t *testing.T, s *Server) {
 	start := s.Child(t, func(t *testing.T, version string) {
+		if version == "many" {
+			for edit := range 20 {
+				for range 2 {
+					Check(t, s.Lease(t, schema.SQL(fmt.Sprint("SELECT ", edit))).Cleanup(t.Context()))
+				}
+			}
+			return
+		}
 		Say("begun")
 		for {
 			if got := spytest.Run(t, func(t testing.TB) { s.use(t, s.Lease(t, s.migrations(version))) }); got.Failed {
@@ -94,6 +100,18 @@ func testBounded(t *testing.T, s *Server) {
 		t.Errorf("the server has %d templates", templates)
 	}
 	Check(t, held.Cleanup(t.Context()))
+	start("many").Finish()
+	Eventually(t, func() error { // with no further acquisition, so it is the reaper's work
+		_, listed := Inventory(t, held)
+		counts := map[inventory.State]int{}
+		for _, d := range listed {
+			counts[d.State]++
+		}
+		if counts[inventory.Template] > 16 || counts[inventory.Spare] > 16 {
+			return fmt.Errorf("after a run, the idle server has %v", counts)
+		}
+		return nil
+	})
 	Eventually(t, func() error {
 		time.Sleep(300 * time.Millisecond) // what this process holds is exempt until it has been idle
 		var err error
@@ -109,17 +127,6 @@ func testBounded(t *testing.T, s *Server) {
 		}
 		return err
 	})
-}
-
-func testStopped(t *testing.T, s *Server) {
-	before := s.Lease(t, s.migrations("")) // its cleanup finds the server gone, which is no failure
-	_, err := engineOf(t).API().ContainerKill(t.Context(), before.ContainerID, client.ContainerKillOptions{})
-	Check(t, err)
-	after := s.Lease(t, s.migrations(""))
-	s.use(t, after)
-	if after.ContainerID == before.ContainerID {
-		t.Errorf("the database is on the stopped server %s", before.ContainerID)
-	}
 }
 
 func testExisting(t *testing.T, s Subject) {
