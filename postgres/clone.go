@@ -99,8 +99,10 @@ func (a *admin) Clone(ctx context.Context, template, name string) error {
 		return err
 	}
 	attributes.Store(template, statements) // only now is it certain that the template was there
-	if err := a.rename(ctx, template, name); err != nil {
-		return fmt.Errorf("putting the database's name where the schema stored current_database(): %w", err)
+	if !a.sparesUntouched() {
+		if err := a.rename(ctx, template, name); err != nil {
+			return err
+		}
 	}
 	// A setting or a comment may hold the template's name too.
 	if script := strings.ReplaceAll(scriptFor(name, statements.([]string)), template, name); script != "" {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/lease"
@@ -70,8 +71,9 @@ func container(c lease.Config) (docker.Options, error) {
 	}
 	command, err := serverCommand(c)
 	return docker.Options{
-		Port:    5432,
-		Command: command,
+		Port:         5432,
+		Command:      command,
+		ReadyTimeout: 3 * time.Minute, // an image's init scripts run first
 		Env: map[string]string{
 			"POSTGRES_USER": c.User, "POSTGRES_DB": c.Database, "PGDATA": dataFolder,
 			"POSTGRES_INITDB_ARGS": strings.TrimSpace("--no-sync " + c.ImageEnv("POSTGRES_INITDB_ARGS")),

@@ -35,15 +35,15 @@ SELECT replace(statement, $1, $2) FROM (
 
 // rename gives the clone name its own name wherever it has the template's. The
 // template takes no connections, so the first clone in each process is searched.
-func (a *admin) rename(ctx context.Context, template, name string) error {
+func (a *admin) rename(ctx context.Context, template, name string) (err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("putting the database's name where the schema stored current_database(): %w", err)
+		}
+	}()
 	known, searched := renames.Load(template)
 	if searched && len(known.([]string)) == 0 {
 		return nil
-	}
-	if a.closesSpares {
-		if err := a.exec(ctx, "ALTER DATABASE "+ident(name)+" ALLOW_CONNECTIONS true"); err != nil {
-			return err
-		}
 	}
 	conn, err := dialWritable(ctx, a.server, name)
 	if err != nil {
@@ -65,9 +65,6 @@ func (a *admin) rename(ctx context.Context, template, name string) error {
 		if _, err := conn.Exec(ctx, quietly+scriptFor(name, statements)); err != nil {
 			return err
 		}
-	}
-	if a.closesSpares {
-		return a.shut(ctx, name)
 	}
 	return nil
 }

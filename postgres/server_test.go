@@ -4,7 +4,6 @@ package postgres_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -13,9 +12,9 @@ import (
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/inventory"
+	"github.com/zukhruf-testing/zukhruf/internal/lease"
 	"github.com/zukhruf-testing/zukhruf/internal/lease/leasetest"
 	"github.com/zukhruf-testing/zukhruf/internal/spytest"
-	"github.com/zukhruf-testing/zukhruf/postgres"
 	"github.com/zukhruf-testing/zukhruf/schema"
 )
 
@@ -129,28 +128,44 @@ func TestAFailedTestIsShownItsOwnLinesAndThatTheServerIsFull(t *testing.T) {
 	}, "Options.Memory")
 }
 
-// The image's sleep returns at once after the test has made /tmp/hurry, and notes how long it was asked to take.
-func TestAServerStopsAfterAnIdleHourUnlessItHoldsADatabase(t *testing.T) {
+// The image's sleep notes each call, and a minute of it passes at once after the test has made /tmp/hurry.
+func TestAnIdleServerStopsByItself(t *testing.T) {
 	t.Parallel()
 	server := subject.Private(t)
-	server.BuildImage(t, "FROM "+postgres.DefaultImage+"\nCOPY sleep /usr/local/sbin/\n", map[string]string{"sleep": `#!/bin/sh
-[ "$1" = 60 ] || exec /bin/sleep "$1"
-until [ -e /tmp/hurry ]; do /bin/sleep 0.2; done
-echo "$1" >>/tmp/slept`})
-	h := server.Lease(t, oneTable)
-	inside := func(script string) string {
-		out, err := inventory.OnServer(t.Context(), (*engine.Engine)(docker.Default(t)), h.ContainerID, []string{"sh", "-c", script})
+	server.BuildImage(t, fromDefault+"COPY sleep /usr/local/sbin/\n", map[string]string{"sleep": `#!/bin/sh
+echo "$1" >>/tmp/slept
+[ "$1" = 60 ] || exec /bin/sleep 0.1
+until [ -e /tmp/hurry ]; do /bin/sleep 0.2; done`})
+	e := (*engine.Engine)(docker.Default(t))
+	inside := func(t *testing.T, h *database.Handle, script string) string {
+		out, err := inventory.OnServer(t.Context(), e, h.ContainerID, []string{"sh", "-c", script})
 		check(t, err)
 		return string(out)
 	}
-	inside("touch /tmp/slept /tmp/hurry")
-	leasetest.Eventually(t, func() error {
-		if strings.Count(inside("cat /tmp/slept"), "\n") <= 62 {
-			return errors.New("an hour has not passed")
-		}
-		return nil
+	outlast := func(t *testing.T, h *database.Handle, sleeps int) {
+		leasetest.Eventually(t, func() error {
+			if got := strings.Count(inside(t, h, "cat /tmp/slept"), "\n"); got <= sleeps {
+				return fmt.Errorf("the server has slept %d times, or has stopped", got)
+			}
+			return nil
+		})
+	}
+	t.Run("AfterAnHourWithNoTest", func(t *testing.T) {
+		h := server.Lease(t, oneTable)
+		inside(t, h, "touch /tmp/hurry")
+		outlast(t, h, 62)
+		want(t, h, "SELECT count(*) FROM t", "0")
+		check(t, h.Cleanup(t.Context()))
+		server.WantGone(t, h.ContainerID)
 	})
-	want(t, h, "SELECT count(*) FROM t", "0")
-	check(t, h.Cleanup(t.Context()))
-	server.WantGone(t, h.ContainerID)
+	t.Run("UnlessItHoldsAKeptDatabase", func(t *testing.T) {
+		h := server.Lease(t, oneTable)
+		inLedger := "psql -U postgres -d " + lease.LedgerName("postgres") + " -c "
+		inside(t, h, inLedger+`"INSERT INTO zukhruf.ledger VALUES ('k', 'k', 'kept', '', '', 'other', 0, 0, '')"`)
+		check(t, h.Cleanup(t.Context()))
+		check(t, inventory.Retire(t.Context(), e, h.ContainerID)) // which waits for one idle round, and not for sixty
+		outlast(t, h, 12)
+		inside(t, h, inLedger+`"DELETE FROM zukhruf.ledger WHERE id = 'k'"`)
+		server.WantGone(t, h.ContainerID)
+	})
 }

@@ -30,13 +30,19 @@ func (a *admin) Preconnect(ctx context.Context, l lease.Lease, db *sql.DB) (usab
 	return !set, err
 }
 
-// Begin opens a closed spare for its test.
+// sparesUntouched reports whether no session enters a spare before its test has
+// it. On an existing server, the process that made a spare may have closed it.
+func (a *admin) sparesUntouched() bool { return a.closesSpares || a.server.Existing }
+
+// Begin opens a closed spare for its test, and does what needed a session in it.
 func (a *admin) Begin(ctx context.Context, l lease.Lease) error {
-	if !a.closesSpares && !a.server.Existing {
+	if !a.sparesUntouched() {
 		return nil
 	}
-	// An existing server may have been restarted with other libraries since the spare was made.
-	_, err := a.db.ExecContext(ctx, `DO $$ BEGIN IF NOT (SELECT datallowconn FROM pg_database WHERE datname = `+literal(l.Name)+`) THEN
+	err := a.exec(ctx, `DO $$ BEGIN IF NOT (SELECT datallowconn FROM pg_database WHERE datname = `+literal(l.Name)+`) THEN
 		ALTER DATABASE `+ident(l.Name)+` ALLOW_CONNECTIONS true; END IF; END $$`)
-	return err
+	if err != nil {
+		return err
+	}
+	return a.rename(ctx, l.Template, l.Name)
 }

@@ -29,12 +29,17 @@ stop_when_idle() {
 	idle=0 before=
 	while [ "$idle" -lt "$3" ]; do
 		sleep "$2"
+		if has_client; then
+			idle=0
+			continue
+		fi
 		now=$(sh -c "$1" 2>/dev/null; echo .)
 		idle=$((idle + 1))
 		case $now in
 		*"	kept	"* | *"	1
 "*) idle=0 ;; # a database is kept, or its process is alive
 		esac
+		# A client may have come while the list was read.
 		if [ "$now" != "${before:-$now}" ] || has_client; then idle=0; fi
 		before=$now
 	done
