@@ -4,7 +4,7 @@ go 1.26.0
 
 require (
 	github.com/duckdb/duckdb-go/v2 v2.5.4
-	github.com/zukhruf-testing/zukhruf v0.0.0-20270102130116-7b55eae3047d
+	github.com/zukhruf-testing/zukhruf v0.0.0-20270102131433-d820c8a4420e
 )
 
 require (

@@ -4,7 +4,7 @@ go 1.26.0
 
 require (
 	github.com/google/go-cmp v0.7.0
-	github.com/zukhruf-testing/zukhruf v0.0.0-20270102130116-7b55eae3047d
+	github.com/zukhruf-testing/zukhruf v0.0.0-20270102131433-d820c8a4420e
 	modernc.org/sqlite v1.34.5
 )
 
