@@ -131,3 +131,36 @@ func reap(t *testing.T, d dialect) {
 		}
 	}
 }
+
+func TestWhatATestLeavesOnTheServerReachesNoLaterTest(t *testing.T) {
+	t.Parallel()
+	d := dialects[1] // the quicker to boot
+	o := privateOptions(private(t, d))
+	o.Password, o.Env = "known", map[string]string{"MARIADB_INITDB_SKIP_TZINFO": "1"}
+	const setting = "SELECT @@div_precision_increment"
+
+	// A used database becomes a spare while the setting is changed for a moment.
+	first := d.New(t, o)
+	root := first.As("root", o.Password).DB
+	second := d.New(t, o)
+	exec(t, root, "SET GLOBAL div_precision_increment = 9")
+	cleanup(t, second)
+	leasetest.Eventually(t, func() error {
+		if logins := value(t, root, "SELECT COUNT(*) FROM mysql.user WHERE user LIKE 'zukhruf%'"); logins < "3" {
+			return fmt.Errorf("the server has %s logins, so the spares are not ready", logins)
+		}
+		return nil
+	})
+	exec(t, root, "SET GLOBAL div_precision_increment = DEFAULT")
+	for range 3 {
+		h := d.New(t, o)
+		if got := value(t, h.DB, setting); got != "4" || h.ContainerID != first.ContainerID {
+			t.Errorf("after a setting was put back, a test has %s on server %.12s", got, h.ContainerID)
+		}
+	}
+
+	exec(t, root, "SET GLOBAL div_precision_increment = 9")
+	if got := value(t, d.New(t, o).DB, setting); got != "4" {
+		t.Errorf("after a setting was left, a test has %s", got)
+	}
+}

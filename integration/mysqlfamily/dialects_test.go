@@ -6,12 +6,17 @@ import (
 	"context"
 	"database/sql"
 	"os"
+	"strings"
 	"testing"
 
 	driver "github.com/go-sql-driver/mysql"
 
 	"github.com/zukhruf-testing/zukhruf/database"
+	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/leaktest"
+	"github.com/zukhruf-testing/zukhruf/internal/lease"
+	"github.com/zukhruf-testing/zukhruf/internal/lease/leasetest"
 	"github.com/zukhruf-testing/zukhruf/mariadb"
 	"github.com/zukhruf-testing/zukhruf/mysql"
 	"github.com/zukhruf-testing/zukhruf/schema"
@@ -98,4 +103,28 @@ func cleanup(t *testing.T, h *database.Handle) {
 	if err := h.Cleanup(t.Context()); err != nil {
 		t.Fatal(err)
 	}
+}
+
+// private returns a shared server that no other test uses, and that ends with t.
+func private(t *testing.T, d dialect) *leasetest.Server {
+	return leasetest.Subject{
+		New: func(t testing.TB, o lease.Options) *database.Handle { return d.New(t, mysql.Options(o)) },
+	}.Private(t)
+}
+
+// privateOptions are those of a private server, with a random password.
+func privateOptions(server *leasetest.Server) mysql.Options {
+	return mysql.Options{Image: server.Image, Labels: server.Options(schema.Schema{}).Labels}
+}
+
+// inServer returns what a shell command prints in the server's container.
+func inServer(t *testing.T, h *database.Handle, command string) string {
+	t.Helper()
+	var output strings.Builder
+	wait, err := (*engine.Engine)(docker.Default(t)).Exec(t.Context(), h.ContainerID, engine.Command{Args: []string{"sh", "-c", command}, Stdout: &output, Stderr: &output})
+	leasetest.Check(t, err)
+	if code, err := wait(); code != 0 || err != nil {
+		t.Fatalf("%s: exit code %d, %v: %s", command, code, err, &output)
+	}
+	return strings.TrimSpace(output.String())
 }

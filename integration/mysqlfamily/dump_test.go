@@ -5,9 +5,12 @@ package mysqlfamily_test
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
+
+	driver "github.com/go-sql-driver/mysql"
 
 	"github.com/zukhruf-testing/zukhruf/database"
 )
@@ -27,6 +30,7 @@ var catalogs = []string{
 	"parameters WHERE specific_schema = DATABASE()",
 	"triggers WHERE trigger_schema = DATABASE()",
 	"events WHERE event_schema = DATABASE()",
+	"schemata WHERE FALSE /*!90200 UNION SELECT library_name, library_definition, language, sql_mode, NULL, NULL FROM information_schema.libraries WHERE library_schema = DATABASE() */",
 }
 
 // volatile columns differ between two databases that were migrated alike:
@@ -63,6 +67,30 @@ func dump(ctx context.Context, h *database.Handle) ([]string, error) {
 		lines[i] = strings.ReplaceAll(line, h.Name, "DATABASE")
 	}
 	return lines, d.err
+}
+
+// observe returns a dump, and then what each probe returns in one session.
+func observe(ctx context.Context, h *database.Handle, probes []string) ([]string, error) {
+	lines, err := dump(ctx, h)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := h.DB.Conn(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+	for _, probe := range probes {
+		d := dumper{ctx: ctx, conn: conn}
+		lines = append(lines, d.rows(probe)...)
+		// That a table is full is an answer, and so is a failed check. Any other error is the probe's.
+		if answer, ok := errors.AsType[*driver.MySQLError](d.err); ok && slices.Contains([]uint16{1114, 3819, 4025}, answer.Number) {
+			lines = append(lines, fmt.Sprint(probe, ": error ", answer.Number))
+		} else if d.err != nil {
+			return nil, d.err
+		}
+	}
+	return lines, nil
 }
 
 // A dumper keeps its first error.

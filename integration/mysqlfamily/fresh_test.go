@@ -94,6 +94,7 @@ var (
 		"ALTER DATABASE READ ONLY = 1 @mysql",
 		"ANALYZE TABLE kinds UPDATE HISTOGRAM ON a @mysql",
 		"ANALYZE TABLE kinds PERSISTENT FOR ALL @mariadb",
+		"CREATE LIBRARY extra LANGUAGE JAVASCRIPT AS 'let n' @mysql",
 		"CREATE SEQUENCE extra @mariadb",
 		"ALTER TABLE tickets ADD SYSTEM VERSIONING @mariadb",
 	}
@@ -119,11 +120,13 @@ type inspector struct {
 	migrated []string
 	history  map[string][]string // the last changes to each database
 	reused   int
+	applied  int
 }
 
 func inspect(t *testing.T, d dialect, s schema.Schema) *inspector {
 	i := &inspector{t: t, d: d, history: map[string][]string{}}
 	i.schema = schema.Steps(s, schema.Func(func(ctx context.Context, h *database.Handle) (err error) {
+		i.applied++
 		i.migrated, err = dump(ctx, h)
 		return err
 	}))
@@ -269,6 +272,9 @@ func TestWhatOnlyOneServerHasIsCopiedAndNeverReused(t *testing.T) {
 		}
 		if i.reused > 0 {
 			t.Errorf("%d databases were reused", i.reused)
+		}
+		if i.applied != 1 {
+			t.Errorf("the schema was applied %d times, want once", i.applied)
 		}
 	})
 }

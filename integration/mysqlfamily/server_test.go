@@ -56,13 +56,6 @@ func TestAContainerOnTheNetworkReachesTheDatabase(t *testing.T) {
 	})
 }
 
-func TestAViewThatCannotBeCopiedIsNamed(t *testing.T) {
-	onBoth(t, func(t *testing.T, d dialect) {
-		broken := schema.SQL("CREATE TABLE gone (n INT); CREATE VIEW stale AS SELECT n FROM gone; DROP TABLE gone")
-		spytest.Fails(t, func(t testing.TB) { d.New(t, mysql.Options{Schema: broken}) }, "view `stale`")
-	})
-}
-
 func TestCleanupFreesANamedLock(t *testing.T) {
 	onBoth(t, func(t *testing.T, d dialect) {
 		lock := rand.Text()
@@ -331,14 +324,6 @@ func TestADatabaseInWhichAnotherUserHadASessionIsNotReused(t *testing.T) {
 		}
 		if i.reused > 0 {
 			t.Errorf("%d databases were reused", i.reused)
-		}
-	})
-}
-
-func TestASharedServerRunsWithoutWhatWouldExhaustItsHost(t *testing.T) {
-	onBoth(t, func(t *testing.T, d dialect) {
-		if got := value(t, d.New(t, mysql.Options{}).DB, "SELECT CONCAT(@@innodb_use_native_aio + 0, @@performance_schema + 0)"); got != "00" {
-			t.Errorf("native AIO and the performance schema are %s, want both off", got)
 		}
 	})
 }

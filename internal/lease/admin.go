@@ -15,6 +15,8 @@ type Server struct {
 	// Existing says that the server is the user's. No server-wide setting may
 	// change, and Login may lack some privileges.
 	Existing bool
+	// GivenPassword says that tests know the administrator's password.
+	GivenPassword bool
 
 	// Owner names this Admin in the ledger, in 16 hex digits. From Connect until
 	// Close or the death of the process, [Admin.Alive] must be true of it for

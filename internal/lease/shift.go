@@ -79,7 +79,7 @@ func (s *server) begin(ctx context.Context) (*shift, error) {
 	}
 	var err error
 	sh.admin, err = s.dialect.Connect(ctx, Server{
-		Login: loginOf(&s.base), Driver: s.driver, Existing: s.existing(), Owner: sh.owner, Run: s.runID,
+		Login: loginOf(&s.base), Driver: s.driver, Existing: s.existing(), GivenPassword: s.givenPassword, Owner: sh.owner, Run: s.runID,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("connecting to the server at %s port %d: %w", s.base.Host, s.base.Port, err)

@@ -2,18 +2,21 @@ package mysqlfamily
 
 import (
 	"cmp"
+	"crypto/tls"
 	"database/sql"
 	"errors"
 	"fmt"
 	"maps"
 	"net"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/go-sql-driver/mysql"
 
 	"github.com/zukhruf-testing/zukhruf/internal/handle"
+	"github.com/zukhruf-testing/zukhruf/internal/lease"
 )
 
 // renderer returns what spells a login. Its DSNs have the driver's parameters,
@@ -29,6 +32,41 @@ func (f *flavor) renderer(parameters url.Values, query string) func(handle.Login
 		link.Path, link.RawPath = "/"+l.Name, "/"+url.PathEscape(l.Name)
 		return l.User + ":" + l.Password + "@tcp(" + addr + ")" + link.RawPath + "?" + encoded, link.String()
 	}
+}
+
+// driver returns the driver for a server whose DSNs have parameters, and whose URLs
+// have query. Unless those decide on TLS, it falls back to TLS as MySQL's own client
+// uses it by default, with no check of the server's certificate.
+func (f *flavor) driver(parameters url.Values, query string) handle.Driver {
+	plain := handle.Driver{Render: f.renderer(parameters, query), Open: open}
+	if !parameters.Has("tls") {
+		encrypted := url.Values{"tls": {tlsModes["REQUIRED"]}}
+		maps.Copy(encrypted, parameters)
+		plain.TLS = &handle.Driver{Render: f.renderer(encrypted, strings.TrimPrefix(query+"&ssl-mode=REQUIRED", "&")), Open: open}
+	}
+	return plain
+}
+
+// loginRefused reports whether a login has failed for a reason that will not pass with time.
+func loginRefused(err error) bool {
+	if refused(err, errNoSuchDatabase) {
+		// A database of ours may just have been dropped by another process.
+		return !strings.Contains(err.Error(), lease.NamePrefix)
+	}
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	return untrusted || refused(err, loginRefusals...) || slices.ContainsFunc(
+		[]error{mysql.ErrNoTLS, mysql.ErrCleartextPassword, mysql.ErrNativePassword, mysql.ErrOldPassword, mysql.ErrUnknownPlugin},
+		func(cause error) bool { return errors.Is(err, cause) })
+}
+
+// loginRefusals are the servers' error numbers for a login that is not allowed.
+var loginRefusals = []uint16{
+	1044, 1045, 1698, // access denied
+	1130,       // the host may not connect
+	1251,       // the client lacks the authentication method
+	1820, 1862, // the password has expired
+	3118, 4151, // the account is locked
+	3159, // the server requires TLS
 }
 
 // configure parses a DSN. Its driver would log to stderr whenever a connection breaks.
@@ -82,20 +120,20 @@ func (f *flavor) parseURL(text string) (handle.Login, handle.Driver, error) {
 		return refuse(fmt.Errorf("the URL's parameters: %w", err))
 	}
 	if mode := parameters.Get("ssl-mode"); mode != "" {
-		tls, known := tlsModes[strings.ToUpper(mode)]
+		value, known := tlsModes[strings.ToUpper(mode)]
 		if !known {
 			return refuse(fmt.Errorf("the URL's ssl-mode %q is unknown", mode))
 		}
 		parameters.Del("ssl-mode")
-		parameters.Set("tls", tls)
+		parameters.Set("tls", value)
 	}
 	for name, value := range f.existingParameters {
 		parameters.Set(name, value)
 	}
-	render := f.renderer(parameters, link.RawQuery)
-	dsn, _ := render(l)
+	driver := f.driver(parameters, link.RawQuery)
+	dsn, _ := driver.Render(l)
 	if _, err := configure(dsn); err != nil {
 		return refuse(fmt.Errorf("the URL's parameters: %w", err))
 	}
-	return l, handle.Driver{Render: render, Open: open}, nil
+	return l, driver, nil
 }

@@ -44,9 +44,12 @@ type admin struct {
 	literalGrants     bool // with partial_revokes, a grant has no wildcards and takes no escapes
 	triggersNeedSuper bool // as on MySQL by default
 
+	otherAccounts atomic.Bool // ServerState has seen an account for which isOtherAccount is true
+
 	quiet     quietLog
 	visited   sync.Map // the names of the databases in which Fence met another user
-	loginless sync.Map // of those that have been seen to have no login, until Admit makes one
+	measured  sync.Map // by database: the reading of pagesCreated when its files were last found small enough
+	loginless sync.Map // the names of those that have been seen to have no login, until Admit makes one
 }
 
 var _ interface {
@@ -55,6 +58,7 @@ var _ interface {
 	lease.Admitter
 	lease.Beginner
 	lease.Fencer
+	lease.Preconnector
 	lease.Resetter
 } = (*admin)(nil)
 
@@ -183,10 +187,6 @@ func (a *admin) workOn(ctx context.Context, name string, work func(session) erro
 	})
 }
 
-func (a *admin) Create(ctx context.Context, name string) error {
-	return a.workOn(ctx, name, func(s session) error { return s.exec(ctx, "CREATE DATABASE "+ident(name)) })
-}
-
 // dropAttempts is how often Drop evicts sessions that have come back to lock a table.
 const dropAttempts = 5
 
@@ -194,6 +194,7 @@ func (a *admin) Drop(ctx context.Context, name string) error {
 	blueprints.Delete(name)
 	a.quiet.forget(name)
 	a.visited.Delete(name)
+	a.measured.Delete(name)
 	a.loginless.Delete(name)
 	return a.workOn(ctx, name, func(s session) error {
 		loginsErr := a.dropLogins(ctx, s, name)

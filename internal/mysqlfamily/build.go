@@ -1,14 +1,15 @@
 package mysqlfamily
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
-)
 
-// in returns the blueprint's SQL as it reads for the database name.
-func (b *blueprint) in(name, sql string) string { return strings.ReplaceAll(sql, b.Template, name) }
+	"github.com/zukhruf-testing/zukhruf/internal/lease"
+)
 
 // lenientSettings make the server take a table as SHOW CREATE shows it, whatever
 // the schema had to switch off to create it. Not every version has each, and not
@@ -38,12 +39,15 @@ func (b *blueprint) build(ctx context.Context, s session, name string) error {
 			}
 		}
 		for _, t := range b.Tables {
-			statements := []string{withCounter(b.in(name, t.Create), b.Definitions[t.Object].Counter)}
+			statements := slices.Concat(b.backdate(), t.withStopwords(withCounter(b.in(name, t.Create), b.Definitions[t.Object].Counter)))
+			if t.Finish != "" {
+				statements = append(statements, "ALTER TABLE "+ident(b.nameOf(t))+" "+t.Finish)
+			}
 			if t.Rows > 0 {
 				statements = append(statements, b.copyRows(name, t))
 			}
 			if err := s.exec(ctx, statements...); err != nil {
-				return fmt.Errorf("copying table %s: %w", ident(b.Objects[t.Object].Name), err)
+				return fmt.Errorf("copying table %s: %w", ident(b.nameOf(t)), err)
 			}
 		}
 		if err := b.createPrograms(ctx, s, name, b.Programs); err != nil {
@@ -64,7 +68,7 @@ func (b *blueprint) move(ctx context.Context, s session, from, name string) erro
 	statements := []string{b.in(name, b.Definitions[0].SQL)}
 	var renames []string
 	for _, t := range b.Tables {
-		table := b.Objects[t.Object].Name
+		table := b.nameOf(t)
 		// The server moves no table that has a trigger.
 		for _, trigger := range b.triggersOn(table) {
 			statements = append(statements, "DROP TRIGGER IF EXISTS "+ident(from, b.Objects[trigger].Name))
@@ -80,47 +84,108 @@ func (b *blueprint) move(ctx context.Context, s session, from, name string) erro
 	return s.within(ctx, name, func() error { return b.createPrograms(ctx, s, name, b.Programs) })
 }
 
-// events are created just before a test gets the database, because they would
-// change a spare while it waits.
-func (b *blueprint) events() []int {
-	return b.find(func(o object) bool { return o.Kind == kindEvent })
-}
-
-func (b *blueprint) triggersOn(table string) []int {
-	return b.find(func(o object) bool { return o.Kind == kindTrigger && o.Table == table })
-}
-
-// find returns the indexes of the objects that match.
-func (b *blueprint) find(match func(object) bool) []int {
-	var found []int
-	for i, o := range b.Objects {
-		if match(o) {
-			found = append(found, i)
-		}
+// backdate returns the statement, if any, after which tables that the session
+// creates or alters show the creation time b.Created. adminSettings undoes it.
+func (b *blueprint) backdate() []string {
+	if b.Created == 0 {
+		return nil
 	}
-	return found
+	return []string{"SET timestamp = " + strconv.FormatInt(b.Created, 10)}
 }
 
 // createPrograms creates objects in the current database, each under the
-// settings that the schema created it under.
+// settings and the database's collation that the schema created it under.
 func (b *blueprint) createPrograms(ctx context.Context, s session, name string, objects []int) error {
+	collation := b.Collation
+	prepare := func(wanted string) string {
+		if wanted == "" || wanted == collation {
+			return adminSettings
+		}
+		collation = wanted
+		return adminSettings + "; ALTER DATABASE " + ident(name) + " COLLATE " + literal(wanted)
+	}
 	for _, i := range objects {
+		o, d := b.Objects[i], b.Definitions[i]
 		// Settings take effect in the parser at the next round trip.
-		for _, statement := range []string{adminSettings + "; SET " + b.Definitions[i].Settings, b.in(name, b.Definitions[i].SQL)} {
-			if err := s.exec(ctx, statement); err != nil {
-				return fmt.Errorf("copying %s %s: %w", strings.ToLower(b.Objects[i].Kind), ident(b.Objects[i].Name), err)
-			}
+		err := s.exec(ctx, prepare(d.Collation)+"; SET "+d.Settings)
+		if err == nil && o.Kind == kindView {
+			err = b.createView(ctx, s, name, i)
+		} else if err == nil {
+			err = s.exec(ctx, b.in(name, d.SQL))
+		}
+		if err != nil {
+			return fmt.Errorf("copying %s %s: %w", strings.ToLower(o.Kind), ident(o.Name), err)
 		}
 	}
-	return s.exec(ctx, adminSettings)
+	return s.exec(ctx, prepare(b.Collation))
 }
 
-// copyRows fills a table from the template, in the order that it stores them in.
-func (b *blueprint) copyRows(name string, t table) string {
-	table := b.Objects[t.Object].Name
-	source := ident(b.Template, cmp.Or(t.Moved, table))
-	if t.History {
-		source += " FOR SYSTEM_TIME ALL"
+// createView creates the view again in strict mode if it gets other columns
+// without. The server does not say which mode a view was created in.
+func (b *blueprint) createView(ctx context.Context, s session, name string, i int) error {
+	view, d := b.Objects[i].Name, b.Definitions[i]
+	if err := s.exec(ctx, b.in(name, d.SQL), adminSettings); err != nil {
+		return err
 	}
-	return fmt.Sprintf("INSERT INTO %s (%s) SELECT %[2]s FROM %s USE INDEX ()", ident(name, table), t.Columns, source)
+	columns, err := s.query(ctx, viewColumns(name, view))
+	if err != nil || fmt.Sprint(columns) == d.Columns {
+		return err
+	}
+	if err := s.exec(ctx, "DROP VIEW "+ident(view), "SET sql_mode = CONCAT(@@sql_mode, ',STRICT_TRANS_TABLES'), "+d.Settings); err != nil {
+		return err
+	}
+	return s.exec(ctx, b.in(name, d.SQL))
+}
+
+func (b *blueprint) createEvents(ctx context.Context, s session, name string) error {
+	return s.within(ctx, name, func() error { return b.createPrograms(ctx, s, name, b.events()) })
+}
+
+// copyRows fills a table of the database name from the template.
+func (b *blueprint) copyRows(name string, t table) string {
+	return t.insert(ident(name, b.nameOf(t)), b.Template, t.Moved)
+}
+
+// insert copies the rows of the table database.name to target, in the order that they are stored in.
+func (t table) insert(target, database, name string) string {
+	return fmt.Sprintf("INSERT INTO %s (%s) SELECT %[2]s FROM %s USE INDEX ()", target, t.Columns, t.allRows(database, name))
+}
+
+// allRows names the table database.name in a FROM clause, with its history if it has one.
+func (t table) allRows(database, name string) string {
+	if t.History {
+		return ident(database, name) + " FOR SYSTEM_TIME ALL"
+	}
+	return ident(database, name)
+}
+
+// buildExactly is build, followed by a comparison of the copy with the blueprint.
+// It returns lease.ErrNoClone if the server refuses the copy or if that differs.
+func (b *blueprint) buildExactly(ctx context.Context, s session, name string) error {
+	err := b.build(ctx, s, name)
+	if err == nil {
+		err = b.compareCopy(ctx, s, name)
+	}
+	if errors.Is(err, errChanged) || refused(err) {
+		return fmt.Errorf("%w: %w", lease.ErrNoClone, err)
+	}
+	return err
+}
+
+// compareCopy also opens each table, as a reset does. Until then MySQL shows no counter.
+func (b *blueprint) compareCopy(ctx context.Context, s session, name string) error {
+	if err := b.compareDefinitions(ctx, s, name); err != nil {
+		return err
+	}
+	found, err := b.compareRows(ctx, s, name, func(t table) bool { return !t.Remote })
+	if err != nil {
+		return err
+	}
+	for i, t := range b.Tables {
+		// A stored generated column can depend on the session that wrote the row.
+		if !t.Remote && (found.rows[i] != same || found.counters[b.nameOf(t)] != b.Definitions[t.Object].Counter) {
+			return fmt.Errorf("%w: table %s has other rows or another counter", errChanged, ident(b.nameOf(t)))
+		}
+	}
+	return b.compareHidden(ctx, s, name)
 }

@@ -17,6 +17,7 @@ const (
 	kindView     = "VIEW"
 	kindTrigger  = "TRIGGER"
 	kindEvent    = "EVENT"
+	kindLibrary  = "LIBRARY"
 )
 
 // An object is a database, or anything in one that SHOW CREATE can show.
@@ -29,7 +30,12 @@ type object struct {
 type definition struct {
 	SQL      string // for a table, less its counter
 	Settings string // the session variables that a view or a program was created under
-	Counter  uint64 // a table's next AUTO_INCREMENT value; 0 while that is 1
+	// Collation is the default that the database had when a program was created.
+	// Its parameters and variables keep that.
+	Collation string
+	// Columns are a view's. On MySQL they depend on whether it was created in strict mode.
+	Columns string
+	Counter uint64 // a table's next AUTO_INCREMENT value; 0 while that is 1
 }
 
 // listObjects returns what the database holds, itself first, in an order that
@@ -38,7 +44,8 @@ func listObjects(ctx context.Context, s session, name string) ([]object, error) 
 	in := literal(name)
 	results, err := s.queries(ctx,
 		"SHOW FULL TABLES FROM "+ident(name),
-		"SELECT routine_type, routine_name FROM information_schema.routines WHERE routine_schema = "+in,
+		"SELECT routine_type, routine_name FROM information_schema.routines WHERE routine_schema = "+in+
+			" /*!90200 UNION ALL SELECT 'LIBRARY', library_name FROM information_schema.libraries WHERE library_schema = "+in+" */",
 		"SELECT 'EVENT', event_name FROM information_schema.events WHERE event_schema = "+in,
 		"SELECT trigger_name, event_object_table FROM information_schema.triggers WHERE event_object_schema = "+in+
 			" ORDER BY CAST(event_object_table AS BINARY), event_manipulation, action_timing, action_order")
@@ -73,20 +80,34 @@ func showObjects(ctx context.Context, s session, name string, objects []object) 
 		}
 		statements[i] = "SHOW CREATE " + o.Kind + " " + target
 	}
+	for _, o := range objects {
+		if o.Kind == kindView {
+			statements = append(statements, viewColumns(name, o.Name))
+		}
+	}
 	results, err := s.queries(ctx, statements...)
 	if err != nil {
 		return nil, err
 	}
+	columns := results[len(objects):]
 	definitions := make([]definition, len(objects))
 	for i, o := range objects {
 		if len(results[i]) == 1 {
 			definitions[i] = readDefinition(o.Kind, results[i][0])
+		}
+		if o.Kind == kindView {
+			definitions[i].Columns, columns = fmt.Sprint(columns[0]), columns[1:]
 		}
 		if definitions[i].SQL == "" {
 			return nil, fmt.Errorf("the server hides the definition of %s %s", strings.ToLower(o.Kind), ident(o.Name))
 		}
 	}
 	return definitions, nil
+}
+
+func viewColumns(database, view string) string {
+	return "SELECT column_name, column_type, is_nullable, collation_name FROM information_schema.columns" +
+		" WHERE table_schema = " + literal(database) + " AND table_name = " + literal(view) + " ORDER BY ordinal_position"
 }
 
 func readDefinition(kind string, row []string) definition {
@@ -100,10 +121,12 @@ func readDefinition(kind string, row []string) definition {
 		return splitCounter(row[1])
 	case kindView:
 		return definition{SQL: row[1], Settings: encoding(row[2], row[3])}
+	case kindLibrary:
+		return definition{SQL: row[2], Settings: "sql_mode = " + literal(row[1])}
 	case kindEvent:
-		return definition{SQL: row[3], Settings: encoding(row[4], row[5]) + ", sql_mode = " + literal(row[1]) + ", time_zone = " + literal(row[2])}
+		return definition{SQL: row[3], Settings: encoding(row[4], row[5]) + ", sql_mode = " + literal(row[1]) + ", time_zone = " + literal(row[2]), Collation: row[6]}
 	default:
-		return definition{SQL: row[2], Settings: encoding(row[3], row[4]) + ", sql_mode = " + literal(row[1])}
+		return definition{SQL: row[2], Settings: encoding(row[3], row[4]) + ", sql_mode = " + literal(row[1]), Collation: row[5]}
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -17,10 +18,8 @@ import (
 
 const (
 	port = 3306
-	// dataFolder is the images' volume, so a tmpfs there leaves no anonymous one.
-	dataFolder = "/var/lib/mysql"
-	// off is the value of a setting that is turned off by --skip-NAME.
-	off = "\x00"
+	// dataFolder is not the images' own, so that a tmpfs there hides nothing of an image.
+	dataFolder = "/var/lib/zukhruf-data"
 )
 
 // commonSettings give up durability, which a tmpfs does not have anyway.
@@ -37,6 +36,12 @@ var commonSharedSettings = map[string]string{
 	"max-connections":        "5000",
 	"table-definition-cache": "4000",
 	"table-open-cache":       "4000",
+
+	// One large transaction or temporary table must not keep its room in RAM for
+	// good. The file of temporary tables never shrinks, so it is not on the tmpfs.
+	"innodb-undo-log-truncate":   "ON",
+	"innodb-max-undo-log-size":   "32M",
+	"innodb-temp-data-file-path": "../../../tmp/ibtmp1:12M:autoextend",
 }
 
 var settingName = regexp.MustCompile(`^[A-Za-z][\w.-]*$`)
@@ -45,8 +50,9 @@ var settingName = regexp.MustCompile(`^[A-Za-z][\w.-]*$`)
 var reservedSettings = []string{"port", "datadir", "socket", "networking", "grant-tables"}
 
 func (f *flavor) container(c lease.Config) (docker.Options, error) {
-	if image := c.Inspected.Config; image != nil && slices.Equal(image.Cmd, []string{f.sibling + "d"}) {
-		return docker.Options{}, fmt.Errorf("the image %s runs %sd: use package %[2]s", c.Image, f.sibling)
+	program, optionFiles, imageFlags, err := f.splitCommand(c)
+	if err != nil {
+		return docker.Options{}, err
 	}
 	if bad := f.badInPassword.FindString(c.Password); bad != "" {
 		return docker.Options{}, fmt.Errorf("Options.Password has %q, which the image's entrypoint garbles", bad)
@@ -57,14 +63,17 @@ func (f *flavor) container(c lease.Config) (docker.Options, error) {
 	if strings.Contains(c.User, ":") {
 		return docker.Options{}, errors.New("Options.User has a colon, which the driver's DSN cannot hold")
 	}
-	flags, err := f.flags(c)
+	given, err := userFlags(c.Settings)
 	if err != nil {
 		return docker.Options{}, err
 	}
+	ours := f.flags(c, slices.Concat(imageFlags, given))
 	o := docker.Options{
-		Port:         port,
-		Command:      flags,
-		Env:          map[string]string{f.prefix + "DATABASE": c.Database},
+		Port:       port,
+		Entrypoint: f.entrypoint(c, optionFiles, ours),
+		// Of two flags for one option, the server takes the later.
+		Command:      slices.Concat(program, optionFiles, ours, imageFlags, given, []string{"--datadir=" + dataFolder, "--port=" + strconv.Itoa(port)}),
+		Env:          f.environment(c),
 		Tmpfs:        map[string]string{dataFolder: "mode=1777"},
 		ReadyTimeout: 3 * time.Minute,
 	}
@@ -76,32 +85,52 @@ func (f *flavor) container(c lease.Config) (docker.Options, error) {
 	return o, nil
 }
 
-// flags returns the server's arguments. A user's setting replaces ours.
-func (f *flavor) flags(c lease.Config) ([]string, error) {
+// optionName returns the name of the option that a flag or a setting is for,
+// however that spells it.
+func optionName(flag string) string {
+	name, _, _ := strings.Cut(strings.TrimPrefix(flag, "--"), "=")
+	name = strings.ToLower(strings.ReplaceAll(name, "_", "-"))
+	for _, prefix := range []string{"loose-", "skip-", "disable-", "enable-"} {
+		name = strings.TrimPrefix(name, prefix)
+	}
+	return name
+}
+
+func flag(name, value string) string {
+	if value == "" && optionName(name) != "sql-mode" {
+		return "--" + name
+	}
+	return "--" + name + "=" + value
+}
+
+// flags returns our settings as flags, less those for an option that others set.
+func (f *flavor) flags(c lease.Config, others []string) (flags []string) {
 	layers := []map[string]string{commonSettings, f.settings}
 	if !c.Dedicated {
 		layers = append(layers, commonSharedSettings, f.sharedSettings)
 	}
-	flags := map[string]string{}
-	for _, layer := range append(layers, c.Settings) {
-		for _, name := range slices.Sorted(maps.Keys(layer)) {
-			key := strings.ToLower(strings.ReplaceAll(name, "_", "-"))
-			key = strings.TrimPrefix(strings.TrimPrefix(key, "loose-"), "skip-")
-			switch value := layer[name]; {
-			case !settingName.MatchString(name):
-				return nil, fmt.Errorf("Options.Settings has %q, which is no option's name: write it as in my.cnf, with no leading dashes", name)
-			case slices.Contains(reservedSettings, key):
-				return nil, fmt.Errorf("Options.Settings has %q, which the fixture must choose", name)
-			case value == off:
-				flags[key] = "--skip-" + name
-			case value == "" && key != "sql-mode":
-				flags[key] = "--" + name
-			default:
-				flags[key] = "--" + name + "=" + value
+	for _, layer := range layers {
+		for name, value := range layer {
+			if !slices.ContainsFunc(others, func(other string) bool { return optionName(other) == optionName(name) }) {
+				flags = append(flags, flag(name, value))
 			}
 		}
 	}
-	return slices.Sorted(maps.Values(flags)), nil
+	slices.Sort(flags)
+	return flags
+}
+
+func userFlags(settings map[string]string) (flags []string, err error) {
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
+		switch {
+		case !settingName.MatchString(name):
+			return nil, fmt.Errorf("Options.Settings has %q, which is no option's name: write it as in my.cnf, with no leading dashes", name)
+		case slices.Contains(reservedSettings, optionName(name)):
+			return nil, fmt.Errorf("Options.Settings has %q, which the fixture must choose", name)
+		}
+		flags = append(flags, flag(name, settings[name]))
+	}
+	return flags, nil
 }
 
 // renew makes MySQL draw a new server_uuid. MariaDB keeps no identity in its folder.

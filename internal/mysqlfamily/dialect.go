@@ -2,16 +2,18 @@
 //
 // Neither server can clone a database, and creating a table is slow. So a
 // template is described in a blueprint, from which any process can build a
-// fresh database. A used database is compared with the blueprint: if only rows
-// and counters differ, the tables that differ are refilled, and otherwise it is
-// dropped. Each lease has a login of its own, so that nothing that an earlier
+// fresh database. Each copy is compared with the blueprint, and if it differs
+// the schema is applied to every test's database instead. A used database is
+// compared too: if only rows and counters differ, the tables that differ are
+// refilled, and otherwise it is dropped.
+//
+// Each lease has a login of its own, so that nothing that an earlier
 // test left running can reach the database afterwards.
 package mysqlfamily
 
 import (
 	"regexp"
 
-	"github.com/zukhruf-testing/zukhruf/internal/handle"
 	"github.com/zukhruf-testing/zukhruf/internal/lease"
 	"github.com/zukhruf-testing/zukhruf/internal/mysqlfamily/viamysql"
 )
@@ -46,6 +48,13 @@ type flavor struct {
 	// statistics selects a row if the optimizer has been given statistics on
 	// the database %[1]s, which its definitions do not show.
 	statistics string
+
+	// files selects, as files and bytes, the number and total size of the InnoDB
+	// tablespaces whose names are LIKE %s.
+	files string
+	// pagesPerCheck is how many pages the server may create before a reset lists
+	// a database's files again. MySQL shows sizes only in whole megabytes.
+	pagesPerCheck uint64
 }
 
 var mysqlFlavor = flavor{
@@ -59,12 +68,16 @@ var mysqlFlavor = flavor{
 		"loose-innodb-parallel-read-threads": "1",
 	},
 	sharedSettings: map[string]string{
-		"log-bin":      off,
-		"loose-mysqlx": "OFF",
-		// It keeps memory for each login that has ever connected.
-		"performance-schema": "OFF",
+		// The log would keep every test's rows in RAM. And with it, a test's login
+		// could create a trigger or a function only if it could change the server.
+		"skip-log-bin": "",
 		// Cached statistics would show a test the counters of the one before.
 		"loose-information-schema-stats-expiry": "0",
+		// Totals by account and by user would keep memory for every test's login.
+		"performance-schema-accounts-size": "0",
+		"performance-schema-users-size":    "0",
+		// Undo logs are cut back at the first chance, and not after 128.
+		"innodb-purge-rseg-truncate-frequency": "1",
 	},
 	badInPassword:      regexp.MustCompile(`['"\\]|[^ -~]`),
 	badInDatabase:      regexp.MustCompile("`|[^ -~]"),
@@ -72,19 +85,25 @@ var mysqlFlavor = flavor{
 	accounts:           "mysql.user",
 	definerPrivileges:  []string{"SYSTEM_USER", "SHOW_ROUTINE", "SET_ANY_DEFINER", "SET_USER_ID"},
 	statistics:         "SELECT 1 FROM information_schema.column_statistics WHERE schema_name = %[1]s",
+	files:              "SELECT COUNT(*) AS files, COALESCE(SUM(total_extents * extent_size), 0) AS bytes FROM information_schema.files WHERE tablespace_name LIKE %s",
+	pagesPerCheck:      128,
 }
 
 var mariadbFlavor = flavor{
-	name:              "mariadb",
-	sibling:           "mysql",
-	prefix:            "MARIADB_",
-	settings:          map[string]string{"innodb-log-file-size": "32M"},
+	name:     "mariadb",
+	sibling:  "mysql",
+	prefix:   "MARIADB_",
+	settings: map[string]string{"innodb-log-file-size": "32M"},
+	// Undo logs can be cut back only if they have files of their own, as they have by default from 11.0.
+	sharedSettings:    map[string]string{"innodb-undo-tablespaces": "3"},
 	badInPassword:     regexp.MustCompile(`[[:cntrl:]]`),
 	badInDatabase:     regexp.MustCompile("`|[[:cntrl:]]"),
 	truncateCost:      300,
 	accounts:          "mysql.global_priv",
 	definerPrivileges: []string{"SET USER"},
 	statistics:        "SELECT 1 FROM mysql.table_stats WHERE db_name = %[1]s UNION ALL SELECT 1 FROM mysql.column_stats WHERE db_name = %[1]s",
+	files:             "SELECT COUNT(*) AS files, COALESCE(SUM(file_size), 0) AS bytes FROM information_schema.innodb_sys_tablespaces WHERE name LIKE %s",
+	pagesPerCheck:     32,
 }
 
 // The two dialects.
@@ -96,10 +115,12 @@ var (
 func (f *flavor) dialect() *lease.Dialect {
 	return &lease.Dialect{
 		Name:             f.name,
-		Image:            f.name + ":lts",
+		Image:            f.image(),
+		ImageDefaults:    f.imageDefaults,
+		ImageData:        imageData,
 		User:             "root",
 		Database:         "test",
-		Driver:           handle.Driver{Render: f.renderer(nil, ""), Open: open},
+		Driver:           f.driver(nil, ""),
 		Migration:        viamysql.Dialect,
 		Container:        f.container,
 		PasswordVariable: f.prefix + "ROOT_PASSWORD",
@@ -112,6 +133,8 @@ func (f *flavor) dialect() *lease.Dialect {
 		Client:           f.client(),
 		Protocol:         protocol,
 		ServerWide:       serverWide.MatchString,
+		Refused:          loginRefused,
+		Advice:           f.advise,
 		Clash:            func(err error) bool { return refused(err, errAccountExists, errDatabaseExists, errTablespaceExists) },
 	}
 }

@@ -1,6 +1,8 @@
 package mysqlfamily_test
 
 import (
+	"encoding/json"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -62,13 +64,15 @@ func TestABadURLIsRefusedWithoutItsPassword(t *testing.T) {
 func TestWhatTheImageCannotTakeIsRefusedByName(t *testing.T) {
 	t.Parallel()
 	for want, config := range map[string]lease.Config{
-		`Password has "'"`:             {Password: "it's"},
-		`Password has "\n"`:            {Password: "two\nlines"},
-		"Database has \"`\"":           {Database: "a`b"},
-		`Database has "é"`:             {Database: "café"},
-		"User has a colon":             {User: "a:b"},
-		"no leading dashes":            {Settings: map[string]string{"--max-connections": "5"}},
-		`"skip_networking", which the`: {Settings: map[string]string{"skip_networking": ""}},
+		`Password has "'"`:                {Password: "it's"},
+		`Password has "\n"`:               {Password: "two\nlines"},
+		"Database has \"`\"":              {Database: "a`b"},
+		`Database has "é"`:                {Database: "café"},
+		"User has a colon":                {User: "a:b"},
+		"shop-db has a CMD in shell form": withCommand("/bin/sh", "-c", "mysqld --ansi"),
+		"use package mariadb":             withCommand("mariadbd", "--ansi"),
+		"no leading dashes":               {Settings: map[string]string{"--max-connections": "5"}},
+		`"skip_networking", which the`:    {Settings: map[string]string{"skip_networking": ""}},
 	} {
 		if _, err := mysqlfamily.MySQL.Container(config); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%+v: %v, want an error that says %q", config, err, want)
@@ -76,17 +80,37 @@ func TestWhatTheImageCannotTakeIsRefusedByName(t *testing.T) {
 	}
 }
 
-func TestAUsersSettingReplacesOurs(t *testing.T) {
+// withCommand is the configuration of an image with that CMD.
+func withCommand(command ...string) lease.Config {
+	c := lease.Config{Image: "shop-db"}
+	if err := json.Unmarshal([]byte(`{"Config": {}}`), &c.Inspected); err != nil {
+		panic(err)
+	}
+	c.Inspected.Config.Cmd = command
+	return c
+}
+
+func TestOurFlagsGiveWayToTheImagesAndThoseToTheUsers(t *testing.T) {
 	t.Parallel()
-	o, err := mysqlfamily.MySQL.Container(lease.Config{Settings: map[string]string{"log_bin": "", "max_connections": "9", "sql_mode": ""}})
+	c := withCommand("mysqld", "--defaults-file=/shop.cnf", "--max_connections", "8", "--sql-mode=ANSI", "--datadir=/data")
+	c.Settings = map[string]string{"log_bin": "", "sql_mode": ""}
+	o, err := mysqlfamily.MySQL.Container(c)
 	if err != nil {
 		t.Fatal(err)
 	}
 	got := slices.DeleteFunc(o.Command, func(flag string) bool {
-		return !strings.HasSuffix(flag, "bin") && !strings.Contains(flag, "connections") && !strings.Contains(flag, "mode")
+		return strings.HasPrefix(flag, "--") && !regexp.MustCompile(`log.bin$|connections|mode|defaults|datadir|native-aio`).MatchString(flag)
 	})
-	if want := []string{"--log_bin", "--max_connections=9", "--sql_mode="}; !slices.Equal(got, want) {
-		t.Errorf("the flags are %q, want %q", got, want)
+	want := []string{
+		"mysqld", "--defaults-file=/shop.cnf", "--innodb-use-native-aio=0",
+		"--max_connections", "8", "--sql-mode=ANSI", "--datadir=/data",
+		"--log_bin", "--sql_mode=", "--datadir=" + mysqlfamily.MySQL.Folder.Path,
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("the command is %q, want %q", got, want)
+	}
+	if got := mysqlfamily.MySQL.ImageData(c); !slices.Equal(got, []string{"/data/mysql"}) {
+		t.Errorf("baked data is looked for at %q", got)
 	}
 }
 

@@ -24,6 +24,9 @@ var (
 		`(?:([\w ]* DEFAULT )(` + quotedText + `|0x[\dA-F]+|[\d.e+-]+))?(.*)$`)
 )
 
+// sampleTable is the name of a table that is made for an experiment, and then dropped.
+const sampleTable = "zukhruf_sample"
+
 // lossyKinds are the types whose members and defaults are stored as values, and
 // converted to be shown. Other defaults are stored as SQL.
 var lossyKinds = []string{"char", "varchar", "binary", "varbinary", "enum", "set"}
@@ -54,7 +57,7 @@ func exactCreate(ctx context.Context, s session, database, name, shown string, c
 // sampleColumn learns a column's members and default by storing them in a
 // temporary copy of it.
 func sampleColumn(ctx context.Context, s session, database, name string, c column, members, fallback string) (string, string, error) {
-	source, sample := ident(database, name), ident(database, "zukhruf_sample")
+	source, sample := ident(database, name), ident(database, sampleTable)
 	values := []string{"(DEFAULT)"}
 	if c.kind == "enum" || c.kind == "set" {
 		for i := range len(anyText.FindAllString(members, -1)) {
@@ -92,8 +95,12 @@ func sampleColumn(ctx context.Context, s session, database, name string, c colum
 
 // exactValue is an expression whose text tells all of a column's values apart.
 func exactValue(c column) string {
-	if c.kind == "float" {
-		return ident(c.name) + " + 0e0"
+	switch c.kind {
+	case "float", "double": // all digits, and the sign of a zero
+		return ident(c.name) + " * 1e0"
+	case "enum", "set": // the empty string can be a member, or stand for an invalid value
+		return "CAST(" + ident(c.name) + " AS UNSIGNED)"
+	default:
+		return ident(c.name)
 	}
-	return ident(c.name)
 }

@@ -1,74 +1,101 @@
 package mysqlfamily
 
 import (
+	"bytes"
 	"context"
-	"crypto/sha256"
+	"database/sql"
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/zukhruf-testing/zukhruf/internal/lease"
 )
 
 // ourName matches the databases and logins that come and go with tests.
-const ourName = `'^` + lease.NamePrefix + `([0-9a-f]{16}|ledger_[0-9a-f]{8}.*|[0-9a-f]{14}[a-z2-7]{9})$'`
+var ourName = regexp.MustCompile(`^` + lease.NamePrefix + `([0-9a-f]{16}|ledger_[0-9a-f]{8}.*|[0-9a-f]{14}[a-z2-7]{9})$`)
 
-// stateQueries each select a name for messages, and then a value.
-func (a *admin) stateQueries() []string {
-	queries := []string{
-		"SELECT CONCAT('account ', user), u.* FROM " + a.accounts + " u WHERE CONVERT(user USING utf8mb4) NOT REGEXP " + ourName,
-		"SELECT CONCAT('database ', schema_name) FROM information_schema.schemata WHERE CONVERT(schema_name USING utf8mb4) NOT REGEXP " + ourName,
-		"SELECT CONCAT('grants of ', user), d.* FROM mysql.db d WHERE db NOT LIKE 'zukhruf1%'",
-		"SELECT CONCAT('plugin ', name) FROM mysql.plugin",
-		"SELECT CONCAT('function ', name) FROM mysql.func",
-		"SELECT CONCAT('server ', server_name) FROM mysql.servers",
+// A stateQuery selects things of one kind. The first column is a thing's name.
+type stateQuery struct{ kind, sql string }
+
+// stateQueries are plain scans. Every acquisition waits for them, and the servers
+// take longer to filter or join such tables than to send them.
+func (a *admin) stateQueries() []stateQuery {
+	queries := []stateQuery{
+		{"account", "SELECT user, host, u.* FROM " + a.accounts + " u"},
+		{"database", "SHOW DATABASES"},
+		{"grants on", "SELECT REPLACE(db, '\\\\', ''), d.* FROM mysql.db d"},
+		{"plugin", "SELECT name FROM mysql.plugin"},
+		{"function", "SELECT name FROM mysql.func"},
+		{"server", "SELECT server_name FROM mysql.servers"},
 	}
-	if a.flavor == &mysqlFlavor {
-		return append(queries,
-			"SELECT CONCAT('grants of ', user), g.* FROM mysql.global_grants g WHERE user NOT LIKE 'zukhruf1%'",
-			"SELECT CONCAT('roles of ', to_user), r.* FROM mysql.role_edges r WHERE to_user NOT LIKE 'zukhruf1%'",
-			"SELECT CONCAT('component ', component_urn) FROM mysql.component")
+	if a.flavor == &mariadbFlavor {
+		return append(queries, stateQuery{"roles of", "SELECT user, r.* FROM mysql.roles_mapping r"})
 	}
-	return append(queries, "SELECT CONCAT('roles of ', user), r.* FROM mysql.roles_mapping r WHERE user NOT LIKE 'zukhruf1%'")
+	return append(queries,
+		stateQuery{"grants of", "SELECT user, g.* FROM mysql.global_grants g"},
+		stateQuery{"roles of", "SELECT to_user, r.* FROM mysql.role_edges r"},
+		stateQuery{"component", "SELECT component_urn FROM mysql.component"},
+		// These objects take long to list, so the statements that make them are counted instead.
+		stateQuery{"counter", "SHOW GLOBAL STATUS WHERE variable_name IN " +
+			"('Com_alter_tablespace', 'Com_create_resource_group', 'Com_create_spatial_reference_system')"})
 }
 
+// ServerState reads the state every time. Even with a random password a test may
+// change it, through a routine that the administrator defined, or with the
+// password that a schema's code was given.
 func (a *admin) ServerState(ctx context.Context) (state []string, err error) {
+	queries := a.stateQueries()
+	var statements []string
+	for _, query := range queries {
+		statements = append(statements, query.sql)
+	}
+	things := map[string]*digest{}
+	var variables digest
+	var others bool
 	err = withSession(ctx, a.pool, func(s session) error {
-		// The GTID variables move by themselves, and we set the other to read a FULLTEXT index.
-		results, err := s.queries(ctx, append(a.stateQueries(), "SHOW GLOBAL VARIABLES WHERE variable_name NOT LIKE '%gtid%' AND variable_name <> 'innodb_ft_aux_table'")...)
-		last := len(results) - 1
-		for _, row := range slices.Concat(results[:last]...) {
-			state = append(state, fmt.Sprintf("%s\t%.8x", row[0], sha256.Sum256(fmt.Appendf(nil, "%q", row))))
-		}
-		state = append(state, fmt.Sprintf("a global variable\t%.8x", sha256.Sum256(fmt.Appendf(nil, "%q", results[last]))))
-		return err
+		return s.scan(ctx, append(statements, "SHOW GLOBAL VARIABLES"), func(result int, row []sql.RawBytes) {
+			if result == len(queries) {
+				// The GTID variables move by themselves, and we set auxTable to read a FULLTEXT index.
+				if !bytes.Contains(row[0], []byte("gtid")) && string(row[0]) != auxTable {
+					variables.add(result, row)
+				}
+			} else if !ourName.Match(row[0]) {
+				if result == 0 && a.isOtherAccount(string(row[0]), string(row[1])) {
+					others = true
+				}
+				name := queries[result].kind + " " + string(row[0])
+				if things[name] == nil {
+					things[name] = new(digest)
+				}
+				things[name].add(result, row)
+			}
+		})
 	})
+	if others {
+		a.otherAccounts.Store(true)
+	}
+	things["a global variable"] = &variables
+	for name, rows := range things {
+		state = append(state, fmt.Sprintf("%s\t%.8x", name, rows.sum()))
+	}
 	return state, err
 }
 
-var protocol = &lease.Protocol{Frame: frame, ChangesSetting: func(statement, _ string) bool { return setsGlobal.MatchString(statement) }}
-
-var setsGlobal = regexp.MustCompile(`(?is)^(?:/\*M?!\d*)?\s*SET\s+(?:.*,\s*)?(?:@@)?(?:GLOBAL|PERSIST|PERSIST_ONLY)\b`)
-
-// frame reads the header of a packet: a length in three bytes, and a sequence
-// number that is 0 in a command. The command's code follows.
-func frame(start []byte) (size, sql int) {
-	const header, query, prepare = 4, 0x03, 0x16
-	if len(start) <= header {
-		return 0, 0
+// Preconnect opens no connection ahead where tests are expected to act as
+// administrators. A session copies the global variables as it starts, and would
+// keep a value that another test had set for a moment.
+func (a *admin) Preconnect(ctx context.Context, _ lease.Lease, db *sql.DB) (usable bool, err error) {
+	if a.server.GivenPassword || a.triggersNeedSuper || a.otherAccounts.Load() {
+		return true, nil
 	}
-	if start[3] == 0 && (start[4] == query || start[4] == prepare) {
-		sql = header + 1
+	conn, err := db.Conn(ctx)
+	if err != nil {
+		return false, err
 	}
-	return header + (int(start[0]) | int(start[1])<<8 | int(start[2])<<16), sql
+	return true, conn.Close() // into the pool
 }
 
-// hasOtherAccounts reports whether the server has an account that a test can
-// reach and that we did not make.
-func (a *admin) hasOtherAccounts(ctx context.Context, s session) (bool, error) {
-	rows, err := s.query(ctx, "SELECT user FROM "+a.accounts+" WHERE host NOT IN ('localhost', '127.0.0.1', '::1', '')")
-	return slices.ContainsFunc(rows, func(row []string) bool {
-		return row[0] != a.server.Login.User && !strings.HasPrefix(row[0], lease.NamePrefix)
-	}), err
+// isOtherAccount reports whether a test can reach the account, and we did not make it.
+func (a *admin) isOtherAccount(user, host string) bool {
+	return user != a.server.Login.User && !slices.Contains([]string{"localhost", "127.0.0.1", "::1", ""}, host)
 }

@@ -8,7 +8,10 @@ import (
 )
 
 // A grant is one account's privileges on a database or on one object in it.
-type grant struct{ account, target string }
+type grant struct {
+	account, target string
+	database        string // as the grant spells it, which may be with wildcards
+}
 
 // pattern is name as a database-level GRANT must spell it, where _ and % are wildcards.
 func pattern(name string) string {
@@ -24,15 +27,21 @@ UNION ALL SELECT user, host, CAST(routine_type AS BINARY), CAST(routine_name AS 
 		literal(name), literal(pattern(name)))
 }
 
-func listGrants(ctx context.Context, s session, name string) ([]grant, error) {
-	rows, err := s.query(ctx, grantsQuery(name))
+// wildcardGrantsQuery adds to grantsQuery the grants whose pattern matches the database.
+func wildcardGrantsQuery(name string) string {
+	return grantsQuery(name) + " UNION SELECT user, host, '*', CAST(db AS BINARY) FROM mysql.db WHERE " + literal(name) + " LIKE db"
+}
+
+// listGrants returns the grants on the database name that query finds.
+func listGrants(ctx context.Context, s session, query, name string) ([]grant, error) {
+	rows, err := s.query(ctx, query)
 	var grants []grant
 	for _, row := range rows {
-		target := row[2] + " " + ident(name, row[3])
+		g := grant{account: account(row[0], row[1]), target: row[2] + " " + ident(name, row[3]), database: name}
 		if row[2] == "*" {
-			target = ident(row[3]) + ".*"
+			g.target, g.database = ident(row[3])+".*", row[3]
 		}
-		grants = append(grants, grant{account(row[0], row[1]), target})
+		grants = append(grants, g)
 	}
 	return grants, err
 }
@@ -63,35 +72,31 @@ func revoke(ctx context.Context, s session, grants []grant) error {
 }
 
 func revokeAll(ctx context.Context, s session, name string) error {
-	grants, err := listGrants(ctx, s, name)
+	grants, err := listGrants(ctx, s, grantsQuery(name), name)
 	if err != nil {
 		return err
 	}
 	return revoke(ctx, s, grants)
 }
 
-// takeGrants revokes all grants on the database, and returns the statements
-// that would make them again.
-func takeGrants(ctx context.Context, s session, name string) ([]string, error) {
-	grants, err := listGrants(ctx, s, name)
-	if err != nil {
-		return nil, err
+// showGrants returns the statements that would make the grants again, on the database name.
+func showGrants(ctx context.Context, s session, grants []grant, name string) ([]string, error) {
+	shows := make([]string, len(grants))
+	for i, g := range grants {
+		shows[i] = "SHOW GRANTS FOR " + g.account
 	}
-	var shows []string
-	for _, g := range grants {
-		shows = append(shows, "SHOW GRANTS FOR "+g.account)
-	}
-	slices.Sort(shows)
-	results, err := s.queries(ctx, slices.Compact(shows)...)
+	results, err := s.queries(ctx, shows...)
 	if err != nil {
 		return nil, err
 	}
 	var statements []string
-	for _, row := range slices.Concat(results...) {
-		if strings.Contains(row[0], " "+ident(name)+".") || strings.Contains(row[0], " "+ident(pattern(name))+".") {
-			statements = append(statements, row[0])
+	for i, g := range grants {
+		for _, row := range results[i] {
+			if before, after, found := strings.Cut(row[0], " "+ident(g.database)+"."); found {
+				statements = append(statements, before+" "+ident(name)+"."+after)
+			}
 		}
 	}
 	slices.Sort(statements)
-	return slices.Compact(statements), revoke(ctx, s, grants)
+	return slices.Compact(statements), nil
 }

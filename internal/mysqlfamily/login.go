@@ -34,8 +34,18 @@ func (a *admin) chooseLoginHost(ctx context.Context, s session) error {
 	return nil
 }
 
-func (a *admin) Admit(ctx context.Context, l lease.Lease) (user, password string, err error) {
+// mayHave asks the lease's blueprint whether the database has something. One that
+// was migrated for its test has no blueprint, and may have anything.
+func (a *admin) mayHave(ctx context.Context, l lease.Lease, has func(*blueprint) bool) (bool, error) {
+	if l.Template == "" {
+		return true, nil
+	}
 	b, err := a.blueprint(ctx, l.Template)
+	return err == nil && has(b), err
+}
+
+func (a *admin) Admit(ctx context.Context, l lease.Lease) (user, password string, err error) {
+	programs, err := a.mayHave(ctx, l, func(b *blueprint) bool { return len(b.Programs)+len(b.events()) > 0 })
 	if err != nil {
 		return "", "", err
 	}
@@ -54,7 +64,7 @@ func (a *admin) Admit(ctx context.Context, l lease.Lease) (user, password string
 		if a.triggersNeedSuper {
 			privileges = append(privileges, "SUPER")
 		}
-		if len(b.Programs)+len(b.events()) > 0 {
+		if programs {
 			privileges = append(privileges, a.definerPrivileges...)
 		}
 		// Most tests need none of these, so one that cannot be granted is left out.
@@ -107,12 +117,12 @@ func (a *admin) dropLogins(ctx context.Context, s session, name string) error {
 // Fence also waits for the test's sessions to end, because their named locks
 // belong to the whole server, and the next test may want them.
 func (a *admin) Fence(ctx context.Context, l lease.Lease) error {
-	b, err := a.blueprint(ctx, l.Template)
+	grants, err := a.mayHave(ctx, l, func(b *blueprint) bool { return len(b.Grants) > 0 })
 	if err != nil {
 		return err
 	}
 	return withSession(ctx, a.pool, func(s session) error {
-		if len(b.Grants) > 0 {
+		if grants {
 			if err := revokeAll(ctx, s, l.Name); err != nil {
 				return err
 			}

@@ -1,30 +1,19 @@
 package mysqlfamily
 
 import (
+	"cmp"
 	"context"
-	"crypto/sha256"
-	"database/sql"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash"
 	"slices"
-	"strconv"
 	"strings"
+
+	"github.com/zukhruf-testing/zukhruf/internal/lease"
 )
 
-// errChanged says that a used database differs from a fresh one in more than
-// its rows and counters.
-var errChanged = errors.New("its definitions, privileges or statistics have changed")
-
-// A difference is how a table's rows differ from the template's.
-type difference int
-
-const (
-	same     difference = iota
-	appended            // the template's rows, then more
-	rewritten
-)
+// errChanged says that a database differs from a fresh one in a way that
+// refilling its tables does not undo.
+var errChanged = errors.New("it differs from a fresh database")
 
 // A repair is what makes a used database's rows and counters fresh.
 type repair struct {
@@ -33,29 +22,31 @@ type repair struct {
 	triggers   []int  // the objects that they drop, to be created afterwards
 }
 
-// planRepair compares the database's rows and counters with the template's. No
-// session may be able to reach the database.
-//
-// No log of changes is sound: each that the servers keep misses cascades,
-// rolled-back inserts or prepared statements. So it reads the state itself.
-func (b *blueprint) planRepair(ctx context.Context, s session, name string, truncateCost uint64) (r repair, err error) {
-	differences, counters, err := b.compareRows(ctx, s, name)
-	if err != nil {
-		return r, err
-	}
+// planRepair returns what would make the database name fresh, given how it differs.
+func (b *blueprint) planRepair(name string, found comparison, truncateCost uint64) (r repair) {
+	differences, counters := found.rows, found.counters
 	var opens []string
 	for i, t := range b.Tables {
-		tableName, counter := b.Objects[t.Object].Name, b.Definitions[t.Object].Counter
+		tableName, counter := b.nameOf(t), b.Definitions[t.Object].Counter
 		target, recount := ident(name, tableName), counters[tableName] != counter
+		setCounter := func() {
+			r.add(fmt.Sprintf("ALTER TABLE %s AUTO_INCREMENT = %d", target, max(counter, 1)))
+			r.alters++
+		}
 		switch {
 		case differences[i] == same && !recount:
 			continue
 		case differences[i] != rewritten && t.Later != "" && counters[tableName] < counter+truncateCost+uint64(t.Rows):
-			r.add("DELETE FROM " + target + " WHERE " + t.Later)
+			if r.add("DELETE FROM " + target + " WHERE " + t.Later); recount {
+				setCounter()
+			}
 		default:
-			// TRUNCATE fires no trigger, and restarts the counter.
-			r.add("TRUNCATE TABLE " + target)
-			if recount = t.Gap; t.Rows > 0 {
+			// TRUNCATE fires no trigger, and restarts the counter. The rows come last,
+			// because ALTER TABLE can make InnoDB forget how many there are.
+			if r.add(t.withStopwords("TRUNCATE TABLE " + target)...); t.Gap {
+				setCounter()
+			}
+			if t.Rows > 0 {
 				for _, trigger := range b.triggersOn(tableName) {
 					r.add("DROP TRIGGER " + ident(name, b.Objects[trigger].Name))
 					r.triggers = append(r.triggers, trigger)
@@ -63,131 +54,98 @@ func (b *blueprint) planRepair(ctx context.Context, s session, name string, trun
 				r.add(b.copyRows(name, t))
 			}
 		}
-		if recount {
-			r.add(fmt.Sprintf("ALTER TABLE %s AUTO_INCREMENT = %d", target, max(counter, 1)))
-			r.alters++
-		}
 		opens = append(opens, "(SELECT 1 FROM "+target+" LIMIT 1)")
 	}
 	// Open them again, so that the test need not. Until then MySQL shows no counter.
 	for chunk := range slices.Chunk(opens, tablesPerQuery) {
 		r.add("DO " + strings.Join(chunk, ", "))
 	}
-	return r, nil
+	if r.alters > 0 && b.Created != 0 {
+		r.statements = slices.Concat(b.backdate(), r.statements, []string{"SET timestamp = DEFAULT"})
+	}
+	return r
 }
 
-func (r *repair) add(statement string) { r.statements = append(r.statements, statement) }
+func (r *repair) add(statements ...string) { r.statements = append(r.statements, statements...) }
 
-// compareDefinitions returns errChanged unless the database has the blueprint's
-// objects and no others.
-func (b *blueprint) compareDefinitions(ctx context.Context, s session, name string) error {
-	objects, err := listObjects(ctx, s, name)
+// errUnseen says that a schema's databases are never reused.
+var errUnseen = errors.New("its schema has state that a reset cannot see")
+
+func (a *admin) Move(ctx context.Context, l lease.Lease, name string) error {
+	b, err := a.blueprint(ctx, l.Template)
 	if err != nil {
 		return err
 	}
-	if !slices.Equal(objects, b.Objects) {
-		return errChanged
+	if !b.Resettable {
+		return errUnseen
 	}
-	definitions, err := showObjects(ctx, s, name, objects)
+	return a.workOn(ctx, name, func(s session) error { return b.move(ctx, s, l.Name, name) })
+}
+
+func (a *admin) Reset(ctx context.Context, l lease.Lease) error {
+	b, err := a.blueprint(ctx, l.Template)
 	if err != nil {
 		return err
 	}
-	for i, got := range definitions {
-		if want := b.Definitions[i]; got.SQL != b.in(name, want.SQL) || got.Settings != want.Settings {
-			return errChanged
-		}
+	if !b.Resettable {
+		return errUnseen
 	}
-	return nil
-}
-
-// tablesPerQuery keeps a statement within the server's stack.
-const tablesPerQuery = 100
-
-// compareRows returns how each of the blueprint's Tables differs from the
-// template's, and by name each counter that is past 1. It reads at most one row
-// more than a table was seeded with.
-func (b *blueprint) compareRows(ctx context.Context, s session, name string) ([]difference, map[string]uint64, error) {
-	// A session that has ended can still be rolling back. Seeing its rows makes
-	// the reset wait for it, and not the next test.
-	statements := []string{"SET TRANSACTION ISOLATION LEVEL READ UNCOMMITTED", "START TRANSACTION READ ONLY"}
-	differences := make([]difference, len(b.Tables))
-	var seeded []int
-	var probes []string
-	for i, t := range b.Tables {
-		switch source := ident(name, b.Objects[t.Object].Name); {
-		case t.Holes:
-			differences[i] = rewritten
-		case t.Rows == 0:
-			probes = append(probes, fmt.Sprintf("(SELECT %d FROM %s LIMIT 1)", i, source))
-		default:
-			seeded = append(seeded, i)
-			statements = append(statements, t.selectValues(source)+" LIMIT "+strconv.Itoa(t.Rows+1))
-		}
+	if _, visited := a.visited.Load(l.Name); visited {
+		return errors.New("another user had a session in it, and could log in again")
 	}
-	for chunk := range slices.Chunk(probes, tablesPerQuery) {
-		statements = append(statements, strings.Join(chunk, " UNION ALL "))
-	}
-
-	// The counters come last, because only an open table is sure to show its own.
-	statements = append(statements, "COMMIT",
-		"SELECT table_name, auto_increment FROM information_schema.tables WHERE table_schema = "+literal(name)+" AND auto_increment > 1")
-
-	contents := make([]digest, len(seeded))
-	counters := map[string]uint64{}
-	err := s.scan(ctx, statements, func(result int, row []sql.RawBytes) {
-		switch {
-		case result >= len(seeded) && len(row) == 2:
-			counters[string(row[0])], _ = strconv.ParseUint(string(row[1]), 10, 64) // the column is a BIGINT UNSIGNED
-		case result >= len(seeded):
-			i, _ := strconv.Atoi(string(row[0])) // the probe's own number
-			differences[i] = appended
-		case contents[result].rows == b.Tables[seeded[result]].Rows:
-			differences[seeded[result]] = appended
-		default:
-			contents[result].add(result, row)
+	return a.withSlowSession(ctx, func(s session) error {
+		// Definitions come before rows. A test's event that is gone by then has
+		// finished writing, and one that is not stops the reset.
+		if err := a.verifyDefinitions(ctx, s, b, l.Name); err != nil {
+			return err
 		}
+		found, err := b.compareRows(ctx, s, l.Name, func(t table) bool { return t.Comparable })
+		if err != nil || found.altered {
+			return cmp.Or(err, errChanged)
+		}
+		r := b.planRepair(l.Name, found, a.truncateCost)
+		if err := a.quiet.excuse(r.alters, func() error { return s.exec(ctx, r.statements...) }); err != nil {
+			return err
+		}
+		if len(r.triggers) > 0 {
+			if err := s.within(ctx, l.Name, func() error { return b.createPrograms(ctx, s, l.Name, r.triggers) }); err != nil {
+				return err
+			}
+		}
+		if err := b.compareHidden(ctx, s, l.Name); err != nil {
+			return err
+		}
+		return a.checkFootprint(ctx, s, b, l.Name, found.pages)
 	})
-	for result, i := range seeded {
-		if contents[result].sum() != b.Tables[i].Digest {
-			differences[i] = rewritten
+}
+
+// verifyDefinitions fails if a session can reach the database, or if it differs
+// from a fresh one in more than rows and counters.
+func (a *admin) verifyDefinitions(ctx context.Context, s session, b *blueprint, name string) error {
+	results, err := eviction{name: name, reuse: true, then: []string{grantsQuery(name)}}.run(ctx, s)
+	if err != nil || len(results[0]) > 0 {
+		return cmp.Or(err, errChanged)
+	}
+	a.loginless.Store(name, true) // a login would have a grant
+	// An existing server may restart, or be one node of several, so its counts prove nothing.
+	var level uint64
+	if !a.server.Existing {
+		if level, err = a.quiet.level(ctx, s); err != nil || a.quiet.since(name, level) {
+			return err
 		}
 	}
-	return differences, counters, err
-}
-
-// selectValues reads the table's rows from source, in the order that it stores them in.
-func (t table) selectValues(source string) string {
-	return "SELECT " + t.Values + " FROM " + source + " USE INDEX ()"
-}
-
-// A digest identifies a sequence of rows. The zero value is that of none.
-type digest struct {
-	rows   int
-	bytes  int64
-	hash   hash.Hash
-	buffer []byte
-}
-
-func (d *digest) add(_ int, row []sql.RawBytes) {
-	if d.hash == nil {
-		d.hash = sha256.New()
+	results, err = s.queries(ctx, fmt.Sprintf(a.statistics, literal(name)), "XA RECOVER")
+	if err != nil || len(results[0]) > 0 {
+		return cmp.Or(err, errChanged)
 	}
-	d.rows++
-	d.buffer = d.buffer[:0]
-	for _, value := range row {
-		length := int64(len(value))
-		if value == nil {
-			length = -1
+	if len(results[1]) > 0 {
+		if err := checkUnlocked(ctx, s, name); err != nil {
+			return err
 		}
-		d.buffer = append(binary.AppendVarint(d.buffer, length), value...)
 	}
-	d.bytes += int64(len(d.buffer))
-	d.hash.Write(d.buffer)
-}
-
-func (d *digest) sum() (sum [sha256.Size]byte) {
-	if d.hash != nil {
-		d.hash.Sum(sum[:0])
+	if err := b.compareDefinitions(ctx, s, name); err != nil {
+		return err
 	}
-	return sum
+	a.quiet.verified(name, level)
+	return nil
 }

@@ -15,6 +15,7 @@ import (
 // The servers' error numbers that this package acts on.
 const (
 	errDatabaseExists     = 1007
+	errNoSuchDatabase     = 1049
 	errNoSuchThread       = 1094
 	errNoSuchGrant        = 1141
 	errNoSuchTable        = 1146
@@ -45,7 +46,7 @@ const adminMode = "'NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES,NO_ENGINE_SUBSTITU
 const adminSettings = "SET NAMES utf8mb4; SET character_set_results = binary, sql_mode = " + adminMode + `,
  time_zone = '+00:00', autocommit = 1, foreign_key_checks = 0, sql_quote_show_create = 1, sql_safe_updates = 0,
  sql_select_limit = 18446744073709551615, lock_wait_timeout = 10, innodb_lock_wait_timeout = 10
- /*!80003 , information_schema_stats_expiry = 0 */
+ /*!80003 , information_schema_stats_expiry = 0, timestamp = DEFAULT */
  /*M!100500 , check_constraint_checks = 0 */ /*M!101100 , system_versioning_insert_history = 1 */`
 
 // A session is one administrator's connection, in the state of adminSettings.

@@ -1,20 +1,13 @@
 package mysqlfamily
 
 import (
-	"bytes"
-	"cmp"
 	"context"
-	"encoding/gob"
-	"errors"
 	"fmt"
+	"strings"
 	"sync"
 
 	"github.com/zukhruf-testing/zukhruf/internal/lease"
 )
-
-// blueprintTable is where a template keeps its blueprint. The version in the
-// template's name covers the format.
-const blueprintTable = lease.NamePrefix + "blueprint"
 
 // blueprints holds the *blueprint of each template that this process has read, by name.
 var blueprints sync.Map
@@ -27,27 +20,17 @@ func (a *admin) Seal(ctx context.Context, template string) (size int64, err erro
 		if _, err := (eviction{name: template}).run(ctx, s); err != nil {
 			return err
 		}
-		b, err := capture(ctx, s, template)
+		b, err := a.describe(ctx, s, template, template)
 		if err != nil {
 			return fmt.Errorf("describing the migrated database: %w", err)
 		}
-		if !a.server.Existing {
-			// A test can log in to the schema's accounts without telling us.
-			strangers, err := a.hasOtherAccounts(ctx, s)
-			if err != nil {
-				return err
-			}
-			b.Resettable = b.Resettable && !strangers
-		}
-		var encoded bytes.Buffer
-		if err := gob.NewEncoder(&encoded).Encode(b); err != nil {
+		if err := b.freeze(ctx, s); err != nil {
 			return err
 		}
-		table := ident(template, blueprintTable)
-		if err := s.exec(ctx, "CREATE TABLE "+table+" (id INT PRIMARY KEY, content LONGBLOB NOT NULL) ENGINE = InnoDB"); err != nil {
-			return err
-		}
-		if _, err := s.conn.ExecContext(ctx, "INSERT INTO "+table+" VALUES (1, ?)", encoded.Bytes()); err != nil {
+		// A test can log in to the schema's accounts without telling us. ServerState
+		// has been read since the schema was applied.
+		b.Resettable = b.Resettable && len(b.Grants) == 0 && !a.otherAccounts.Load()
+		if err := b.store(ctx, s); err != nil {
 			return err
 		}
 		blueprints.Store(template, b)
@@ -59,16 +42,45 @@ func (a *admin) Seal(ctx context.Context, template string) (size int64, err erro
 	return size, err
 }
 
-func (a *admin) blueprint(ctx context.Context, template string) (*blueprint, error) {
+// freeze drops the template's events, moves its grants into the blueprint, and
+// renames its seeded tables, so that their rows never change again. No database
+// can refuse an administrator, so a pool that the schema's code has left could
+// otherwise write to all later copies.
+func (b *blueprint) freeze(ctx context.Context, s session) error {
+	grants, err := listGrants(ctx, s, grantsQuery(b.Template), b.Template)
+	if err == nil {
+		b.Grants, err = showGrants(ctx, s, grants, b.Template)
+	}
+	if err != nil {
+		return fmt.Errorf("reading the grants: %w", err)
+	}
+	var statements, renames []string
+	for _, i := range b.events() {
+		statements = append(statements, "DROP EVENT IF EXISTS "+ident(b.Template, b.Objects[i].Name))
+	}
+	for i := range b.Tables {
+		if t := &b.Tables[i]; t.Rows > 0 {
+			t.Moved = rowsName(i)
+			renames = append(renames, ident(b.Template, b.nameOf(*t))+" TO "+ident(b.Template, t.Moved))
+		}
+	}
+	if len(renames) > 0 {
+		statements = append(statements, "RENAME TABLE "+strings.Join(renames, ", "))
+	}
+	if err := revoke(ctx, s, grants); err != nil {
+		return err
+	}
+	return s.exec(ctx, statements...)
+}
+
+func (a *admin) blueprint(ctx context.Context, template string) (b *blueprint, err error) {
 	if known, ok := blueprints.Load(template); ok {
 		return known.(*blueprint), nil
 	}
-	var encoded []byte
-	b := new(blueprint)
-	err := a.pool.QueryRowContext(ctx, "SELECT content FROM "+ident(template, blueprintTable)).Scan(&encoded)
-	if err == nil {
-		err = gob.NewDecoder(bytes.NewReader(encoded)).Decode(b)
-	}
+	err = withSession(ctx, a.pool, func(s session) error {
+		b, err = loadBlueprint(ctx, s, template)
+		return err
+	})
 	if err != nil {
 		return nil, fmt.Errorf("reading the template %s: %w", template, err)
 	}
@@ -81,101 +93,43 @@ func (a *admin) Clone(ctx context.Context, template, name string) error {
 	if err != nil {
 		return err
 	}
+	if b.Uncopyable != "" {
+		return fmt.Errorf("%w: %s", lease.ErrNoClone, b.Uncopyable)
+	}
 	return a.workOn(ctx, name, func(s session) error {
-		if err := b.build(ctx, s, name); err != nil {
-			return err
+		err := b.buildExactly(ctx, s, name)
+		if err == nil {
+			// No one else has reached the database, and it has no login yet.
+			a.loginless.Store(name, true)
+			err = a.noteVerified(ctx, s, name)
 		}
-		// This opens each table, as a reset does; until then MySQL shows no counter.
-		// A copy that reads differently is still right, but will not be reused.
-		if err := a.verifyDefinitions(ctx, s, b, name); err != nil && !errors.Is(err, errChanged) {
-			return err
+		if err == nil {
+			return a.recordFootprint(ctx, s, b, name)
 		}
-		// With no rows to copy, nothing so far has shown that the template still exists.
-		_, err := s.query(ctx, "SELECT 1 FROM "+ident(template, blueprintTable))
+		if _, gone := s.query(ctx, "SELECT 1 FROM "+blueprintTable(template)); gone != nil {
+			return fmt.Errorf("reading the template %s: %w", template, gone)
+		}
 		return err
 	})
 }
 
+// noteVerified lets the first reset of a new copy skip its definitions.
+func (a *admin) noteVerified(ctx context.Context, s session, name string) error {
+	if a.server.Existing {
+		return nil
+	}
+	level, err := a.quiet.level(ctx, s)
+	a.quiet.verified(name, level)
+	return err
+}
+
 func (a *admin) Begin(ctx context.Context, l lease.Lease) error {
+	if l.Template == "" {
+		return nil // the schema itself has just created its events
+	}
 	b, err := a.blueprint(ctx, l.Template)
 	if err != nil || len(b.events()) == 0 {
 		return err
 	}
-	return withSession(ctx, a.pool, func(s session) error {
-		return s.within(ctx, l.Name, func() error { return b.createPrograms(ctx, s, l.Name, b.events()) })
-	})
-}
-
-// errUnseen says that a schema's databases are never reused.
-var errUnseen = errors.New("its schema has state that a reset cannot see")
-
-func (a *admin) Move(ctx context.Context, l lease.Lease, name string) error {
-	b, err := a.blueprint(ctx, l.Template)
-	if err != nil {
-		return err
-	}
-	if !b.Resettable {
-		return errUnseen
-	}
-	return a.workOn(ctx, name, func(s session) error { return b.move(ctx, s, l.Name, name) })
-}
-
-func (a *admin) Reset(ctx context.Context, l lease.Lease) error {
-	b, err := a.blueprint(ctx, l.Template)
-	if err != nil {
-		return err
-	}
-	if !b.Resettable {
-		return errUnseen
-	}
-	if _, visited := a.visited.Load(l.Name); visited {
-		return errors.New("another user had a session in it, and could log in again")
-	}
-	return a.withSlowSession(ctx, func(s session) error {
-		// Definitions come before rows. A test's event that is gone by then has
-		// finished writing, and one that is not stops the reset.
-		if err := a.verifyDefinitions(ctx, s, b, l.Name); err != nil {
-			return err
-		}
-		r, err := b.planRepair(ctx, s, l.Name, a.truncateCost)
-		if err != nil {
-			return err
-		}
-		err = a.quiet.excuse(r.alters, func() error { return s.exec(ctx, r.statements...) })
-		if err != nil || len(r.triggers) == 0 {
-			return err
-		}
-		return s.within(ctx, l.Name, func() error { return b.createPrograms(ctx, s, l.Name, r.triggers) })
-	})
-}
-
-// verifyDefinitions fails if a session can reach the database, or if it differs
-// from a fresh one in more than rows and counters.
-func (a *admin) verifyDefinitions(ctx context.Context, s session, b *blueprint, name string) error {
-	results, err := eviction{name: name, reuse: true, then: []string{grantsQuery(name)}}.run(ctx, s)
-	if err != nil || len(results[0]) > 0 {
-		return cmp.Or(err, errChanged)
-	}
-	a.loginless.Store(name, true) // a login would have a grant
-	// An existing server may restart, or be one node of several, so its counts prove nothing.
-	var level uint64
-	if !a.server.Existing {
-		if level, err = a.quiet.level(ctx, s); err != nil || a.quiet.since(name, level) {
-			return err
-		}
-	}
-	results, err = s.queries(ctx, fmt.Sprintf(a.statistics, literal(name)), "XA RECOVER")
-	if err != nil || len(results[0]) > 0 {
-		return cmp.Or(err, errChanged)
-	}
-	if len(results[1]) > 0 {
-		if err := checkUnlocked(ctx, s, name); err != nil {
-			return err
-		}
-	}
-	if err := b.compareDefinitions(ctx, s, name); err != nil {
-		return err
-	}
-	a.quiet.verified(name, level)
-	return nil
+	return withSession(ctx, a.pool, func(s session) error { return b.createEvents(ctx, s, l.Name) })
 }
