@@ -3,10 +3,14 @@
 package run_test
 
 import (
+	"errors"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
+
+	"github.com/zukhruf-testing/zukhruf/async"
 )
 
 const keepFailed = "ZUKHRUF_TESTING_KEEP=failed"
@@ -16,6 +20,20 @@ const keepFailed = "ZUKHRUF_TESTING_KEEP=failed"
 func inItsFolder(test string, flags ...string) []string {
 	command := supervised(test, flags...)
 	return append([]string{command[0], "-C", "testdata/subject"}, command[1:len(command)-1]...)
+}
+
+// pruneAll repeats prune, which passes over a run whose watchdog is still at work.
+func (u *user) pruneAll() {
+	u.t.Helper()
+	eventually(u.t, 3*time.Minute, func() error {
+		if len(u.records()) == 0 {
+			return nil
+		}
+		if status, output := u.run([]string{zukhrufCommand, "prune"}); status != 0 {
+			return async.Permanent(errors.New(output))
+		}
+		return errors.New("a record is left")
+	})
 }
 
 func TestAFailedTestsFixturesAreKeptHoweverItFails(t *testing.T) {
@@ -41,7 +59,10 @@ func TestAFailedTestsFixturesAreKeptHoweverItFails(t *testing.T) {
 			var p *process
 			switch c.order {
 			case "timeout":
-				p = u.holdWithTimeout(c.command, keepFailed)
+				p = u.holdWithTimeout(func(test string, flags ...string) []string {
+					u.pruneAll() // an attempt whose timeout was too short has failed, and kept its fixtures
+					return c.command(test, flags...)
+				}, keepFailed)
 			case "QUIT":
 				p = u.hold(c.command("TestHold"), keepFailed)
 				ok(t, syscall.Kill(-p.Process.Pid, syscall.SIGQUIT))
@@ -67,11 +88,8 @@ func TestAFailedTestsFixturesAreKeptHoweverItFails(t *testing.T) {
 				wantText(t, listed, "kept database "+p.Made.Database+" of TestHold")
 			}
 
-			if status, output := u.run([]string{zukhrufCommand, "prune"}); status != 0 {
-				t.Errorf("prune failed:\n%s", output)
-			}
+			u.pruneAll()
 			p.wantGone()
-			u.wantNoRecords()
 		})
 	}
 }
