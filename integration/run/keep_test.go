@@ -46,12 +46,12 @@ func TestAFailedTestsFixturesAreKeptHoweverItFails(t *testing.T) {
 		"panic in the test":          {direct, "panic here"},
 		"panic in another goroutine": {direct, "panic"},
 		"supervised panic":           {inItsFolder, "panic"},
-		"supervised QUIT":            {supervised, "QUIT"},
+		"QUIT":                       {direct, "QUIT"},
 		"timeout":                    {plain, "timeout"},
 		"supervised timeout":         {supervised, "timeout"},
 	} {
-		if !realEngine && (c.order == "timeout" || c.order == "QUIT") {
-			continue // each costs a whole go test, and the engine suite has them
+		if !realEngine && c.order == "timeout" {
+			continue // each takes seconds, and the engine suite has them
 		}
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -129,3 +129,24 @@ func TestACrashKeepsADatabaseOnAnExistingServer(t *testing.T) {
 	postgres.New(t, postgres.Options{URL: server.URL}) // it drops what dead processes left
 	wantFig(t, strings.Replace(server.URL, "/"+server.Name+"?", "/"+kept[0][1]+"?", 1))
 }
+
+func TestACrashShowsTheServersLogForItsOwnDatabases(t *testing.T) {
+	for _, keep := range []string{"", "failed"} {
+		t.Run("keep="+keep, func(t *testing.T) {
+			child := childtest.Command(t, func(t *testing.T) {
+				t.Run("passes", func(t *testing.T) {
+					_, _ = postgres.New(t, postgres.Options{}).DB.Exec("SELECT * FROM of_the_passed_test")
+				})
+				_, _ = postgres.New(t, postgres.Options{}).DB.Exec("SELECT * FROM of_the_crashed_test")
+				go panic("as a timeout does")
+				select {}
+			})
+			child.Env = append(append(child.Env, keepIn(t)...), "ZUKHRUF_TESTING_KEEP="+keep)
+			log := childtest.Fails(t, child, `relation "of_the_crashed_test" does not exist`)
+			hinted := strings.Contains(log, "run it with ZUKHRUF_TESTING_KEEP=failed")
+			if strings.Contains(log, "of_the_passed_test") || hinted != (keep == "") {
+				t.Errorf("want no line of the test that passed, and the hint only without the variable:\n%s", log)
+			}
+		})
+	}
+}

@@ -14,8 +14,13 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/reexec"
 )
 
-// PackageTest is the name of the test that holds the fixtures of zukhruf.Main.
-const PackageTest = "TestMain"
+// Names for [Watch] that are not those of one test function.
+const (
+	// PackageTest holds the fixtures of zukhruf.Main.
+	PackageTest = "TestMain"
+	// AnyTest is for a fixture that stands for whichever tests are running.
+	AnyTest = "a test"
+)
 
 // report is the reporter's main function.
 func report(args []string) error {

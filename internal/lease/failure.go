@@ -73,12 +73,18 @@ func (l *loan) explainFailure(ctx context.Context) string {
 	if err := sh.explainExit(ctx); err != nil {
 		return err.Error()
 	}
+	return logReport(ctx, sh.engine, sh.base.ContainerID, l.Name, l.began)
+}
+
+// logReport returns what a shared server's log has said of a database since a
+// time, and whether the server has been full.
+func logReport(ctx context.Context, e *engine.Engine, serverID, database string, since time.Time) string {
 	var log strings.Builder
-	recent := client.ContainerLogsOptions{Since: l.began.Format(time.RFC3339Nano), Tail: searchedLines}
-	_ = sh.engine.CopyLogs(ctx, sh.base.ContainerID, false, recent, &log, &log) // the test has failed anyway
+	recent := client.ContainerLogsOptions{Since: since.Format(time.RFC3339Nano), Tail: searchedLines}
+	_ = e.CopyLogs(ctx, serverID, false, recent, &log, &log) // the test has failed anyway
 	var report []string
-	if own := linesAbout(log.String(), l.Name); own != "" {
-		report = append(report, fmt.Sprintf("the server's log for database %s:\n%s", l.Name, engine.LastLines(own)))
+	if own := linesAbout(log.String(), database); own != "" {
+		report = append(report, fmt.Sprintf("the server's log for database %s:\n%s", database, engine.LastLines(own)))
 	}
 	if full.MatchString(log.String()) {
 		report = append(report, fullAdvice)

@@ -68,6 +68,7 @@ func (s *shared) find(ctx context.Context, t testing.TB, lost error) (*server, e
 	if err := r.NoteServer(s.engine, note); err != nil {
 		return nil, err
 	}
+	showLogOnCrash(r, s.engine, service.ID)
 	found := &server{dialect: s.Dialect, driver: s.driver, runID: r.ID, budget: budget, imageID: c.Inspected.ID, engine: s.engine, run: r, apart: s.plan != nil}
 	found.givenPassword = c.Password != ""
 	found.base, err = s.address(service, o, func(port int) (string, error) { return s.lastingAddr(ctx, service, port) })

@@ -61,7 +61,9 @@ func hold(t testing.TB) {
 			}
 		}
 		say(t, "the failed test's output")
-		t.(*testing.T).Run("passes", func(t *testing.T) { say(t, "the passed test's output") })
+		if !t.(*testing.T).Run("passes", func(t *testing.T) { say(t, "the passed test's output") }) {
+			t.FailNow() // the deadline was too near
+		}
 	}
 	if os.Getenv("SUBJECT_AS_ROOT") != "" {
 		if _, err := c.Exec(t.Context(), "sh", "-c", "mkdir -p /d/a/b && touch /d/a/b/f && chmod 700 /d/a /d"); err != nil {
