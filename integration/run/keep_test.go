@@ -3,6 +3,7 @@
 package run_test
 
 import (
+	"context"
 	"errors"
 	"path/filepath"
 	"strings"
@@ -25,7 +26,7 @@ func inItsFolder(test string, flags ...string) []string {
 // pruneAll repeats prune, which passes over a run whose watchdog is still at work.
 func (u *user) pruneAll() {
 	u.t.Helper()
-	eventually(u.t, 3*time.Minute, func() error {
+	ok(u.t, async.Timebox(u.t.Context(), func(context.Context) error {
 		if len(u.records()) == 0 {
 			return nil
 		}
@@ -33,7 +34,7 @@ func (u *user) pruneAll() {
 			return async.Permanent(errors.New(output))
 		}
 		return errors.New("a record is left")
-	})
+	}, async.Options{Timeout: 3 * time.Minute, Interval: 50 * time.Millisecond, Backoff: 2, MaxInterval: 2 * time.Second}))
 }
 
 func TestAFailedTestsFixturesAreKeptHoweverItFails(t *testing.T) {

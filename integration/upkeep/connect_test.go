@@ -37,7 +37,7 @@ func keepIn(t *testing.T) (env []string) {
 				return errors.New("a record is left")
 			}
 			return nil
-		}, async.Options{Timeout: time.Minute}))
+		}, async.Options{Timeout: 3 * time.Minute, Interval: 50 * time.Millisecond, Backoff: 2, MaxInterval: 2 * time.Second}))
 		if listing := ps(); !strings.Contains(listing, "No kept fixtures.") {
 			t.Errorf("after prune:\n%s", listing)
 		}

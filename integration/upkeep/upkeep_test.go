@@ -157,7 +157,7 @@ func TestPruneRemovesOnlyWhatItIsAskedTo(t *testing.T) {
 
 func TestAServerThatCannotBeAskedStaysAndHoldsUpNoOther(t *testing.T) {
 	w := newWorld(t)
-	labels := inventory.Scripts{}.Labels("broken") // the emulator has no sh
+	labels := inventory.Scripts{}.Labels("broken", 0) // the emulator has no sh
 	labels[label.Shared], labels[label.Config] = "1", "f"
 	_, err := w.api.ContainerCreate(t.Context(), client.ContainerCreateOptions{Name: "broken", Config: &container.Config{Image: "busybox", Cmd: []string{"server"}, Labels: labels}})
 	ok(t, err)

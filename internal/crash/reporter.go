@@ -9,7 +9,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/zukhruf-testing/zukhruf/internal/reexec"
 )
@@ -45,7 +44,8 @@ func report(args []string) error {
 			return nil
 		}
 	}
-	_, err = io.WriteString(out, actOn(held)+footer)
+	actOn(held, out)
+	_, err = io.WriteString(out, footer)
 	runtime.KeepAlive(held) // the collector would close the files that protect the fixtures
 	return err
 }
@@ -92,33 +92,33 @@ func cleanupsRan(crash string) bool {
 	return trace != nil && strings.HasPrefix(trace[2], "testing.tRunner.") && !strings.Contains(trace[1], "synctest")
 }
 
-// actOn acts on all the fixtures at once, and returns what they say, test by test.
-func actOn(held []holding) string {
+// actOn acts on all the fixtures at once, and prints what they say, test by test.
+// It prints each part as soon as it can, since go test may listen for only five seconds.
+func actOn(held []holding, out io.Writer) {
 	ctx, cancel := context.WithTimeout(context.Background(), Timeout)
 	defer cancel()
 	slices.SortStableFunc(held, func(a, b holding) int { return strings.Compare(a.test, b.test) })
-	said := make([]string, len(held))
-	var acting sync.WaitGroup
+	said := make([]chan string, len(held))
 	for i, h := range held {
-		acting.Go(func() {
-			var err error
-			if said[i], err = h.fixture.AfterCrash(ctx); err != nil {
-				said[i] = err.Error()
+		said[i] = make(chan string, 1)
+		go func() {
+			text, err := h.fixture.AfterCrash(ctx)
+			if err != nil {
+				text = err.Error()
 			}
-		})
+			said[i] <- text
+		}()
 	}
-	acting.Wait()
-	var report strings.Builder
-	var test string
+	var heading string
 	for i, h := range held {
-		if said[i] == "" {
+		text := <-said[i]
+		if text == "" {
 			continue
 		}
-		if report.Len() == 0 || h.test != test {
-			test = h.test
-			fmt.Fprintf(&report, "\nzukhruf: %s had not ended when the process crashed\n", test)
+		if next := fmt.Sprintf("\nzukhruf: %s had not ended when the process crashed\n", h.test); next != heading {
+			heading = next
+			fmt.Fprint(out, heading)
 		}
-		fmt.Fprintf(&report, "    %s\n", strings.ReplaceAll(said[i], "\n", "\n        "))
+		fmt.Fprintf(out, "    %s\n", strings.ReplaceAll(text, "\n", "\n        "))
 	}
-	return report.String()
 }
