@@ -23,7 +23,7 @@ func inItsFolder(test string, flags ...string) []string {
 	return append([]string{command[0], "-C", "testdata/subject"}, command[1:len(command)-1]...)
 }
 
-// pruneAll repeats prune, which passes over a run whose watchdog is still at work.
+// pruneAll repeats prune, which passes over a run that kept nothing while its watchdog is at work.
 func (u *user) pruneAll() {
 	u.t.Helper()
 	ok(u.t, async.Timebox(u.t.Context(), func(context.Context) error {
@@ -77,10 +77,9 @@ func TestAFailedTestsFixturesAreKeptHoweverItFails(t *testing.T) {
 			if strings.Contains(output, "the passed test's output") || strings.Contains(output, keepFailed) {
 				t.Errorf("it says too much:\n%s", output)
 			}
+			_, listed := u.run([]string{zukhrufCommand, "prune", "-dry-run"}) // it waits for the watchdog
 			u.run(direct("TestOne"))
-			u.wantNoWatchdog()
 			p.wantWhole()
-			_, listed := u.run([]string{zukhrufCommand, "prune", "-dry-run"})
 			if strings.Count(listed, "kept container") != 2 || strings.Contains(listed, "passes") {
 				t.Errorf("want the failed test's two containers, and none of its subtest that passed:\n%s", listed)
 			}

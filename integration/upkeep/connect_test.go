@@ -3,17 +3,13 @@
 package upkeep_test
 
 import (
-	"context"
 	"database/sql"
-	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
-	"time"
 
-	"github.com/zukhruf-testing/zukhruf/async"
 	"github.com/zukhruf-testing/zukhruf/internal/childtest"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
 	"github.com/zukhruf-testing/zukhruf/internal/upkeep"
@@ -31,13 +27,7 @@ func keepIn(t *testing.T) (env []string) {
 	t.Setenv("XDG_STATE_HOME", state)
 	t.Setenv("TMPDIR", temporary)
 	t.Cleanup(func() {
-		ok(t, async.Timebox(context.Background(), func(context.Context) error {
-			command(t, "prune", 0) // it leaves a run whose watchdog is still at work
-			if records, _ := run.Records(); len(records) > 0 {
-				return errors.New("a record is left")
-			}
-			return nil
-		}, async.Options{Timeout: 3 * time.Minute, Interval: 50 * time.Millisecond, Backoff: 2, MaxInterval: 2 * time.Second}))
+		command(t, "prune", 0)
 		if listing := ps(); !strings.Contains(listing, "No kept fixtures.") {
 			t.Errorf("after prune:\n%s", listing)
 		}

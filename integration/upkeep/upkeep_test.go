@@ -2,6 +2,7 @@ package upkeep_test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -268,6 +269,17 @@ func TestKeptDatabasesAreListedAndChosenByNameOrTest(t *testing.T) {
 	command(t, "connect TestAgain", 1, "the newest of the 2", "the server of database later is not running")
 	command(t, "connect earlier", 1, "the server of database earlier is not running")
 	command(t, "connect earlier -c", 2, "put -- before")
+}
+
+func TestPruneWaitsForAReaperButNotForTests(t *testing.T) {
+	newWorld(t)
+	const id = "00000000000000f1"
+	lock := flock.New(record(t, os.Getenv("DOCKER_HOST"), id, 1, run.Note{Stage: run.Kept, Kind: run.Volume, Name: "v", Test: "TestJustNow"}) + "/lock")
+	ok(t, lock.RLock())
+	command(t, "prune", 0, "left live run "+id+": its kept fixtures")
+	ok(t, errors.Join(lock.Unlock(), lock.Lock()))
+	time.AfterFunc(200*time.Millisecond, func() { _ = lock.Close() })
+	command(t, "prune", 0, "removed dead run "+id, "kept volume v of TestJustNow")
 }
 
 func TestDoctorSaysWhichEngineAndWhatToDo(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -14,6 +15,8 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/inventory"
 )
+
+const lockPoll = 5 * time.Millisecond
 
 // Access says how the user reaches a database after its test has ended. It holds
 // a password, which a record may do because it is private to the user.
@@ -85,6 +88,20 @@ func (r *Run) awaitReporters() *flock.Flock {
 	ctx, cancel := context.WithTimeout(context.Background(), crash.Timeout)
 	defer cancel()
 	lock := r.existingLock()
-	_, _ = lock.TryLockContext(ctx, 5*time.Millisecond) // any other process of the run has had its time
+	_, _ = lock.TryLockContext(ctx, lockPoll) // any other process of the run has had its time
 	return lock
+}
+
+// AwaitReapers waits, until ctx ends, for the reapers of runs that have kept
+// fixtures. A reaper holds its run's lock, so for a moment after its tests have
+// ended a run still looks alive. It does not wait for tests.
+func AwaitReapers(ctx context.Context) {
+	records, _ := Records() // whoever goes on to use them reports errors
+	for _, r := range records {
+		if notes, _ := r.Notes(); slices.ContainsFunc(notes, func(n *Note) bool { return n.Stage == Kept }) {
+			lock := r.existingLock()
+			_, _ = lock.TryRLockContext(ctx, lockPoll) // tests share the lock, and a reaper does not
+			_ = lock.Close()
+		}
+	}
 }

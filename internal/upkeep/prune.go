@@ -18,6 +18,9 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/run"
 )
 
+// reaperPatience is how long prune waits for the cleanup of tests that have just ended.
+const reaperPatience = 2 * time.Minute
+
 // errInUse marks a thing that turned out to be in use, and was left alone.
 var errInUse = errors.New("it is in use")
 
@@ -63,6 +66,9 @@ func (p *pruning) run(ctx context.Context) error {
 	if p.server != "" {
 		return p.pruneChosenServer(ctx)
 	}
+	waiting, cancel := context.WithTimeout(ctx, reaperPatience)
+	defer cancel()
+	run.AwaitReapers(waiting)
 	s, err := takeSurvey(ctx, p.olderThan > 0) // a record says itself where its run has databases
 	if err != nil && p.olderThan > 0 {
 		p.olderThan = 0
@@ -132,6 +138,8 @@ func (p *pruning) pruneRun(ctx context.Context, s *survey, batch *run.Batch, r *
 	switch {
 	case r.State == dead:
 		return p.remove(what, func() error { return batch.Reap(ctx, r.record) }, kept...)
+	case r.State == live && len(kept) > 0:
+		return p.say(fmt.Sprintf("left %s: its kept fixtures can be removed once it has ended", what))
 	case r.State == unrecorded && p.olderThan > 0 && time.Since(r.Since) > p.olderThan:
 		return p.remove(what, func() error {
 			err := run.RemoveObjects(ctx, s.engine, r.objects)
@@ -172,6 +180,10 @@ func (p *pruning) remove(what string, remove func() error, parts ...string) erro
 			return err
 		}
 	}
+	return p.say(line)
+}
+
+func (p *pruning) say(line string) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.touched = true
