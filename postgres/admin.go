@@ -152,23 +152,6 @@ func (a *admin) execSlow(ctx context.Context, statement string) error {
 	}
 }
 
-func (a *admin) column(ctx context.Context, query string, args ...any) ([]string, error) {
-	rows, err := a.db.QueryContext(ctx, query, args...)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var values []string
-	for rows.Next() {
-		var value string
-		if err := rows.Scan(&value); err != nil {
-			return nil, err
-		}
-		values = append(values, value)
-	}
-	return values, rows.Err()
-}
-
 func (a *admin) Close() error {
 	defer a.hangUp()
 	var err error

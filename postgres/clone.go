@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/zukhruf-testing/zukhruf/internal/handle"
 	"github.com/zukhruf-testing/zukhruf/internal/lease"
 )
 
@@ -75,7 +76,7 @@ SELECT statement FROM (
 ) found(step, n, statement) ORDER BY step, n`
 
 func (a *admin) copyAttributes(ctx context.Context, source, name string) error {
-	statements, err := a.column(ctx, selectAttributes, source, cloneName)
+	statements, err := handle.Column(ctx, a.db, selectAttributes, source, cloneName)
 	if err != nil || len(statements) == 0 {
 		return err
 	}
@@ -86,7 +87,7 @@ func (a *admin) Clone(ctx context.Context, template, name string) error {
 	statements, known := attributes.Load(template)
 	if !known {
 		var err error
-		if statements, err = a.column(ctx, selectAttributes, template, cloneName); err != nil {
+		if statements, err = handle.Column(ctx, a.db, selectAttributes, template, cloneName); err != nil {
 			return fmt.Errorf("reading the template's settings and grants: %w", err)
 		}
 	}

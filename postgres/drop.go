@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/zukhruf-testing/zukhruf/async"
+	"github.com/zukhruf-testing/zukhruf/internal/handle"
 	"github.com/zukhruf-testing/zukhruf/internal/lease"
 )
 
@@ -24,7 +25,7 @@ func (a *admin) Fence(ctx context.Context, l lease.Lease) error {
 	if err := a.shut(ctx, l.Name); err != nil || !a.canPin {
 		return err
 	}
-	names, err := a.column(ctx, `SELECT slot_name::text FROM pg_replication_slots WHERE database = $1
+	names, err := handle.Column(ctx, a.db, `SELECT slot_name::text FROM pg_replication_slots WHERE database = $1
 		UNION ALL SELECT gid FROM pg_prepared_xacts WHERE database = $1`, l.Name)
 	if len(names) > 0 {
 		return fmt.Errorf("database %s holds the server-wide names %q", l.Name, names)

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/zukhruf-testing/zukhruf/internal/handle"
 	"github.com/zukhruf-testing/zukhruf/internal/lease"
 )
 
@@ -29,9 +30,9 @@ UNION ALL SELECT E'ALTER SYSTEM\t' || extract(epoch FROM (pg_stat_file('postgres
 
 func (a *admin) ServerState(ctx context.Context) ([]string, error) {
 	if a.version < 15 {
-		return a.column(ctx, selectState)
+		return handle.Column(ctx, a.db, selectState)
 	}
-	return a.column(ctx, selectState+` UNION ALL SELECT 'grants on ' || parname || E'\t' || paracl::text FROM pg_parameter_acl`)
+	return handle.Column(ctx, a.db, selectState+` UNION ALL SELECT 'grants on ' || parname || E'\t' || paracl::text FROM pg_parameter_acl`)
 }
 
 var protocol = &lease.Protocol{Frame: frame, ChangesSetting: changesSetting}

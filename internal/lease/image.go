@@ -20,6 +20,14 @@ func (c Config) ImageEnv(name string) string {
 	return ""
 }
 
+// Variable returns the value that Options.Env, or else the image, gives a variable.
+func (c Config) Variable(name string) string {
+	if value, given := c.Env[name]; given {
+		return value
+	}
+	return c.ImageEnv(name)
+}
+
 // ImageCommand returns the image's CMD.
 func (c Config) ImageCommand() []string {
 	if c.Inspected.Config == nil {

@@ -55,11 +55,11 @@ func (s *site) ready(first docker.Check, shared bool) docker.Check {
 // acceptedDriver logs in, and returns plain, or its TLS form if the server
 // refuses a connection without.
 func (d *Dialect) acceptedDriver(ctx context.Context, plain handle.Driver, login handle.Login) (handle.Driver, error) {
-	err := probe(ctx, plain, login)
+	err := Probe(ctx, plain, login)
 	if plain.TLS == nil || !d.refused(err) {
 		return plain, err
 	}
-	switch tlsErr := probe(ctx, *plain.TLS, login); {
+	switch tlsErr := Probe(ctx, *plain.TLS, login); {
 	case tlsErr == nil:
 		return *plain.TLS, nil
 	case tlsErr.Error() != err.Error():
@@ -70,7 +70,8 @@ func (d *Dialect) acceptedDriver(ctx context.Context, plain handle.Driver, login
 
 func (d *Dialect) refused(err error) bool { return err != nil && d.Refused != nil && d.Refused(err) }
 
-func probe(ctx context.Context, driver handle.Driver, login handle.Login) error {
+// Probe logs in and runs a query.
+func Probe(ctx context.Context, driver handle.Driver, login handle.Login) error {
 	dsn, _ := driver.Render(login)
 	db, err := driver.Open(dsn)
 	if err != nil {

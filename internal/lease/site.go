@@ -124,7 +124,7 @@ func (s *site) memory() (limit, usable int64) {
 	case given == docker.Unlimited:
 		return given, max(total, step)
 	case given != 0:
-		return given, given
+		return given, min(given, max(total, step))
 	}
 	usable = max(min(total/2, 16<<30), 1<<30, s.MinMemory)
 	if info := s.engine.Info(); !info.MemoryLimit || info.CgroupDriver == "none" {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/zukhruf-testing/zukhruf/internal/handle"
 	"github.com/zukhruf-testing/zukhruf/internal/sqlscript"
 )
 
@@ -63,19 +64,10 @@ func (s *session) column(ctx context.Context, query string) (values []string, er
 	if err := s.connect(ctx); err != nil {
 		return nil, err
 	}
-	rows, err := s.conn.QueryContext(ctx, query)
-	if err != nil {
+	if values, err = handle.Column(ctx, s.conn, query); err != nil {
 		return nil, withCause(ctx, err)
 	}
-	defer rows.Close()
-	for rows.Next() {
-		var value sql.NullString
-		if err := rows.Scan(&value); err != nil {
-			return nil, err
-		}
-		values = append(values, value.String)
-	}
-	return values, rows.Err()
+	return values, nil
 }
 
 // runOwn runs statements of this package's own as one file of the given name.
