@@ -28,6 +28,12 @@ const (
 	databaseLocked  = 5061
 	singleUserTaken = 5064
 	principalExists = 15025
+
+	loginFailed        = 18456
+	loginDisabled      = 18470
+	accountLocked      = 18486
+	passwordExpired    = 18487
+	passwordMustChange = 18488
 )
 
 var (
@@ -100,24 +106,6 @@ func (a *admin) Alive(ctx context.Context, owner string) (bool, error) {
 	return free == 0, err
 }
 
-func (a *admin) ServerState(ctx context.Context) ([]string, error) {
-	rows, err := a.db.QueryContext(ctx,
-		"SELECT IIF(type = 'S', N'LOGIN ', N'SERVER ROLE ') + QUOTENAME(name) FROM sys.server_principals WHERE type IN ('S', 'R') ORDER BY type DESC")
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var state []string
-	for rows.Next() {
-		var item string
-		if err := rows.Scan(&item); err != nil {
-			return nil, err
-		}
-		state = append(state, item)
-	}
-	return state, rows.Err()
-}
-
 func (a *admin) Create(ctx context.Context, name string) error {
 	return exec(ctx, a.db, createSQL, sql.Named("name", name))
 }
@@ -141,8 +129,16 @@ type execer interface {
 
 // exec runs a batch that may be repeated, and repeats it while another session is in its way.
 func exec(ctx context.Context, db execer, batch string, args ...any) error {
-	return async.Timebox(ctx, func(ctx context.Context) error {
+	return retry(ctx, func(ctx context.Context) error {
 		_, err := db.ExecContext(ctx, batch, args...)
+		return err
+	})
+}
+
+// retry calls try again while another session is in its way.
+func retry(ctx context.Context, try func(context.Context) error) error {
+	return async.Timebox(ctx, func(ctx context.Context) error {
+		err := try(ctx)
 		if hasNumber(err, modelLocked, deadlock, databaseInUse, databaseLocked, singleUserTaken) {
 			return err
 		}

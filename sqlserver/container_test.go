@@ -81,6 +81,10 @@ func TestInAContainer(t *testing.T) {
 		return sqlserver.New(t, sqlserver.Options{AcceptEULA: true, Image: image, Schema: s})
 	}
 
+	for name, test := range imageTests {
+		t.Run(name, func(t *testing.T) { test(t, image) })
+	}
+
 	t.Run("a schema is applied once, and restored for each test", func(t *testing.T) {
 		var applied atomic.Int32
 		s := schema.Func(func(ctx context.Context, h *database.Handle) error {
@@ -126,7 +130,7 @@ func TestInAContainer(t *testing.T) {
 		if got := testDatabases(t, h.DSN); !slices.Equal(got, []string{"my shop]"}) {
 			t.Errorf("the server has the databases %v", got)
 		}
-		for name, want := range map[string]string{"ACCEPT_EULA": "Y", "MSSQL_PID": "Express", "MSSQL_MEMORY_LIMIT_MB": "2048"} {
+		for name, want := range map[string]string{"ACCEPT_EULA": "Y", "MSSQL_PID": "", "MSSQL_MEMORY_LIMIT_MB": "2048"} {
 			if got := strings.Join(ask(t, h.DSN, "SELECT env "+name), ""); got != want {
 				t.Errorf("%s = %q, want %q", name, got, want)
 			}

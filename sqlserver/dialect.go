@@ -6,6 +6,7 @@ import (
 	_ "embed"
 	"errors"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -20,12 +21,16 @@ import (
 
 var (
 	//go:embed container/client.sh
-	clientScript string
+	clientFunctions string
 	//go:embed container/reap.sh
 	reapScript string
 	//go:embed container/list.sh
 	listScript string
 )
+
+var clientScript = assign("locked_out", strconv.Itoa(inventory.LockedOutCode)) + clientFunctions
+
+const passwordVariable = "MSSQL_SA_PASSWORD"
 
 // The two dialects differ only in whether they may start a container.
 var (
@@ -38,10 +43,11 @@ var (
 
 func newDialect(pick func(testing.TB, *docker.Engine, string) (string, error)) *lease.Dialect {
 	return &lease.Dialect{
-		Name:     "sqlserver",
-		Image:    FullImage,
-		User:     "sa",
-		Database: "test",
+		Name:          "sqlserver",
+		Image:         FullImage,
+		User:          "sa",
+		Database:      "test",
+		ImageDefaults: func(c lease.Config) (user, database string) { return "", c.Variable("MSSQL_DB") },
 
 		Driver:    containerDriver,
 		ParseURL:  parseURL,
@@ -50,7 +56,7 @@ func newDialect(pick func(testing.TB, *docker.Engine, string) (string, error)) *
 		PickImage:        pick,
 		Platform:         platform,
 		Container:        container,
-		PasswordVariable: "MSSQL_SA_PASSWORD",
+		PasswordVariable: passwordVariable,
 		MinMemory:        3 << 30,
 
 		AdminDatabase: master,
@@ -61,12 +67,14 @@ func newDialect(pick func(testing.TB, *docker.Engine, string) (string, error)) *
 		Connect: connect,
 		Clones:  true,
 		Scripts: inventory.Scripts{
-			Reap: assign("drop", dropSQL) + assign("unseal", unsealSQL) + clientScript + reapScript,
-			List: clientScript + listScript,
-			Keep: clientScript + `sql "UPDATE $ledger SET state = 'kept' WHERE run = '$1' AND name = '$2' AND state = 'leased'"`,
+			Reap:    assign("drop", dropSQL) + assign("unseal", unsealSQL) + clientScript + reapScript,
+			Discard: clientScript + `sql "UPDATE $ledger SET state = 'used', owner = '', run = '$1' WHERE CONCAT(name, '@', stamp) IN ($2)"`,
+			List:    clientScript + listScript,
+			Keep:    clientScript + `sql "UPDATE $ledger SET state = 'kept' WHERE run = '$1' AND name = '$2' AND state = 'leased'"`,
 		},
 		Client: `PATH=$PATH:/opt/mssql-tools18/bin:/opt/mssql-tools/bin
-SQLCMDPASSWORD=$ZUKHRUF_PASSWORD exec sqlcmd -S 127.0.0.1 -U "$ZUKHRUF_USER" -d "$ZUKHRUF_DATABASE" -C -I "$@"`,
+SQLCMDPASSWORD=$ZUKHRUF_PASSWORD exec sqlcmd -S "127.0.0.1,${MSSQL_TCP_PORT:-1433}" -U "$ZUKHRUF_USER" -d "$ZUKHRUF_DATABASE" -C -I "$@"`,
+		Refused:    refused,
 		ServerWide: serverWide.MatchString,
 		Clash:      func(err error) bool { return hasNumber(err, principalExists, databaseExists) },
 	}

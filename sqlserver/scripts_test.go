@@ -7,12 +7,14 @@ import (
 	"testing"
 
 	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/inventory"
 	"github.com/zukhruf-testing/zukhruf/internal/lease"
 )
 
 // sqlcmd prints its batches, finds two databases, and fails the first drop.
 const sqlcmd = `#!/bin/sh
 for file; do :; done
+[ ! -e /locked ] || exit 1
 cat "$file" >>/batches
 if grep -q "SELECT name FROM" "$file"; then printf 'zukhruf1_a\nzukhruf1_b\n'; fi
 if grep -q "DROP DATABASE" "$file" && [ ! -e /failed ]; then touch /failed; exit 1; fi`
@@ -25,7 +27,10 @@ func TestTheReapScriptSendsOurBatchesIntact(t *testing.T) {
 	if _, err := c.Exec(t.Context(), licensed.Scripts.ReapCommand("0f")...); err != nil {
 		t.Fatal(err)
 	}
-	sent, err := c.Exec(t.Context(), "cat", "/batches")
+	if _, err := c.Exec(t.Context(), "sh", "-c", licensed.Scripts.Discard, "discard", "0f", "'zukhruf1_c@7'"); err != nil {
+		t.Fatal(err)
+	}
+	sent, err := c.Exec(t.Context(), "sh", "-c", "cat /batches && touch /locked")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -34,10 +39,15 @@ func TestTheReapScriptSendsOurBatchesIntact(t *testing.T) {
 		"DECLARE @name sysname = N'zukhruf1_b'; " + dropSQL:                                           1,
 		"DECLARE @name sysname = N'zukhruf1_b'; " + unsealSQL:                                         1,
 		"DELETE FROM " + lease.LedgerName("sa") + ".dbo.entries WHERE run = '0f' AND state <> 'kept'": 1,
+
+		"UPDATE " + lease.LedgerName("sa") + ".dbo.entries SET state = 'used', owner = '', run = '0f' WHERE CONCAT(name, '@', stamp) IN ('zukhruf1_c@7')": 1,
 	} {
 		quoted := "EXEC (N'" + strings.ReplaceAll(strings.TrimSpace(batch), "'", "''") + "')"
 		if got := strings.Count(sent.Stdout, quoted); got != want {
 			t.Errorf("sent %d times, want %d: %s\nin:\n%s", got, want, quoted, sent.Stdout)
 		}
+	}
+	if result, _ := c.Exec(t.Context(), licensed.Scripts.ReapCommand("0f")...); result.ExitCode != inventory.LockedOutCode {
+		t.Errorf("with its login refused, the script exits with %d", result.ExitCode)
 	}
 }

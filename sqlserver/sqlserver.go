@@ -45,10 +45,10 @@ type Options struct {
 
 	User     string // the image has only "sa"
 	Password string // default: random
-	Database string // the name of [Start]'s database; default: "test"
+	Database string // the name of [Start]'s database; default: MSSQL_DB, or "test"
 
 	// Env holds the image's settings, such as MSSQL_COLLATION, or MSSQL_PID for
-	// an edition other than Express.
+	// an edition other than the image's.
 	Env    map[string]string
 	Labels map[string]string
 	// Settings must be empty: the image takes its settings from Env.

@@ -3,8 +3,12 @@ package sqlserver_test
 import (
 	"context"
 	"database/sql"
+	"fmt"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -36,7 +40,7 @@ func existing(t testing.TB, faults double.Faults) string {
 		t.Fatal(err)
 	}
 	var serving sync.WaitGroup
-	serving.Go(func() { double.Serve(listener, password, faults) })
+	serving.Go(func() { double.Serve(listener, double.Options{Password: password, Faults: faults}) })
 	t.Cleanup(func() {
 		_ = listener.Close()
 		serving.Wait()
@@ -241,5 +245,27 @@ func TestABadURLIsRefusedWithoutItsPassword(t *testing.T) {
 		if strings.Contains(log, "secret") {
 			t.Errorf("the failure shows the password: %s", log)
 		}
+	}
+}
+
+func TestAnEngineWithTooLittleMemoryIsRefusedBeforeAnyPull(t *testing.T) {
+	small := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Api-Version", "1.44")
+		switch path.Base(r.URL.Path) {
+		case "_ping", "version", "info":
+			fmt.Fprintf(w, `{"ID": "small", "OSType": "linux", "Architecture": "x86_64", "MemTotal": %d}`, 1950<<20)
+		default:
+			t.Errorf("the engine was asked for %s", r.URL)
+		}
+	}))
+	defer small.Close()
+	for _, variable := range []string{"DOCKER_CONTEXT", "DOCKER_TLS", "DOCKER_TLS_VERIFY", "DOCKER_CERT_PATH"} {
+		t.Setenv(variable, "")
+	}
+	t.Setenv("DOCKER_HOST", "tcp://"+small.Listener.Addr().String())
+	for _, memory := range []int64{0, 4 << 30} {
+		spytest.Fails(t, func(t testing.TB) {
+			sqlserver.Start(t, sqlserver.Options{AcceptEULA: true, Memory: memory})
+		}, "needs 2 GiB", "the engine has 1950 MiB")
 	}
 }

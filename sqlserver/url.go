@@ -14,9 +14,13 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/handle"
 )
 
-// containerDriver does without TLS even for the login. The image's own
-// certificate now and then has a negative serial number, which Go refuses.
-var containerDriver = driver(url.URL{Scheme: "sqlserver", RawQuery: "encrypt=disable"})
+// containerDriver does without TLS even for the login, unless the server insists.
+// The image's own certificate now and then has a negative serial number, which Go refuses.
+var containerDriver = func() handle.Driver {
+	plain := driver(url.URL{Scheme: "sqlserver", RawQuery: "encrypt=disable"})
+	plain.TLS = new(driver(url.URL{Scheme: "sqlserver", RawQuery: "encrypt=true&TrustServerCertificate=true"}))
+	return plain
+}()
 
 // driver returns a driver whose DSNs have base's instance and parameters.
 func driver(base url.URL) handle.Driver {

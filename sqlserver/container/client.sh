@@ -8,5 +8,7 @@ trap 'rm -f "$batch"' EXIT
 # sql runs a batch if there is a ledger.
 sql() {
 	printf "SET NOCOUNT ON; IF OBJECT_ID('%s') IS NOT NULL EXEC (N'%s')\nGO\n" "$ledger" "$(printf %s "$1" | sed "s/'/''/g")" >"$batch"
-	SQLCMDPASSWORD=$MSSQL_SA_PASSWORD sqlcmd -S 127.0.0.1 -U sa -C -I -b -x -h -1 -W -s "$(printf '\t')" -i "$batch"
+	SQLCMDPASSWORD=$MSSQL_SA_PASSWORD sqlcmd -S "127.0.0.1,${MSSQL_TCP_PORT:-1433}" -U sa -C -I -b -x -h -1 -W -s "$(printf '\t')" -i "$batch"
 }
+sql "DECLARE @nothing int" || exit "$locked_out"
+owner_lives="1 - APPLOCK_TEST('public', 'zukhruf1_' + e.owner, 'Shared', 'Session')"

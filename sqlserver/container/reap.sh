@@ -10,3 +10,4 @@ for name in $names; do
 	sql "$named $unseal"
 done
 sql "DELETE $doomed"
+sql "SELECT e.name, e.state, e.run, e.stamp, e.bytes, $owner_lives, e.template FROM $ledger AS e WHERE e.name <> ''"

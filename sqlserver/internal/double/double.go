@@ -6,7 +6,7 @@
 // code is right, and cannot show that the T-SQL is.
 //
 // Any other batch is only noted in its database, unless it has a line that is
-// FAIL or starts with CREATE LOGIN. These queries show the state:
+// FAIL, or that starts with CREATE LOGIN, CREATE DATABASE or ALTER LOGIN sa. These queries show the state:
 //
 //	SELECT batches    those that this database has been sent
 //	SELECT databases
@@ -16,10 +16,12 @@ package double
 
 import (
 	"cmp"
+	"crypto/tls"
 	"fmt"
 	"maps"
 	"net"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -32,11 +34,23 @@ type Faults struct {
 	InUse       int // drops that fail with 3702
 }
 
+// Options describes a server.
+type Options struct {
+	Password string // of sa, its one administrator
+	Faults   Faults
+	// TLS, if set, is required of every client. Otherwise none may offer it.
+	TLS *tls.Config
+	// Recovered, if set, is called when the server has refused its last login for booting.
+	Recovered func()
+}
+
 type server struct {
-	password string
+	tls       *tls.Config
+	recovered func()
 
 	mu        sync.Mutex
 	unlocked  *sync.Cond
+	password  string
 	faults    Faults
 	databases map[string][]string // the batches of each
 	backups   map[string][]string
@@ -46,11 +60,10 @@ type server struct {
 	ledger    map[any][]any
 }
 
-// Serve is a server whose one administrator, sa, has the given password. It
-// returns once the listener is closed and it has ended its sessions.
-func Serve(listener net.Listener, password string, faults Faults) {
+// Serve is a server. It returns once the listener is closed and it has ended its sessions.
+func Serve(listener net.Listener, o Options) {
 	s := &server{
-		password: password, faults: faults,
+		password: o.Password, faults: o.Faults, tls: o.TLS, recovered: o.Recovered,
 		databases: map[string][]string{"master": nil}, backups: map[string][]string{}, logins: map[string]bool{},
 		sessions: map[net.Conn]string{}, locks: map[string]net.Conn{}, ledger: map[any][]any{},
 	}
@@ -68,11 +81,12 @@ func Serve(listener net.Listener, password string, faults Faults) {
 }
 
 func (s *server) serve(conn net.Conn) {
-	defer s.hangUp(conn)
-	// A client that offers TLS would get a certificate that Go may refuse.
-	if _, body, err := readMessage(conn); err != nil || offersTLS(body) || writeReply(conn, preloginReply) != nil {
+	defer conn.Close()
+	conn, ok := prelogin(conn, s.tls)
+	if !ok {
 		return
 	}
+	defer s.hangUp(conn)
 	_, body, err := readMessage(conn)
 	if err != nil {
 		return
@@ -99,7 +113,11 @@ func (s *server) admit(conn net.Conn, l login) []byte {
 	if _, exists := s.databases[l.database]; !exists {
 		return failure("Cannot open database "+l.database, 1, 4060)
 	}
-	if strikes(&s.faults.Booting) || l.user != "sa" || l.password != s.password {
+	booting := strikes(&s.faults.Booting)
+	if booting && s.faults.Booting == 0 && s.recovered != nil {
+		s.recovered()
+	}
+	if booting || l.user != "sa" || l.password != s.password {
 		return failure("Login failed for user '"+l.user+"'.", 1, 18456)
 	}
 	s.sessions[conn] = l.database
@@ -169,10 +187,10 @@ func (s *server) answer(conn net.Conn, r request) []byte {
 			return s.create(name, batches)
 		}
 		return failure("the template has been dropped", 1, 50000)
-	case strings.Contains(r.sql, "FROM sys.server_principals"):
-		return column(slices.Sorted(maps.Keys(s.logins)))
-	case starts("DROP LOGIN "):
-		delete(s.logins, strings.TrimPrefix(r.sql, "DROP "))
+	case starts("-- state:"):
+		return column(s.state(r.named["@ours"], r.named["@ledgers"]))
+	case starts("CREATE DATABASE "):
+		return s.note("master", r.sql)
 	default:
 		return failure("the double does not know this batch: "+r.sql, 1, 50000)
 	}
@@ -189,10 +207,27 @@ func (s *server) note(database, batch string) []byte {
 			return failure("The server principal already exists.", i+1, 15025)
 		case strings.HasPrefix(line, "CREATE LOGIN "):
 			s.logins[login] = true
+		case strings.HasPrefix(line, "CREATE DATABASE "):
+			s.databases[strings.TrimPrefix(line, "CREATE DATABASE ")] = nil
+		case strings.HasPrefix(line, "ALTER LOGIN sa "):
+			s.password = line
 		}
 	}
 	s.databases[database] = append(slices.Clip(s.databases[database]), batch)
 	return changed(0)
+}
+
+// state lists the logins, the password, and the databases that match neither LIKE pattern.
+func (s *server) state(ours, ledgers string) []string {
+	state := append(slices.Collect(maps.Keys(s.logins)), "login or role sa\t"+s.password)
+	// These patterns have only sets of characters, which read the same as a regular expression.
+	skipped := regexp.MustCompile("^(master|" + ours + "|" + ledgers + ")$")
+	for name := range s.databases {
+		if !skipped.MatchString(name) {
+			state = append(state, "database "+name)
+		}
+	}
+	return state
 }
 
 // The real server follows the error that matters with a general one.

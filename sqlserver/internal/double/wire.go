@@ -14,6 +14,7 @@ const (
 	packetRPC       = 0x03
 	packetReply     = 0x04
 	packetAttention = 0x06
+	packetPrelogin  = 0x12
 
 	tokenColumns  = 0x81
 	tokenError    = 0xAA
@@ -27,10 +28,6 @@ const (
 
 	typeInt      = 0x26
 	typeNVarChar = 0xE7
-
-	optionEncryption = 0x01
-	noEncryption     = 0x02
-	endOfOptions     = 0xFF
 
 	headerSize = 8
 	packetSize = 4096
@@ -55,14 +52,16 @@ func readMessage(r io.Reader) (kind byte, body []byte, err error) {
 	}
 }
 
-func writeReply(w io.Writer, body []byte) error {
+func writeReply(w io.Writer, body []byte) error { return writeMessage(w, packetReply, body) }
+
+func writeMessage(w io.Writer, kind byte, body []byte) error {
 	var packets []byte
 	for part := range slices.Chunk(body, packetSize-headerSize) {
 		var last byte
 		if body = body[len(part):]; len(body) == 0 {
 			last = 1
 		}
-		packets = binary.BigEndian.AppendUint16(append(packets, packetReply, last), uint16(headerSize+len(part)))
+		packets = binary.BigEndian.AppendUint16(append(packets, kind, last), uint16(headerSize+len(part)))
 		packets = append(append(packets, 0, 0, 1, 0), part...)
 	}
 	_, err := w.Write(packets)
@@ -83,18 +82,6 @@ func encode(s string) (b []byte) {
 	}
 	return b
 }
-
-// offersTLS reads a prelogin message.
-func offersTLS(body []byte) bool {
-	for option := body; option[0] != endOfOptions; option = option[5:] {
-		if option[0] == optionEncryption {
-			return body[binary.BigEndian.Uint16(option[1:])] != noEncryption
-		}
-	}
-	return false
-}
-
-var preloginReply = []byte{optionEncryption, 0, 6, 0, 1, endOfOptions, noEncryption}
 
 type login struct{ user, password, database string }
 

@@ -1,0 +1,108 @@
+package sqlserver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/zukhruf-testing/zukhruf/async"
+	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/handle"
+	"github.com/zukhruf-testing/zukhruf/internal/lease"
+)
+
+// Lines of the server's log. With MSSQL_LCID, it has each in English too.
+const (
+	firstBoot         = "Did not find an existing master data file"
+	collationChanging = "Attempting to change default collation"
+	collationChanged  = "The default collation was successfully changed"
+	recovered         = "Recovery is complete"
+)
+
+const (
+	// loginTimeout bounds one login.
+	loginTimeout = 10 * time.Second
+	// passwordPatience is how long a server that has recovered may still refuse the right password.
+	passwordPatience = 3 * time.Second
+)
+
+// refused reports whether a login has failed for good, on a server that has booted.
+func refused(err error) bool {
+	return hasNumber(err, loginFailed, loginDisabled, accountLocked, passwordExpired, passwordMustChange) || failedHandshake(err)
+}
+
+// failedHandshake reads the error's text, since the driver does not wrap its cause.
+func failedHandshake(err error) bool {
+	return err != nil && strings.Contains(err.Error(), "TLS Handshake failed")
+}
+
+// booted passes once the server has finished all that it does at its first boot.
+// It listens, and takes logins, well before that.
+func booted(c lease.Config) docker.Check {
+	// A language brings its own default collation.
+	changesCollation := c.Variable("MSSQL_COLLATION") != "" || c.Variable("MSSQL_LCID") != ""
+	return func(ctx context.Context, s *docker.Service) error {
+		if changesCollation {
+			if err := collationSettled(ctx, s); err != nil {
+				return err
+			}
+		}
+		if err := passwordSettled(ctx, s, c); err != nil {
+			return err
+		}
+		return setupEnded(ctx, s)
+	}
+}
+
+// collationSettled reads only the log. The server reports the new collation
+// before it has rebuilt its indexes, and a session that gets in the way of that
+// makes it shut down.
+func collationSettled(ctx context.Context, s *docker.Service) error {
+	log, err := s.Logs(ctx)
+	if err != nil || strings.Contains(log, collationChanged) || strings.Contains(log, recovered) && !strings.Contains(log, collationChanging) {
+		return err
+	}
+	return errors.New("the server has not finished setting its collation")
+}
+
+// passwordSettled passes when a login works, or when its refusal is final. A
+// booting server refuses the right password with the same error as a wrong one.
+func passwordSettled(ctx context.Context, s *docker.Service, c lease.Config) error {
+	refusal := logIn(ctx, s)
+	if !refused(refusal) {
+		return refusal
+	}
+	log, err := s.Logs(ctx)
+	if err != nil || !strings.Contains(log, recovered) {
+		return errors.Join(refusal, err)
+	}
+	refusal = async.Timebox(ctx, func(ctx context.Context) error { return logIn(ctx, s) },
+		async.Options{Timeout: passwordPatience, Interval: 100 * time.Millisecond})
+	if refusal != nil && c.Password == "" && !strings.Contains(log, firstBoot) {
+		return async.Permanent(fmt.Errorf("the image %s has a server baked into it, which keeps its own password for sa: give that as Options.Password", c.Image))
+	}
+	return nil // the login that follows this check reports any other refusal
+}
+
+func logIn(ctx context.Context, s *docker.Service) error {
+	ctx, cancel := context.WithTimeout(ctx, loginTimeout)
+	defer cancel()
+	login := handle.Login{Host: s.Host, Port: s.Port, User: "sa", Password: s.Env[passwordVariable], Name: master}
+	err := lease.Probe(ctx, containerDriver, login)
+	if failedHandshake(err) {
+		return lease.Probe(ctx, *containerDriver.TLS, login)
+	}
+	return err
+}
+
+// setupEnded waits for the script by which newer images create MSSQL_DB and run
+// /mssql-server-setup-scripts.d. It runs beside the server, and prints no last line that we could rely on.
+func setupEnded(ctx context.Context, s *docker.Service) error {
+	// The brackets keep the pattern from matching this command itself.
+	if _, err := s.Exec(ctx, "sh", "-c", `! grep -qs 'run_custom_setu[p]' /proc/[0-9]*/cmdline`); err != nil {
+		return fmt.Errorf("the image's setup scripts have not ended: %w", err)
+	}
+	return nil
+}
