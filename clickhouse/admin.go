@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	ch "github.com/ClickHouse/clickhouse-go/v2"
@@ -16,17 +17,22 @@ import (
 
 // The server's error codes that we act on.
 const (
-	unknownTable        = 60
-	databaseExists      = 82
-	incompatibleColumns = 122
-	queryIDTaken        = 216
-	databaseNotEmpty    = 219
-	replicaExists       = 253
-	metadataMismatch    = 342
-	accessEntityExists  = 493
-	functionExists      = 609
-	collectionExists    = 670
-	keeperError         = 999
+	unknownTable         = 60
+	databaseExists       = 82
+	incompatibleColumns  = 122
+	unknownUser          = 192
+	wrongPassword        = 193
+	passwordRequired     = 194
+	addressNotAllowed    = 195
+	queryIDTaken         = 216
+	databaseNotEmpty     = 219
+	replicaExists        = 253
+	metadataMismatch     = 342
+	accessEntityExists   = 493
+	functionExists       = 609
+	collectionExists     = 670
+	authenticationFailed = 516
+	keeperError          = 999
 )
 
 // forever outlasts any test run.
@@ -39,6 +45,11 @@ type admin struct {
 	// dropsLater says that the server has Atomic databases, whose dropped tables
 	// keep their data and their nodes in Keeper for eight minutes.
 	dropsLater bool
+
+	stateQueries []string
+	keeper       keeperPaths
+	// hasOwnTables says that the last ServerState found tables outside our databases.
+	hasOwnTables atomic.Bool
 
 	leave   context.CancelFunc
 	present sync.WaitGroup
@@ -54,7 +65,7 @@ func connect(ctx context.Context, s lease.Server) (lease.Admin, error) {
 	if s.Existing {
 		err = refuseCloud(ctx, db)
 	} else {
-		err = trimLogs(ctx, db, maxLogBytes, logLifetime)
+		a.stateQueries, err = supportedStateQueries(ctx, db)
 	}
 	if err == nil {
 		err = db.QueryRowContext(ctx, "SELECT count() FROM system.settings WHERE name = 'database_atomic_wait_for_drop_and_detach_synchronously'").Scan(&a.dropsLater)
@@ -137,7 +148,13 @@ func (a *admin) Alive(ctx context.Context, owner string) (bool, error) {
 func (a *admin) Ledger() lease.Ledger { return a.ledger }
 
 // Create names the run in its query's id, by which the reaper awaits it.
+//
+// It refuses if the image came with tables, or its init scripts made some. They
+// cannot be copied, so each test needs a server of its own.
 func (a *admin) Create(ctx context.Context, name string) error {
+	if a.hasOwnTables.Load() {
+		return lease.ErrNoClone
+	}
 	_, err := a.db.ExecContext(ch.Context(ctx, ch.WithQueryID(a.run+"/"+name)), "CREATE DATABASE "+quote(name))
 	return err
 }
@@ -171,22 +188,4 @@ func codeOf(err error) int32 {
 		return exception.Code
 	}
 	return 0
-}
-
-// column returns the values of a query that has one text column.
-func column(ctx context.Context, db *sql.DB, query string, args ...any) ([]string, error) {
-	rows, err := db.QueryContext(ctx, query, args...)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var values []string
-	for rows.Next() {
-		var value string
-		if err := rows.Scan(&value); err != nil {
-			return nil, err
-		}
-		values = append(values, value)
-	}
-	return values, rows.Err()
 }

@@ -27,11 +27,11 @@ type Options struct {
 	// Schema. With no option but Schema, it defaults to $ZUKHRUF_TESTING_CLICKHOUSE_URL.
 	URL string
 
-	// User defaults to "default". If the schema makes a dictionary that logs in
-	// as that user with no password, it defaults to "zukhruf".
+	// User defaults to the image's CLICKHOUSE_USER, or "default". If the schema makes
+	// a dictionary that logs in as "default" with no password, it is "zukhruf" instead.
 	User     string
 	Password string // default: random
-	Database string // the name of [Start]'s database; default: "test"
+	Database string // the name of [Start]'s database; default: CLICKHOUSE_DB, or "test"
 
 	Env, Labels map[string]string
 	// Settings are those of every session, such as "join_use_nulls": "1".

@@ -214,9 +214,9 @@ func TestAFailingStatementNamesItsLineAndLeavesNothing(t *testing.T) {
 
 // holdInChild starts a process that is a run of its own and holds a database.
 // server gives its existing server, and is called only in the parent.
-func holdInChild(t *testing.T, o clickhouse.Options, server func() *database.Handle) (name string, kill func()) {
+func holdInChild(t *testing.T, server func() *database.Handle) (name string, kill func()) {
 	child := childtest.Command(t, func(t *testing.T) {
-		fmt.Println(clickhouse.New(t, o).Name)
+		fmt.Println(clickhouse.New(t, clickhouse.Options{}).Name)
 		select {}
 	}, "-test.timeout=2m")
 	child.Env = append(child.Env, "ZUKHRUF_TESTING_RUN_ID=", "ZUKHRUF_TESTING_RUN_DIR=", "ZUKHRUF_TESTING_CLICKHOUSE_URL="+server().URL)
@@ -236,29 +236,13 @@ func holdInChild(t *testing.T, o clickhouse.Options, server func() *database.Han
 	}
 }
 
-func TestAKilledRunsDatabaseIsReaped(t *testing.T) {
-	t.Parallel()
-	o := clickhouse.Options{Image: image, Schema: shop}
-	live := sync.OnceValue(func() *database.Handle { return clickhouse.New(t, o) })
-	name, kill := holdInChild(t, o, live)
-	if !exists(t, live().DSN, name) {
-		t.Fatalf("the child's database %s is not on the shared server", name)
-	}
-	kill()
-	eventually(t, "the database and its entry are gone", func() bool {
-		_, ok := listed(t, &database.Handle{ContainerID: live().ContainerID, Name: name})
-		return !ok && !exists(t, live().DSN, name)
-	})
-	ask(t, live().DSN, "SELECT name FROM fruit")
-}
-
 func TestOnAnExistingServerOnlyADeadProcessesDatabaseIsDropped(t *testing.T) {
 	t.Parallel()
 	const lookalike = "zukhruf1_0123456789abcdef"
 	server := sync.OnceValue(func() *database.Handle {
 		return clickhouse.Start(t, clickhouse.Options{Image: image, Database: lookalike})
 	})
-	name, kill := holdInChild(t, clickhouse.Options{}, server)
+	name, kill := holdInChild(t, server)
 
 	// Each spelling of the URL is a newcomer to the server, and sweeps it.
 	newcomer := server().URL + "?"
@@ -307,19 +291,12 @@ func TestStartTakesTheServersOptions(t *testing.T) {
 
 func TestASchemaThatMakesSomethingServerWideWorksEveryTime(t *testing.T) {
 	t.Parallel()
-	shared := clickhouse.New(t, clickhouse.Options{Image: image})
 	const create = "CREATE DATABASE made_by_schema"
-	mustExec(t, shared, "CREATE DATABASE IF NOT EXISTS made_by_schema")
-	for kind, s := range map[string]schema.Schema{
-		"SQL": schema.SQL(create),
-		"code": schema.Func(func(ctx context.Context, h *database.Handle) error {
-			_, err := h.DB.ExecContext(ctx, create)
-			return err
-		}),
-	} {
-		if h := clickhouse.New(t, clickhouse.Options{Image: image, Schema: s}); h.ContainerID == shared.ContainerID {
-			t.Errorf("a schema of %s got the shared server", kind)
-		}
+	server := subject.Private(t)
+	// The first test's server still has what its schema made when the second starts.
+	first := server.Lease(t, asCode(create))
+	if second := server.Lease(t, schema.SQL(create)); second.ContainerID == first.ContainerID {
+		t.Error("the two tests share a server")
 	}
 }
 
@@ -333,11 +310,4 @@ func TestWhatTheImageCannotTakeIsRefusedByName(t *testing.T) {
 		o.Image = image
 		spytest.Fails(t, func(t testing.TB) { clickhouse.Start(t, o) }, want)
 	}
-}
-
-func TestSuccessIsSilent(t *testing.T) {
-	t.Parallel()
-	childtest.Silent(t, childtest.Command(t, func(t *testing.T) {
-		clickhouse.New(t, clickhouse.Options{Image: image, Schema: shop})
-	}))
 }

@@ -23,12 +23,20 @@ const (
 
 	// defaultUser is the user that ClickHouse assumes wherever none is named.
 	defaultUser = "default"
+	// otherUser is the test's user when the schema needs [loopbackUser]. ClickHouse
+	// cannot ask one user for a password from some addresses and not from others.
+	otherUser = "zukhruf"
+
+	// skipUserSetup has the entrypoint leave the image's own users as they are.
+	skipUserSetup = "CLICKHOUSE_SKIP_USER_SETUP"
 
 	// clustersVariable, in Options.Env, lists the clusters that the server has
 	// besides "default", with commas between them.
 	clustersVariable = "ZUKHRUF_CLICKHOUSE_CLUSTERS"
 	// replicaPathVariable, in Options.Env, is the server's default_replica_path.
 	replicaPathVariable = "ZUKHRUF_CLICKHOUSE_REPLICA_PATH"
+	// fallbackUserVariable, in Options.Env, is the test's user where it would otherwise be [defaultUser].
+	fallbackUserVariable = "ZUKHRUF_CLICKHOUSE_USER"
 	// secretVariable holds the password of [clusterUser].
 	secretVariable = "ZUKHRUF_CLICKHOUSE_CLUSTER_PASSWORD"
 )
@@ -39,6 +47,16 @@ var serverConfig []byte
 // xmlName matches what can name an element in the server's configuration.
 var xmlName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]*$`)
 
+func imageDefaults(c lease.Config) (user, database string) {
+	if user = c.Variable("CLICKHOUSE_USER"); user == "" || user == defaultUser {
+		user = c.Env[fallbackUserVariable]
+	}
+	return user, c.Variable("CLICKHOUSE_DB")
+}
+
+// container leaves the data in the image's own volume. A tmpfs there would hide
+// what the image has baked in. Nothing waits for the disk: the server syncs only
+// its metadata and Keeper's log, and both are turned off.
 func container(c lease.Config) (docker.Options, error) {
 	if !xmlName.MatchString(c.User) {
 		return docker.Options{}, fmt.Errorf("Options.User: the image takes only letters, digits, _ and -, not %q", c.User)
@@ -46,7 +64,12 @@ func container(c lease.Config) (docker.Options, error) {
 	if strings.ContainsAny(c.Password, "<&") || strings.ContainsFunc(c.Password, unicode.IsControl) || c.Password != strings.TrimSpace(c.Password) {
 		return docker.Options{}, errors.New("Options.Password: images paste it into XML, so it cannot hold <, &, a control character, or a space at either end")
 	}
-	users, err := usersConfig(c.User, c.Settings)
+	for _, variable := range []string{skipUserSetup, "CLICKHOUSE_PASSWORD_FILE"} {
+		if value := c.Variable(variable); value != "" && value != "0" && c.Password == "" {
+			return docker.Options{}, fmt.Errorf("%s is set, so the image takes no password from us: give its own as Options.Password", variable)
+		}
+	}
+	users, err := usersConfig(c)
 	if err != nil {
 		return docker.Options{}, err
 	}
@@ -59,8 +82,6 @@ func container(c lease.Config) (docker.Options, error) {
 		Ports:   []string{strconv.Itoa(httpPort)},
 		Env:     map[string]string{"CLICKHOUSE_USER": c.User, "CLICKHOUSE_DEFAULT_ACCESS_MANAGEMENT": "1"},
 		Secrets: map[string]string{secretVariable: rand.Text()},
-		// The scripts of executable functions are in the data folder.
-		Tmpfs: map[string]string{"/var/lib/clickhouse": "exec"},
 		// The server merges each folder's files in name order. Ours come first in
 		// config.d, so that the image's own win. In users.d, ours must follow the
 		// default-user.xml that the entrypoint writes.
@@ -102,12 +123,17 @@ const clusterUser = `<zukhruf_cluster>
 	<quota>default</quota>
 </zukhruf_cluster>`
 
-func usersConfig(user string, settings map[string]string) ([]byte, error) {
-	config := fmt.Appendf([]byte("<clickhouse><users>"+clusterUser), allRights, user)
-	if user != defaultUser {
-		config = append(config, loopbackUser...)
+func usersConfig(c lease.Config) ([]byte, error) {
+	config := []byte("<clickhouse><users>" + clusterUser)
+	if c.Variable(skipUserSetup) != "1" {
+		config = fmt.Appendf(config, allRights, c.User)
+		if c.User != defaultUser {
+			config = append(config, loopbackUser...)
+		}
 	}
 	config = append(config, "</users><profiles><default>"...)
+	settings := map[string]string{"fsync_metadata": "0"} // it matters only after a crash
+	maps.Copy(settings, c.Settings)
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
 		if !xmlName.MatchString(name) {
 			return nil, fmt.Errorf("Options.Settings: %q is not the name of a setting", name)

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	_ "embed"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -16,7 +17,7 @@ import (
 
 var (
 	//go:embed container/client.sh
-	clientScript string
+	clientFunctions string
 	//go:embed container/reap.sh
 	reapScript string
 	//go:embed container/list.sh
@@ -25,12 +26,15 @@ var (
 	keepScript string
 )
 
+var clientScript = "locked_out=" + strconv.Itoa(inventory.LockedOutCode) + "\n" + clientFunctions
+
 // ClickHouse cannot copy a database, and rebuilding one costs what its
 // migrations do, so there are no templates: each database is migrated.
 var dialect = &lease.Dialect{
-	Name:     "clickhouse",
-	User:     defaultUser,
-	Database: "test",
+	Name:          "clickhouse",
+	User:          defaultUser,
+	Database:      "test",
+	ImageDefaults: imageDefaults,
 
 	Driver:    driver(nil),
 	ParseURL:  parseURL,
@@ -51,6 +55,8 @@ var dialect = &lease.Dialect{
 	Client:     `exec clickhouse-client --host 127.0.0.1 --user "$ZUKHRUF_USER" --password "$ZUKHRUF_PASSWORD" --database "$ZUKHRUF_DATABASE" --multiquery "$@"`,
 	ServerWide: serverWide,
 	Clash:      clash,
+	Refused:    refused,
+	Advice:     advice,
 }
 
 // prepare creates a dedicated server's database, and has the server open its
@@ -71,6 +77,25 @@ func clash(err error) bool {
 		return strings.Contains(err.Error(), "ZooKeeper")
 	}
 	return false
+}
+
+func refused(err error) bool {
+	return slices.Contains([]int32{unknownUser, wrongPassword, passwordRequired, addressNotAllowed, authenticationFailed}, codeOf(err))
+}
+
+// advice is for a schema that is code, whose needs could not be read before the server started.
+func advice(err error, image string, _ bool) string {
+	switch text := err.Error(); {
+	case image == "":
+		return ""
+	case strings.Contains(text, "Requested cluster"):
+		return "name the schema's clusters in Options.Env, as " + clustersVariable + "=first,second"
+	case strings.Contains(text, "Macro 'uuid'"):
+		return "give replicated tables a default path in Options.Env, as " + replicaPathVariable + "=" + pathByName
+	case strings.Contains(text, "default: Authentication failed"):
+		return `a dictionary logs in as "default" with no password, which works if Options.User is another name`
+	}
+	return ""
 }
 
 var quoter = strings.NewReplacer(`\`, `\\`, "`", "\\`")

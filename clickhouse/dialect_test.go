@@ -51,13 +51,9 @@ func TestASchemasServerGetsWhatItsSQLNeeds(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		needs := needsOf(plan)
-		o := needs.addTo(Options{})
-		if got := (fitted{o.User, o.Env[clustersVariable], o.Env[replicaPathVariable]}); got != want {
+		o := needsOf(plan).addTo(Options{})
+		if got := (fitted{o.Env[fallbackUserVariable], o.Env[clustersVariable], o.Env[replicaPathVariable]}); got != want {
 			t.Errorf("%s gives %+v, want %+v", script, got, want)
-		}
-		if user := needs.addTo(Options{User: "app"}).User; user != "app" {
-			t.Errorf("%s changes the given user to %q", script, user)
 		}
 	}
 }

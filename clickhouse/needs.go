@@ -9,14 +9,11 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/internal/acquire"
+	"github.com/zukhruf-testing/zukhruf/internal/handle"
 	"github.com/zukhruf-testing/zukhruf/internal/lease"
 	"github.com/zukhruf-testing/zukhruf/internal/migration"
 	"github.com/zukhruf-testing/zukhruf/internal/sqlscript"
 )
-
-// otherUser is the test's user when the schema needs [loopbackUser]. ClickHouse
-// cannot ask one user for a password from some addresses and not from others.
-const otherUser = "zukhruf"
 
 // pathByName is the path in Keeper of a table that cannot have the server's default.
 const pathByName = "/clickhouse/tables/{shard}/{database}/{table}"
@@ -48,7 +45,7 @@ func acquireFitted(t testing.TB, o Options, get func(testing.TB, lease.Options) 
 	// Code shows its dictionaries only once it has run.
 	ctx, cancel := acquire.Context(t)
 	defer cancel()
-	definitions, err := column(ctx, h.DB, "SELECT create_table_query FROM system.tables WHERE database = currentDatabase() AND engine = 'Dictionary'")
+	definitions, err := handle.Column(ctx, h.DB, "SELECT create_table_query FROM system.tables WHERE database = currentDatabase() AND engine = 'Dictionary'")
 	if err != nil {
 		t.Fatalf("clickhouse: listing the schema's dictionaries: %v", err)
 	}
@@ -84,9 +81,6 @@ func needsOf(plan *migration.Plan) schemaNeeds {
 }
 
 func (n schemaNeeds) addTo(o Options) lease.Options {
-	if n.loopbackUser && o.User == "" {
-		o.User = otherUser
-	}
 	env := map[string]string{}
 	maps.Copy(env, o.Env)
 	if len(n.clusters) > 0 {
@@ -94,6 +88,9 @@ func (n schemaNeeds) addTo(o Options) lease.Options {
 	}
 	if n.replicaPath && env[replicaPathVariable] == "" {
 		env[replicaPathVariable] = pathByName
+	}
+	if n.loopbackUser && o.User == "" {
+		env[fallbackUserVariable] = otherUser
 	}
 	o.Env = env
 	return lease.Options(o)

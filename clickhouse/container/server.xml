@@ -11,10 +11,7 @@
     <server_id>1</server_id>
     <enable_ipv6>false</enable_ipv6>
     <coordination_settings>
-      <!-- Its log is on the tmpfs, so it keeps a tenth of what it would by default. -->
-      <snapshot_distance>10000</snapshot_distance>
-      <reserved_log_items>10000</reserved_log_items>
-      <rotate_log_storage_interval>10000</rotate_log_storage_interval>
+      <force_sync>false</force_sync>
     </coordination_settings>
     <raft_configuration>
       <server>

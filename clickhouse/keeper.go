@@ -1,0 +1,90 @@
+package clickhouse
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/zukhruf-testing/zukhruf/internal/handle"
+	"github.com/zukhruf-testing/zukhruf/internal/lease"
+)
+
+// maxKeeperLeftovers is how many nodes named for a database or a table's UUID one
+// node of Keeper may have. A drop leaves such a node behind, empty, and SQL
+// cannot remove it. No later test uses its name, so it costs only memory.
+const maxKeeperLeftovers = 2000
+
+// privateNode matches a node whose name no other test's path can have.
+var privateNode = regexp.MustCompile(lease.NamePrefix + `|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
+
+// keeperPaths remembers what [sharedPaths] found, since reading Keeper takes many round trips.
+type keeperPaths struct {
+	mu     sync.Mutex
+	read   bool
+	writes uint64 // how many the server had sent to Keeper by then
+	state  []string
+}
+
+// current reads Keeper again only if the server has written to it since the last time.
+func (k *keeperPaths) current(ctx context.Context, db *sql.DB) ([]string, error) {
+	var writes uint64
+	err := db.QueryRowContext(ctx, "SELECT sum(value) FROM system.events WHERE event IN ('ZooKeeperCreate', 'ZooKeeperMulti', 'ZooKeeperRemove')").Scan(&writes)
+	if err != nil {
+		return nil, err
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if !k.read || writes > k.writes {
+		state, err := sharedPaths(ctx, db)
+		if err != nil {
+			return nil, err
+		}
+		k.read, k.writes, k.state = true, writes, state
+	}
+	return slices.Clone(k.state), nil
+}
+
+// sharedPaths lists the replicated tables and databases whose paths another test
+// could use too. It reads Keeper itself, where a dropped table stays for minutes.
+func sharedPaths(ctx context.Context, db *sql.DB) (state []string, err error) {
+	for pending := []string{"/"}; len(pending) > 0; pending = pending[1:] {
+		node := pending[0]
+		children, err := keeperChildren(ctx, db, node)
+		if err != nil {
+			return nil, err
+		}
+		if slices.Contains(children, "metadata") && slices.Contains(children, "replicas") {
+			state = append(state, "Keeper path "+node)
+			continue
+		}
+		all := len(children)
+		children = slices.DeleteFunc(children, privateNode.MatchString)
+		if all-len(children) > maxKeeperLeftovers {
+			state = append(state, "leftovers of dropped tables in Keeper, under "+node)
+		}
+		for _, child := range children {
+			if child := path.Join(node, child); !slices.Contains(keepersOwn, child) {
+				pending = append(pending, child)
+			}
+		}
+	}
+	return state, nil
+}
+
+// keepersOwn are the nodes in which Keeper and the server keep their own records.
+var keepersOwn = []string{"/keeper", "/zookeeper", "/clickhouse/task_queue", "/clickhouse/sessions"}
+
+// keeperChildren returns the names below a node. There are none if the node has
+// just been removed, or if the image turns Keeper off.
+func keeperChildren(ctx context.Context, db *sql.DB, node string) ([]string, error) {
+	children, err := handle.Column(ctx, db, "SELECT name FROM system.zookeeper WHERE path = ?", node)
+	if code := codeOf(err); err != nil && code != unknownTable && (code != keeperError || !strings.Contains(err.Error(), "No node")) {
+		return nil, fmt.Errorf("reading %s in Keeper: %w", node, err)
+	}
+	return children, nil
+}
