@@ -16,7 +16,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/run"
 )
 
-// interposeSSH puts an ssh on PATH that notes each of its runs, and finds the
+// interposeSSH puts an ssh on PATH that notes each of its logins, and finds the
 // configuration of the hosts that tests make.
 func interposeSSH() (remove func(), err error) {
 	next, err := exec.LookPath("ssh")
@@ -31,6 +31,7 @@ func interposeSSH() (remove func(), err error) {
 	os.Setenv("PATH", dir+":"+os.Getenv("PATH"))
 	script := fmt.Sprintf(`#!/bin/sh
 for word; do [ "$previous" != -S ] || socket=$word; previous=$word; done
+case " $* " in *" ControlMaster=yes "*) ;; *) exec /usr/bin/ssh "$@" ;; esac
 echo "$$ ${socket%%/*}" >>"%[1]s/$word.runs"
 [ -e "%[1]s/$word.config" ] || exec %[2]s "$@"
 exec /usr/bin/ssh -F "%[1]s/$word.config" "$@"

@@ -111,21 +111,19 @@ func (h *Host) script(ctx context.Context, input []byte, args []string) ([]byte,
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
-	s, err := h.session(ctx, interpreter)
-	if err != nil {
-		return nil, err
-	}
-	said, err := s.finish(ctx, oneLine(script+"\n"+directoryScript), input)
-	_, output, ran := bytes.Cut(said.stdout, []byte(begun))
+	result, err := withFreeSession(ctx, h, func(l *login) (commandResult, error) {
+		return l.run(ctx, interpreter, oneLine(script+"\n"+directoryScript), input)
+	})
+	_, output, ran := bytes.Cut(result.stdout, []byte(begun))
 	switch {
 	case err != nil:
 		return nil, err
 	case !ran:
-		return nil, fmt.Errorf("%w on %s: %w", ErrNoShell, h.name, said.err())
-	case scriptErrors[said.status] != nil:
-		return nil, scriptErrors[said.status]
-	case said.status != 0:
-		return nil, said.err()
+		return nil, fmt.Errorf("%w on %s: %w", ErrNoShell, h.name, result.err())
+	case scriptErrors[result.status] != nil:
+		return nil, scriptErrors[result.status]
+	case result.status != 0:
+		return nil, result.err()
 	}
 	return output, nil
 }

@@ -1,11 +1,14 @@
 package ssh
 
 import (
+	"bufio"
 	"context"
 	"fmt"
 	"io"
 	"net"
+	"net/http"
 	"regexp"
+	"strings"
 	"time"
 )
 
@@ -20,7 +23,7 @@ var socketLine = regexp.MustCompile(`(?m)^unix://(/.+)$`)
 // It uses a forwarded socket, which costs neither a session nor a process. Where
 // the server forbids that, it does as the Docker CLI does.
 func (h *Host) DialEngine(ctx context.Context) (net.Conn, error) {
-	conn, err := using(ctx, h, 0, func(l *login) (*net.UnixConn, error) {
+	conn, err := withLogin(ctx, h, 0, func(l *login) (*net.UnixConn, error) {
 		if l.engineSocket == "" {
 			return nil, nil
 		}
@@ -35,11 +38,31 @@ func (h *Host) DialEngine(ctx context.Context) (net.Conn, error) {
 	if h.socket != "" {
 		command = "docker " + quote("--host=unix://"+h.socket) + " system dial-stdio"
 	}
-	s, err := h.session(ctx, command)
+	return withFreeSession(ctx, h, func(l *login) (net.Conn, error) { return l.dialStdio(ctx, command) })
+}
+
+// dialStdio starts a command whose input and output are a connection to the
+// engine. It pings the engine first, so that a refused session or a failed
+// command is reported here and not as a broken request later.
+func (l *login) dialStdio(ctx context.Context, command string) (net.Conn, error) {
+	s, err := l.startSession(command)
 	if err != nil {
 		return nil, err
 	}
-	return &engineSession{Conn: s, session: s, command: command}, nil
+	pingErr := ping(ctx, s.UnixConn)
+	if pingErr == nil {
+		return s, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, surveyTimeout)
+	defer cancel()
+	result, err := s.finish(ctx)
+	switch {
+	case err != nil:
+		return nil, err
+	case result.status != 0:
+		return nil, fmt.Errorf("%s: %w", command, result.err())
+	}
+	return nil, fmt.Errorf("%s: %w", command, pingErr)
 }
 
 // forwardEngine finds out what a new login can do. Whatever goes wrong leaves
@@ -53,68 +76,49 @@ func (h *Host) forwardEngine(ctx context.Context, l *login) {
 	if remote == "" {
 		command = "docker context inspect --format '{{.Endpoints.docker.Host}}'"
 	}
-	if s, err := l.session(ctx, command); err == nil {
+	if result, err := l.run(ctx, command); err == nil {
 		l.hasSessions = true
-		said, _ := s.finish(ctx)
-		if found := socketLine.FindSubmatch(said.stdout); remote == "" && found != nil {
+		if found := socketLine.FindSubmatch(result.stdout); remote == "" && found != nil {
 			remote = string(found[1])
 		}
 	}
 	local := l.folder.path(engineFile)
-	route := route{localForward, address{local, socketPort}, address{remote, socketPort}}
-	if remote == "" || l.tell(ctx, route.message(openForward)) != nil {
+	// In a forward, ssh gives these characters a meaning that cannot be escaped.
+	if remote == "" || strings.ContainsAny(remote, "]$%") || l.request(ctx, "-O", "forward", "-L", local+":["+remote+"]") != nil {
 		return
 	}
-	if conn, err := l.dial(ctx, local); err == nil && ping(ctx, conn) == nil {
+	conn, err := l.dial(ctx, local)
+	if err != nil {
+		return
+	}
+	defer conn.Close()
+	if ping(ctx, conn) == nil {
 		l.engineSocket = local
-		l.mayForward.Store(true) // what forbids ports in sshd forbids sockets too
+		l.mayForward.Store(true) // an sshd that forbids forwarding ports forbids sockets too
 	}
 }
 
-// PingEngine returns nil if anything answers where the engine should.
+// PingEngine returns nil if an HTTP server answers where the engine should.
 func (h *Host) PingEngine(ctx context.Context) error {
 	conn, err := h.DialEngine(ctx)
 	if err != nil {
 		return err
 	}
+	defer conn.Close()
 	return ping(ctx, conn)
 }
 
-// ping closes conn.
+// ping returns nil for a reply of any status, and conn can then carry another
+// request. It closes conn if ctx ends first.
 func ping(ctx context.Context, conn net.Conn) error {
-	defer conn.Close()
-	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	_, _ = io.WriteString(conn, "GET /_ping HTTP/1.1\r\nHost: docker\r\nConnection: close\r\n\r\n") // the read fails too
-	_, err := conn.Read(make([]byte, 1024))
+	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
+	_, _ = io.WriteString(conn, "GET /_ping HTTP/1.1\r\nHost: docker\r\n\r\n") // if it fails, so does the read
+	reply, err := http.ReadResponse(bufio.NewReader(conn), nil)
+	if err == nil {
+		err = reply.Body.Close() // which reads the rest of it
+	}
+	if !stop() {
+		return context.Cause(ctx)
+	}
 	return err
-}
-
-// engineSession is a connection through dial-stdio. It embeds the interface, so
-// that no shortcut of the socket's goes around Read.
-type engineSession struct {
-	net.Conn
-	session  *session
-	command  string
-	answered bool
-}
-
-func (c *engineSession) CloseWrite() error { return c.session.CloseWrite() }
-
-// Read explains a connection that ends before its first byte.
-func (c *engineSession) Read(p []byte) (int, error) {
-	n, err := c.Conn.Read(p)
-	c.answered = c.answered || n > 0
-	if err == nil || c.answered || !hungUp(err) {
-		return n, err
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), surveyTimeout)
-	defer cancel()
-	said, finishErr := c.session.finish(ctx)
-	switch {
-	case finishErr != nil:
-		return 0, finishErr
-	case said.status != 0:
-		return 0, fmt.Errorf("%s: %w", c.command, said.err())
-	}
-	return 0, err
 }

@@ -2,11 +2,9 @@ package ssh
 
 import (
 	"context"
-	"net"
 	"os"
 	"path/filepath"
 	"regexp"
-	"time"
 
 	"github.com/gofrs/flock"
 )
@@ -65,7 +63,7 @@ func (f *folder) remove() {
 }
 
 // sweepFolders does the work of keepers that were killed along with their process.
-func sweepFolders(ctx context.Context) {
+func (h *Host) sweepFolders(ctx context.Context) {
 	logs, _ := filepath.Glob(filepath.Join(folderRoot(), folderPrefix+"*", logFile)) // the pattern is valid
 	for _, log := range logs {
 		f := &folder{dir: filepath.Dir(log)}
@@ -74,19 +72,15 @@ func sweepFolders(ctx context.Context) {
 		}
 		f.lock = flock.New(f.path(lockFile), flock.SetFlag(os.O_RDWR))
 		if free, _ := f.lock.TryLock(); free {
-			f.stopOrphan(ctx)
+			h.stopOrphan(ctx, f)
 			f.remove()
 		}
 	}
 }
 
-func (f *folder) stopOrphan(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, time.Second)
+// stopOrphan asks the master of an abandoned folder to exit.
+func (h *Host) stopOrphan(ctx context.Context, f *folder) {
+	ctx, cancel := context.WithTimeout(ctx, surveyTimeout)
 	defer cancel()
-	conn, err := new(net.Dialer).DialContext(ctx, "unix", f.path(controlFile))
-	if err != nil {
-		return // as usual, that ssh is dead too
-	}
-	defer conn.Close()
-	_ = control{conn.(*net.UnixConn)}.ask(ctx, request(terminate))
+	_ = h.client(ctx, f, []string{"-O", "exit"}).Run() // usually that master is dead too
 }

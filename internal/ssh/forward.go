@@ -5,40 +5,39 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"net"
 	"net/netip"
 	"regexp"
 	"slices"
 	"strings"
+	"time"
+)
+
+// The options with which ssh makes a forward.
+const (
+	localForward  = "-L" // listens on this machine
+	remoteForward = "-R" // listens on the host
 )
 
 const (
-	localForward  = 1
-	remoteForward = 2
-	// socketPort marks an address whose host is a socket's path.
-	socketPort = math.MaxUint32 - 1
-	// portAttempts is how often a forward may find its port taken.
+	// portAttempts is how many ports a forward tries before it gives up.
 	portAttempts = 8
+	// refusalTimeout is how long sshd may take to refuse a trial connection.
+	refusalTimeout = 5 * time.Second
 )
 
 var loopback = netip.AddrFrom4([4]byte{127, 0, 0, 1})
 
-type address struct {
-	host string
-	port uint32
-}
-
-func addressOf(a netip.AddrPort) address { return address{a.Addr().String(), uint32(a.Port())} }
-
+// route is a forward as ssh's command line gives it.
 type route struct {
-	direction      uint32
-	listen, target address
+	direction string // localForward or remoteForward
+	spec      string // where to listen, a colon, and where to connect
 }
 
-func (r route) message(kind uint32) message {
-	return request(kind).numbers(r.direction).text(r.listen.host).numbers(r.listen.port).text(r.target.host).numbers(r.target.port)
+// control asks the master to "forward" or "cancel" a route.
+func (l *login) control(ctx context.Context, command string, r route) error {
+	return l.request(ctx, "-O", command, r.direction, r.spec)
 }
 
 // Forward is a port on which ssh, or the host's sshd, listens until it is closed
@@ -65,7 +64,7 @@ func (f *Forward) Close(ctx context.Context) error {
 		return nil
 	}
 	defer h.routes.Delete(f.route)
-	err := current.tell(ctx, f.route.message(closeForward))
+	err := current.control(ctx, "cancel", f.route)
 	return cmp.Or(f.Err(), err)
 }
 
@@ -78,7 +77,7 @@ func (h *Host) restoreForwards(ctx context.Context, l *login) {
 	h.forwardsMu.Lock()
 	defer h.forwardsMu.Unlock()
 	for f := range h.forwards {
-		if l.tell(ctx, f.route.message(openForward)) == nil {
+		if l.control(ctx, "forward", f.route) == nil {
 			h.forwards[f] = l
 		}
 	}
@@ -86,18 +85,34 @@ func (h *Host) restoreForwards(ctx context.Context, l *login) {
 
 // Forward makes a port of the host reachable on this machine's loopback.
 func (h *Host) Forward(ctx context.Context, target netip.AddrPort) (*Forward, error) {
-	return using(ctx, h, 0, func(l *login) (*Forward, error) {
+	return withLogin(ctx, h, 0, func(l *login) (*Forward, error) {
 		if !l.mayForward.Load() {
-			// The server is asked only when a connection comes, and its client would just see a reset.
-			if err := l.knock(ctx, target); err != nil && !errors.Is(err, errRefused) {
+			if err := l.checkForwarding(ctx, target); err != nil {
 				return nil, err
-			} else if err != nil && strings.Contains(l.printed(), "administratively prohibited") {
-				return nil, fmt.Errorf("the sshd of %s forbids port forwarding (see AllowTcpForwarding, and the key's options)", h.name)
 			}
 			l.mayForward.Store(true)
 		}
-		return h.forward(ctx, l, localForward, loopback, addressOf(target))
+		return h.forward(ctx, l, localForward, loopback, target.String())
 	})
+}
+
+// checkForwarding makes a trial connection to target. ssh asks the server only
+// when a connection arrives, so the first client of a forbidden forward would
+// otherwise see nothing but a reset.
+func (l *login) checkForwarding(ctx context.Context, target netip.AddrPort) error {
+	trial, cancel := context.WithTimeout(ctx, refusalTimeout)
+	defer cancel()
+	switch err := l.tryConnect(trial, target); {
+	case errors.Is(err, errRefused):
+		if strings.Contains(l.printed(), "administratively prohibited") {
+			return fmt.Errorf("the sshd of %s forbids port forwarding (see AllowTcpForwarding, and the key's options)", l.host.name)
+		}
+		return nil // the target is not listening yet
+	case trial.Err() != nil && ctx.Err() == nil:
+		return nil // the target keeps the connection open
+	default:
+		return err
+	}
 }
 
 // ForwardCommand returns a shell command that does the work of the open forwards
@@ -107,8 +122,8 @@ func (h *Host) ForwardCommand(ports ...int) string {
 	defer h.forwardsMu.Unlock()
 	var options []string
 	for f := range h.forwards {
-		if r := f.route; r.direction == localForward && slices.Contains(ports, int(r.listen.port)) {
-			options = append(options, "-L", fmt.Sprintf("%s:%s", f.Addr, net.JoinHostPort(r.target.host, fmt.Sprint(r.target.port))))
+		if f.route.direction == localForward && slices.Contains(ports, int(f.Addr.Port())) {
+			options = append(options, localForward, f.route.spec)
 		}
 	}
 	if options == nil {
@@ -128,7 +143,7 @@ var plainWord = regexp.MustCompile(`^[\w.:-]+$`)
 
 // choosePort returns a port that is likely to be free. ssh cannot be left to
 // choose a local one, and cannot close a remote one that the server chose.
-func choosePort(direction uint32, on netip.Addr) (netip.AddrPort, error) {
+func choosePort(direction string, on netip.Addr) (netip.AddrPort, error) {
 	if direction == remoteForward {
 		return netip.AddrPortFrom(on, 20000+rand.N[uint16](12000)), nil // below the ephemeral ports
 	}
@@ -139,13 +154,13 @@ func choosePort(direction uint32, on netip.Addr) (netip.AddrPort, error) {
 	return netip.AddrPortFrom(on, listener.Addr().(*net.TCPAddr).AddrPort().Port()), listener.Close()
 }
 
-func (h *Host) forward(ctx context.Context, l *login, direction uint32, on netip.Addr, target address) (*Forward, error) {
+func (h *Host) forward(ctx context.Context, l *login, direction string, on netip.Addr, target string) (*Forward, error) {
 	for attempt := 1; ; attempt++ {
 		listen, err := choosePort(direction, on)
 		if err != nil {
 			return nil, err
 		}
-		f := &Forward{Addr: listen, route: route{direction, addressOf(listen), target}, host: h, first: l}
+		f := &Forward{Addr: listen, route: route{direction, listen.String() + ":" + target}, host: h, first: l}
 		if err = f.open(ctx); err == nil {
 			return f, nil
 		} else if !errors.Is(err, errRefused) || attempt == portAttempts {
@@ -161,7 +176,7 @@ func (f *Forward) open(ctx context.Context) error {
 	if _, taken := h.routes.LoadOrStore(f.route, true); taken {
 		return fmt.Errorf("%w: %s is forwarded already", errRefused, f.Addr)
 	}
-	if err := f.first.tell(ctx, f.route.message(openForward)); err != nil {
+	if err := f.first.control(ctx, "forward", f.route); err != nil {
 		h.routes.Delete(f.route)
 		return err
 	}
@@ -171,32 +186,30 @@ func (f *Forward) open(ctx context.Context) error {
 	return nil
 }
 
-// knock has the host connect to addr, and hang up.
-func (l *login) knock(ctx context.Context, addr netip.AddrPort) error {
-	ours, theirs, err := socketPair()
-	if err != nil {
-		return err
-	}
-	defer ours.Close()
-	defer theirs.Close()
-	return l.tell(ctx, request(stdioForward).text("").text(addr.Addr().String()).numbers(uint32(addr.Port())), theirs, theirs)
+// tryConnect has the host connect to addr and send nothing. It returns when the
+// other side has closed the connection too.
+func (l *login) tryConnect(ctx context.Context, addr netip.AddrPort) error {
+	return l.request(ctx, "-W", addr.String())
 }
 
 // Reverse makes a server of this machine reachable at one address of the host,
 // and at no other.
 func (h *Host) Reverse(ctx context.Context, on netip.Addr, server netip.AddrPort) (*Forward, error) {
-	return using(ctx, h, 0, func(l *login) (*Forward, error) {
-		if err := h.checkReverse(ctx, l, on); err != nil {
-			return nil, fmt.Errorf("the sshd of %s cannot listen on %s: %w", h.name, on, err)
+	return withLogin(ctx, h, 0, func(l *login) (*Forward, error) {
+		if _, checked := l.mayListenOn.Load(on); !checked {
+			if err := h.checkReverse(ctx, l, on); err != nil {
+				return nil, fmt.Errorf("the sshd of %s cannot listen on %s: %w", h.name, on, err)
+			}
+			l.mayListenOn.Store(on, true)
 		}
-		return h.forward(ctx, l, remoteForward, on, addressOf(server))
+		return h.forward(ctx, l, remoteForward, on, server.String())
 	})
 }
 
 // checkReverse tries a forward that leads to nobody's server, because sshd does
 // not say when it listens on another address than the one asked for.
 func (h *Host) checkReverse(ctx context.Context, l *login, on netip.Addr) (err error) {
-	trial, err := h.forward(ctx, l, remoteForward, on, address{l.folder.path("nowhere"), socketPort})
+	trial, err := h.forward(ctx, l, remoteForward, on, l.folder.path("nowhere"))
 	if err != nil {
 		return fmt.Errorf("%w (see AllowTcpForwarding)", err)
 	}
@@ -205,13 +218,13 @@ func (h *Host) checkReverse(ctx context.Context, l *login, on netip.Addr) (err e
 		return nil
 	}
 	const advice = `set "GatewayPorts clientspecified" in its sshd_config`
-	if err := l.knock(ctx, trial.Addr); errors.Is(err, errRefused) {
+	if err := l.tryConnect(ctx, trial.Addr); errors.Is(err, errRefused) {
 		return errors.New("it keeps forwards on its loopback, which containers do not reach; " + advice)
 	} else if err != nil {
 		return err
 	}
 	// Only a listener on all addresses answers at 127.0.0.2, and ours has the port.
-	if l.knock(ctx, netip.AddrPortFrom(loopback.Next(), trial.Addr.Port())) == nil {
+	if l.tryConnect(ctx, netip.AddrPortFrom(loopback.Next(), trial.Addr.Port())) == nil {
 		return errors.New("it would open the test's server to its whole network; " + advice)
 	}
 	return nil

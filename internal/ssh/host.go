@@ -1,10 +1,11 @@
 // Package ssh reaches an engine's host through the user's own ssh program.
 //
 // A process has one login to a host: an ssh that runs as a connection-sharing
-// master. The package speaks to it over its control socket, so a connection, a
-// forward or a command starts no further process here, and nothing needs a
-// goroutine while it is idle. Further logins are made only when the server has
-// no session left on the first.
+// master (ControlMaster). Forwards and remote commands are requests that a
+// short-lived ssh client passes to that master. Connections to the engine and
+// to forwarded ports start no process, and nothing needs a goroutine while it
+// is idle. Further logins are made only when the server has no session left on
+// the first.
 package ssh
 
 import (
@@ -132,9 +133,9 @@ func (h *Host) login(ctx context.Context, number int) (*login, error) {
 	}
 }
 
-// using calls use with a login, and once more with a new one if that turns out
+// withLogin calls use with a login, and once more with a new one if that turns out
 // to have died.
-func using[T any](ctx context.Context, h *Host, number int, use func(*login) (T, error)) (result T, err error) {
+func withLogin[T any](ctx context.Context, h *Host, number int, use func(*login) (T, error)) (result T, err error) {
 	for range 2 {
 		var l *login
 		if l, err = h.login(ctx, number); err != nil {

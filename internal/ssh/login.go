@@ -1,6 +1,7 @@
 package ssh
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -71,11 +72,13 @@ var (
 
 // login is one running ssh.
 type login struct {
+	host         *Host
 	folder       *folder
 	lifeline     *os.File    // the keeper's input
 	engineSocket string      // here; empty if the server does not forward the engine's
 	hasSessions  bool        // the server gave it one, so a refusal only means that it is full
 	mayForward   atomic.Bool // the server is known to allow local forwards
+	mayListenOn  sync.Map    // the host's addresses that have passed checkReverse
 
 	mu    sync.Mutex
 	ended error
@@ -87,7 +90,7 @@ func (h *Host) logIn(ctx context.Context) (l *login, err error) {
 		return nil, err
 	}
 	defer unlock()
-	sweepFolders(ctx)
+	h.sweepFolders(ctx)
 	for attempt := 1; ; attempt++ {
 		if l, err = h.start(); err != nil {
 			return nil, fmt.Errorf("starting ssh: %w", err)
@@ -123,7 +126,7 @@ func (h *Host) start() (*login, error) {
 		f.remove()
 		return nil, errors.Join(err, lifeline.Close())
 	}
-	return &login{folder: f, lifeline: lifeline}, nil
+	return &login{host: h, folder: f, lifeline: lifeline}, nil
 }
 
 // await reports whether ssh has logged in, which is when it makes its socket.
@@ -210,18 +213,30 @@ func (l *login) dial(ctx context.Context, socket string) (*net.UnixConn, error) 
 	}
 }
 
-// explain turns the failure of an exchange with ssh into its death, if that
-// was the cause.
+// checkAlive returns nil if the master still serves its control socket. A
+// master greets each connection, so one byte shows that. A dying one may still
+// accept the connection, but does not answer.
+func (l *login) checkAlive(ctx context.Context) error {
+	for began := time.Now(); ; time.Sleep(2 * time.Millisecond) {
+		conn, err := l.dial(ctx, l.folder.path(controlFile))
+		if err != nil {
+			return err
+		}
+		stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
+		_, err = conn.Read(make([]byte, 1))
+		stop()
+		_ = conn.Close()
+		if err == nil || time.Since(began) > busyTimeout {
+			return err
+		}
+	}
+}
+
+// explain returns the error to report for a client that failed with err. If the
+// master has died, that is the real cause.
 func (l *login) explain(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	// A dying ssh closes its connections a moment before its socket.
-	time.Sleep(20 * time.Millisecond)
-	conn, dialErr := l.dial(ctx, l.folder.path(controlFile))
-	if dialErr != nil {
-		return dialErr
-	}
-	_ = conn.Close()
-	return fmt.Errorf("talking to ssh: %w", err)
+	return cmp.Or(l.checkAlive(ctx), fmt.Errorf("talking to ssh: %w", err))
 }

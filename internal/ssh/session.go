@@ -6,26 +6,29 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"net"
+	"os/exec"
 	"strings"
 	"sync"
 )
 
-// maxLogins is far more than a test needs, and stops a server that refuses every session.
+// maxLogins is far more than a test needs. It ends the search for a free
+// session if the server refuses every one.
 const maxLogins = 128
 
-// session is a command on the host. The embedded connection is its standard
-// input and output.
+// session is a command that runs on the host, and the ssh client that stands
+// for it here. The embedded connection is its standard input and output.
 type session struct {
 	*net.UnixConn
-	stderr  *net.UnixConn
-	control control
-	login   *login
+	stderr *net.UnixConn
+	client *exec.Cmd
+	wait   func() error // waits for the client, and may be repeated
+	login  *login
 }
 
-// session starts a command, which the user's shell on the host reads.
-func (l *login) session(ctx context.Context, command string) (*session, error) {
+// startSession hands command to the user's shell on the host. If the server
+// refuses the session, that shows only when finish is called.
+func (l *login) startSession(command string) (*session, error) {
 	stdio, theirStdio, err := socketPair()
 	if err != nil {
 		return nil, err
@@ -36,78 +39,99 @@ func (l *login) session(ctx context.Context, command string) (*session, error) {
 		return nil, errors.Join(err, stdio.Close())
 	}
 	defer theirStderr.Close()
-	// No terminal, X11, agent or subsystem, and no escape character.
-	m := request(newSession).text("").numbers(0, 0, 0, 0, math.MaxUint32).text("").text(command)
-	c, err := l.open(ctx, m, theirStdio, theirStdio, theirStderr)
-	if err != nil {
+
+	client := l.host.client(context.Background(), l.folder, nil, command)
+	client.Stdin, client.Stdout, client.Stderr = theirStdio, theirStdio, theirStderr
+	if err := client.Start(); err != nil {
 		return nil, errors.Join(err, stdio.Close(), stderr.Close())
 	}
-	return &session{UnixConn: stdio, stderr: stderr, control: c, login: l}, nil
+	return &session{UnixConn: stdio, stderr: stderr, client: client, wait: sync.OnceValue(client.Wait), login: l}, nil
 }
 
-// session starts a command on the first login that has room for it. Waiting for
-// room could wait for ever, since the engine's streams last as long as a test likes.
-func (h *Host) session(ctx context.Context, command string) (*session, error) {
+// run runs a command on the host with this input, and waits for it to end.
+func (l *login) run(ctx context.Context, command string, input ...[]byte) (commandResult, error) {
+	s, err := l.startSession(command)
+	if err != nil {
+		return commandResult{}, err
+	}
+	return s.finish(ctx, input...)
+}
+
+// withFreeSession calls use with each login in turn, until the server does not
+// refuse it a session. Waiting for a session to become free could take for
+// ever, since the engine's streams last as long as a test likes.
+func withFreeSession[T any](ctx context.Context, h *Host, use func(*login) (T, error)) (result T, err error) {
 	for number := range maxLogins {
 		full := false
-		s, err := using(ctx, h, number, func(l *login) (*session, error) {
-			s, err := l.session(ctx, command)
+		result, err = withLogin(ctx, h, number, func(l *login) (T, error) {
+			result, err := use(l)
 			full = errors.Is(err, errRefused) && l.hasSessions
-			return s, err
+			return result, err
 		})
 		if !full {
-			return s, err
+			return result, err
 		}
 	}
-	return nil, fmt.Errorf("%d logins to %s have no session left; raise MaxSessions in its sshd_config, or allow forwarding", maxLogins, h.name)
+	return result, fmt.Errorf("%d logins to %s have no session left; raise MaxSessions in its sshd_config, or allow forwarding", maxLogins, h.name)
 }
 
-// Close also ends the command's input and output, as the death of this process would.
+// Close ends the client, and with it the command's input and output.
 func (s *session) Close() error {
-	return errors.Join(s.UnixConn.Close(), s.stderr.Close(), s.control.Close())
+	err := errors.Join(s.UnixConn.Close(), s.stderr.Close())
+	_ = s.client.Process.Kill() // fails if it has exited already
+	_ = s.wait()
+	return err
 }
 
-// outcome is how a command ended.
-type outcome struct {
+// commandResult is what a command on the host printed, and its exit status.
+type commandResult struct {
 	stdout []byte
 	stderr string
 	status int
 }
 
-func (o outcome) err() error {
-	return errors.New(strings.TrimSuffix(fmt.Sprintf("exit status %d on the engine's host: %s", o.status, o.stderr), ": "))
+func (r commandResult) err() error {
+	return errors.New(strings.TrimSuffix(fmt.Sprintf("exit status %d on the engine's host: %s", r.status, r.stderr), ": "))
 }
 
 // finish gives the command its input, waits for it to end, and closes the session.
-func (s *session) finish(ctx context.Context, input ...[]byte) (outcome, error) {
+func (s *session) finish(ctx context.Context, input ...[]byte) (commandResult, error) {
 	var streams sync.WaitGroup
 	defer streams.Wait()
 	defer s.Close()
 	defer context.AfterFunc(ctx, func() { _ = s.Close() })()
-	// A stream that breaks is explained by the exit status, or by the lack of one.
+
+	// The streams' errors are ignored, because the exit status says more.
+	buffers := append(net.Buffers{}, input...) // WriteTo empties it, and the caller may try again
 	streams.Go(func() {
-		_, _ = (*net.Buffers)(&input).WriteTo(s.UnixConn)
+		_, _ = buffers.WriteTo(s.UnixConn)
 		_ = s.CloseWrite()
 	})
-	stderr := make(chan []byte, 1)
+	printed := make(chan []byte, 1)
 	streams.Go(func() {
-		printed, _ := io.ReadAll(s.stderr)
-		stderr <- printed
+		text, _ := io.ReadAll(s.stderr)
+		printed <- text
 	})
 	stdout, _ := io.ReadAll(s.UnixConn)
-	printed := string(bytes.TrimSpace(<-stderr))
-	exit, err := s.control.receive()
-	if err == nil && exit.number(0) != replyExit {
-		err = fmt.Errorf("message %#x in place of an exit status", exit.number(0))
+	stderr := string(bytes.TrimSpace(<-printed))
+
+	err := s.wait()
+	if ctx.Err() != nil {
+		return commandResult{}, context.Cause(ctx)
 	}
-	if err != nil {
-		return outcome{}, s.login.explain(ctx, fmt.Errorf("the command gave no exit status: %w", err))
+	status := s.client.ProcessState.ExitCode()
+	if status == sshFailed || status < 0 {
+		if refused := refusalIn(stderr); refused != nil {
+			return commandResult{}, refused
+		}
+		return commandResult{}, s.login.explain(ctx, fmt.Errorf("%w: %s", err, stderr))
 	}
-	// The status can overtake the output, which is whole only if ssh outlived it.
-	if err := s.login.tell(ctx, request(aliveCheck)); err != nil {
-		return outcome{}, err
+	// The master passes on the status before the last of the output. If it died
+	// in between, the output is incomplete.
+	if err := s.login.checkAlive(ctx); err != nil {
+		return commandResult{}, err
 	}
-	return outcome{stdout: stdout, stderr: printed, status: int(exit.number(2))}, nil
+	return commandResult{stdout: stdout, stderr: stderr, status: status}, nil
 }
 
 // quote makes s one word of a POSIX shell.

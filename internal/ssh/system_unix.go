@@ -4,7 +4,6 @@ package ssh
 
 import (
 	"errors"
-	"io"
 	"io/fs"
 	"net"
 	"os"
@@ -23,8 +22,6 @@ func ownedByUser(info fs.FileInfo) bool {
 func refusedOrBusy(err error) bool {
 	return errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, syscall.EAGAIN)
 }
-
-func hungUp(err error) bool { return errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) }
 
 // socketPair returns a connection, and its other end for ssh.
 func socketPair() (*net.UnixConn, *os.File, error) {
@@ -45,9 +42,4 @@ func socketPair() (*net.UnixConn, *os.File, error) {
 		return nil, nil, errors.Join(err, theirs.Close())
 	}
 	return conn.(*net.UnixConn), theirs, nil
-}
-
-func sendFile(conn *net.UnixConn, file *os.File) error {
-	_, _, err := conn.WriteMsgUnix([]byte{0}, syscall.UnixRights(int(file.Fd())), nil)
-	return err
 }

@@ -16,6 +16,4 @@ func supported() error {
 func detached() *syscall.SysProcAttr               { return nil }
 func ownedByUser(fs.FileInfo) bool                 { return false }
 func refusedOrBusy(error) bool                     { return false }
-func hungUp(error) bool                            { return false }
 func socketPair() (*net.UnixConn, *os.File, error) { return nil, nil, supported() }
-func sendFile(*net.UnixConn, *os.File) error       { return supported() }
