@@ -10,18 +10,18 @@ import (
 	"time"
 )
 
-// The admin routes that need no key.
+// The IDs of the admin routes that need no admin key.
 const (
 	routeHealth = "Health"
 	routePage   = "Page"
 )
 
-// object is a reply that has no Go type of its own.
+// object is a JSON object, for a reply that has no Go type of its own.
 type object = map[string]any
 
-// control adapts a function of the selected namespace to a handler that
-// replies with its result.
-func control[T any](status int, fn func(*Call, *Admin) (T, error)) Handler {
+// adminHandler makes a handler of fn. It calls fn with the namespace that the
+// request selected, and sends the result as JSON with this status.
+func adminHandler[T any](status int, fn func(*Call, *Admin) (T, error)) Handler {
 	return func(c *Call) error {
 		reply, err := fn(c, c.ns.admin())
 		if err != nil {
@@ -31,30 +31,33 @@ func control[T any](status int, fn func(*Call, *Admin) (T, error)) Handler {
 	}
 }
 
-func ok[T any](fn func(*Call, *Admin) (T, error)) Handler { return control(http.StatusOK, fn) }
-
-func created[T any](fn func(*Call, *Admin) (T, error)) Handler {
-	return control(http.StatusCreated, fn)
+func replyOK[T any](fn func(*Call, *Admin) (T, error)) Handler {
+	return adminHandler(http.StatusOK, fn)
 }
 
-func done(err error) (object, error) { return object{"status": "ok"}, err }
+func replyCreated[T any](fn func(*Call, *Admin) (T, error)) Handler {
+	return adminHandler(http.StatusCreated, fn)
+}
+
+func statusOK(err error) (object, error) { return object{"status": "ok"}, err }
 
 func standardRoutes() []Route {
 	return slices.Concat([]Route{
-		{Method: "GET", Path: "/", Summary: "List the routes and the control headers", Handler: ok(showIndex)},
-		{Method: "GET", Path: "/health", ID: routeHealth, Summary: "Report readiness", Handler: ok(showHealth)},
-		{Method: "POST", Path: "/reset", Summary: "Empty the namespace, or all with ?all=1", Handler: ok(reset)},
-		{Method: "GET", Path: "/namespaces", Summary: "List the namespaces", Handler: ok(listNamespaces)},
-		{Method: "DELETE", Path: "/namespaces/{name}", Summary: "Forget a namespace", Handler: ok(deleteNamespace)},
-		{Method: "GET", Path: "/requests", Summary: "Read the journal", Handler: ok(listRequests)},
-		{Method: "DELETE", Path: "/requests", Summary: "Empty the journal", Handler: ok(clearRequests)},
-		{Method: "GET", Path: "/metrics", Summary: "Count requests, in all namespaces unless one is named", Handler: ok(showMetrics)},
-		{Method: "DELETE", Path: "/metrics", Summary: "Zero the counts", Handler: ok(clearMetrics)},
+		{Method: "GET", Path: "/", Summary: "List the routes and the control headers", Handler: replyOK(showIndex)},
+		{Method: "GET", Path: "/health", ID: routeHealth, Summary: "Report readiness", Handler: replyOK(showHealth)},
+		{Method: "POST", Path: "/reset", Summary: "Empty the namespace, or all with ?all=1", Handler: replyOK(reset)},
+		{Method: "GET", Path: "/namespaces", Summary: "List the namespaces", Handler: replyOK(listNamespaces)},
+		{Method: "DELETE", Path: "/namespaces/{name}", Summary: "Forget a namespace", Handler: replyOK(deleteNamespace)},
+		{Method: "GET", Path: "/requests", Summary: "Read the journal", Handler: replyOK(listRequests)},
+		{Method: "DELETE", Path: "/requests", Summary: "Empty the journal", Handler: replyOK(clearRequests)},
+		{Method: "GET", Path: "/metrics", Summary: "Count requests, in all namespaces unless one is named", Handler: replyOK(showMetrics)},
+		{Method: "DELETE", Path: "/metrics", Summary: "Zero the counts", Handler: replyOK(clearMetrics)},
 	}, controlRoutes(), stateRoutes(), pageRoutes())
 }
 
-// scope is every namespace with ?all=1, and otherwise the selected one.
-func (c *Call) scope(a *Admin) []*Admin {
+// targetNamespaces returns the namespaces that the request applies to: all of them with
+// ?all=1, and otherwise only a.
+func (c *Call) targetNamespaces(a *Admin) []*Admin {
 	if c.wantsAll() {
 		return c.rt.admins()
 	}
@@ -66,7 +69,7 @@ func (c *Call) wantsAll() bool {
 	return all == "1" || all == "true"
 }
 
-// queryNumber reads a number that is not negative.
+// queryNumber reads a query parameter that must be a number from 0 up.
 func (c *Call) queryNumber(name string, fallback int) (int, error) {
 	text := c.Query().Get(name)
 	if text == "" {
@@ -82,7 +85,7 @@ func (c *Call) queryNumber(name string, fallback int) (int, error) {
 func showIndex(c *Call, a *Admin) (object, error) {
 	var names []string
 	var reference []object
-	for _, r := range slices.Concat(c.rt.standard, c.rt.def.AdminRoutes) {
+	for _, r := range slices.Concat(c.rt.standardAdminRoutes, c.rt.def.AdminRoutes) {
 		name := r.Method + " " + r.Path
 		names, reference = append(names, name), append(reference, object{"route": name, "summary": r.Summary})
 	}
@@ -112,11 +115,11 @@ func showHealth(c *Call, a *Admin) (object, error) {
 
 func reset(c *Call, a *Admin) (object, error) {
 	var names []string
-	for _, each := range c.scope(a) {
+	for _, each := range c.targetNamespaces(a) {
 		switch err := each.Reset(); {
 		case err == nil:
 			names = append(names, each.name)
-		case each.name == a.name || !errors.Is(err, ErrEnded): // another may have been deleted meanwhile
+		case each.name == a.name || !errors.Is(err, ErrEnded): // another namespace may have been deleted meanwhile
 			return nil, err
 		}
 	}
@@ -150,7 +153,7 @@ func listRequests(c *Call, a *Admin) (_ object, err error) {
 		}
 	}
 	entries := []Entry{}
-	for _, each := range c.scope(a) {
+	for _, each := range c.targetNamespaces(a) {
 		entries = append(entries, each.Requests(f)...)
 	}
 	slices.SortFunc(entries, func(x, y Entry) int { return cmp.Compare(x.Seq, y.Seq) })
@@ -158,24 +161,26 @@ func listRequests(c *Call, a *Admin) (_ object, err error) {
 }
 
 func clearRequests(c *Call, a *Admin) (object, error) {
-	for _, each := range c.scope(a) {
+	for _, each := range c.targetNamespaces(a) {
 		each.ClearRequests()
 	}
-	return done(nil)
+	return statusOK(nil)
 }
 
-func (c *Call) metricsScope(a *Admin) []*Admin {
-	if c.named {
-		return c.scope(a)
+// metricsNamespaces differs from scope in its default: a request that names no
+// namespace covers all of them.
+func (c *Call) metricsNamespaces(a *Admin) []*Admin {
+	if c.namedNamespace {
+		return c.targetNamespaces(a)
 	}
 	return c.rt.admins()
 }
 
-func showMetrics(c *Call, a *Admin) (Metrics, error) { return sumMetrics(c.metricsScope(a)), nil }
+func showMetrics(c *Call, a *Admin) (Metrics, error) { return sumMetrics(c.metricsNamespaces(a)), nil }
 
 func clearMetrics(c *Call, a *Admin) (object, error) {
-	for _, each := range c.metricsScope(a) {
+	for _, each := range c.metricsNamespaces(a) {
 		each.ClearMetrics()
 	}
-	return done(nil)
+	return statusOK(nil)
 }

@@ -4,22 +4,22 @@ import "slices"
 
 func controlRoutes() []Route {
 	return []Route{
-		{Method: "GET", Path: "/controls", Summary: "Show all controls", Handler: ok(showControls)},
-		{Method: "PUT", Path: "/controls", Summary: "Set several controls, all or nothing", Handler: ok(putControls), Upload: true},
-		{Method: "DELETE", Path: "/controls", Summary: "Put the controls back as at boot", Handler: ok(resetControls)},
-		{Method: "GET", Path: "/clock", Summary: "Read the clock", Handler: ok(showClock)},
-		{Method: "POST", Path: "/clock", Summary: "Set, advance, freeze or reset the clock", Handler: ok(changeClock)},
-		{Method: "GET", Path: "/latency", Summary: "Show the latency", Handler: ok(showLatency)},
-		{Method: "PUT", Path: "/latency", Summary: "Set the latency", Handler: ok(putLatency)},
-		{Method: "DELETE", Path: "/latency", Summary: "Remove the latency", Handler: ok(clearLatency)},
-		{Method: "GET", Path: "/faults", Summary: "List the fault rules", Handler: ok(listFaults)},
-		{Method: "POST", Path: "/faults", Summary: "Add a rule or a preset", Handler: created(addFault)},
-		{Method: "PUT", Path: "/faults", Summary: "Replace the rules", Handler: ok(putFaults)},
-		{Method: "DELETE", Path: "/faults", Summary: "Clear the rules, or one with ?id=", Handler: ok(clearFaults)},
-		{Method: "GET", Path: "/faults/presets", Summary: "List the presets", Handler: ok(listPresets)},
-		{Method: "POST", Path: "/faults/presets/{name}", Summary: "Add a preset", Handler: created(addFault)},
-		{Method: "GET", Path: "/faults/{id...}", Summary: "Show a rule and its counters", Handler: ok(showFault)},
-		{Method: "DELETE", Path: "/faults/{id...}", Summary: "Remove a rule", Handler: ok(removeFault)},
+		{Method: "GET", Path: "/controls", Summary: "Show all controls", Handler: replyOK(showControls)},
+		{Method: "PUT", Path: "/controls", Summary: "Set several controls, all or nothing", Handler: replyOK(putControls), Upload: true},
+		{Method: "DELETE", Path: "/controls", Summary: "Put the controls back as at boot", Handler: replyOK(resetControls)},
+		{Method: "GET", Path: "/clock", Summary: "Read the clock", Handler: replyOK(showClock)},
+		{Method: "POST", Path: "/clock", Summary: "Set, advance, freeze or reset the clock", Handler: replyOK(changeClock)},
+		{Method: "GET", Path: "/latency", Summary: "Show the latency", Handler: replyOK(showLatency)},
+		{Method: "PUT", Path: "/latency", Summary: "Set the latency", Handler: replyOK(putLatency)},
+		{Method: "DELETE", Path: "/latency", Summary: "Remove the latency", Handler: replyOK(clearLatency)},
+		{Method: "GET", Path: "/faults", Summary: "List the fault rules", Handler: replyOK(listFaults)},
+		{Method: "POST", Path: "/faults", Summary: "Add a rule or a preset", Handler: replyCreated(addFault)},
+		{Method: "PUT", Path: "/faults", Summary: "Replace the rules", Handler: replyOK(putFaults)},
+		{Method: "DELETE", Path: "/faults", Summary: "Clear the rules, or one with ?id=", Handler: replyOK(clearFaults)},
+		{Method: "GET", Path: "/faults/presets", Summary: "List the presets", Handler: replyOK(listPresets)},
+		{Method: "POST", Path: "/faults/presets/{name}", Summary: "Add a preset", Handler: replyCreated(addFault)},
+		{Method: "GET", Path: "/faults/{id...}", Summary: "Show a rule and its counters", Handler: replyOK(showFault)},
+		{Method: "DELETE", Path: "/faults/{id...}", Summary: "Remove a rule", Handler: replyOK(removeFault)},
 	}
 }
 
@@ -68,7 +68,7 @@ func clearLatency(_ *Call, a *Admin) (Latency, error) {
 
 func listFaults(c *Call, a *Admin) (object, error) {
 	faults := []Fault{}
-	for _, each := range c.scope(a) {
+	for _, each := range c.targetNamespaces(a) {
 		own, _ := each.namespace().faults.list()
 		faults = append(faults, own...)
 	}
@@ -105,15 +105,15 @@ func putFaults(c *Call, a *Admin) (object, error) {
 
 func clearFaults(c *Call, a *Admin) (object, error) {
 	if c.Query().Has("id") {
-		return done(a.RemoveFault(c.Query().Get("id")))
+		return statusOK(a.RemoveFault(c.Query().Get("id")))
 	}
-	for _, each := range c.scope(a) {
+	for _, each := range c.targetNamespaces(a) {
 		each.ClearFaults()
 	}
 	if c.wantsAll() {
-		c.rt.faults.replace(nil, AllNamespaces, 0)
+		c.rt.faults.replace(nil, allNamespaces, 0)
 	}
-	return done(nil)
+	return statusOK(nil)
 }
 
 func listPresets(c *Call, _ *Admin) (object, error) { return object{"presets": c.rt.Presets()}, nil }
@@ -126,4 +126,4 @@ func showFault(c *Call, a *Admin) (Fault, error) {
 	return Fault{}, notFound("no fault %q", c.Param("id"))
 }
 
-func removeFault(c *Call, a *Admin) (object, error) { return done(a.RemoveFault(c.Param("id"))) }
+func removeFault(c *Call, a *Admin) (object, error) { return statusOK(a.RemoveFault(c.Param("id"))) }

@@ -8,28 +8,28 @@ import (
 func stateRoutes() []Route {
 	const record = "/state/{collection}/{id...}"
 	return []Route{
-		{Method: "GET", Path: "/state", Summary: "Describe the collections", Handler: ok(showState)},
-		{Method: "GET", Path: "/state/{collection}", Summary: "List records, by limit and offset", Handler: ok(listRecords)},
-		{Method: "POST", Path: "/state/{collection}", Summary: "Add a record", Handler: created(writeRecord((*Admin).AddRecord))},
-		{Method: "GET", Path: record, Summary: "Show a record", Handler: ok(showRecord)},
-		{Method: "PUT", Path: record, Summary: "Replace a record", Handler: ok(writeRecord((*Admin).ReplaceRecord))},
-		{Method: "PATCH", Path: record, Summary: "Replace some of a record's fields", Handler: ok(writeRecord((*Admin).MergeRecord))},
-		{Method: "DELETE", Path: record, Summary: "Delete a record", Handler: ok(deleteRecord)},
-		{Method: "GET", Path: "/timeline", Summary: "List the branches and checkpoints", Handler: ok(showTimeline)},
-		{Method: "POST", Path: "/checkpoints", Summary: "Make a checkpoint", Handler: created(makeCheckpoint)},
-		{Method: "POST", Path: "/branches/{name}", Summary: "Start or move a branch", Handler: created(makeBranch)},
-		{Method: "POST", Path: "/branches/{name}/checkout", Summary: "Put a branch and the clock back at a checkpoint", Handler: ok(checkout)},
-		{Method: "GET", Path: "/snapshots", Summary: "List the snapshots", Handler: ok(listSnapshots)},
-		{Method: "POST", Path: "/snapshots", Summary: "Take a snapshot", Handler: created(takeSnapshot)},
-		{Method: "GET", Path: "/snapshots/{id}", Summary: "Export a snapshot", Handler: ok(exportSnapshot)},
-		{Method: "PUT", Path: "/snapshots/{id}", Summary: "Import a snapshot, without restoring it", Handler: ok(importSnapshot), Upload: true},
-		{Method: "POST", Path: "/snapshots/{id}/restore", Summary: "Restore a snapshot", Handler: ok(restoreSnapshot)},
-		{Method: "DELETE", Path: "/snapshots/{id}", Summary: "Forget a snapshot", Handler: ok(deleteSnapshot)},
+		{Method: "GET", Path: "/state", Summary: "Describe the collections", Handler: replyOK(showState)},
+		{Method: "GET", Path: "/state/{collection}", Summary: "List records, by limit and offset", Handler: replyOK(listRecords)},
+		{Method: "POST", Path: "/state/{collection}", Summary: "Add a record", Handler: replyCreated(writeRecord((*Admin).AddRecord))},
+		{Method: "GET", Path: record, Summary: "Show a record", Handler: replyOK(showRecord)},
+		{Method: "PUT", Path: record, Summary: "Replace a record", Handler: replyOK(writeRecord((*Admin).ReplaceRecord))},
+		{Method: "PATCH", Path: record, Summary: "Replace some of a record's fields", Handler: replyOK(writeRecord((*Admin).MergeRecord))},
+		{Method: "DELETE", Path: record, Summary: "Delete a record", Handler: replyOK(deleteRecord)},
+		{Method: "GET", Path: "/timeline", Summary: "List the branches and checkpoints", Handler: replyOK(showTimeline)},
+		{Method: "POST", Path: "/checkpoints", Summary: "Make a checkpoint", Handler: replyCreated(makeCheckpoint)},
+		{Method: "POST", Path: "/branches/{name}", Summary: "Start or move a branch", Handler: replyCreated(makeBranch)},
+		{Method: "POST", Path: "/branches/{name}/checkout", Summary: "Put a branch and the clock back at a checkpoint", Handler: replyOK(checkout)},
+		{Method: "GET", Path: "/snapshots", Summary: "List the snapshots", Handler: replyOK(listSnapshots)},
+		{Method: "POST", Path: "/snapshots", Summary: "Take a snapshot", Handler: replyCreated(takeSnapshot)},
+		{Method: "GET", Path: "/snapshots/{id}", Summary: "Export a snapshot", Handler: replyOK(exportSnapshot)},
+		{Method: "PUT", Path: "/snapshots/{id}", Summary: "Import a snapshot, without restoring it", Handler: replyOK(importSnapshot), Upload: true},
+		{Method: "POST", Path: "/snapshots/{id}/restore", Summary: "Restore a snapshot", Handler: replyOK(restoreSnapshot)},
+		{Method: "DELETE", Path: "/snapshots/{id}", Summary: "Forget a snapshot", Handler: replyOK(deleteSnapshot)},
 	}
 }
 
-// viewed is the branch that a read of records names with ?branch=, or main.
-func (c *Call) viewed() (stateView, error) {
+// selectedBranch returns the branch that the request names with ?branch=, or else main.
+func (c *Call) selectedBranch() (stateView, error) {
 	name := cmp.Or(c.Query().Get("branch"), MainBranch)
 	c.ns.mu.Lock()
 	defer c.ns.mu.Unlock()
@@ -40,12 +40,12 @@ func (c *Call) viewed() (stateView, error) {
 }
 
 func showState(c *Call, a *Admin) (object, error) {
-	view, err := c.viewed()
+	view, err := c.selectedBranch()
 	if err != nil {
 		return nil, err
 	}
 	sampleSize := fieldSample
-	if c.Query().Get("fields") == "0" { // the page polls, and a record can hold large files
+	if c.Query().Get("fields") == "0" { // the admin page polls this route, and a sampled record can hold large files
 		sampleSize = 0
 	}
 	collections, err := view.describe(sampleSize)
@@ -53,7 +53,7 @@ func showState(c *Call, a *Admin) (object, error) {
 }
 
 func listRecords(c *Call, _ *Admin) (object, error) {
-	view, viewErr := c.viewed()
+	view, viewErr := c.selectedBranch()
 	limit, limitErr := c.queryNumber("limit", 50)
 	offset, offsetErr := c.queryNumber("offset", 0)
 	if err := cmp.Or(viewErr, limitErr, offsetErr); err != nil {
@@ -66,7 +66,7 @@ func listRecords(c *Call, _ *Admin) (object, error) {
 	}
 	type listed struct {
 		Record
-		Actions []int `json:"actions,omitempty"` // those of the page's manifest that apply
+		Actions []int `json:"actions,omitempty"` // the buttons that this record has, as indexes into Definition.Actions
 	}
 	rows, tx := make([]listed, len(records)), view.in.View()
 	for i, record := range records {
@@ -85,7 +85,7 @@ func listRecords(c *Call, _ *Admin) (object, error) {
 }
 
 func showRecord(c *Call, _ *Admin) (Record, error) {
-	view, err := c.viewed()
+	view, err := c.selectedBranch()
 	if err != nil {
 		return Record{}, err
 	}
@@ -162,4 +162,6 @@ func restoreSnapshot(c *Call, a *Admin) (object, error) {
 	return object{"status": "ok", "id": c.Param("id"), "namespace": a.name}, a.Restore(c.Param("id"))
 }
 
-func deleteSnapshot(c *Call, a *Admin) (object, error) { return done(a.DeleteSnapshot(c.Param("id"))) }
+func deleteSnapshot(c *Call, a *Admin) (object, error) {
+	return statusOK(a.DeleteSnapshot(c.Param("id")))
+}

@@ -24,17 +24,17 @@ type Options struct {
 	// AdminPrefix moves the admin routes, the page and the namespace paths.
 	AdminPrefix string
 
-	// AdminKey, if set, must come in x-mockingbird-admin-key with admin
-	// requests and control headers. Health and the page's files stay open.
+	// AdminKey, if set, must come in x-mockingbird-admin-key with admin requests
+	// and control headers. The health route and the admin page itself need no key.
 	AdminKey string
 
 	// AllowedHosts are the names, besides localhost and IP addresses, that a
-	// request over TCP may have in its Host header. Refusing the others keeps
-	// out a web page whose name has been pointed at this machine.
+	// request over TCP may have in its Host header. Refusing the others keeps out a
+	// web page that uses DNS rebinding.
 	AllowedHosts []string
 
-	// Controls are what each namespace starts with. Those in Namespaces apply
-	// on top, to the namespace that they are filed under.
+	// Controls are what each namespace starts with. Namespaces has further controls
+	// for single namespaces, by name, which apply after those.
 	Controls   Controls
 	Namespaces map[string]Controls
 
@@ -58,18 +58,18 @@ type Options struct {
 type Runtime struct {
 	*Admin
 
-	def         Definition
-	options     Options
-	layout      *layout
-	routes      router
-	adminRoutes router
-	standard    []Route
-	started     time.Time
-	faults      ruleSet       // for all namespaces
-	entries     atomic.Uint64 // written to the journals
-	work        workGroup
-	closeOnce   sync.Once
-	closeErr    error
+	def                 Definition
+	options             Options
+	layout              *layout
+	routes              router
+	adminRoutes         router
+	standardAdminRoutes []Route
+	started             time.Time
+	faults              ruleSet       // for all namespaces
+	journalSeq          atomic.Uint64 // counts journal entries, for Entry.Seq
+	work                workGroup
+	closeOnce           sync.Once
+	closeErr            error
 
 	mu         sync.RWMutex
 	namespaces map[string]*namespace
@@ -83,7 +83,7 @@ func New(def Definition, o Options) (*Runtime, error) {
 	rt, err := build(def, o)
 	if err == nil {
 		if err = rt.bootNamespaces(); err != nil {
-			_ = rt.Close() // nothing has been served that could hold it up
+			_ = rt.Close() // it cannot fail before anything has been served
 		}
 	}
 	if err != nil {
@@ -121,8 +121,8 @@ func build(def Definition, o Options) (rt *Runtime, err error) {
 	if rt.routes, err = newRouter(def.Routes); err != nil {
 		return nil, err
 	}
-	rt.standard = standardRoutes()
-	if rt.adminRoutes, err = newRouter(slices.Concat(rt.standard, def.AdminRoutes)); err != nil {
+	rt.standardAdminRoutes = standardRoutes()
+	if rt.adminRoutes, err = newRouter(slices.Concat(rt.standardAdminRoutes, def.AdminRoutes)); err != nil {
 		return nil, fmt.Errorf("admin %w", err)
 	}
 	return rt, rt.checkDefinition()
@@ -137,7 +137,7 @@ func (rt *Runtime) checkDefinition() error {
 			if p.ID == "" {
 				return fmt.Errorf("route %s %s has no ID", p.Method, p.Path)
 			}
-			if p.under(rt.options.AdminPrefix) {
+			if p.overlaps(rt.options.AdminPrefix) {
 				return fmt.Errorf("the admin prefix %s collides with the route %s %s: choose another", rt.options.AdminPrefix, p.Method, p.Path)
 			}
 		}
@@ -157,7 +157,7 @@ func (rt *Runtime) checkDefinition() error {
 
 func (rt *Runtime) bootNamespaces() error {
 	for _, name := range append([]string{DefaultNamespace}, slices.Sorted(maps.Keys(rt.options.Namespaces))...) {
-		ns, err := rt.admit(name)
+		ns, err := rt.checkedLookup(name)
 		if err != nil {
 			return err
 		}
@@ -170,9 +170,6 @@ func (rt *Runtime) bootNamespaces() error {
 
 // Routes returns the vendor's routes, as the provider declared them.
 func (rt *Runtime) Routes() []Route { return slices.Clone(rt.def.Routes) }
-
-// AdminPrefix returns the path that the admin routes are under.
-func (rt *Runtime) AdminPrefix() string { return rt.options.AdminPrefix }
 
 const (
 	reasonClosed = "it is closed"

@@ -2,15 +2,16 @@ package service
 
 import "sync"
 
-// workGroup is a WaitGroup that work may try to join while it is being waited for.
+// workGroup counts running handlers and goroutines. Unlike with a
+// sync.WaitGroup, new work may try to join while Close is waiting.
 type workGroup struct {
 	mu      sync.Mutex
 	running int
 	idle    chan struct{} // made by close
 }
 
-// begin reports whether the work is counted, and must call end. It is not once
-// the group has closed and drained.
+// begin counts one piece of work and returns true, and the caller must then
+// call end. It returns false if the group is closed and all its work has ended.
 func (g *workGroup) begin() bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()

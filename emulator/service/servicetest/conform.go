@@ -22,8 +22,8 @@ type Service struct {
 	// under the default prefix.
 	Setup []Request
 
-	// Write is a vendor request that adds a record with a seeded id and accepts
-	// the mutation. It must succeed each time that it is sent.
+	// Write is a vendor request that adds a record with an id from Tx.NewID, and
+	// calls Tx.Accept. It must succeed each time that it is sent.
 	Write Request
 
 	// Read is a vendor GET that succeeds after Setup, and whose body each Write
@@ -36,7 +36,7 @@ type Service struct {
 // header; the admin key and prefix; isolated namespaces; history; and the same
 // state from the same seed.
 func Conform(t *testing.T, s Service) {
-	for name, check := range map[string]func(*subject){
+	for name, check := range map[string]func(*conformTest){
 		"health, index and page answer":         answersBasics,
 		"state shows what a write added":        showsState,
 		"controls apply at boot":                obeysBoot,
@@ -52,13 +52,13 @@ func Conform(t *testing.T, s Service) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			check(&subject{T: t, Service: s})
+			check(&conformTest{T: t, Service: s})
 		})
 	}
 }
 
-// subject is one subtest, and the emulator that it started last.
-type subject struct {
+// conformTest is one subtest, and the emulator that it started last.
+type conformTest struct {
 	*testing.T
 	Service
 	rt *service.Runtime
@@ -66,7 +66,7 @@ type subject struct {
 
 const admin = service.DefaultAdminPrefix
 
-func (s *subject) boot(o service.Options) {
+func (s *conformTest) boot(o service.Options) {
 	s.Helper()
 	rt, err := s.New(o)
 	s.must(err)
@@ -74,28 +74,28 @@ func (s *subject) boot(o service.Options) {
 	s.rt = rt
 }
 
-// ready boots on a frozen clock, and does the setup.
-func (s *subject) ready(seed uint64) {
+// bootAndSetUp starts an emulator on a frozen clock, and sends it the Setup requests.
+func (s *conformTest) bootAndSetUp(seed uint64) {
 	s.Helper()
 	s.boot(frozen(seed))
 	s.prepare(service.DefaultNamespace)
 }
 
-func (s *subject) prepare(namespace string) {
+func (s *conformTest) prepare(namespace string) {
 	s.Helper()
 	for _, request := range s.Setup {
 		s.ok(request.With("x-mockingbird-namespace", namespace))
 	}
 }
 
-func (s *subject) must(err error) {
+func (s *conformTest) must(err error) {
 	s.Helper()
 	if err != nil {
 		s.Fatal(err)
 	}
 }
 
-func (s *subject) ok(request Request) Reply {
+func (s *conformTest) ok(request Request) Reply {
 	s.Helper()
 	reply := Do(s.rt, request)
 	if !succeeded(reply) {
@@ -104,38 +104,38 @@ func (s *subject) ok(request Request) Reply {
 	return reply
 }
 
-func (s *subject) expect(request Request, status int) {
+func (s *conformTest) expect(request Request, status int) {
 	s.Helper()
 	if reply := Do(s.rt, request); reply.Status != status {
 		s.Fatalf("%v with %v: got %v, want status %d", request, request.Header, reply, status)
 	}
 }
 
-func (s *subject) get(path string, v any) {
+func (s *conformTest) get(path string, v any) {
 	s.Helper()
 	s.must(s.ok(Request{Method: "GET", Path: admin + path}).Decode(v))
 }
 
-func (s *subject) post(path, body string) {
+func (s *conformTest) post(path, body string) {
 	s.Helper()
 	s.ok(Request{Method: "POST", Path: admin + path, Body: body})
 }
 
-func (s *subject) records() string {
+func (s *conformTest) records() string {
 	s.Helper()
 	text, err := dump(s.rt.Admin)
 	s.must(err)
 	return text
 }
 
-func (s *subject) same(what string, got, want any) {
+func (s *conformTest) same(what string, got, want any) {
 	s.Helper()
 	if got != want {
 		s.Fatalf("%s: got %v, want %v", what, got, want)
 	}
 }
 
-func answersBasics(s *subject) {
+func answersBasics(s *conformTest) {
 	s.boot(service.Options{})
 	var health struct{ Status, Service, AdminUI string }
 	s.get("/health", &health)
@@ -165,8 +165,8 @@ func answersBasics(s *subject) {
 	s.expect(Request{Method: "GET", Path: "/no/such/route"}, http.StatusNotFound)
 }
 
-func showsState(s *subject) {
-	s.ready(1)
+func showsState(s *conformTest) {
+	s.bootAndSetUp(1)
 	listed := func() (total int) {
 		var state struct{ Collections []service.CollectionInfo }
 		s.get("/state", &state)
@@ -183,7 +183,7 @@ func showsState(s *subject) {
 	s.same("the write added records", listed() > before, true)
 }
 
-func obeysBoot(s *subject) {
+func obeysBoot(s *conformTest) {
 	options := frozen(1)
 	options.Controls.Faults = []service.Fault{{Status: http.StatusTeapot, Count: new(1)}}
 	options.Namespaces = map[string]service.Controls{"later": {Clock: &service.ClockChange{Advance: time.Hour}}}
@@ -198,8 +198,8 @@ func obeysBoot(s *subject) {
 	}
 }
 
-func obeysRoutes(s *subject) {
-	s.ready(1)
+func obeysRoutes(s *conformTest) {
+	s.bootAndSetUp(1)
 	s.post("/clock", `{"advance":"90m"}`)
 	s.post("/faults", `{"preset":"rate_limited"}`)
 	before := s.records()
@@ -217,8 +217,8 @@ func obeysRoutes(s *subject) {
 	s.same("refusals counted", metrics.ByOperation[journal.Requests[0].OperationID+" 429"], 1)
 }
 
-func obeysHeaders(s *subject) {
-	s.ready(1)
+func obeysHeaders(s *conformTest) {
+	s.bootAndSetUp(1)
 	s.expect(s.Read.With("x-mockingbird-fault", "503"), http.StatusServiceUnavailable)
 	s.expect(s.Read.With("x-mockingbird-fault", "drop"), 0)
 	s.ok(s.Read.With("x-mockingbird-time", "2031-01-01T00:00:00Z", "x-mockingbird-virtual-time", "1", "x-mockingbird-delay", "1d"))
@@ -228,7 +228,7 @@ func obeysHeaders(s *subject) {
 	s.same("a read after a restore", s.ok(s.Read.With("x-mockingbird-restore", "before")).Body, before)
 }
 
-func guardsMovedPrefix(s *subject) {
+func guardsMovedPrefix(s *conformTest) {
 	s.boot(service.Options{AdminPrefix: "/_control/emulator", AdminKey: "sesame"})
 	s.ok(Request{Method: "GET", Path: "/_control/emulator/health"})
 	s.ok(Request{Method: "GET", Path: "/_control/emulator/ui"})
@@ -245,8 +245,8 @@ func guardsMovedPrefix(s *subject) {
 	s.expect(s.Read.With("x-mockingbird-fault", "503", "x-mockingbird-admin-key", "sesame"), http.StatusServiceUnavailable)
 }
 
-func isolatesNamespaces(s *subject) {
-	s.ready(1)
+func isolatesNamespaces(s *conformTest) {
+	s.bootAndSetUp(1)
 	s.prepare("other")
 	empty := s.ok(s.Read).Body
 	s.ok(s.Write.With("x-mockingbird-namespace", "other"))
@@ -262,9 +262,9 @@ func isolatesNamespaces(s *subject) {
 	s.same("a read by header", s.ok(s.Read.With("x-mockingbird-namespace", "other")).Body, written)
 }
 
-func repeatsFromSeed(s *subject) {
+func repeatsFromSeed(s *conformTest) {
 	after := func(seed uint64) string {
-		s.ready(seed)
+		s.bootAndSetUp(seed)
 		s.ok(s.Write)
 		s.ok(s.Write)
 		return s.records()
@@ -274,7 +274,7 @@ func repeatsFromSeed(s *subject) {
 	s.same("another seed gives other ids", after(8) != first, true)
 }
 
-func rewinds(s *subject) {
+func rewinds(s *conformTest) {
 	s.boot(frozen(1))
 	fresh := s.records()
 	s.prepare(service.DefaultNamespace)
@@ -295,8 +295,8 @@ func rewinds(s *subject) {
 	s.same("checkpoints after a reset", len(s.rt.Timeline().Checkpoints), 1)
 }
 
-func movesSnapshot(s *subject) {
-	s.ready(1)
+func movesSnapshot(s *conformTest) {
+	s.bootAndSetUp(1)
 	s.ok(s.Write)
 	s.post("/snapshots", `{"name":"moved"}`)
 	var document json.RawMessage
@@ -310,8 +310,8 @@ func movesSnapshot(s *subject) {
 	s.same("the next write on the other emulator", s.ok(s.Write).Body, next)
 }
 
-func acceptsLostReply(s *subject) {
-	s.ready(1)
+func acceptsLostReply(s *conformTest) {
+	s.bootAndSetUp(1)
 	before := s.ok(s.Read).Body
 	s.post("/faults", `{"effect":"accepted_drop","count":1}`)
 	s.expect(s.Write, 0)
@@ -322,8 +322,8 @@ func acceptsLostReply(s *subject) {
 	s.same("the write took effect", s.ok(s.Read).Body != before, true)
 }
 
-func servesTCP(s *subject) {
-	s.ready(1)
+func servesTCP(s *conformTest) {
+	s.bootAndSetUp(1)
 	address, err := s.rt.Listen("tcp", "")
 	s.must(err)
 	client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}

@@ -1,6 +1,6 @@
-// Package servicetest holds the proofs that every service on the runtime
-// shares: [Conform] checks the common controls, and a [Walk] checks that two
-// emulators from one seed agree on random requests.
+// Package servicetest has the tests that every provider should pass. [Conform]
+// checks the common controls, and a [Walk] checks that two emulators with the
+// same seed give the same replies to random requests.
 package servicetest
 
 import (
@@ -55,13 +55,13 @@ func (r Reply) Decode(v any) error {
 	return nil
 }
 
-// patience is how long a request may wait before its client leaves.
-const patience = 10 * time.Second
+// requestTimeout is how long Do waits before it cancels a request.
+const requestTimeout = 10 * time.Second
 
 // Do sends a request to a handler with no connection, and returns when the
-// handler does. The client leaves after ten seconds, which ends a wait.
+// handler does. After ten seconds it cancels the request, which ends a wait.
 func Do(h http.Handler, r Request) (reply Reply) {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), requestTimeout)
 	defer cancel()
 	request := httptest.NewRequestWithContext(ctx, r.Method, r.Path, strings.NewReader(r.Body))
 	if r.Body == "" {

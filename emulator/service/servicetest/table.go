@@ -8,7 +8,8 @@ import (
 )
 
 // OperationTables returns two Markdown tables, of the routes that are served
-// and of those that answer 501, for a test to hold a service's docs to.
+// and of those that answer 501, so that a test can compare a service's docs
+// with its routes.
 func OperationTables(routes []service.Route) (served, refused string) {
 	const columns = "| Operation | Route | Purpose |\n|---|---|---|\n"
 	served, refused = columns, columns

@@ -51,7 +51,7 @@ type Walk struct {
 	Walks, Steps int
 }
 
-// Step is what [Walk.Next] chooses with.
+// Step gives [Walk.Next] its random numbers, and the records that exist.
 type Step struct {
 	*rand.Rand
 	rt *service.Runtime
@@ -87,8 +87,8 @@ func (w Walk) Run() error {
 	for seed := range uint64(cmp.Or(w.Walks, 4)) {
 		walker := &walker{Walk: w, unreached: unreached}
 		if err := walker.run(seed + 1); err != nil {
-			recent := walker.trail[max(len(walker.trail)-8, 0):]
-			return fmt.Errorf("walk %d, step %d: %w\nthe last steps:\n  %s", seed+1, len(walker.trail), err, strings.Join(recent, "\n  "))
+			recent := walker.history[max(len(walker.history)-8, 0):]
+			return fmt.Errorf("walk %d, step %d: %w\nthe last steps:\n  %s", seed+1, len(walker.history), err, strings.Join(recent, "\n  "))
 		}
 	}
 	if len(unreached) > 0 {
@@ -102,7 +102,7 @@ type walker struct {
 	pair      [2]*service.Runtime
 	operation string // of the latest request
 	unreached map[string]bool
-	trail     []string
+	history   []string
 	kept      string // the records of the snapshot "kept", as they were when it was taken
 }
 
@@ -138,7 +138,7 @@ func (w *walker) run(seed uint64) (err error) {
 	}
 	step := &Step{rand.New(rand.NewPCG(seed, seed)), w.pair[0]}
 	for range cmp.Or(w.Steps, 250) {
-		if err := w.disturb(step); err != nil {
+		if err := w.useRandomControl(step); err != nil {
 			return err
 		}
 		if _, err := w.send(w.Next(step)); err != nil {
@@ -151,7 +151,7 @@ func (w *walker) run(seed uint64) (err error) {
 func succeeded(reply Reply) bool { return reply.Status >= 200 && reply.Status < 400 }
 
 func (w *walker) send(request Request) (Reply, error) {
-	w.trail, w.operation = append(w.trail, request.String()), ""
+	w.history, w.operation = append(w.history, request.String()), ""
 	reply, twin := Do(w.pair[0], request), Do(w.pair[1], request)
 	if reply.Status != twin.Status || reply.Body != twin.Body || !maps.EqualFunc(reply.Header, twin.Header, slices.Equal) {
 		return reply, fmt.Errorf("%w: one answered %v %v, and the other %v %v", ErrDiverged, reply, reply.Header, twin, twin.Header)
@@ -168,12 +168,13 @@ func (w *walker) send(request Request) (Reply, error) {
 }
 
 func (w *walker) both(what string, fn func(*service.Runtime) error) error {
-	w.trail = append(w.trail, "("+what+")")
+	w.history = append(w.history, "("+what+")")
 	return cmp.Or(fn(w.pair[0]), fn(w.pair[1]), sameRecords(w.pair[0].Admin, w.pair[1].Admin))
 }
 
-// disturb sometimes does what a test might do between requests.
-func (w *walker) disturb(step *Step) error {
+// useRandomControl sometimes uses a control, as a test might between requests: it
+// advances the clock, or makes or returns to a checkpoint or snapshot.
+func (w *walker) useRandomControl(step *Step) error {
 	switch n := step.IntN(100); {
 	case n < 25:
 		d := time.Duration(1<<step.IntN(15)) * time.Millisecond
