@@ -19,26 +19,27 @@ import (
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
 )
 
-// maxUnpacked bounds what one uploaded archive may unpack to.
+// maxUnpacked is the largest size of an uploaded archive after unpacking.
 const maxUnpacked = 1 << 30
 
-// archived is the file that an archive request names.
-type archived struct {
+// archiveTarget is the file or directory that an archive request names.
+type archiveTarget struct {
 	container containerRecord
 	view      *vfs.View
 	file      vfs.File
 	base      string // its name in an archive
 }
 
-func findArchived(call *service.Call, tx *service.Tx, follow bool) (a archived, err error) {
+func findArchiveTarget(call *service.Call, tx *service.Tx, follow bool) (a archiveTarget, err error) {
 	name := call.Query().Get("path")
 	if name == "" {
-		return a, refusal.Invalid("bad parameter: pathcannot be empty") // the engine leaves out the space
+		return a, refusal.Invalid("bad parameter: pathcannot be empty") // the missing space is the real engine's
 	}
-	if a.container, err = target(call, tx); err != nil {
+	if a.container, err = requestedContainer(call, tx); err != nil {
 		return a, err
 	}
-	// A path that ends in "/" or "/." asks for a directory, through a link if need be.
+	// A path that ends in "/" or "/." asks for a directory, so a symbolic link to
+	// one is followed.
 	clean := path.Join("/", name)
 	if a.base = path.Base(clean); path.Base(name) == "." {
 		a.base = "."
@@ -63,7 +64,7 @@ func errBindMount(name string) error {
 	return refusal.NotModelled("reaching the host's files through a bind mount (%s)", name)
 }
 
-func (a archived) describe(call *service.Call) {
+func (a archiveTarget) setStatHeader(call *service.Call) {
 	stat := container.PathStat{Name: a.base, Size: a.file.Size(), Mode: a.file.Mode, Mtime: a.file.Info().ModTime()}
 	if a.file.Mode&fs.ModeSymlink != 0 {
 		var err error
@@ -71,23 +72,23 @@ func (a archived) describe(call *service.Call) {
 			stat.LinkTarget = a.file.Link
 		}
 	}
-	text, _ := json.Marshal(stat) // its time is within JSON's years
+	text, _ := json.Marshal(stat) // only a year over 9999 could fail, and ReadArchive allows none
 	call.Header().Set("X-Docker-Container-Path-Stat", base64.StdEncoding.EncodeToString(text))
 }
 
 func statArchive(call *service.Call) error {
-	a, err := findArchived(call, call.View(), false)
+	a, err := findArchiveTarget(call, call.View(), false)
 	if err == nil {
-		a.describe(call)
+		a.setStatHeader(call)
 	}
 	return err
 }
 
 func getArchive(call *service.Call) error {
-	var a archived
+	var a archiveTarget
 	var below []vfs.File
 	if err := call.Update(func(tx *service.Tx) (err error) {
-		if a, err = findArchived(call, tx, false); err != nil {
+		if a, err = findArchiveTarget(call, tx, false); err != nil {
 			return err
 		}
 		var partial bool
@@ -99,17 +100,18 @@ func getArchive(call *service.Call) error {
 	}); err != nil {
 		return err
 	}
-	a.describe(call)
+	a.setStatHeader(call)
 	call.Header().Set("Content-Type", "application/x-tar")
 	call.Flush()
 	return vfs.WriteArchive(call, strings.Replace(a.base, "/", ".", 1), append([]vfs.File{a.file}, below...))
 }
 
 func putArchive(call *service.Call) error {
-	// Unpacking comes first because it is slow, and its error last, as on the engine.
+	// Unpacking is slow, so it happens outside the transaction. Its error is
+	// reported after the other checks, which is the real engine's order.
 	members, unpackErr := vfs.ReadArchive(bytes.NewReader(call.Body), maxUnpacked)
-	return acknowledge(call, http.StatusOK, func(tx *service.Tx) error {
-		a, err := findArchived(call, tx, true)
+	return mutateAndReplyStatus(call, http.StatusOK, func(tx *service.Tx) error {
+		a, err := findArchiveTarget(call, tx, true)
 		if err != nil {
 			return err
 		}
@@ -127,13 +129,15 @@ func putArchive(call *service.Call) error {
 		case unpackErr != nil:
 			return refusal.Invalid("%v", unpackErr)
 		}
-		if user := a.container.Config.User; user != "" && flag(call, "copyUIDGID") {
+		if user := a.container.Config.User; user != "" && boolParam(call, "copyUIDGID") {
 			for i := range members {
 				members[i].UID, members[i].GID = numericOwner(user)
 			}
 		}
 		a.container.emit(tx, events.ActionExtractToDir)
-		err = editFiles(tx, a.view, func(v *vfs.View) error { return v.Extract(a.file.Path, members, flag(call, "noOverwriteDirNonDir")) })
+		err = editFiles(tx, a.view, func(v *vfs.View) error {
+			return v.Extract(a.file.Path, members, boolParam(call, "noOverwriteDirNonDir"))
+		})
 		if errors.Is(err, vfs.ErrBindMount) {
 			return errBindMount(a.file.Path)
 		}

@@ -29,14 +29,16 @@ type containerRecord struct {
 	Created    time.Time `json:"created"`
 	StartedAt  time.Time `json:"startedAt,omitzero"`
 	FinishedAt time.Time `json:"finishedAt,omitzero"`
-	Error      string    `json:"error,omitempty"` // of the last start
+	Error      string    `json:"error,omitempty"` // why the last start failed
 
-	// Exits counts the runs that have ended, which is what waiters watch.
+	// Exits counts the runs that have ended. A request that waits for an exit waits
+	// for this to rise.
 	Exits        int           `json:"exits,omitempty"`
 	RestartCount int           `json:"restartCount,omitempty"`
 	Backoff      time.Duration `json:"backoff,omitempty"`
 
-	// What has been asked of the present run, and takes effect at its exit.
+	// What clients have requested during this run. It takes effect when the
+	// container exits.
 	Request       *TerminationRequest `json:"termination,omitempty"`
 	StopAsked     bool                `json:"stopAsked,omitempty"` // overrules the restart policy
 	RestartAsked  bool                `json:"restartAsked,omitempty"`
@@ -51,7 +53,7 @@ type containerRecord struct {
 	Ports     network.PortMap       `json:"ports,omitempty"`
 	Health    *container.Health     `json:"health,omitempty"`
 
-	// Seeded sizes, to which those of its files are added.
+	// The sizes that Seed gave. The size of the container's files is added to them.
 	SizeRw     int64 `json:"sizeRw,omitempty"`
 	SizeRootFs int64 `json:"sizeRootFs,omitempty"`
 }
@@ -59,7 +61,8 @@ type containerRecord struct {
 var (
 	containers       = service.NewCollection[containerRecord]("docker-containers")
 	containersByName = containers.Index(func(c containerRecord) []string { return []string{c.Name} })
-	// containersByVolume files a container under the names of its volumes.
+	// containersByVolume finds the containers that mount a volume, by the volume's
+	// name.
 	containersByVolume = containers.Index(func(c containerRecord) (names []string) {
 		for _, m := range c.Mounts {
 			if m.Name != "" {
@@ -71,8 +74,8 @@ var (
 	})
 )
 
-// UnmarshalJSON refuses a record, from a snapshot or the state routes, that
-// lacks what every operation relies on.
+// UnmarshalJSON refuses a record that lacks a field which every operation
+// needs. Such a record can come from a snapshot or from the admin routes.
 func (c *containerRecord) UnmarshalJSON(data []byte) error {
 	type plain containerRecord
 	if err := json.Unmarshal(data, (*plain)(c)); err != nil {
@@ -92,8 +95,8 @@ func (c containerRecord) running() bool {
 	return c.Status == container.StateRunning || c.Status == container.StatePaused || c.Status == container.StateRestarting
 }
 
-// doomed reports whether the container is dead, or on its way out.
-func (c containerRecord) doomed() bool {
+// deadOrRemoving reports whether the container is dead or is being removed.
+func (c containerRecord) deadOrRemoving() bool {
 	return c.Status == container.StateDead || c.Status == container.StateRemoving
 }
 
@@ -140,8 +143,8 @@ func findContainerByPrefix(tx *service.Tx, prefix string) (found containerRecord
 	return found, nil
 }
 
-// target finds the container in a request's path, and notes it in the journal.
-func target(call *service.Call, tx *service.Tx) (containerRecord, error) {
+// requestedContainer finds the container in a request's path, and notes it in the journal.
+func requestedContainer(call *service.Call, tx *service.Tx) (containerRecord, error) {
 	c, err := findContainer(tx, call.Param("id"))
 	if err == nil {
 		call.Annotate("containerId", c.ID)
@@ -151,8 +154,8 @@ func target(call *service.Call, tx *service.Tx) (containerRecord, error) {
 
 // changeContainer applies change to the container in a request's path, and answers 204.
 func changeContainer(call *service.Call, change func(*service.Tx, containerRecord) error) error {
-	return acknowledge(call, http.StatusNoContent, func(tx *service.Tx) error {
-		c, err := target(call, tx)
+	return mutateAndReplyStatus(call, http.StatusNoContent, func(tx *service.Tx) error {
+		c, err := requestedContainer(call, tx)
 		if err != nil {
 			return err
 		}

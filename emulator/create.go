@@ -28,7 +28,7 @@ func createContainer(call *service.Call) error {
 		request.HostConfig = &container.HostConfig{}
 	}
 	host := request.HostConfig
-	older := func(version string) bool { return before(call, version) }
+	older := func(version string) bool { return apiBefore(call, version) }
 	platform, err := spec.ParsePlatform(call.Query().Get("platform"))
 	if err := cmp.Or(err, spec.ValidateVersion(host, older), spec.Validate(request.Config, host)); err != nil {
 		return err
@@ -36,7 +36,7 @@ func createContainer(call *service.Call) error {
 	warnings := spec.Warnings(host, older)
 	spec.DefaultHost(host)
 
-	return reply(call, http.StatusCreated, func(tx *service.Tx) (created container.CreateResponse, err error) {
+	return mutateAndReply(call, http.StatusCreated, func(tx *service.Tx) (created container.CreateResponse, err error) {
 		image, err := imageToRun(tx, request.Config, platform)
 		if err != nil {
 			return created, err
@@ -91,10 +91,10 @@ func newContainer(tx *service.Tx, name string, request container.CreateRequest, 
 	} else if len(c.Host.Links) > 0 {
 		return c, refusal.NotModelled("HostConfig.Links")
 	}
-	c.Config.Hostname = cmp.Or(c.Config.Hostname, short(c.ID))
+	c.Config.Hostname = cmp.Or(c.Config.Hostname, shortID(c.ID))
 	c.Endpoints = initialEndpoints(tx, c, request.NetworkingConfig)
 	c.Mounts, err = mountsOf(tx, c)
 	return c, err
 }
 
-func defaultName(id string) string { return "mockingbird_" + short(id) }
+func defaultName(id string) string { return "mockingbird_" + shortID(id) }

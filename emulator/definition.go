@@ -7,13 +7,13 @@ import (
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
 )
 
-func (s *setup) definition() service.Definition {
+func (s *sharedConfig) definition() service.Definition {
 	return service.Definition{
 		Name:        "docker",
 		Version:     apiVersion,
 		Routes:      routes(),
 		AdminRoutes: adminRoutes(),
-		Collections: []service.AnyCollection{containers, images, volumes, networks, execs, logs, files, eventLog, daemons},
+		Collections: []service.AnyCollection{containers, images, volumes, networks, execs, logs, files, eventLog, daemonRecords},
 		Presets:     presets(),
 		Actions: []service.Action{{
 			Label:      "Complete",
@@ -26,17 +26,17 @@ func (s *setup) definition() service.Definition {
 			},
 		}},
 		Init: func(tx *service.Tx) error {
-			engineOf(tx).setup = s
+			liveStateOf(tx).shared = s
 			addPredefinedNetworks(tx)
 			s.addImages(tx)
 			return nil
 		},
 		Resume: func(tx *service.Tx) error {
-			engineOf(tx).setup = s
+			liveStateOf(tx).shared = s
 			for _, c := range containers.All(tx) {
 				if c.running() && !c.scripted() {
 					c.StopAsked, c.RestartAsked = true, false
-					exit(tx, c, killedCode)
+					recordExit(tx, c, killedCode)
 				}
 			}
 			return nil

@@ -18,14 +18,14 @@ import (
 
 // Options configure an emulator. The zero value works.
 type Options struct {
-	// Seed decides ids and the draws of faults.
+	// Seed decides ids, fault rates and jitter.
 	Seed uint64
 
 	// Images are present in every namespace, by reference, as in "app:1". One
 	// that has been removed can be pulled again.
 	Images map[string]Image
 
-	// Attach shapes and bounds attached streams.
+	// Attach sets the write sizes and buffer limits of attached streams.
 	Attach AttachOptions
 
 	// Service has the settings that all emulators share: the admin prefix and
@@ -38,21 +38,22 @@ type Options struct {
 type Emulator struct {
 	*service.Runtime
 	Scenario
-	setup *setup
+	shared *sharedConfig
 }
 
-// setup is what all of an emulator's instances share.
-type setup struct {
-	images      map[string]imageRecord // by reference
-	programs    map[string]Program     // by imageRecord.Program
-	attach      AttachOptions
-	running     sync.WaitGroup // the goroutines of programs
-	attachments atomic.Int64   // how many there have been
+// sharedConfig is what all of an emulator's instances share, whatever their namespace
+// and branch: the processed Options, and two counters.
+type sharedConfig struct {
+	images            map[string]imageRecord // by reference
+	programs          map[string]Program     // by imageRecord.Program
+	attachOptions     AttachOptions
+	programGoroutines sync.WaitGroup // the goroutines of programs
+	attachmentCount   atomic.Int64   // how many have been made, for their ids
 }
 
 // New returns an emulator, which the caller must close.
 func New(o Options) (*Emulator, error) {
-	s := &setup{}
+	s := &sharedConfig{}
 	if err := cmp.Or(s.loadImages(o.Images), s.loadAttach(o.Attach)); err != nil {
 		return nil, fmt.Errorf("starting the docker emulator: %w", err)
 	}
@@ -74,7 +75,7 @@ func (e *Emulator) Close() error {
 	err := e.Runtime.Close()
 	returned := make(chan struct{})
 	go func() {
-		e.setup.running.Wait()
+		e.shared.programGoroutines.Wait()
 		close(returned)
 	}()
 	select {

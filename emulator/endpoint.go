@@ -16,16 +16,16 @@ import (
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
 )
 
-// endpoint is a container's place on a network. It is active, with an id and
-// an address, while the container's program runs.
+// endpoint is a container's connection to a network. It is active, with an id
+// and an address, while the container's program runs.
 type endpoint struct {
 	Network string // its name or, before the first start, as the client gave it
 	network.EndpointSettings
-	ChosenMAC bool `json:",omitempty"` // by the client, so it outlasts a run
+	ChosenMAC bool `json:",omitempty"` // the client chose MacAddress, so it stays after an exit
 }
 
-// containersByEndpoint files a container under the id of each network that it is
-// active on, and under that id with its address there.
+// containersByEndpoint finds the containers that are active on a network. It
+// has two kinds of key: a network's id, and an addressKey.
 var containersByEndpoint = containers.Index(func(c containerRecord) (keys []string) {
 	for _, e := range c.Endpoints {
 		if e.EndpointID != "" {
@@ -85,7 +85,7 @@ func (c containerRecord) endpointOn(n networkRecord) int {
 }
 
 func (c containerRecord) dnsNames(aliases []string) []string {
-	return unique(slices.Concat([]string{c.Name}, aliases, []string{short(c.ID), c.Config.Hostname}))
+	return unique(slices.Concat([]string{c.Name}, aliases, []string{shortID(c.ID), c.Config.Hostname}))
 }
 
 // unique keeps the first of equal names.
@@ -195,13 +195,14 @@ func (c containerRecord) networked() bool {
 	return !c.scripted() && c.running() && c.Status != container.StateRestarting
 }
 
-// changeEndpoints gives change a container whose endpoints it may edit, and saves it.
+// changeEndpoints calls change with a container whose Endpoints it may edit,
+// and then saves the container.
 func changeEndpoints(call *service.Call, ref string, change func(*service.Tx, *containerRecord) error) error {
-	return acknowledge(call, http.StatusOK, func(tx *service.Tx) error {
+	return mutateAndReplyStatus(call, http.StatusOK, func(tx *service.Tx) error {
 		c, err := findContainer(tx, ref)
 		if err != nil {
 			return err
-		} else if c.doomed() {
+		} else if c.deadOrRemoving() {
 			return refusal.Failed("Container %s is marked for removal and cannot be connected or disconnected to the network", c.ID)
 		}
 		call.Annotate("containerId", c.ID)
@@ -221,7 +222,7 @@ func connectNetwork(call *service.Call) error {
 		n, err := findNetwork(tx, call.Param("id"))
 		if err != nil && c.running() {
 			return err
-		} else if err != nil { // the engine finds out at the start
+		} else if err != nil { // for a stopped container, the engine checks the network only at the start
 			n = networkRecord{Network: network.Network{Name: call.Param("id")}}
 		}
 		e := newEndpoint(n.Name, request.EndpointConfig)

@@ -19,7 +19,8 @@ import (
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
 )
 
-// event shares its subject's labels, which are copied only if somebody listens.
+// event is a stored event. Labels is the map of the container or image itself,
+// and is copied only when the event is sent to a client.
 type event struct {
 	Type    events.Type       `json:"type"`
 	Action  events.Action     `json:"action"`
@@ -56,7 +57,8 @@ func emitPrune(tx *service.Tx, kind events.Type, reclaimed uint64) {
 	emit(tx, event{Type: kind, Action: events.ActionPrune, Details: []string{"reclaimed", strconv.FormatUint(reclaimed, 10)}})
 }
 
-// wireEvent has the three fields that API 1.52 dropped.
+// wireEvent is an event as it is sent. It adds the three fields that the API
+// had before 1.52.
 type wireEvent struct {
 	Status string `json:"status,omitempty"`
 	ID     string `json:"id,omitempty"`
@@ -81,7 +83,9 @@ func (e event) message(legacy bool) wireEvent {
 
 func eventMatches(set filters.Set, m events.Message) bool {
 	action, id, name := string(m.Action), m.Actor.ID, m.Actor.Attributes["name"]
-	// These actions go on with a status or a command, so naming one makes all prefixes.
+	// These actions have a status or a command appended, as in "exec_start: ls". If
+	// a filter names one of them, the engine matches all of the filter's values as
+	// prefixes.
 	byPrefix := slices.ContainsFunc(set["event"], func(v string) bool { return v == "health_status" || v == "exec_create" || v == "exec_start" })
 	image := m.Actor.Attributes["image"]
 	if m.Type == events.ImageEventType {
@@ -111,17 +115,17 @@ func streamEvents(call *service.Call) error {
 		return err
 	}
 	var recent chain.List[event]
-	var w watch[chain.List[event]]
+	var w recordWatch[chain.List[event]]
 	if err := call.Update(func(tx *service.Tx) error {
 		recent, _ = eventLog.Get(tx, recentEvents)
-		w = newWatch(tx, eventLog, recentEvents)
+		w = newRecordWatch(tx, eventLog, recentEvents)
 		return nil
 	}); err != nil {
 		return err
 	}
 	defer w.close()
 
-	legacy, format := before(call, "1.52"), types.MediaTypeNDJSON
+	legacy, format := apiBefore(call, "1.52"), types.MediaTypeNDJSON
 	if legacy {
 		format = types.MediaTypeJSON
 	} else if strings.Contains(call.Request.Header.Get("Accept"), types.MediaTypeJSONSequence) &&
@@ -158,7 +162,7 @@ func streamEvents(call *service.Call) error {
 		return err
 	}
 	err = w.until(ctx, func(change service.Change[chain.List[event]]) (bool, error) { return false, send(change.Value) })
-	if errors.Is(err, errDeadline) {
+	if errors.Is(err, errUntilReached) {
 		return nil
 	}
 	return err

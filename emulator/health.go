@@ -71,7 +71,7 @@ func (c containerRecord) inStartPeriod(now time.Time) bool {
 }
 
 // scheduleProbe sets the next check for one interval after from.
-func (run *execution) scheduleProbe(c containerRecord, from time.Time) {
+func (run *containerRun) scheduleProbe(c containerRecord, from time.Time) {
 	if c.probeCommand() == nil {
 		return
 	}
@@ -79,7 +79,7 @@ func (run *execution) scheduleProbe(c containerRecord, from time.Time) {
 	if c.inStartPeriod(from) {
 		interval = cmp.Or(c.Config.Healthcheck.StartInterval, probeStartInterval)
 	}
-	run.at(from.Add(interval), func() {
+	run.atFunc(from.Add(interval), func() {
 		_ = run.update(func(tx *service.Tx, c containerRecord) error { // fails if it has exited by now
 			if c.Status == container.StatePaused || c.probeCommand() == nil {
 				tx.OnCommit(func() { run.scheduleProbe(c, tx.Now()) })
@@ -95,12 +95,12 @@ func (run *execution) scheduleProbe(c containerRecord, from time.Time) {
 }
 
 // probe runs one check as an exec, and schedules the next when it has a result.
-func (run *execution) probe(c containerRecord, x execRecord) {
+func (run *containerRun) probe(c containerRecord, x execRecord) {
 	ctx, cancel := context.WithCancel(run.ctx)
 	p := run.newProcess(ctx, c, x.Request)
 	var mu sync.Mutex
 	var written []byte
-	p.connect(false, func(_ output.Stream, data []byte) error {
+	p.setOutput(false, func(_ output.Stream, data []byte) error {
 		mu.Lock()
 		defer mu.Unlock()
 		written = append(written, data[:min(len(data), probeOutputKept-len(written))]...)
@@ -120,7 +120,7 @@ func (run *execution) probe(c containerRecord, x execRecord) {
 	}
 	timeout := cmp.Or(c.Config.Healthcheck.Timeout, probeTimeout)
 	graceEnds := time.Now().Add(c.probeGrace(timeout))
-	stop := run.at(p.started.Add(timeout), func() {
+	stop := run.atFunc(p.started.Add(timeout), func() {
 		select {
 		case <-ctx.Done():
 		case <-time.After(time.Until(graceEnds)):
@@ -138,9 +138,11 @@ func (run *execution) probe(c containerRecord, x execRecord) {
 
 const timedOutCode = -1
 
-// probeGrace is the real time for which a check may hold up the clock. One
-// advance can pass a check's start and its timeout before its goroutine has
-// run. A check that timed out last gets none, so a hung one costs it once.
+// probeGrace returns how long, in real time, a check may go on after the
+// emulator's clock has reached its timeout. One advance of the clock can pass
+// both the check's start and its timeout before its goroutine has run at all.
+// If the previous check timed out there is no grace, so a check that always
+// hangs delays the test only once.
 func (c containerRecord) probeGrace(timeout time.Duration) time.Duration {
 	if h := c.Health; h != nil && len(h.Log) > 0 && h.Log[len(h.Log)-1].ExitCode == timedOutCode {
 		return 0

@@ -8,21 +8,22 @@ import (
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
 )
 
-// short is the form of an id that the engine shows to people.
-func short(id string) string {
+// shortID returns the first 12 digits of an id, as the engine displays it.
+func shortID(id string) string {
 	id = strings.TrimPrefix(id, "sha256:")
 	return id[:min(len(id), 12)]
 }
 
-// hash returns an id that is the same in every emulator.
-func hash(text string) string {
+// stableID returns an id that is the same in every emulator.
+func stableID(text string) string {
 	sum := sha256.Sum256([]byte(text))
 	return hex.EncodeToString(sum[:])
 }
 
 func validID(id string) bool { return len(id) == 64 && strings.Trim(id, "0123456789abcdef") == "" }
 
-// newContainerID passes over an id that a test has seeded.
+// newContainerID returns an unused id. It skips any that a test has taken with
+// Seed.
 func newContainerID(tx *service.Tx) string {
 	for {
 		id := tx.NewID()

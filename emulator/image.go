@@ -40,12 +40,14 @@ type Image struct {
 
 const (
 	hostPlatform = "linux/amd64"
-	// stockProgram cannot be a reference, which names every other program.
+	// stockProgram names the [Stock] program. Other programs are named by their
+	// image's reference, which cannot have parentheses.
 	stockProgram = "(stock)"
 )
 
-// longAgo is when things were made that every emulator starts with.
-var longAgo = time.Date(2025, time.January, 1, 0, 0, 0, 0, time.UTC)
+// presetCreationTime is the creation time of the images and networks that are not made by
+// a request.
+var presetCreationTime = time.Date(2025, time.January, 1, 0, 0, 0, 0, time.UTC)
 
 type imageRecord struct {
 	ID       string           `json:"id"`
@@ -67,9 +69,9 @@ func (i imageRecord) emit(tx *service.Tx, action events.Action, id, name string)
 	emit(tx, event{Type: events.ImageEventType, Action: action, ID: id, Labels: i.Config.Labels, Details: []string{"name", name}})
 }
 
-// canonical is the engine's way to show a reference: with no default registry,
-// and with a digest or else a tag.
-func canonical(named reference.Named) string {
+// canonicalName returns a reference as the engine shows it: without the default
+// registry, and with a digest or else a tag.
+func canonicalName(named reference.Named) string {
 	if digested, ok := named.(reference.Digested); ok {
 		return reference.FamiliarName(named) + "@" + digested.Digest().String()
 	}
@@ -109,7 +111,7 @@ func resolveImage(tx *service.Tx, ref string) (image imageRecord, name string, e
 	}
 	name = parsed.String()
 	if named, ok := parsed.(reference.Named); ok {
-		name = canonical(named)
+		name = canonicalName(named)
 		if image, ok := imagesByName.Get(tx, name); ok {
 			return image, name, nil
 		}
@@ -131,7 +133,7 @@ func resolveImage(tx *service.Tx, ref string) (image imageRecord, name string, e
 // registryImage returns what a registry would hold under name. Its ids follow
 // from the name, so that they are the same in every namespace and run.
 func registryImage(name, platform, program string, config container.Config) imageRecord {
-	image := imageRecord{ID: "sha256:" + hash(name+" "+platform), Platform: platform, Program: program, Config: config, Created: longAgo}
+	image := imageRecord{ID: "sha256:" + stableID(name+" "+platform), Platform: platform, Program: program, Config: config, Created: presetCreationTime}
 	if strings.Contains(name, "@") {
 		image.Digests = []string{name}
 	} else {
@@ -140,7 +142,7 @@ func registryImage(name, platform, program string, config container.Config) imag
 	return image
 }
 
-func (s *setup) loadImages(given map[string]Image) error {
+func (s *sharedConfig) loadImages(given map[string]Image) error {
 	s.images, s.programs = map[string]imageRecord{}, map[string]Program{stockProgram: Stock}
 	for _, ref := range slices.Sorted(maps.Keys(given)) {
 		if err := s.loadImage(ref, given[ref]); err != nil {
@@ -150,12 +152,12 @@ func (s *setup) loadImages(given map[string]Image) error {
 	return nil
 }
 
-func (s *setup) loadImage(ref string, image Image) error {
+func (s *sharedConfig) loadImage(ref string, image Image) error {
 	named, err := parseReference(ref)
 	if err != nil {
 		return err
 	}
-	name := canonical(named)
+	name := canonicalName(named)
 	if _, repeated := s.images[name]; repeated {
 		return fmt.Errorf("another image is also %s", name)
 	}
@@ -196,7 +198,7 @@ func (i Image) config() (container.Config, error) {
 	return c, spec.ValidateConfig(&c)
 }
 
-func (s *setup) addImages(tx *service.Tx) {
+func (s *sharedConfig) addImages(tx *service.Tx) {
 	for _, name := range slices.Sorted(maps.Keys(s.images)) {
 		images.Put(tx, s.images[name].ID, s.images[name])
 	}
@@ -220,7 +222,8 @@ func withTag(repository, tag string) (reference.Named, error) {
 	return named, nil
 }
 
-// storeImage adds an image, or adds its names to it, and takes them from any other.
+// storeImage stores an image, merging its names with those that it already has.
+// It removes these names from any other image.
 func storeImage(tx *service.Tx, image imageRecord) {
 	names := slices.Concat(image.Tags, image.Digests)
 	for _, name := range names {
@@ -235,7 +238,8 @@ func storeImage(tx *service.Tx, image imageRecord) {
 	images.Put(tx, image.ID, image)
 }
 
-// without drops a name, and with a repository's last tag its digests.
+// without returns the image without this tag or digest. Removing a repository's
+// last tag removes its digests too.
 func (i imageRecord) without(name string) imageRecord {
 	sameRepository := func(other string) bool { return repositoryOf(other) == repositoryOf(name) }
 	byDigest := strings.Contains(name, "@")

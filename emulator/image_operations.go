@@ -53,7 +53,7 @@ func inspectImage(call *service.Call) error {
 	view.Os, view.Architecture, _ = strings.Cut(i.Platform, "/")
 	view.Architecture, view.Variant, _ = strings.Cut(view.Architecture, "/")
 	c := i.Config
-	if before(call, "1.50") {
+	if apiBefore(call, "1.50") {
 		return call.JSON(http.StatusOK, imageInspection[container.Config]{view, c})
 	}
 	return call.JSON(http.StatusOK, imageInspection[imageConfig]{view, imageConfig{
@@ -63,8 +63,9 @@ func inspectImage(call *service.Call) error {
 
 func (i imageRecord) dangling() bool { return len(i.Tags)+len(i.Digests) == 0 }
 
-// imageUsers returns the ids of each image's containers. An index would tax
-// every change of a container for the sake of these rare operations.
+// imageUsers returns the ids of each image's containers. It scans all
+// containers. An index would slow every change of a container, and these
+// operations are rare.
 func imageUsers(tx *service.Tx) map[string][]string {
 	users := map[string][]string{}
 	for id, c := range containers.All(tx) {
@@ -99,7 +100,7 @@ func listImages(call *service.Call) error {
 		if !matches(i) || len(set["reference"]) > 0 && len(s.RepoTags)+len(s.RepoDigests) == 0 {
 			continue
 		}
-		if !before(call, "1.51") {
+		if !apiBefore(call, "1.51") {
 			s.Containers = int64(len(users[i.ID]))
 		}
 		list = append(list, s)
@@ -133,8 +134,8 @@ func deleteImage(call *service.Call) error {
 	if err := refuseParameters(call, "removing an image by", "platforms"); err != nil {
 		return err
 	}
-	force := flag(call, "force")
-	return reply(call, http.StatusOK, func(tx *service.Tx) ([]image.DeleteResponse, error) {
+	force := boolParam(call, "force")
+	return mutateAndReply(call, http.StatusOK, func(tx *service.Tx) ([]image.DeleteResponse, error) {
 		i, name, err := resolveImage(tx, call.Param("name"))
 		if err != nil {
 			return nil, err
@@ -152,7 +153,7 @@ func deleteImage(call *service.Call) error {
 		case rest.dangling() && len(users) == 0:
 			return i.remove(tx), nil
 		case rest.dangling() && !force:
-			return nil, refusal.Conflict("conflict: unable to delete %s (must be forced) - container %s is using its referenced image %s", name, short(users[0]), short(i.ID))
+			return nil, refusal.Conflict("conflict: unable to delete %s (must be forced) - container %s is using its referenced image %s", name, shortID(users[0]), shortID(i.ID))
 		}
 		images.Put(tx, i.ID, rest)
 		i.emit(tx, events.ActionUnTag, i.ID, name)
@@ -160,18 +161,18 @@ func deleteImage(call *service.Call) error {
 	})
 }
 
-// checkRemoval applies to an image that is named by its id.
+// checkRemoval returns why an image cannot be removed by its id, or nil.
 func (i imageRecord) checkRemoval(tx *service.Tx, users []string, force bool) error {
 	const conflict = "conflict: unable to delete %s (%s be forced) - image is %s"
 	for _, id := range users {
 		if c, _ := containers.Get(tx, id); c.running() {
-			return refusal.Conflict(conflict, short(i.ID), "cannot", "being used by running container "+short(c.ID))
+			return refusal.Conflict(conflict, shortID(i.ID), "cannot", "being used by running container "+shortID(c.ID))
 		}
 	}
 	if len(users) > 0 && !force {
-		return refusal.Conflict(conflict, short(i.ID), "must", "being used by stopped container "+short(users[0]))
+		return refusal.Conflict(conflict, shortID(i.ID), "must", "being used by stopped container "+shortID(users[0]))
 	} else if len(i.Tags) > 1 && !force {
-		return refusal.Conflict(conflict, short(i.ID), "must", "referenced in multiple repositories")
+		return refusal.Conflict(conflict, shortID(i.ID), "must", "referenced in multiple repositories")
 	}
 	return nil
 }
@@ -195,7 +196,7 @@ func pruneImages(call *service.Call) error {
 	if err != nil {
 		return err
 	}
-	return reply(call, http.StatusOK, func(tx *service.Tx) (report image.PruneReport, err error) {
+	return mutateAndReply(call, http.StatusOK, func(tx *service.Tx) (report image.PruneReport, err error) {
 		danglingOnly, danglingErr := set.Bool("dangling", true)
 		prunable, untilErr := set.Prunable(tx.Now())
 		if err := cmp.Or(danglingErr, untilErr); err != nil {
@@ -225,12 +226,12 @@ func tagImage(call *service.Call) error {
 	} else if reference.FamiliarName(named) == "sha256" {
 		return refusal.Invalid("refusing to create an ambiguous tag using digest algorithm as name")
 	}
-	return acknowledge(call, http.StatusCreated, func(tx *service.Tx) error {
+	return mutateAndReplyStatus(call, http.StatusCreated, func(tx *service.Tx) error {
 		image, err := findImage(tx, call.Param("name"))
 		if err != nil {
 			return refusal.NotFound("%v", err)
 		}
-		image.Tags = []string{canonical(named)}
+		image.Tags = []string{canonicalName(named)}
 		storeImage(tx, image)
 		image.emit(tx, events.ActionTag, image.ID, image.Tags[0])
 		call.Annotate("imageId", image.ID)

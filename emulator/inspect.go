@@ -22,23 +22,23 @@ const storageDriver = "overlay2"
 
 func inspectContainer(call *service.Call) error {
 	tx := call.View()
-	c, err := target(call, tx)
+	c, err := requestedContainer(call, tx)
 	if err != nil {
 		return err
 	}
 	view := c.inspection(tx)
-	if flag(call, "size") {
+	if boolParam(call, "size") {
 		written, total := c.sizes(tx)
 		view.SizeRw, view.SizeRootFs = &written, &total
 	}
-	if before(call, "1.45") {
+	if apiBefore(call, "1.45") {
 		for name, e := range view.NetworkSettings.Networks {
 			if spec.UserDefined(name) {
-				e.Aliases = unique(slices.Concat(e.Aliases, []string{short(c.ID), c.Config.Hostname}))
+				e.Aliases = unique(slices.Concat(e.Aliases, []string{shortID(c.ID), c.Config.Hostname}))
 			}
 		}
 	}
-	if before(call, "1.52") {
+	if apiBefore(call, "1.52") {
 		return call.JSON(http.StatusOK, withDefaultBridge(view))
 	}
 	return call.JSON(http.StatusOK, view)
@@ -70,7 +70,8 @@ func (c containerRecord) inspection(tx *service.Tx) container.InspectResponse {
 	return view
 }
 
-// legacyInspection has the copy of the default bridge's endpoint that API 1.52 dropped.
+// legacyInspection is a container's inspection before API 1.52. It repeats the
+// endpoint on the default bridge in NetworkSettings.
 type legacyInspection struct {
 	container.InspectResponse
 	NetworkSettings struct {
@@ -124,7 +125,7 @@ func (c containerRecord) summary(tx *service.Tx) container.Summary {
 		e.Aliases, e.DNSNames, e.Links = nil, nil, nil
 	}
 	if image, err := findImage(tx, s.Image); err != nil || image.ID != c.ImageID {
-		s.Image = c.ImageID // the name has moved on
+		s.Image = c.ImageID // the name is gone, or now belongs to another image
 	}
 	return s
 }

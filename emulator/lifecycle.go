@@ -27,11 +27,11 @@ func startContainer(call *service.Call) error {
 			return refusal.Conflict("cannot start a paused container, try unpause instead")
 		case c.running():
 			return errUnchanged
-		case c.doomed():
-			return errDoomed
+		case c.deadOrRemoving():
+			return errMarkedForRemoval
 		}
 		c.RestartCount, c.Backoff = 0, 0
-		err := start(tx, c)
+		err := beginRun(tx, c)
 		if err != nil {
 			failed = c
 		}
@@ -48,15 +48,16 @@ func startContainer(call *service.Call) error {
 	return err
 }
 
-var errDoomed = refusal.Conflict("container is marked for removal and cannot be started")
+var errMarkedForRemoval = refusal.Conflict("container is marked for removal and cannot be started")
 
-// start begins a run. It opens real ports, so its transaction must commit if it succeeds.
-func start(tx *service.Tx, c containerRecord) error {
+// beginRun starts a container. It opens real ports, which a rollback would not
+// close, so the caller must commit if it succeeds.
+func beginRun(tx *service.Tx, c containerRecord) error {
 	c.Status, c.StartedAt, c.ExitCode, c.Error = container.StateRunning, tx.Now(), 0, ""
 	c.Request, c.StopAsked, c.StdinClosed = nil, false, false
 	if !c.scripted() {
-		e := engineOf(tx)
-		program := e.setup.programs[c.Program]
+		live := liveStateOf(tx)
+		program := live.shared.programs[c.Program]
 		if program == nil {
 			return refusal.NotModelled("the program of %s, which is not among this emulator's images,", c.Program)
 		}
@@ -66,7 +67,7 @@ func start(tx *service.Tx, c containerRecord) error {
 		if err := c.joinNetworks(tx); err != nil {
 			return err
 		}
-		run := newExecution(e, c, program)
+		run := newContainerRun(live, c, program)
 		if err := c.publish(&run.ports); err != nil {
 			run.end()
 			return err
@@ -74,7 +75,7 @@ func start(tx *service.Tx, c containerRecord) error {
 		c.resetHealth()
 		c.emitEndpoints(tx, events.ActionConnect)
 		c.emitVolumes(tx, events.ActionMount)
-		tx.OnCommit(func() { run.launch(c) })
+		tx.OnCommit(func() { run.startMainProcess(c) })
 	}
 	c.save(tx)
 	c.emit(tx, events.ActionStart)
@@ -90,24 +91,25 @@ func failStart(tx *service.Tx, c containerRecord, cause error) {
 	}
 	c.save(tx)
 	if c.Host.AutoRemove {
-		remove(tx, c, true)
+		removeContainer(tx, c, true)
 	} else {
-		release(tx, c)
+		endRunOnCommit(tx, c)
 	}
 }
 
-func release(tx *service.Tx, c containerRecord) {
-	e := engineOf(tx)
-	tx.OnCommit(func() { e.release(c.ID) })
+func endRunOnCommit(tx *service.Tx, c containerRecord) {
+	live := liveStateOf(tx)
+	tx.OnCommit(func() { live.endRun(c.ID) })
 }
 
-// exit ends a run, and does what was waiting for that: a removal or a restart.
-// It frees real ports, so its transaction must commit.
-func exit(tx *service.Tx, c containerRecord, code int) {
-	if run := engineOf(tx).run(c.ID); run != nil {
+// recordExit records a container's exit, and carries out the removal or restart that
+// was waiting for it. It closes real ports, which a rollback would not reopen,
+// so the caller must commit.
+func recordExit(tx *service.Tx, c containerRecord, code int) {
+	if run := liveStateOf(tx).currentRun(c.ID); run != nil {
 		run.ports.Close() // now, because a restart below may want the same ones
 	}
-	release(tx, c)
+	endRunOnCommit(tx, c)
 	killExecs(tx, c)
 	wasUp, asked := c.Status != container.StateRestarting, c.RestartAsked
 	if wasUp && !c.scripted() {
@@ -132,16 +134,16 @@ func exit(tx *service.Tx, c containerRecord, code int) {
 	}
 	switch {
 	case c.RemovalAsked:
-		remove(tx, c, c.RemoveVolumes || c.Host.AutoRemove)
+		removeContainer(tx, c, c.RemoveVolumes || c.Host.AutoRemove)
 	case asked:
 		c.RestartCount, c.Backoff = 0, 0
-		if err := start(tx, c); err != nil {
+		if err := beginRun(tx, c); err != nil {
 			failStart(tx, c, err)
 		} else {
 			c.emit(tx, events.ActionRestart)
 		}
 	case c.Host.AutoRemove:
-		remove(tx, c, true)
+		removeContainer(tx, c, true)
 	}
 }
 
@@ -153,7 +155,8 @@ func (c containerRecord) policyRestarts() bool {
 	return !policy.IsOnFailure() || c.ExitCode != 0 && (policy.MaximumRetryCount == 0 || c.RestartCount < policy.MaximumRetryCount)
 }
 
-// scheduleRestart waits 100 ms, and twice as long after each run of under ten seconds.
+// scheduleRestart sets the timer for a restart by policy. The delay starts at
+// 100 ms, and doubles after each run of under ten seconds, up to a minute.
 func (c *containerRecord) scheduleRestart(tx *service.Tx, uptime time.Duration) {
 	if uptime >= 10*time.Second {
 		c.Backoff = 0
@@ -168,7 +171,7 @@ func (c *containerRecord) scheduleRestart(tx *service.Tx, uptime time.Duration) 
 func restartByPolicy(in *service.Instance, id string, exits int) {
 	_ = in.Update(func(tx *service.Tx) error { // fails only if the instance has ended
 		if c, ok := containers.Get(tx, id); ok && c.Exits == exits {
-			if err := start(tx, c); err != nil {
+			if err := beginRun(tx, c); err != nil {
 				c.Status = container.StateExited
 				c.Exits++
 				failStart(tx, c, err)
@@ -178,8 +181,10 @@ func restartByPolicy(in *service.Instance, id string, exits int) {
 	})
 }
 
-// remove deletes a container that is not running, with all that only it has.
-func remove(tx *service.Tx, c containerRecord, withVolumes bool) {
+// removeContainer deletes a container that is not running, with its logs, files and
+// execs. With withVolumes, it also deletes its anonymous volumes that no other
+// container uses.
+func removeContainer(tx *service.Tx, c containerRecord, withVolumes bool) {
 	containers.Delete(tx, c.ID)
 	logs.Delete(tx, c.ID)
 	files.Delete(tx, c.ID)
@@ -191,7 +196,7 @@ func remove(tx *service.Tx, c containerRecord, withVolumes bool) {
 			removeVolume(tx, m.Name)
 		}
 	}
-	release(tx, c)
+	endRunOnCommit(tx, c)
 	c.emit(tx, events.ActionDestroy)
 }
 
@@ -200,7 +205,7 @@ func pruneContainers(call *service.Call) error {
 	if err != nil {
 		return err
 	}
-	return reply(call, http.StatusOK, func(tx *service.Tx) (report container.PruneReport, err error) {
+	return mutateAndReply(call, http.StatusOK, func(tx *service.Tx) (report container.PruneReport, err error) {
 		prunable, err := set.Prunable(tx.Now())
 		if err != nil {
 			return report, err
@@ -210,7 +215,7 @@ func pruneContainers(call *service.Call) error {
 				written, _ := c.sizes(tx)
 				report.ContainersDeleted = append(report.ContainersDeleted, id)
 				report.SpaceReclaimed += uint64(written)
-				remove(tx, c, false)
+				removeContainer(tx, c, false)
 			}
 		}
 		emitPrune(tx, events.ContainerEventType, report.SpaceReclaimed)

@@ -30,14 +30,15 @@ func listContainers(call *service.Call) error {
 	if err != nil {
 		return err
 	}
-	all := flag(call, "all") || limit > 0 || len(set["status"]) > 0
+	all := boolParam(call, "all") || limit > 0 || len(set["status"]) > 0
 	var found []containerRecord
 	for _, c := range containers.Backward(tx) {
 		if (all || c.running()) && matches(c) {
 			found = append(found, c)
 		}
 	}
-	// The order of creation breaks ties, and the clock may have been set back.
+	// Sort by time, since the clock may have been set back. The sort is stable, so
+	// containers with equal times stay newest first.
 	slices.SortStableFunc(found, func(a, b containerRecord) int { return b.Created.Compare(a.Created) })
 	if limit > 0 {
 		found = found[:min(limit, len(found))]
@@ -45,13 +46,13 @@ func listContainers(call *service.Call) error {
 	list := make([]container.Summary, len(found))
 	for i, c := range found {
 		s := &list[i]
-		if *s = c.summary(tx); flag(call, "size") {
+		if *s = c.summary(tx); boolParam(call, "size") {
 			s.SizeRw, s.SizeRootFs = c.sizes(tx)
 		}
-		if before(call, "1.46") {
+		if apiBefore(call, "1.46") {
 			s.HostConfig.Annotations = nil
 		}
-		if before(call, "1.52") {
+		if apiBefore(call, "1.52") {
 			s.Health = nil
 		}
 	}
@@ -111,7 +112,8 @@ func parseValues[T any](set filters.Set, name string, parse func(string) (T, err
 	return values, nil
 }
 
-// creationRange applies the filters "before" and "since", which take no prefix of an id.
+// creationRange applies the filters "before" and "since". Their values are
+// names or full ids, not prefixes.
 func creationRange(tx *service.Tx, set filters.Set) (func(id string) bool, error) {
 	var bounds [2]string
 	for i, name := range []string{"before", "since"} {

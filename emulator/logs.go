@@ -27,18 +27,18 @@ func streamType(terminal bool) string {
 }
 
 func streamLogs(call *service.Call) error {
-	printer := output.Printer{Stdout: flag(call, "stdout"), Stderr: flag(call, "stderr"), Timestamps: flag(call, "timestamps")}
+	printer := output.Printer{Stdout: boolParam(call, "stdout"), Stderr: boolParam(call, "stderr"), Timestamps: boolParam(call, "timestamps")}
 	if !printer.Stdout && !printer.Stderr {
 		return refusal.Invalid("Bad parameters: you must choose at least one stream")
 	}
 	var log output.Log
-	var following *follower
+	var following *logFollower
 	if err := call.Update(func(tx *service.Tx) error {
-		c, err := target(call, tx)
+		c, err := requestedContainer(call, tx)
 		switch {
 		case err != nil:
 			return err
-		case c.doomed():
+		case c.deadOrRemoving():
 			return refusal.Conflict("can not get logs from container which is dead or marked for removal")
 		case c.Host.LogConfig.Type == "none":
 			return service.Errorf(http.StatusNotImplemented, "configured logging driver does not support reading")
@@ -48,8 +48,8 @@ func streamLogs(call *service.Call) error {
 		}
 		log, _ = logs.Get(tx, c.ID)
 		printer.Raw = c.Config.Tty
-		if flag(call, "follow") && c.running() && c.Status != container.StateRestarting {
-			following = engineOf(tx).follow(c.ID, log)
+		if boolParam(call, "follow") && c.running() && c.Status != container.StateRestarting {
+			following = liveStateOf(tx).follow(c.ID, log)
 		}
 		return nil
 	}); err != nil {
@@ -74,7 +74,7 @@ func streamLogs(call *service.Call) error {
 		call.Flush()
 		seen := log.End()
 		var err error
-		if log, last, err = following.next(ctx); errors.Is(err, errDeadline) {
+		if log, last, err = following.next(ctx); errors.Is(err, errUntilReached) {
 			last = true
 		} else if err != nil {
 			return err
@@ -83,35 +83,36 @@ func streamLogs(call *service.Call) error {
 	}
 }
 
-// follower tells a request of a log's newest version, until the run ends. It
-// keeps no backlog, so a slow client neither holds up the program nor loses lines.
-type follower struct {
-	uptime  context.Context
-	log     atomic.Pointer[output.Log]
-	changed chan struct{}
-	ended   <-chan struct{}
-	stop    func()
+// logFollower gives a "logs --follow" request the newest version of the log, until
+// the container exits. Each version holds all earlier output, so a slow client
+// loses no lines and does not block the program.
+type logFollower struct {
+	untilRestart context.Context
+	log          atomic.Pointer[output.Log]
+	changed      chan struct{}
+	ended        <-chan struct{}
+	stop         func()
 }
 
-func (e *engine) follow(id string, log output.Log) *follower {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	c := e.consoleLocked(id)
-	f := &follower{uptime: e.uptime, changed: make(chan struct{}, 1), ended: c.closed}
+func (live *liveState) follow(id string, log output.Log) *logFollower {
+	live.mu.Lock()
+	defer live.mu.Unlock()
+	c := live.streamsLocked(id)
+	f := &logFollower{untilRestart: live.untilRestart, changed: make(chan struct{}, 1), ended: c.closed}
 	f.log.Store(&log)
 	f.stop = func() {
-		e.mu.Lock()
-		defer e.mu.Unlock()
+		live.mu.Lock()
+		defer live.mu.Unlock()
 		delete(c.followers, f)
 	}
 	c.followers[f] = struct{}{}
 	return f
 }
 
-func (e *engine) logGrew(id string, log output.Log) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if c := e.consoles[id]; c != nil {
+func (live *liveState) notifyFollowers(id string, log output.Log) {
+	live.mu.Lock()
+	defer live.mu.Unlock()
+	if c := live.streams[id]; c != nil {
 		for f := range c.followers {
 			f.log.Store(&log)
 			select {
@@ -122,13 +123,13 @@ func (e *engine) logGrew(id string, log output.Log) {
 	}
 }
 
-func (f *follower) next(ctx context.Context) (log output.Log, last bool, err error) {
+func (f *logFollower) next(ctx context.Context) (log output.Log, last bool, err error) {
 	select {
 	case <-f.changed:
 	case <-f.ended:
 		last = true
 	case <-ctx.Done():
-	case <-f.uptime.Done():
+	case <-f.untilRestart.Done():
 	}
-	return *f.log.Load(), last, cmp.Or(context.Cause(f.uptime), context.Cause(ctx))
+	return *f.log.Load(), last, cmp.Or(context.Cause(f.untilRestart), context.Cause(ctx))
 }

@@ -19,21 +19,23 @@ import (
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
 )
 
-// files holds the trees that have been written to: a container's under its id,
-// and the others under the keys below.
+// files holds each file tree that has been written to. A container's own tree
+// has the container's id, and the functions below give the ids of volumes and
+// tmpfs mounts.
 var files = service.NewCollection[vfs.Tree]("docker-files")
 
 func volumeTree(name string) string      { return "volume:" + name }
 func tmpfsTree(id, target string) string { return "tmpfs:" + id + ":" + target }
 
-// maxMounts bounds the mounts that every file operation looks through.
+// maxMounts limits a container's mounts, because every file operation searches
+// them.
 const maxMounts = 1024
 
 var errTooManyMounts = refusal.Invalid("Mockingbird: a container can have at most %d mounts", maxMounts)
 
 // mountsOf resolves a new container's mounts, and creates the volumes that they need.
 func mountsOf(tx *service.Tx, c containerRecord) ([]spec.Mount, error) {
-	byTarget, err := borrowedMounts(tx, c.Host.VolumesFrom)
+	byTarget, err := mountsFromOthers(tx, c.Host.VolumesFrom)
 	if err != nil {
 		return nil, err
 	}
@@ -79,8 +81,8 @@ func mountsOf(tx *service.Tx, c containerRecord) ([]spec.Mount, error) {
 	return mounts, nil
 }
 
-// borrowedMounts reads VolumesFrom, whose entries are container[:mode].
-func borrowedMounts(tx *service.Tx, sources []string) (map[string]spec.Mount, error) {
+// mountsFromOthers reads VolumesFrom, whose entries are container[:mode].
+func mountsFromOthers(tx *service.Tx, sources []string) (map[string]spec.Mount, error) {
 	if len(sources) > maxMounts {
 		return nil, errTooManyMounts
 	}
@@ -102,8 +104,9 @@ func borrowedMounts(tx *service.Tx, sources []string) (map[string]spec.Mount, er
 	return byTarget, nil
 }
 
-// view returns the container's files. Its processes see tmpfs mounts, and the
-// archive operations see what lies under them, as on the engine.
+// view returns the container's files. As on the real engine, its processes see
+// tmpfs mounts (withTmpfs), while the archive operations see the files that
+// those mounts hide.
 func (c containerRecord) view(tx *service.Tx, withTmpfs bool) *vfs.View {
 	mounts := []vfs.Mount{{Target: "/", Tree: c.ID, ReadOnly: c.Host.ReadonlyRootfs}}
 	for _, m := range c.Mounts {

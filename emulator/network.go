@@ -20,7 +20,8 @@ import (
 
 type networkRecord struct {
 	network.Network
-	// Search is where to look for a free address: those below it are taken.
+	// Search is where the search for a free address starts. All addresses below it
+	// are taken.
 	Search netip.Addr `json:",omitzero"`
 }
 
@@ -32,7 +33,7 @@ var (
 func addPredefinedNetworks(tx *service.Tx) {
 	for _, kind := range [][2]string{{network.NetworkNone, "null"}, {network.NetworkHost, "host"}, {network.NetworkBridge, "bridge"}} {
 		n := network.Network{
-			Name: kind[0], ID: hash("network " + kind[0]), Created: longAgo, Scope: "local", Driver: kind[1], EnableIPv4: true,
+			Name: kind[0], ID: stableID("network " + kind[0]), Created: presetCreationTime, Scope: "local", Driver: kind[1], EnableIPv4: true,
 			IPAM: network.IPAM{Driver: "default"}, Options: map[string]string{}, Labels: map[string]string{},
 		}
 		if n.Name == network.NetworkBridge {
@@ -80,7 +81,7 @@ func createNetwork(call *service.Call) error {
 	if err := decode(call, &r); err != nil {
 		return err
 	}
-	if before(call, "1.48") {
+	if apiBefore(call, "1.48") {
 		r.EnableIPv4 = nil
 	}
 	n := networkRecord{Network: network.Network{
@@ -91,7 +92,7 @@ func createNetwork(call *service.Call) error {
 	if err := checkNetwork(r, n); err != nil {
 		return err
 	}
-	return reply(call, http.StatusCreated, func(tx *service.Tx) (created network.CreateResponse, err error) {
+	return mutateAndReply(call, http.StatusCreated, func(tx *service.Tx) (created network.CreateResponse, err error) {
 		if _, taken := networksByName.Get(tx, n.Name); taken {
 			return created, refusal.Conflict("network with name %s already exists", n.Name)
 		}
@@ -161,7 +162,7 @@ func inspectNetwork(call *service.Call) error {
 			Name: c.Name, EndpointID: e.EndpointID, MacAddress: e.MacAddress, IPv4Address: netip.PrefixFrom(e.IPAddress, e.IPPrefixLen),
 		}
 	}
-	if !before(call, "1.52") {
+	if !apiBefore(call, "1.52") {
 		view.Status = &network.Status{}
 		for _, p := range n.IPAM.Config {
 			const reserved = 3 // the subnet's own address, the gateway and broadcast
@@ -202,7 +203,7 @@ func listNetworks(call *service.Call) error {
 }
 
 func deleteNetwork(call *service.Call) error {
-	return acknowledge(call, http.StatusNoContent, func(tx *service.Tx) error {
+	return mutateAndReplyStatus(call, http.StatusNoContent, func(tx *service.Tx) error {
 		n, err := findNetwork(tx, call.Param("id"))
 		if err != nil {
 			return err
@@ -211,7 +212,7 @@ func deleteNetwork(call *service.Call) error {
 		}
 		var active []string
 		for _, c := range containersByEndpoint.All(tx, n.ID) {
-			active = append(active, fmt.Sprintf("name:%q id:%q", c.Name, short(c.Endpoints[c.endpointOn(n)].EndpointID)))
+			active = append(active, fmt.Sprintf("name:%q id:%q", c.Name, shortID(c.Endpoints[c.endpointOn(n)].EndpointID)))
 		}
 		if len(active) > 0 {
 			return refusal.Forbidden("error while removing network: network %s has active endpoints (%s)", n.Name, strings.Join(active, ", "))
@@ -232,7 +233,7 @@ func pruneNetworks(call *service.Call) error {
 	if err != nil {
 		return err
 	}
-	return reply(call, http.StatusOK, func(tx *service.Tx) (report network.PruneReport, err error) {
+	return mutateAndReply(call, http.StatusOK, func(tx *service.Tx) (report network.PruneReport, err error) {
 		prunable, err := set.Prunable(tx.Now())
 		if err != nil {
 			return report, err

@@ -41,7 +41,7 @@ func (c *containerRecord) setPaused(tx *service.Tx, paused bool) {
 		c.Status = container.StatePaused
 	}
 	c.save(tx)
-	if run := engineOf(tx).run(c.ID); run != nil {
+	if run := liveStateOf(tx).currentRun(c.ID); run != nil {
 		tx.OnCommit(func() { run.setPaused(paused) })
 	}
 }

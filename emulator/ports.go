@@ -16,7 +16,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/emulator/internal/spec"
 )
 
-// maxBindings bounds the sockets that one container can make the emulator open.
+// maxBindings limits the sockets that one container can make the emulator open.
 const maxBindings = 1024
 
 // publish opens the container's ports on the host, and records which it got.
@@ -55,8 +55,10 @@ func (c *containerRecord) publish(stack *loopback.Stack) error {
 	return nil
 }
 
-// bind listens on loopback, whichever address it reports. If the host refuses,
-// the binding is the one that it tried last; otherwise an error comes with none.
+// bind publishes one port. It always listens on loopback, even when the binding
+// that it returns says 0.0.0.0. If listening fails, it returns the error
+// together with the last binding that it tried. With any other error, the
+// binding is zero.
 func bind(stack *loopback.Stack, port network.Port, asked network.PortBinding) (got network.PortBinding, err error) {
 	shown, actual := asked.HostIP, asked.HostIP
 	switch {

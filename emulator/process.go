@@ -40,12 +40,12 @@ type Process struct {
 	Stdout, Stderr io.Writer
 
 	// Signals carries the signals sent to the main process, as [syscall.Signal]
-	// values with Linux's numbers. Those that the program does not read do
-	// nothing. KILL is never delivered: it ends the context, and the channel is
-	// then closed. For an exec, nothing else happens on it.
+	// values with Linux's numbers. A signal that the program does not read has no
+	// effect. KILL is never delivered: it ends the context, and the channel is then
+	// closed. An exec gets no signals; its channel is only closed when it ends.
 	Signals <-chan os.Signal
 
-	run     *execution
+	run     *containerRun
 	ctx     context.Context
 	started time.Time
 }
@@ -61,7 +61,7 @@ func (p *Process) Getenv(key string) string {
 }
 
 // Now returns the time on the emulator's clock.
-func (p *Process) Now() time.Time { return p.run.engine.in.Now() }
+func (p *Process) Now() time.Time { return p.run.live.instance.Now() }
 
 // Sleep waits for d on the emulator's clock, or until ctx ends.
 func (p *Process) Sleep(ctx context.Context, d time.Duration) error {
@@ -70,7 +70,7 @@ func (p *Process) Sleep(ctx context.Context, d time.Duration) error {
 
 func (p *Process) sleepUntil(ctx context.Context, due time.Time) error {
 	rang := make(chan struct{})
-	defer p.run.engine.in.AtFunc(due, func() { close(rang) })()
+	defer p.run.live.instance.AtFunc(due, func() { close(rang) })()
 	if p.Now().Before(due) {
 		select {
 		case <-rang:
@@ -79,7 +79,7 @@ func (p *Process) sleepUntil(ctx context.Context, due time.Time) error {
 			return p.ctx.Err()
 		}
 	}
-	return p.run.proceed(ctx)
+	return p.run.waitUntilUnpaused(ctx)
 }
 
 var errHostNetwork = refusal.NotModelled("listening on the host's network")
@@ -134,7 +134,7 @@ func (p *Process) dial(ctx context.Context, network, address string) (net.Conn, 
 	if err != nil {
 		return nil, &net.AddrError{Err: "invalid port", Addr: address}
 	}
-	if err := p.run.proceed(p.ctx); err != nil {
+	if err := p.run.waitUntilUnpaused(p.ctx); err != nil {
 		return nil, err
 	}
 	to, err := p.run.resolve(host)

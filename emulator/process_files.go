@@ -17,11 +17,11 @@ func (p *Process) files(op, name string, do func(v *vfs.View, name string) error
 	if !path.IsAbs(name) {
 		absolute = p.Dir + "/" + name
 	}
-	err := p.run.proceed(p.ctx)
+	err := p.run.waitUntilUnpaused(p.ctx)
 	if err == nil && name == "" {
 		err = syscall.ENOENT
 	} else if err == nil {
-		err = p.run.files(func(v *vfs.View) error { return do(v, absolute) })
+		err = p.run.editFiles(func(v *vfs.View) error { return do(v, absolute) })
 	}
 	if err != nil {
 		return &fs.PathError{Op: op, Path: name, Err: err}

@@ -30,7 +30,7 @@ func pullImage(call *service.Call) error {
 	if err != nil {
 		return err
 	}
-	name, repository := canonical(named), reference.FamiliarName(named)
+	name, repository := canonicalName(named), reference.FamiliarName(named)
 	switch repository {
 	case "scratch":
 		return refusal.Forbidden("'scratch' is a reserved name")
@@ -42,7 +42,7 @@ func pullImage(call *service.Call) error {
 	if err := mutate(call, func(tx *service.Tx) error {
 		var present bool
 		if image, present = imagesByName.Get(tx, name); !present || platform != "" && !spec.SamePlatform(image.Platform, platform) {
-			if image, err = engineOf(tx).setup.fetch(name, platform); err != nil {
+			if image, err = liveStateOf(tx).shared.pullableImage(name, platform); err != nil {
 				return err
 			}
 			outcome = "Downloaded newer image"
@@ -65,8 +65,8 @@ func pullImage(call *service.Call) error {
 	)
 }
 
-// fetch returns the emulator's own image of that name, or else a stock one.
-func (s *setup) fetch(name, platform string) (imageRecord, error) {
+// pullableImage returns the emulator's own image of that name, or else a stock one.
+func (s *sharedConfig) pullableImage(name, platform string) (imageRecord, error) {
 	image, own := s.images[name]
 	if !own {
 		return registryImage(name, cmp.Or(platform, hostPlatform), stockProgram, container.Config{Cmd: []string{"sh"}, Env: []string{defaultPath}}), nil

@@ -10,8 +10,8 @@ import (
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
 )
 
-// mutate runs a change that counts as accepted if it succeeds, so that a fault
-// can lose its reply.
+// mutate runs change as a transaction that calls Tx.Accept. Its commit makes a
+// checkpoint, and is where a fault can lose the reply.
 func mutate(c *service.Call, change func(*service.Tx) error) error {
 	return c.Update(func(tx *service.Tx) error {
 		tx.Accept()
@@ -19,8 +19,8 @@ func mutate(c *service.Call, change func(*service.Tx) error) error {
 	})
 }
 
-// reply is mutate for a change that is answered with JSON.
-func reply[T any](c *service.Call, status int, change func(*service.Tx) (T, error)) error {
+// mutateAndReply is mutate for a change that is answered with JSON.
+func mutateAndReply[T any](c *service.Call, status int, change func(*service.Tx) (T, error)) error {
 	var body T
 	if err := mutate(c, func(tx *service.Tx) (err error) {
 		body, err = change(tx)
@@ -31,13 +31,13 @@ func reply[T any](c *service.Call, status int, change func(*service.Tx) (T, erro
 	return c.JSON(status, body)
 }
 
-// acknowledge is mutate for a change that is answered with a status alone.
-func acknowledge(c *service.Call, status int, change func(*service.Tx) error) error {
-	return answer(c, status, mutate(c, change))
+// mutateAndReplyStatus is mutate for a change that is answered with a status alone.
+func mutateAndReplyStatus(c *service.Call, status int, change func(*service.Tx) error) error {
+	return replyStatus(c, status, mutate(c, change))
 }
 
-// answer replies with a status alone, unless err is a failure.
-func answer(c *service.Call, status int, err error) error {
+// replyStatus replies with a status alone, unless err is a failure.
+func replyStatus(c *service.Call, status int, err error) error {
 	if errors.Is(err, errUnchanged) {
 		status = http.StatusNotModified
 	} else if err != nil {
@@ -46,11 +46,12 @@ func answer(c *service.Call, status int, err error) error {
 	return c.Status(status)
 }
 
-// errUnchanged rolls back a start or stop that has nothing to do.
+// errUnchanged is returned by a start or stop that has nothing to do. It rolls
+// the transaction back, and the reply is a 304.
 var errUnchanged = service.Errorf(http.StatusNotModified, "not modified")
 
 func writeError(c *service.Call, status int, err error) {
-	if c.APIVersion != "" && before(c, "1.24") {
+	if c.APIVersion != "" && apiBefore(c, "1.24") {
 		c.Header().Set("Content-Type", "text/plain; charset=utf-8")
 		c.WriteHeader(status)
 		_, _ = io.WriteString(c, err.Error()+"\n")
@@ -59,7 +60,8 @@ func writeError(c *service.Call, status int, err error) {
 	_ = c.JSON(status, common.ErrorResponse{Message: err.Error()}) // strings always encode
 }
 
-// pageNotFound answers in JSON under any version, because the engine routes first.
+// pageNotFound answers in JSON even to an old API version, because the real
+// engine looks for the route before it looks at the version.
 func pageNotFound(c *service.Call) error {
 	return c.JSON(http.StatusNotFound, common.ErrorResponse{Message: "page not found"})
 }

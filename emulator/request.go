@@ -12,8 +12,8 @@ import (
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
 )
 
-// flag reads a boolean parameter as the engine does: any unknown word is true.
-func flag(c *service.Call, name string) bool {
+// boolParam reads a boolean parameter as the engine does: any unknown word is true.
+func boolParam(c *service.Call, name string) bool {
 	switch strings.ToLower(strings.TrimSpace(c.Query().Get(name))) {
 	case "", "0", "no", "false", "none":
 		return false
@@ -31,7 +31,8 @@ func refuseParameters(c *service.Call, operation string, names ...string) error 
 	return nil
 }
 
-// decode reads a JSON body with the engine's checks and words. No body leaves v alone.
+// decode reads a JSON body with the engine's checks and error messages. An
+// empty body leaves v unchanged.
 func decode(c *service.Call, v any) error {
 	contentType := c.Request.Header.Get("Content-Type")
 	if contentType != "application/json" && (contentType != "" || len(c.Body) > 0) {

@@ -11,7 +11,8 @@ import (
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
 )
 
-// checkSize validates a terminal's size, which programs cannot see.
+// checkSize validates a terminal size. The size has no other effect, since
+// programs cannot read it.
 func checkSize(call *service.Call) error {
 	for _, p := range [][2]string{{"h", "height"}, {"w", "width"}} {
 		text := call.Query().Get(p[0])
@@ -29,8 +30,8 @@ func resizeContainer(call *service.Call) error {
 	if err := checkSize(call); err != nil {
 		return err
 	}
-	return acknowledge(call, http.StatusOK, func(tx *service.Tx) error {
-		c, err := target(call, tx)
+	return mutateAndReplyStatus(call, http.StatusOK, func(tx *service.Tx) error {
+		c, err := requestedContainer(call, tx)
 		if err != nil {
 			return err
 		} else if !c.running() {

@@ -3,7 +3,8 @@ package emulator
 import "github.com/zukhruf-testing/zukhruf/emulator/service"
 
 // routes lists every operation of API 1.52. Those with no handler answer 501.
-// As on the engine, a name can have slashes, such as the one that inspection puts before it.
+// As on the engine, a name may contain slashes, because inspection gives a
+// container's name as "/name".
 func routes() []service.Route {
 	return []service.Route{
 		{ID: "SystemPing", Method: "GET", Path: "/_ping", Handler: ping, Summary: "Check that the engine answers"},

@@ -9,8 +9,8 @@ import (
 // an admin route. All are safe for concurrent use.
 type Scenario struct{ admin *service.Admin }
 
-// accept runs a change that makes a checkpoint.
-func accept[T any](in *service.Instance, change func(*service.Tx) (T, error)) (result T, err error) {
+// updateWithCheckpoint runs change as a transaction that makes a checkpoint.
+func updateWithCheckpoint[T any](in *service.Instance, change func(*service.Tx) (T, error)) (result T, err error) {
 	err = in.Update(func(tx *service.Tx) (err error) {
 		tx.Accept()
 		result, err = change(tx)
@@ -23,7 +23,8 @@ func accept[T any](in *service.Instance, change func(*service.Tx) (T, error)) (r
 type Completion struct {
 	ID       string `json:"id"`
 	ExitCode int    `json:"exitCode"`
-	// Removed is true if AutoRemove or a pending removal took the container.
+	// Removed is true if the container was then removed, by AutoRemove or by a
+	// pending removal.
 	Removed bool `json:"removed"`
 }
 
@@ -35,20 +36,21 @@ func (s Scenario) Complete(container string, exitCode int) (Completion, error) {
 }
 
 func complete(in *service.Instance, ref string, exitCode int) (Completion, error) {
-	return accept(in, func(tx *service.Tx) (Completion, error) {
+	return updateWithCheckpoint(in, func(tx *service.Tx) (Completion, error) {
 		c, err := findContainer(tx, ref)
 		if err != nil {
 			return Completion{}, err
 		} else if !c.running() {
 			return Completion{}, refusal.Conflict("container is not running")
 		}
-		exit(tx, c, exitCode)
+		recordExit(tx, c, exitCode)
 		_, kept := containers.Get(tx, c.ID)
 		return Completion{c.ID, exitCode, !kept}, nil
 	})
 }
 
-// Termination is what has been asked of a container's present or last run.
+// Termination is the stop, kill or removal that clients have requested during a
+// container's current or last run.
 type Termination struct {
 	// Request is the last one that was accepted, or nil.
 	Request        *TerminationRequest `json:"request"`
@@ -75,4 +77,4 @@ func termination(in *service.Instance, ref string) (Termination, error) {
 // that are held until a container exits.
 func (s Scenario) Waits() int { return waits(s.admin.Instance()) }
 
-func waits(in *service.Instance) int { return int(engines.Of(in).waits.Load()) }
+func waits(in *service.Instance) int { return int(liveStates.Of(in).waits.Load()) }

@@ -54,7 +54,8 @@ type SeedContainer struct {
 
 // Seed adds all of s, or nothing. It pulls and starts nothing, and makes no checkpoint.
 func (s Scenario) Seed(state Seed) error {
-	// Records are shared with history, so they must not share memory with the caller.
+	// Copy the state, because checkpoints keep the records and the caller may
+	// change its maps and slices later.
 	var own Seed
 	text, err := json.Marshal(state)
 	if err == nil {
@@ -109,7 +110,7 @@ func (s SeedImage) add(tx *service.Tx) error {
 		if err != nil {
 			return err
 		}
-		name := canonical(named)
+		name := canonicalName(named)
 		if _, taken := imagesByName.Get(tx, name); taken || seen[name] {
 			return refusal.Conflict("the tag %s is taken", name)
 		}
@@ -129,7 +130,7 @@ func (s SeedContainer) add(tx *service.Tx) (err error) {
 		Host: &s.HostConfig, Ports: s.NetworkSettings.Ports, SizeRw: s.SizeRw, SizeRootFs: s.SizeRootFs,
 		Config: &container.Config{
 			Image: s.Image, Labels: orEmpty(s.Labels), Cmd: s.Cmd, Entrypoint: s.Entrypoint, Env: s.Env,
-			WorkingDir: s.WorkingDir, User: s.User, Hostname: short(s.ID),
+			WorkingDir: s.WorkingDir, User: s.User, Hostname: shortID(s.ID),
 		},
 	}
 	if !validID(c.ID) {

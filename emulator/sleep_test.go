@@ -12,7 +12,7 @@ import (
 func TestASleepEndsOnTimeIfTheClockMovesAsItBegins(t *testing.T) {
 	t.Parallel()
 	s := Start(t, Options{Service: service.Options{Controls: service.Controls{Clock: &service.ClockChange{Freeze: new(true)}}}})
-	p := &Process{ctx: t.Context(), run: &execution{engine: engines.Of(s.Instance()), ctx: t.Context()}}
+	p := &Process{ctx: t.Context(), run: &containerRun{live: liveStates.Of(s.Instance()), ctx: t.Context()}}
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	for range 200 {

@@ -91,7 +91,8 @@ func cat(p *Process, names []string) (exitCode int) {
 	return exitCode
 }
 
-// sleep reads no signals, so as a main process it outlasts TERM, like the real one.
+// sleep reads no signals, so as a main process it ignores TERM, like the real
+// command.
 func sleep(ctx context.Context, p *Process, args []string) int {
 	if len(args) == 0 {
 		fmt.Fprintln(p.Stderr, "sleep: missing operand")

@@ -34,8 +34,9 @@ func assignPools(tx *service.Tx, pools []network.IPAMConfig) ([]network.IPAMConf
 	return []network.IPAMConfig{pool}, nil
 }
 
-// freeSubnet begins with the engine's own pool. That holds too few networks for
-// parallel tests, so it goes on with small subnets of 10.0.0.0/8.
+// freeSubnet returns a subnet that overlaps none of used. It tries the real
+// engine's pool first. That holds too few networks for parallel tests, so it
+// continues with small subnets of 10.0.0.0/8.
 func freeSubnet(used []netip.Prefix) netip.Prefix {
 	slices.SortFunc(used, netip.Prefix.Compare)
 	for _, pool := range []struct{ first, count, bits uint32 }{{172<<24 | 18<<16, 14, 16}, {10 << 24, 1 << 14, 22}} {

@@ -15,7 +15,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
 )
 
-// What the emulator says about a host that does not exist.
+// The made-up host that /info and /version describe.
 const (
 	platformName  = "Mockingbird Docker emulator"
 	kernelVersion = "6.12.0-mockingbird"
@@ -41,7 +41,7 @@ func ping(call *service.Call) error {
 func version(call *service.Call) error {
 	v := system.VersionResponse{
 		Platform: system.PlatformInfo{Name: platformName}, Version: engineVersion, APIVersion: apiVersion, MinAPIVersion: minAPIVersion,
-		Os: "linux", Arch: "amd64", GitCommit: "710302e", GoVersion: "go1.25.4", KernelVersion: kernelVersion, BuildTime: longAgo.Format(time.RFC3339),
+		Os: "linux", Arch: "amd64", GitCommit: "710302e", GoVersion: "go1.25.4", KernelVersion: kernelVersion, BuildTime: presetCreationTime.Format(time.RFC3339),
 	}
 	v.Components = []system.ComponentVersion{{Name: "Engine", Version: v.Version, Details: map[string]string{
 		"ApiVersion": v.APIVersion, "MinAPIVersion": v.MinAPIVersion, "Os": v.Os, "Arch": v.Arch, "GitCommit": v.GitCommit,
@@ -63,7 +63,7 @@ func info(call *service.Call) error {
 		Plugins: system.PluginsInfo{Volume: []string{localDriver}, Network: []string{"bridge", "host", "null"}, Log: []string{"json-file"}},
 		Swarm:   swarm.Info{LocalNodeState: swarm.LocalNodeStateInactive}, Labels: []string{}, SecurityOptions: []string{}, Warnings: []string{},
 	}
-	if daemonOf(tx).Rootless {
+	if daemonState(tx).Rootless {
 		i.SecurityOptions = []string{"name=rootless"}
 	}
 	for _, c := range containers.All(tx) {

@@ -21,7 +21,8 @@ type TerminationRequest struct {
 	// Operation is "stop", "kill" or "remove". A restart begins with a stop.
 	Operation string `json:"operation"`
 	Signal    int    `json:"signal"`
-	// Timeout is a stop's seconds until it kills. A negative one never does.
+	// Timeout is how many seconds a stop waits before it kills the container. If it
+	// is negative, the stop never kills.
 	Timeout     *int      `json:"timeout,omitempty"`
 	RequestedAt time.Time `json:"requestedAt"`
 }
@@ -36,8 +37,9 @@ const (
 // A scripted container is left for the test to complete.
 func terminate(tx *service.Tx, c containerRecord, request TerminationRequest) {
 	request.RequestedAt = tx.Now()
-	// Any signal overrules the restart policy, unless the container has a stop
-	// signal and this is another.
+	// After any signal, the restart policy no longer applies. The exception is a
+	// kill with some other signal than KILL or the container's own StopSignal, if
+	// it has one.
 	own, _ := signals.Parse(c.Config.StopSignal)
 	final := own == 0 || request.Signal == own || request.Signal == signals.Kill || request.Operation != operationKill
 	c.Request, c.StopAsked = &request, c.StopAsked || final
@@ -46,15 +48,15 @@ func terminate(tx *service.Tx, c containerRecord, request TerminationRequest) {
 	if c.scripted() {
 		return
 	}
-	switch run := engineOf(tx).run(c.ID); {
-	case run == nil: // between two runs of a restart policy
+	switch run := liveStateOf(tx).currentRun(c.ID); {
+	case run == nil: // it has exited, and its restart policy has not started it again yet
 		if final {
-			exit(tx, c, c.ExitCode)
+			recordExit(tx, c, c.ExitCode)
 		}
 	case request.Signal == signals.Kill:
-		exit(tx, c, killedCode)
+		recordExit(tx, c, killedCode)
 	case request.Timeout != nil && *request.Timeout == 0:
-		escalate(tx, c)
+		killAfterTimeout(tx, c)
 	default:
 		if final && c.Status == container.StatePaused {
 			c.setPaused(tx, false)
@@ -62,9 +64,9 @@ func terminate(tx *service.Tx, c containerRecord, request TerminationRequest) {
 		tx.OnCommit(func() {
 			run.signal(request.Signal)
 			if t := request.Timeout; t != nil && *t > 0 && *t < math.MaxInt32 {
-				run.at(request.RequestedAt.Add(time.Duration(*t)*time.Second), func() {
+				run.atFunc(request.RequestedAt.Add(time.Duration(*t)*time.Second), func() {
 					_ = run.update(func(tx *service.Tx, c containerRecord) error { // fails if it has exited by now
-						escalate(tx, c)
+						killAfterTimeout(tx, c)
 						return nil
 					})
 				})
@@ -73,17 +75,18 @@ func terminate(tx *service.Tx, c containerRecord, request TerminationRequest) {
 	}
 }
 
-func escalate(tx *service.Tx, c containerRecord) {
+// killAfterTimeout kills a container that has not exited within a stop's timeout.
+func killAfterTimeout(tx *service.Tx, c containerRecord) {
 	c.emit(tx, events.ActionKill, "signal", strconv.Itoa(signals.Kill))
-	exit(tx, c, killedCode)
+	recordExit(tx, c, killedCode)
 }
 
-// changeAndAwaitExit applies change to the container in the request's path, and
-// returns once the run that it was in has ended, if change asks to wait.
+// changeAndAwaitExit applies change to the container in the request's path,
+// and, if change returns true, then waits until the container exits.
 func changeAndAwaitExit(call *service.Call, change func(*service.Tx, containerRecord) (wait bool, err error)) error {
-	var p pending
+	var p exitWait
 	err := mutate(call, func(tx *service.Tx) error {
-		c, err := target(call, tx)
+		c, err := requestedContainer(call, tx)
 		if err != nil {
 			return err
 		}
@@ -99,7 +102,9 @@ func changeAndAwaitExit(call *service.Call, change func(*service.Tx, containerRe
 	return err
 }
 
-// stopRequest reads the timeout at once, and the signal only for a running container.
+// stopRequest checks the timeout parameter, and returns a function that builds
+// the request for a container. The signal parameter is checked only then,
+// because the engine ignores it unless the container is running.
 func stopRequest(call *service.Call) (func(containerRecord) (TerminationRequest, error), error) {
 	var timeout *int
 	if text := call.Query().Get("t"); text != "" {
@@ -120,7 +125,7 @@ func stopContainer(call *service.Call) error {
 	if err != nil {
 		return err
 	}
-	return answer(call, http.StatusNoContent, changeAndAwaitExit(call, func(tx *service.Tx, c containerRecord) (bool, error) {
+	return replyStatus(call, http.StatusNoContent, changeAndAwaitExit(call, func(tx *service.Tx, c containerRecord) (bool, error) {
 		if !c.running() {
 			return false, errUnchanged
 		}
@@ -144,12 +149,12 @@ func restartContainer(call *service.Call) error {
 	}
 	var id string
 	if err := changeAndAwaitExit(call, func(tx *service.Tx, c containerRecord) (bool, error) {
-		if id = c.ID; c.doomed() || c.RemovalAsked {
-			return false, failed(errDoomed)
+		if id = c.ID; c.deadOrRemoving() || c.RemovalAsked {
+			return false, failed(errMarkedForRemoval)
 		}
 		if !c.running() {
 			c.RestartCount, c.Backoff = 0, 0
-			if err := start(tx, c); err != nil {
+			if err := beginRun(tx, c); err != nil {
 				return false, failed(err)
 			}
 			c.emit(tx, events.ActionRestart)
@@ -192,19 +197,19 @@ func killContainer(call *service.Call) error {
 }
 
 func deleteContainer(call *service.Call) error {
-	if flag(call, "link") {
+	if boolParam(call, "link") {
 		return refusal.NotModelled("link removal")
 	}
 	ref := call.Param("id")
-	return answer(call, http.StatusNoContent, changeAndAwaitExit(call, func(tx *service.Tx, c containerRecord) (bool, error) {
+	return replyStatus(call, http.StatusNoContent, changeAndAwaitExit(call, func(tx *service.Tx, c containerRecord) (bool, error) {
 		switch {
 		case c.RemovalAsked || c.Status == container.StateRemoving:
 			return false, refusal.Conflict("removal of container %s is already in progress", ref)
 		case !c.running():
-			remove(tx, c, flag(call, "v"))
+			removeContainer(tx, c, boolParam(call, "v"))
 			return false, nil
-		case flag(call, "force"):
-			c.RemovalAsked, c.RemoveVolumes = true, flag(call, "v")
+		case boolParam(call, "force"):
+			c.RemovalAsked, c.RemoveVolumes = true, boolParam(call, "v")
 			terminate(tx, c, TerminationRequest{Operation: operationRemove, Signal: signals.Kill})
 			return true, nil
 		case c.Status == container.StatePaused:

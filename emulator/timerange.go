@@ -9,7 +9,8 @@ import (
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
 )
 
-// timeRange reads "since" and "until", of which zero means no bound.
+// timeRange reads the parameters "since" and "until". A zero time means no
+// bound.
 func timeRange(call *service.Call) (since, until time.Time, err error) {
 	var bounds [2]time.Time
 	for i, name := range []string{"since", "until"} {
@@ -24,8 +25,8 @@ func timeRange(call *service.Call) (since, until time.Time, err error) {
 	return bounds[0], bounds[1], nil
 }
 
-// errDeadline ends a stream whose "until" has come.
-var errDeadline = errors.New("the time to stream until has come")
+// errUntilReached ends a stream when the clock reaches its "until" parameter.
+var errUntilReached = errors.New("the time to stream until has come")
 
 // untilContext ends with the request, or when the emulator's clock reaches until.
 func untilContext(call *service.Call, until time.Time) (context.Context, func()) {
@@ -33,9 +34,9 @@ func untilContext(call *service.Call, until time.Time) (context.Context, func())
 		return call.Context(), func() {}
 	}
 	ctx, cancel := context.WithCancelCause(call.Context())
-	stop := call.Instance.AtFunc(until, func() { cancel(errDeadline) })
+	stop := call.Instance.AtFunc(until, func() { cancel(errUntilReached) })
 	if !call.Instance.Now().Before(until) {
-		cancel(errDeadline)
+		cancel(errUntilReached)
 	}
 	return ctx, func() {
 		stop()

@@ -24,7 +24,7 @@ func prepare(c *service.Call) error {
 			c.APIVersion, c.Path = rest[:end], rest[end:]
 		}
 	}
-	if !daemonOf(c.View()).Available {
+	if !daemonState(c.View()).Available {
 		return service.ErrDrop
 	}
 	header := c.Header()
@@ -33,7 +33,7 @@ func prepare(c *service.Call) error {
 	header["Docker-Experimental"] = []string{"false"}
 	header["Server"] = []string{"Docker/" + engineVersion + " (linux)"}
 	switch {
-	case before(c, minAPIVersion):
+	case apiBefore(c, minAPIVersion):
 		return refusal.Invalid("client version %s is too old. Minimum supported API version is %s, please upgrade your client to a newer version", c.APIVersion, minAPIVersion)
 	case compareVersions(c.APIVersion, apiVersion) > 0:
 		return refusal.Invalid("client version %s is too new. Maximum supported API version is %s", c.APIVersion, apiVersion)
@@ -41,8 +41,10 @@ func prepare(c *service.Call) error {
 	return nil
 }
 
-// before reports whether the client speaks an API older than version.
-func before(c *service.Call, version string) bool { return compareVersions(c.APIVersion, version) < 0 }
+// apiBefore reports whether the client speaks an API older than version.
+func apiBefore(c *service.Call, version string) bool {
+	return compareVersions(c.APIVersion, version) < 0
+}
 
 func compareVersions(a, b string) int {
 	for a != "" || b != "" {

@@ -101,7 +101,7 @@ func createVolume(call *service.Call) error {
 	} else if request.ClusterVolumeSpec != nil {
 		return refusal.NotModelled("a cluster volume")
 	}
-	return reply(call, http.StatusCreated, func(tx *service.Tx) (volume.Volume, error) {
+	return mutateAndReply(call, http.StatusCreated, func(tx *service.Tx) (volume.Volume, error) {
 		v, err := ensureVolume(tx, request)
 		if err == nil {
 			call.Annotate("volumeName", v.Name)
@@ -142,9 +142,9 @@ func listVolumes(call *service.Call) error {
 }
 
 func deleteVolume(call *service.Call) error {
-	return acknowledge(call, http.StatusNoContent, func(tx *service.Tx) error {
+	return mutateAndReplyStatus(call, http.StatusNoContent, func(tx *service.Tx) error {
 		v, err := findVolume(call, tx)
-		if err != nil && flag(call, "force") {
+		if err != nil && boolParam(call, "force") {
 			return nil
 		} else if err != nil {
 			return err
@@ -174,7 +174,7 @@ func pruneVolumes(call *service.Call) error {
 			return refusal.Invalid("invalid filter 'all': %v", err)
 		}
 	}
-	return reply(call, http.StatusOK, func(tx *service.Tx) (report volume.PruneReport, err error) {
+	return mutateAndReply(call, http.StatusOK, func(tx *service.Tx) (report volume.PruneReport, err error) {
 		report.VolumesDeleted = []string{}
 		for name, v := range volumes.All(tx) {
 			if _, anonymous := v.Labels[anonymousLabel]; (anonymous || named) && set.Labels(v.Labels) && !volumeInUse(tx, name) {

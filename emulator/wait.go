@@ -11,7 +11,7 @@ import (
 )
 
 func waitContainer(call *service.Call) error {
-	var p pending
+	var p exitWait
 	done := p.exited
 	condition := cmp.Or(container.WaitCondition(call.Query().Get("condition")), container.WaitConditionNotRunning)
 	switch condition {
@@ -23,7 +23,7 @@ func waitContainer(call *service.Call) error {
 	}
 	var c containerRecord
 	err := call.Update(func(tx *service.Tx) (err error) {
-		if c, err = target(call, tx); err == nil && (c.running() || condition != container.WaitConditionNotRunning) {
+		if c, err = requestedContainer(call, tx); err == nil && (c.running() || condition != container.WaitConditionNotRunning) {
 			p.begin(tx, c)
 		}
 		return err
@@ -32,7 +32,7 @@ func waitContainer(call *service.Call) error {
 		return err
 	}
 	call.Header().Set("Content-Type", "application/json")
-	if p.engine != nil {
+	if p.live != nil {
 		call.Flush()
 		if c, err = p.await(call, done); err != nil {
 			return err
@@ -45,43 +45,43 @@ func waitContainer(call *service.Call) error {
 	return json.NewEncoder(call).Encode(result)
 }
 
-// pending is a request that waits for a container. The zero value waits for nothing.
-type pending struct {
-	engine *engine
-	watch  watch[containerRecord]
-	exits  int
+// exitWait is a request that waits for a container. The zero value waits for nothing.
+type exitWait struct {
+	live  *liveState
+	watch recordWatch[containerRecord]
+	exits int
 }
 
 // begin starts to watch c, unless the transaction rolls back.
-func (p *pending) begin(tx *service.Tx, c containerRecord) {
-	e, w := engineOf(tx), newWatch(tx, containers, c.ID)
+func (p *exitWait) begin(tx *service.Tx, c containerRecord) {
+	live, w := liveStateOf(tx), newRecordWatch(tx, containers, c.ID)
 	tx.OnCommit(func() {
-		*p = pending{e, w, c.Exits}
-		e.waits.Add(1)
+		*p = exitWait{live, w, c.Exits}
+		live.waits.Add(1)
 	})
 }
 
-func (p *pending) close() {
-	if p.engine != nil {
+func (p *exitWait) close() {
+	if p.live != nil {
 		p.watch.close()
-		p.engine.waits.Add(-1)
-		*p = pending{}
+		p.live.waits.Add(-1)
+		*p = exitWait{}
 	}
 }
 
 // await returns the container as it is when it is removed, or when done accepts it.
-func (p *pending) await(call *service.Call, done func(containerRecord) bool) (last containerRecord, err error) {
-	if p.engine == nil {
+func (p *exitWait) await(call *service.Call, done func(containerRecord) bool) (last containerRecord, err error) {
+	if p.live == nil {
 		return last, nil
 	}
 	defer p.close()
 	err = p.watch.until(call.Context(), func(change service.Change[containerRecord]) (bool, error) {
 		if last = change.Value; change.Deleted {
-			last.Error = "" // a removal that succeeds clears that of a failed start
+			last.Error = "" // once the container is removed, the error of a failed start is not reported
 		}
 		return change.Deleted || done(last), nil
 	})
 	return last, err
 }
 
-func (p *pending) exited(c containerRecord) bool { return c.Exits > p.exits }
+func (p *exitWait) exited(c containerRecord) bool { return c.Exits > p.exits }

@@ -39,7 +39,8 @@ var (
 	}
 )
 
-// randomAddress takes a prefix of whole bytes.
+// randomAddress returns a seeded random address in a prefix, whose length must
+// be a multiple of 8 bits.
 func randomAddress(tx *service.Tx, within netip.Prefix) netip.Addr {
 	bytes := within.Addr().AsSlice()
 	host := bytes[within.Bits()/8:]
@@ -48,7 +49,7 @@ func randomAddress(tx *service.Tx, within netip.Prefix) netip.Addr {
 	return ip
 }
 
-func assignAddress(s scope) (address, error) {
+func assignAddress(s appRequest) (address, error) {
 	var body struct {
 		Type, Region, Network string
 		Org                   string `json:"org_slug"`
@@ -64,7 +65,7 @@ func assignAddress(s scope) (address, error) {
 		return address{}, refusal.Invalid("invalid address type %.40q", body.Type)
 	}
 	a := address{
-		Region: cmp.Or(body.Region, "global"), ServiceName: body.ServiceName, CreatedAt: stamp(s.tx),
+		Region: cmp.Or(body.Region, "global"), ServiceName: body.ServiceName, CreatedAt: nowInSeconds(s.tx),
 		Shared: body.Type == "shared_v4", Egress: strings.HasPrefix(body.Type, "egress_"),
 	}
 	if body.Type == "private_v6" {
@@ -80,7 +81,7 @@ func assignAddress(s scope) (address, error) {
 	return address{}, refusal.Conflict("the app has too many addresses")
 }
 
-func listAddresses(s scope) (object, error) {
+func listAddresses(s appRequest) (object, error) {
 	all := []address{}
 	for _, a := range addresses.Prefix(s.tx, s.key("")) {
 		all = append(all, a)
@@ -88,10 +89,10 @@ func listAddresses(s scope) (object, error) {
 	return object{"ips": all}, nil
 }
 
-func releaseAddress(s scope) (none, error) {
+func releaseAddress(s appRequest) (noBody, error) {
 	ip, err := netip.ParseAddr(s.Param("ip"))
 	if err != nil || !addresses.Delete(s.tx, s.key(ip.String())) {
-		return none{}, notFound("IP assignment")
+		return noBody{}, notFound("IP assignment")
 	}
-	return none{}, nil
+	return noBody{}, nil
 }

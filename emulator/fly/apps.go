@@ -91,7 +91,7 @@ func (a app) view(tx *service.Tx) object {
 	}
 }
 
-func showApp(s scope) (object, error) { return s.app.view(s.tx), nil }
+func showApp(s appRequest) (object, error) { return s.app.view(s.tx), nil }
 
 func listApps(c *service.Call) error {
 	tx := c.View()
@@ -105,7 +105,7 @@ func listApps(c *service.Call) error {
 			all = append(all, a)
 		}
 	}
-	selected, next, err := page(c, paging{max: 5000}, all, func(a app) string { return a.Name })
+	selected, next, err := page(c, paging{maxLimit: 5000}, all, func(a app) string { return a.Name })
 	if err != nil {
 		return err
 	}
@@ -116,9 +116,9 @@ func listApps(c *service.Call) error {
 	return c.JSON(http.StatusOK, withCursor(object{"apps": views, "total_apps": len(all)}, next))
 }
 
-func (l *lifecycle) deleteApp(s scope) (none, error) {
+func (l *lifecycle) deleteApp(s appRequest) (noBody, error) {
 	for _, m := range machinesByApp.All(s.tx, s.app.Name) {
-		l.reap(s.tx, m)
+		l.deleteMachine(s.tx, m)
 	}
 	deleteAll(s.tx, volumes, volumesByApp.All(s.tx, s.app.Name))
 	deleteAll(s.tx, secrets, secrets.Prefix(s.tx, s.key("")))
@@ -126,7 +126,7 @@ func (l *lifecycle) deleteApp(s scope) (none, error) {
 	deleteAll(s.tx, certificates, certificates.Prefix(s.tx, s.key("")))
 	apps.Delete(s.tx, s.app.Name)
 	s.Annotate("appName", s.app.Name)
-	return none{}, nil
+	return noBody{}, nil
 }
 
 func deleteAll[T any](tx *service.Tx, c *service.Collection[T], records iter.Seq2[string, T]) {

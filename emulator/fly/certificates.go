@@ -9,7 +9,8 @@ import (
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
 )
 
-// A certificate is only ever requested. No DNS is read, so none is issued.
+// certificate is a request for a certificate. It stays pending, because the
+// emulator never checks DNS.
 type certificate struct {
 	Hostname  string    `json:"hostname"`
 	CreatedAt time.Time `json:"created_at"`
@@ -35,7 +36,7 @@ func (c certificate) summary() object {
 	return v
 }
 
-func (c certificate) detail(s scope) object {
+func (c certificate) detail(s appRequest) object {
 	v4, v6 := []string{}, []string{}
 	for _, a := range addresses.Prefix(s.tx, s.key("")) {
 		switch {
@@ -58,12 +59,12 @@ func (c certificate) detail(s scope) object {
 	return v
 }
 
-func requestCertificate(s scope) (object, error) {
+func requestCertificate(s appRequest) (object, error) {
 	var body struct{ Hostname string }
 	if err := s.Decode(&body); err != nil {
 		return nil, err
 	}
-	c := certificate{strings.ToLower(body.Hostname), stamp(s.tx)}
+	c := certificate{strings.ToLower(body.Hostname), nowInSeconds(s.tx)}
 	if len(c.Hostname) > 253 || !validHostname.MatchString(c.Hostname) {
 		return nil, service.Errorf(http.StatusUnprocessableEntity, "invalid hostname %.80q", body.Hostname)
 	}
@@ -74,9 +75,9 @@ func requestCertificate(s scope) (object, error) {
 	return c.detail(s), nil
 }
 
-func (s scope) certificateKey() string { return s.key(strings.ToLower(s.Param("hostname"))) }
+func (s appRequest) certificateKey() string { return s.key(strings.ToLower(s.Param("hostname"))) }
 
-func showCertificate(s scope) (object, error) {
+func showCertificate(s appRequest) (object, error) {
 	c, ok := certificates.Get(s.tx, s.certificateKey())
 	if !ok {
 		return nil, notFound("certificate")
@@ -84,14 +85,14 @@ func showCertificate(s scope) (object, error) {
 	return c.detail(s), nil
 }
 
-func listCertificates(s scope) (object, error) {
+func listCertificates(s appRequest) (object, error) {
 	var all []certificate
 	for _, c := range certificates.Prefix(s.tx, s.key("")) {
 		if strings.Contains(c.Hostname, s.Query().Get("filter")) {
 			all = append(all, c)
 		}
 	}
-	selected, next, err := page(s.Call, paging{fallback: 25, max: 500}, all, func(c certificate) string { return c.Hostname })
+	selected, next, err := page(s.Call, paging{defaultLimit: 25, maxLimit: 500}, all, func(c certificate) string { return c.Hostname })
 	views := make([]object, len(selected))
 	for i, c := range selected {
 		views[i] = c.summary()
@@ -99,9 +100,9 @@ func listCertificates(s scope) (object, error) {
 	return withCursor(object{"certificates": views, "total_count": len(all)}, next), err
 }
 
-func deleteCertificate(s scope) (none, error) {
+func deleteCertificate(s appRequest) (noBody, error) {
 	if !certificates.Delete(s.tx, s.certificateKey()) {
-		return none{}, notFound("certificate")
+		return noBody{}, notFound("certificate")
 	}
-	return none{}, nil
+	return noBody{}, nil
 }

@@ -13,13 +13,14 @@ import (
 
 type rawObject = map[string]json.RawMessage
 
-// config is a machine's configuration. Fly's has many fields that only a real
-// machine obeys, so it is kept as it was sent, beside the few that matter here.
+// config is a machine's configuration. Most of Fly's fields matter only to a
+// real machine, so Sent keeps the whole object as the client sent it. The other
+// fields are the few that the emulator acts on.
 type config struct {
 	Image    string            `json:"image"`
 	ImageRef imageRef          `json:"image_ref"`
 	Metadata map[string]string `json:"metadata,omitempty"`
-	Volumes  []string          `json:"volumes,omitempty"` // of its mounts: ids, once they are attached
+	Volumes  []string          `json:"volumes,omitempty"` // the mounted volumes: names or ids as sent, and ids once attached
 	Sent     rawObject         `json:"sent"`
 }
 
@@ -66,7 +67,8 @@ func parseConfig(sent rawObject) (config, error) {
 	return c, nil
 }
 
-// parseImage resolves nothing, so the digest is only one that was given.
+// parseImage splits an image's name. It asks no registry, so there is a digest
+// only if the name has one.
 func parseImage(image string) imageRef {
 	named, err := reference.ParseNormalizedNamed(image)
 	if err != nil {

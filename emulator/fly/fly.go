@@ -3,9 +3,9 @@
 // certificates. It runs no machine and asks for no token. What it does not
 // model, such as exec, gets a 501.
 //
-// A request puts a machine in a transient state at once, and the machine
-// settles on the emulator's clock. The clock, faults, namespaces and history
-// are those of [service.Runtime].
+// A request puts a machine in a transient state, such as "starting", at once.
+// The machine reaches its final state after a delay on the emulator's clock.
+// The clock, faults, namespaces and history are those of [service.Runtime].
 package fly
 
 import (
@@ -22,17 +22,18 @@ import (
 const (
 	DefaultDelay = 75 * time.Millisecond
 
-	// NoDelay settles a machine before the next request, even on a frozen clock.
+	// NoDelay makes a machine reach its final state before the next request, even
+	// on a frozen clock.
 	NoDelay time.Duration = -1
 )
 
-// UnpullableImage is the image whose boot ends in the state "failed", bare or
-// with a tag or digest.
+// UnpullableImage is an image that makes a machine's start end in the state
+// "failed". It may have a tag or digest.
 const UnpullableImage = "mudflaps/unpullable"
 
 // Options configure an emulator. The zero value works.
 type Options struct {
-	// Seed decides ids and nonces. If set, it stands for Service.Seed.
+	// Seed decides ids and nonces. If set, it overrides Service.Seed.
 	Seed uint64
 
 	// Delay is how long a machine stays in each transient state. A create
@@ -57,8 +58,8 @@ func New(o Options) (*Emulator, error) {
 }
 
 // Waits returns the number of wait requests that are blocked, in all
-// namespaces. On a frozen clock, a test that wants one to time out advances the
-// clock once this shows it.
+// namespaces. To make a wait time out on a frozen clock, poll this until the
+// wait has begun, and then advance the clock.
 func (e *Emulator) Waits() (pending int) {
 	for _, in := range e.Instances() {
 		pending += int(blockedWaits.Of(in).Load())

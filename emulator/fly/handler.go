@@ -13,28 +13,30 @@ type object = map[string]any
 
 var okReply = object{"ok": true}
 
-// scope is a request to an app that exists, and the transaction that serves it.
-type scope struct {
+// appRequest is a request to an app that exists, and the transaction that serves it.
+type appRequest struct {
 	*service.Call
 	tx  *service.Tx
 	app app
 }
 
-func enter(c *service.Call, tx *service.Tx) (scope, error) {
+func newAppRequest(c *service.Call, tx *service.Tx) (appRequest, error) {
 	a, ok := apps.Get(tx, c.Param("app"))
 	if !ok {
-		return scope{}, notFound("app")
+		return appRequest{}, notFound("app")
 	}
-	return scope{c, tx, a}, nil
+	return appRequest{c, tx, a}, nil
 }
 
-// key is the id of one of the app's records that is unique only within it.
-func (s scope) key(name string) string { return s.app.Name + "/" + name }
+// key returns "<app>/<name>", the record id for a name that is unique only
+// within the app.
+func (s appRequest) key(name string) string { return s.app.Name + "/" + name }
 
-// read serves what fn finds in an app.
-func read[T any](fn func(scope) (T, error)) service.Handler {
+// read makes a handler that finds the request's app, and replies with fn's
+// result as JSON.
+func read[T any](fn func(appRequest) (T, error)) service.Handler {
 	return func(c *service.Call) error {
-		s, err := enter(c, c.View())
+		s, err := newAppRequest(c, c.View())
 		if err != nil {
 			return err
 		}
@@ -46,13 +48,14 @@ func read[T any](fn func(scope) (T, error)) service.Handler {
 	}
 }
 
-// write runs fn as an accepted mutation of an app. Its result is the body,
-// unless the status is one that Fly sends without.
-func write[T any](status int, fn func(scope) (T, error)) service.Handler {
+// write makes a handler that runs fn on the request's app, in a transaction
+// that calls Tx.Accept. fn's result is the reply's body, except with status 202
+// or 204, for which Fly sends none.
+func write[T any](status int, fn func(appRequest) (T, error)) service.Handler {
 	return func(c *service.Call) error {
 		var reply T
 		err := c.Update(func(tx *service.Tx) error {
-			s, err := enter(c, tx)
+			s, err := newAppRequest(c, tx)
 			if err == nil {
 				tx.Accept()
 				reply, err = fn(s)
@@ -69,10 +72,10 @@ func write[T any](status int, fn func(scope) (T, error)) service.Handler {
 	}
 }
 
-// none is the result of a write that has nothing to say.
-type none = struct{}
+// noBody is the result of a write whose reply has no body.
+type noBody = struct{}
 
-func (s scope) machine() (machine, error) {
+func (s appRequest) machine() (machine, error) {
 	m, ok := machines.Get(s.tx, s.Param("machine"))
 	if !ok || m.App != s.app.Name {
 		return machine{}, notFound("machine")
@@ -81,8 +84,8 @@ func (s scope) machine() (machine, error) {
 	return m, nil
 }
 
-func onMachine[T any](fn func(scope, machine) (T, error)) func(scope) (T, error) {
-	return func(s scope) (reply T, err error) {
+func onMachine[T any](fn func(appRequest, machine) (T, error)) func(appRequest) (T, error) {
+	return func(s appRequest) (reply T, err error) {
 		m, err := s.machine()
 		if err != nil {
 			return reply, err
@@ -91,13 +94,14 @@ func onMachine[T any](fn func(scope, machine) (T, error)) func(scope) (T, error)
 	}
 }
 
-func readMachine[T any](fn func(scope, machine) (T, error)) service.Handler {
+func readMachine[T any](fn func(appRequest, machine) (T, error)) service.Handler {
 	return read(onMachine(fn))
 }
 
-// writeMachine refuses a machine that is on its way out.
-func writeMachine[T any](status int, fn func(scope, machine) (T, error)) service.Handler {
-	return write(status, onMachine(func(s scope, m machine) (reply T, err error) {
+// writeMachine is write for the request's machine. It refuses a machine that is
+// being destroyed.
+func writeMachine[T any](status int, fn func(appRequest, machine) (T, error)) service.Handler {
+	return write(status, onMachine(func(s appRequest, m machine) (reply T, err error) {
 		if m.State == destroying {
 			return reply, refusal.Invalid("machine %s is being destroyed", m.ID)
 		}
@@ -106,8 +110,8 @@ func writeMachine[T any](status int, fn func(scope, machine) (T, error)) service
 }
 
 // writeLeased is writeMachine for the operations that a lease guards.
-func writeLeased[T any](fn func(scope, machine) (T, error)) service.Handler {
-	return writeMachine(http.StatusOK, func(s scope, m machine) (reply T, err error) {
+func writeLeased[T any](fn func(appRequest, machine) (T, error)) service.Handler {
+	return writeMachine(http.StatusOK, func(s appRequest, m machine) (reply T, err error) {
 		if err := s.checkLease(m); err != nil {
 			return reply, err
 		}
@@ -115,8 +119,8 @@ func writeLeased[T any](fn func(scope, machine) (T, error)) service.Handler {
 	})
 }
 
-// flag reads a boolean of the query.
-func flag(c *service.Call, name string) bool {
+// boolParam reads a boolean of the query.
+func boolParam(c *service.Call, name string) bool {
 	on, _ := strconv.ParseBool(c.Query().Get(name))
 	return on
 }

@@ -26,5 +26,5 @@ func newULID(tx *service.Tx) string {
 	return crockford.EncodeToString(padded[:])[6:]
 }
 
-// stamp is the present as Fly writes it: in whole seconds.
-func stamp(tx *service.Tx) time.Time { return tx.Now().Truncate(time.Second) }
+// nowInSeconds returns the current time as Fly writes it, in whole seconds.
+func nowInSeconds(tx *service.Tx) time.Time { return tx.Now().Truncate(time.Second) }

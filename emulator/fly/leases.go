@@ -14,7 +14,8 @@ import (
 const (
 	nonceHeader = "fly-machine-lease-nonce"
 
-	// leaseOwner stands for the token's user, since no token is read.
+	// leaseOwner is the owner of every lease. On Fly it is the token's user, but
+	// the emulator reads no token.
 	leaseOwner = "mockingbird@example.com"
 
 	defaultLeaseSeconds = 30
@@ -61,7 +62,7 @@ func (m machine) heldLease(tx *service.Tx) *lease {
 	return m.Lease
 }
 
-func (s scope) checkLease(m machine) error {
+func (s appRequest) checkLease(m machine) error {
 	if held := m.heldLease(s.tx); held != nil && held.Nonce != s.Request.Header.Get(nonceHeader) {
 		return &service.Error{Status: http.StatusConflict, Err: leaseHeld{*held}}
 	}
@@ -83,7 +84,7 @@ func (m *machine) grantLease(tx *service.Tx, seconds int64, description string) 
 	return nil
 }
 
-func showLease(s scope, m machine) (object, error) {
+func showLease(s appRequest, m machine) (object, error) {
 	held := m.heldLease(s.tx)
 	if held == nil {
 		return nil, notFound("lease")
@@ -91,7 +92,7 @@ func showLease(s scope, m machine) (object, error) {
 	return held.reply(), nil
 }
 
-func acquireLease(s scope, m machine) (_ object, err error) {
+func acquireLease(s appRequest, m machine) (_ object, err error) {
 	var body struct {
 		TTL         int64
 		Description string
@@ -107,7 +108,8 @@ func acquireLease(s scope, m machine) (_ object, err error) {
 	if err := s.checkLease(m); err != nil {
 		return nil, err
 	}
-	// A refresh that came too late must not look as if the hold was unbroken.
+	// Refuse to refresh a lease that has expired. A new one would let the client
+	// believe that it had held the lease all along.
 	if s.Request.Header.Get(nonceHeader) != "" && m.heldLease(s.tx) == nil {
 		return nil, notFound("lease")
 	}
@@ -120,7 +122,7 @@ func acquireLease(s scope, m machine) (_ object, err error) {
 
 // releaseLease also works on a machine that is being destroyed, since a client
 // destroys under a lease and then releases it.
-var releaseLease = write(http.StatusOK, onMachine(func(s scope, m machine) (object, error) {
+var releaseLease = write(http.StatusOK, onMachine(func(s appRequest, m machine) (object, error) {
 	if m.heldLease(s.tx) == nil {
 		return nil, notFound("lease")
 	}

@@ -24,16 +24,17 @@ const (
 	destroying = "destroying"
 
 	destroyed = "destroyed"
-	replaced  = "replaced" // of a version
+	replaced  = "replaced" // the state of an earlier version, never of a machine
 )
 
-// successors says where each transient state leads.
-var successors = map[string]string{
+// nextStates maps each transient state to the state that follows it.
+var nextStates = map[string]string{
 	creating: starting, starting: started, restarting: started, replacing: started,
 	stopping: stopped, suspending: suspended, destroying: destroyed,
 }
 
-// eventTypes names the event that enters each state.
+// eventTypes maps a state to the type of the event that is recorded when a
+// machine enters it.
 var eventTypes = map[string]string{
 	created: "launch", creating: "launch", starting: "start", started: "start", failed: "start",
 	stopping: "stop", stopped: "exit", restarting: "restart", suspending: "suspend", suspended: "suspend",
@@ -56,8 +57,9 @@ const (
 	keptEvents  = 50
 )
 
-// lifecycle moves machines between states. A machine has at most one pending
-// step, its timer, so a later request replaces an earlier one's.
+// lifecycle moves machines between states. Each machine has one timer for its
+// next transition, so a new request cancels the transition that an earlier one
+// had scheduled.
 type lifecycle struct {
 	delay time.Duration
 	timer *service.Timer
@@ -65,104 +67,106 @@ type lifecycle struct {
 
 func newLifecycle(delay time.Duration) *lifecycle {
 	l := &lifecycle{delay: delay}
-	l.timer = service.NewTimer("settle", l.settle)
+	l.timer = service.NewTimer("settle", l.nextTransition)
 	return l
 }
 
-func (m *machine) record(tx *service.Tx, kind, source string) {
+func (m *machine) addEvent(tx *service.Tx, kind, source string) {
 	latest := event{newULID(tx), kind, m.State, source, tx.Now().UnixMilli()}
 	m.Events = slices.Concat([]event{latest}, m.Events[:min(len(m.Events), keptEvents-1)])
 	m.save(tx)
 }
 
-// enter stores the machine in a state, and sets the step that follows it.
-func (l *lifecycle) enter(tx *service.Tx, m machine, state, source string) machine {
+// setState stores the machine in a new state. If that is transient, it schedules
+// the next transition.
+func (l *lifecycle) setState(tx *service.Tx, m machine, state, source string) machine {
 	if m.State = state; state != replacing {
 		m.Resting = ""
 	}
-	m.record(tx, eventTypes[state], source)
-	if successors[state] != "" {
+	m.addEvent(tx, eventTypes[state], source)
+	if nextStates[state] != "" {
 		l.timer.Set(tx, m.ID, l.delay)
 	}
 	return m
 }
 
-// heading is the state that the machine will rest in, if its image pulls.
-func (m machine) heading() string {
+// finalState returns the state that the machine will end up in, unless its image
+// cannot be pulled.
+func (m machine) finalState() string {
 	if m.State == replacing && m.Resting != "" {
 		return m.Resting
 	}
 	state := m.State
-	for successors[state] != "" {
-		state = successors[state]
+	for nextStates[state] != "" {
+		state = nextStates[state]
 	}
 	return state
 }
 
-func (l *lifecycle) settle(tx *service.Tx, id string) {
+func (l *lifecycle) nextTransition(tx *service.Tx, id string) {
 	m, ok := machines.Get(tx, id)
-	switch next := successors[m.State]; {
+	switch next := nextStates[m.State]; {
 	case !ok || next == "": // its record was edited through the admin routes
 	case next == destroyed:
-		l.reap(tx, m)
+		l.deleteMachine(tx, m)
 	case m.State == replacing && m.Resting != "":
-		l.enter(tx, m, m.Resting, byPlatform)
+		l.setState(tx, m, m.Resting, byPlatform)
 	case next == started && m.Config.unpullable():
-		l.enter(tx, m, failed, byPlatform)
+		l.setState(tx, m, failed, byPlatform)
 	default:
-		l.enter(tx, m, next, byPlatform)
+		l.setState(tx, m, next, byPlatform)
 	}
 }
 
-func (l *lifecycle) reap(tx *service.Tx, m machine) {
+func (l *lifecycle) deleteMachine(tx *service.Tx, m machine) {
 	l.timer.Cancel(tx, m.ID)
 	detachVolumes(tx, m.ID)
 	deleteAll(tx, versions, versionsByMachine.All(tx, m.ID))
 	machines.Delete(tx, m.ID)
 }
 
-func (l *lifecycle) start(s scope, m machine) (object, error) {
-	if m.heading() != started {
-		l.enter(s.tx, m, starting, byUser)
+func (l *lifecycle) start(s appRequest, m machine) (object, error) {
+	if m.finalState() != started {
+		l.setState(s.tx, m, starting, byUser)
 	}
 	return object{"previous_state": m.State, "migrated": false, "new_host": ""}, nil
 }
 
-func (l *lifecycle) stop(s scope, m machine) (object, error) {
+func (l *lifecycle) stop(s appRequest, m machine) (object, error) {
 	var body struct{ Signal signal }
 	if err := s.Decode(&body); err != nil {
 		return nil, err
 	}
-	l.halt(s.tx, m)
+	l.beginStop(s.tx, m)
 	return okReply, nil
 }
 
-func (l *lifecycle) halt(tx *service.Tx, m machine) {
+func (l *lifecycle) beginStop(tx *service.Tx, m machine) {
 	if m.State != stopping && m.State != stopped {
-		l.enter(tx, m, stopping, byUser)
+		l.setState(tx, m, stopping, byUser)
 	}
 }
 
-func (l *lifecycle) restart(s scope, m machine) (object, error) {
+func (l *lifecycle) restart(s appRequest, m machine) (object, error) {
 	if _, err := parseSignal(s.Query().Get("signal")); err != nil {
 		return nil, err
 	}
-	l.enter(s.tx, m, restarting, byUser)
+	l.setState(s.tx, m, restarting, byUser)
 	return okReply, nil
 }
 
-func (l *lifecycle) suspend(s scope, m machine) (object, error) {
-	switch heading := m.heading(); {
+func (l *lifecycle) suspend(s appRequest, m machine) (object, error) {
+	switch heading := m.finalState(); {
 	case heading == suspended:
 	case heading == started && !m.Config.unpullable():
-		l.enter(s.tx, m, suspending, byUser)
+		l.setState(s.tx, m, suspending, byUser)
 	default:
 		return nil, failedPrecondition("a machine in the state %s cannot be suspended", m.State)
 	}
 	return okReply, nil
 }
 
-func (l *lifecycle) destroy(s scope, m machine) (object, error) {
-	l.enter(s.tx, m, destroying, byUser)
+func (l *lifecycle) destroy(s appRequest, m machine) (object, error) {
+	l.setState(s.tx, m, destroying, byUser)
 	return okReply, nil
 }

@@ -23,7 +23,7 @@ type machine struct {
 	UpdatedAt time.Time `json:"updated_at"`
 	version
 
-	// Resting is where an update that skips the launch leaves the machine.
+	// Resting is the state that follows "replacing", if the update had skip_launch.
 	Resting string  `json:"resting,omitempty"`
 	Lease   *lease  `json:"lease,omitempty"` // it may have expired
 	Events  []event `json:"events"`          // newest first
@@ -76,10 +76,10 @@ func (m machine) summary() machineView {
 	}
 }
 
-func (s scope) view(m machine) machineView {
+func (s appRequest) view(m machine) machineView {
 	v := m.summary()
 	v.Config, v.Events, v.HostStatus = m.Config.view(), m.Events[:min(len(m.Events), shownEvents)], "ok"
-	if held := m.heldLease(s.tx); held != nil && flag(s.Call, "include_leases") {
+	if held := m.heldLease(s.tx); held != nil && boolParam(s.Call, "include_leases") {
 		v.Lease = new(held.view(false))
 	}
 	return v
@@ -96,7 +96,7 @@ type launchRequest struct {
 	CurrentVersion string    `json:"current_version"`
 }
 
-func (s scope) launchRequest() (request launchRequest, parsed config, err error) {
+func (s appRequest) launchRequest() (request launchRequest, parsed config, err error) {
 	if err := s.Decode(&request); err != nil {
 		return request, parsed, err
 	}
@@ -104,9 +104,9 @@ func (s scope) launchRequest() (request launchRequest, parsed config, err error)
 	return request, parsed, err
 }
 
-// launch ends a create or an update: it attaches volumes, takes the lease that
-// was asked for, and puts the machine in its next state.
-func (l *lifecycle) launch(s scope, m machine, request launchRequest, state string) (machineView, error) {
+// launch is the last step of a create or an update. It attaches volumes, takes
+// the lease that was asked for, and puts the machine in its next state.
+func (l *lifecycle) launch(s appRequest, m machine, request launchRequest, state string) (machineView, error) {
 	if err := s.attachVolumes(&m); err != nil {
 		return machineView{}, err
 	}
@@ -115,14 +115,14 @@ func (l *lifecycle) launch(s scope, m machine, request launchRequest, state stri
 			return machineView{}, err
 		}
 	}
-	v := s.view(l.enter(s.tx, m, state, byUser))
+	v := s.view(l.setState(s.tx, m, state, byUser))
 	if request.LeaseTTL != 0 {
 		v.Nonce = m.Lease.Nonce
 	}
 	return v, nil
 }
 
-func (l *lifecycle) create(s scope) (machineView, error) {
+func (l *lifecycle) create(s appRequest) (machineView, error) {
 	request, parsed, err := s.launchRequest()
 	if err != nil {
 		return machineView{}, err
@@ -130,7 +130,7 @@ func (l *lifecycle) create(s scope) (machineView, error) {
 	id := s.tx.NewID()[:14]
 	m := machine{
 		ID: id, Name: cmp.Or(request.Name, "machine-"+id), App: s.app.Name, Region: request.Region,
-		PrivateIP: randomAddress(s.tx, privateRange).String(), Cordoned: request.Cordoned, CreatedAt: stamp(s.tx),
+		PrivateIP: randomAddress(s.tx, privateRange).String(), Cordoned: request.Cordoned, CreatedAt: nowInSeconds(s.tx),
 		version: version{newULID(s.tx), parsed},
 	}
 	if other, taken := machinesByName.Get(s.tx, s.key(m.Name)); taken {
@@ -149,7 +149,7 @@ func (l *lifecycle) create(s scope) (machineView, error) {
 
 var privateRange = netip.MustParsePrefix("fdaa:0:1:a7b::/64")
 
-func (l *lifecycle) update(s scope, m machine) (machineView, error) {
+func (l *lifecycle) update(s appRequest, m machine) (machineView, error) {
 	request, parsed, err := s.launchRequest()
 	switch {
 	case err != nil:
@@ -172,7 +172,7 @@ func (l *lifecycle) update(s scope, m machine) (machineView, error) {
 	return l.launch(s, m, request, replacing)
 }
 
-func showMachine(s scope, m machine) (machineView, error) {
+func showMachine(s appRequest, m machine) (machineView, error) {
 	if wanted := s.Query().Get("version"); wanted != "" && wanted != m.InstanceID {
 		old, ok := versions.Get(s.tx, m.ID+"/"+wanted)
 		if !ok {
@@ -183,8 +183,8 @@ func showMachine(s scope, m machine) (machineView, error) {
 	return s.view(m), nil
 }
 
-func listMachines(s scope) ([]machineView, error) {
-	selects, err := placeFilter(s.Call)
+func listMachines(s appRequest) ([]machineView, error) {
+	selects, err := regionAndStateFilter(s.Call)
 	if err != nil {
 		return nil, err
 	}
@@ -201,7 +201,7 @@ func listMachines(s scope) ([]machineView, error) {
 		}
 	}
 	selected, err = pageByHeader(s.Call, selected, func(m machine) string { return m.ID })
-	views, brief := make([]machineView, len(selected)), flag(s.Call, "summary")
+	views, brief := make([]machineView, len(selected)), boolParam(s.Call, "summary")
 	for i, m := range selected {
 		if brief {
 			views[i] = m.summary()
@@ -213,7 +213,7 @@ func listMachines(s scope) ([]machineView, error) {
 }
 
 // listVersions puts the newest first.
-func listVersions(s scope, m machine) ([]object, error) {
+func listVersions(s appRequest, m machine) ([]object, error) {
 	all := []version{}
 	for _, v := range versionsByMachine.All(s.tx, m.ID) {
 		all = append(all, v.version)
@@ -226,7 +226,7 @@ func listVersions(s scope, m machine) ([]object, error) {
 	return views, nil
 }
 
-func listEvents(s scope, m machine) ([]event, error) {
+func listEvents(s appRequest, m machine) ([]event, error) {
 	limit, err := strconv.Atoi(cmp.Or(s.Query().Get("limit"), strconv.Itoa(shownEvents)))
 	if err != nil || limit < 1 {
 		return nil, refusal.Invalid("limit must be a positive number")
@@ -234,8 +234,8 @@ func listEvents(s scope, m machine) ([]event, error) {
 	return m.Events[:min(len(m.Events), limit)], nil
 }
 
-func cordon(on bool) func(scope, machine) (object, error) {
-	return func(s scope, m machine) (object, error) {
+func cordon(on bool) func(appRequest, machine) (object, error) {
+	return func(s appRequest, m machine) (object, error) {
 		m.Cordoned = on
 		m.save(s.tx)
 		return okReply, nil
@@ -243,6 +243,6 @@ func cordon(on bool) func(scope, machine) (object, error) {
 }
 
 func (m *machine) save(tx *service.Tx) {
-	m.UpdatedAt = stamp(tx)
+	m.UpdatedAt = nowInSeconds(tx)
 	machines.Put(tx, m.ID, *m)
 }

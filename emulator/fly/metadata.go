@@ -2,11 +2,11 @@ package fly
 
 import "github.com/zukhruf-testing/zukhruf/emulator/internal/refusal"
 
-func showMetadata(_ scope, m machine) (map[string]string, error) {
+func showMetadata(_ appRequest, m machine) (map[string]string, error) {
 	return m.Config.metadata(), nil
 }
 
-func showMetadataKey(s scope, m machine) (object, error) {
+func showMetadataKey(s appRequest, m machine) (object, error) {
 	value, ok := m.Config.Metadata[s.Param("key")]
 	if !ok {
 		return nil, notFound("metadata key")
@@ -15,38 +15,38 @@ func showMetadataKey(s scope, m machine) (object, error) {
 }
 
 // editMetadata gives edit a copy, since checkpoints share the stored map.
-func editMetadata(s scope, m machine, edit func(map[string]string)) (none, error) {
+func editMetadata(s appRequest, m machine, edit func(map[string]string)) (noBody, error) {
 	m.Config.Metadata = m.Config.metadata()
 	edit(m.Config.Metadata)
 	m.save(s.tx)
-	return none{}, nil
+	return noBody{}, nil
 }
 
-func setMetadataKey(s scope, m machine) (none, error) {
+func setMetadataKey(s appRequest, m machine) (noBody, error) {
 	var body struct{ Value *string }
 	if err := s.Decode(&body); err != nil {
-		return none{}, err
+		return noBody{}, err
 	}
 	if body.Value == nil {
-		return none{}, refusal.Invalid("value is required")
+		return noBody{}, refusal.Invalid("value is required")
 	}
 	return editMetadata(s, m, func(metadata map[string]string) { metadata[s.Param("key")] = *body.Value })
 }
 
-func deleteMetadataKey(s scope, m machine) (none, error) {
+func deleteMetadataKey(s appRequest, m machine) (noBody, error) {
 	return editMetadata(s, m, func(metadata map[string]string) { delete(metadata, s.Param("key")) })
 }
 
-func patchMetadata(s scope, m machine) (none, error) {
+func patchMetadata(s appRequest, m machine) (noBody, error) {
 	var body struct {
 		Metadata map[string]string
 		Version  string `json:"machine_version"`
 	}
 	if err := s.Decode(&body); err != nil {
-		return none{}, err
+		return noBody{}, err
 	}
 	if body.Version != "" && body.Version != m.InstanceID {
-		return none{}, failedPrecondition("the machine's version is %s", m.InstanceID)
+		return noBody{}, failedPrecondition("the machine's version is %s", m.InstanceID)
 	}
 	return editMetadata(s, m, func(metadata map[string]string) {
 		for key, value := range body.Metadata {

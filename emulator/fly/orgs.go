@@ -8,16 +8,17 @@ import (
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
 )
 
-// listed is what an organization's list filters and orders a record by.
-type listed struct {
+// orgListFields has the fields of a machine or volume by which an organization's list
+// is filtered and sorted.
+type orgListFields struct {
 	id, region, state string
 	updated           time.Time
 }
 
 // listOrg serves the records of all an organization's apps, least recently
 // updated first. The noun is "machine" or "volume".
-func listOrg[T, V any](c *service.Call, noun string, byApp *service.Index[T], describe func(T) listed, view func(T) V) error {
-	selects, err := placeFilter(c)
+func listOrg[T, V any](c *service.Call, noun string, byApp *service.Index[T], describe func(T) orgListFields, view func(T) V) error {
+	selects, err := regionAndStateFilter(c)
 	if err != nil {
 		return err
 	}
@@ -36,7 +37,7 @@ func listOrg[T, V any](c *service.Call, noun string, byApp *service.Index[T], de
 			}
 		}
 	}
-	selected, next, err := page(c, paging{fallback: 1000, max: 1000}, all, func(record T) string {
+	selected, next, err := page(c, paging{defaultLimit: 1000, maxLimit: 1000}, all, func(record T) string {
 		l := describe(record)
 		return l.updated.Format(time.RFC3339) + l.id
 	})
@@ -56,13 +57,13 @@ func listOrg[T, V any](c *service.Call, noun string, byApp *service.Index[T], de
 }
 
 func listOrgMachines(c *service.Call) error {
-	describe := func(m machine) listed { return listed{m.ID, m.Region, m.State, m.UpdatedAt} }
+	describe := func(m machine) orgListFields { return orgListFields{m.ID, m.Region, m.State, m.UpdatedAt} }
 	return listOrg(c, "machine", machinesByApp, describe, func(m machine) object {
 		v := object{
 			"id": m.ID, "name": m.Name, "app_name": m.App, "state": m.State, "region": m.Region, "version": m.InstanceID,
 			"private_ip": m.PrivateIP, "created_at": m.CreatedAt, "updated_at": m.UpdatedAt,
 		}
-		if !flag(c, "summary") {
+		if !boolParam(c, "summary") {
 			v["config"] = object{"image": m.Config.Image, "guest": m.Config.Sent["guest"], "metadata": m.Config.metadata()}
 		}
 		return v
@@ -70,6 +71,6 @@ func listOrgMachines(c *service.Call) error {
 }
 
 func listOrgVolumes(c *service.Call) error {
-	describe := func(v volume) listed { return listed{v.ID, v.Region, v.State, v.UpdatedAt} }
+	describe := func(v volume) orgListFields { return orgListFields{v.ID, v.Region, v.State, v.UpdatedAt} }
 	return listOrg(c, "volume", volumesByApp, describe, func(v volume) volume { return v })
 }

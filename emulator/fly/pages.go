@@ -10,19 +10,20 @@ import (
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
 )
 
-// paging is how one list is cut into pages.
+// paging is the page size of one list operation.
 type paging struct {
-	fallback int // the page's size without a limit; 0 for the whole list in its own order
-	max      int
+	defaultLimit int // used if the request has no limit; with 0, the whole list is returned unsorted
+	maxLimit     int
 }
 
 // page returns the items after the request's cursor, in the order of their
-// keys. A cursor is a key, so deleting an item makes no page skip another.
+// keys. The cursor is a key and not an offset, so a deletion between two
+// requests does not make the second skip an item.
 func page[T any](c *service.Call, p paging, items []T, key func(T) string) (_ []T, next string, err error) {
-	limit, cursor := p.fallback, c.Query().Get("cursor")
+	limit, cursor := p.defaultLimit, c.Query().Get("cursor")
 	if text := c.Query().Get("limit"); text != "" {
-		if limit, err = strconv.Atoi(text); err != nil || limit < 1 || limit > p.max {
-			return nil, "", refusal.Invalid("limit must be between 1 and %d", p.max)
+		if limit, err = strconv.Atoi(text); err != nil || limit < 1 || limit > p.maxLimit {
+			return nil, "", refusal.Invalid("limit must be between 1 and %d", p.maxLimit)
 		}
 	}
 	after, err := base64.RawURLEncoding.DecodeString(cursor)
@@ -56,9 +57,10 @@ func page[T any](c *service.Call, p paging, items []T, key func(T) string) (_ []
 	return selected, next, nil
 }
 
-// pageByHeader is page for the lists that are bare arrays.
+// pageByHeader is page for a reply that is a JSON array, whose next cursor goes
+// in a header.
 func pageByHeader[T any](c *service.Call, items []T, key func(T) string) ([]T, error) {
-	items, next, err := page(c, paging{max: 1000}, items, key)
+	items, next, err := page(c, paging{maxLimit: 1000}, items, key)
 	if next != "" {
 		c.Header().Set("fly-next-cursor", next)
 	}
@@ -72,19 +74,19 @@ func withCursor(reply object, next string) object {
 	return reply
 }
 
-// placeFilter selects machines or volumes by the query's region and states.
-func placeFilter(c *service.Call) (func(region, state string) bool, error) {
-	if flag(c, "include_deleted") {
+// regionAndStateFilter selects machines or volumes by the query's region and states.
+func regionAndStateFilter(c *service.Call) (func(region, state string) bool, error) {
+	if boolParam(c, "include_deleted") {
 		return nil, refusal.NotModelled("include_deleted")
 	}
-	wantRegion, wantStates := c.Query().Get("region"), listOf(c, "state")
+	wantRegion, wantStates := c.Query().Get("region"), listParam(c, "state")
 	return func(region, state string) bool {
 		return (wantRegion == "" || wantRegion == region) && (len(wantStates) == 0 || wantStates[state])
 	}, nil
 }
 
-// listOf reads a parameter that may be repeated, or separated by commas.
-func listOf(c *service.Call, name string) map[string]bool {
+// listParam reads a parameter that may be repeated, or separated by commas.
+func listParam(c *service.Call, name string) map[string]bool {
 	set := map[string]bool{}
 	for _, value := range c.Query()[name] {
 		for item := range strings.SplitSeq(value, ",") {

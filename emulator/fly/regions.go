@@ -16,8 +16,8 @@ type region struct {
 	Longitude float64 `json:"longitude"`
 }
 
-// regions are a sample, with the places of their airports. A request may name
-// any other.
+// regions are some of Fly's regions, with the coordinates of their airports. A
+// request may also name one that is not listed.
 var regions = []region{
 	{"ams", "Amsterdam, Netherlands", 52.31, 4.76},
 	{"fra", "Frankfurt, Germany", 50.03, 8.57},

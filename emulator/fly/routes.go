@@ -118,8 +118,8 @@ func routes(l *lifecycle) []service.Route {
 	}
 }
 
-// unknownRoute tells the API's families that are not modelled from paths that
-// do not exist.
+// unknownRoute answers 501 for the parts of Fly's API that are not modelled at
+// all, and 404 for any other path.
 func unknownRoute(c *service.Call) error {
 	var family string
 	switch parts := strings.SplitN(c.Path, "/", 6); {

@@ -22,43 +22,44 @@ type secret struct {
 
 var secrets = service.NewCollection[secret]("fly-secrets") // under <app>/<name>
 
-// shown keeps a secret's value back unless the request asks for it.
-func (s scope) shown(v secret) secret {
-	if !flag(s.Call, "show_secrets") {
+// secretView returns the secret without its value, unless the request has
+// show_secrets.
+func (s appRequest) secretView(v secret) secret {
+	if !boolParam(s.Call, "show_secrets") {
 		v.Value = nil
 	}
 	return v
 }
 
-func listSecrets(s scope) (object, error) {
+func listSecrets(s appRequest) (object, error) {
 	views := []secret{}
 	for _, v := range secrets.Prefix(s.tx, s.key("")) {
-		views = append(views, s.shown(v))
+		views = append(views, s.secretView(v))
 	}
 	return object{"secrets": views}, nil
 }
 
-func showSecret(s scope) (secret, error) {
+func showSecret(s appRequest) (secret, error) {
 	v, ok := secrets.Get(s.tx, s.key(s.Param("name")))
 	if !ok {
 		return secret{}, notFound("secret")
 	}
-	return s.shown(v), nil
+	return s.secretView(v), nil
 }
 
-func (s scope) putSecret(name, value string) secret {
+func (s appRequest) putSecret(name, value string) secret {
 	v, ok := secrets.Get(s.tx, s.key(name))
 	if !ok {
-		v = secret{Name: name, CreatedAt: stamp(s.tx)}
+		v = secret{Name: name, CreatedAt: nowInSeconds(s.tx)}
 	}
 	sum := sha256.Sum256([]byte(value))
-	v.Value, v.Digest, v.UpdatedAt = &value, hex.EncodeToString(sum[:8]), stamp(s.tx)
+	v.Value, v.Digest, v.UpdatedAt = &value, hex.EncodeToString(sum[:8]), nowInSeconds(s.tx)
 	secrets.Put(s.tx, s.key(name), v)
-	return s.shown(v)
+	return s.secretView(v)
 }
 
 // nextSecretsVersion counts one change to the app's secrets.
-func (s scope) nextSecretsVersion() uint64 {
+func (s appRequest) nextSecretsVersion() uint64 {
 	s.app.SecretsVersion++
 	apps.Put(s.tx, s.app.Name, s.app)
 	return s.app.SecretsVersion
@@ -69,7 +70,7 @@ type versionedSecret struct {
 	Version uint64 `json:"version"`
 }
 
-func setSecret(s scope) (versionedSecret, error) {
+func setSecret(s appRequest) (versionedSecret, error) {
 	var body struct{ Value *string }
 	if err := s.Decode(&body); err != nil {
 		return versionedSecret{}, err
@@ -80,7 +81,7 @@ func setSecret(s scope) (versionedSecret, error) {
 	return versionedSecret{s.putSecret(s.Param("name"), *body.Value), s.nextSecretsVersion()}, nil
 }
 
-func updateSecrets(s scope) (object, error) {
+func updateSecrets(s appRequest) (object, error) {
 	var body struct{ Values map[string]*string }
 	if err := s.Decode(&body); err != nil {
 		return nil, err
@@ -99,7 +100,7 @@ func updateSecrets(s scope) (object, error) {
 	return object{"secrets": set, "version": s.nextSecretsVersion()}, nil
 }
 
-func deleteSecret(s scope) (object, error) {
+func deleteSecret(s appRequest) (object, error) {
 	if !secrets.Delete(s.tx, s.key(s.Param("name"))) {
 		return nil, notFound("secret")
 	}

@@ -7,21 +7,22 @@ import (
 	"github.com/zukhruf-testing/zukhruf/emulator/internal/signals"
 )
 
-// signal has no process to deliver to, so only SIGKILL, whose effect is
-// certain, changes the state. The others leave an event.
-func (l *lifecycle) signal(s scope, m machine) (object, error) {
+// signal serves a request to signal a machine. No process runs, so only
+// SIGKILL, whose effect is certain, changes the state. Other signals only add
+// an event.
+func (l *lifecycle) signal(s appRequest, m machine) (object, error) {
 	var body struct{ Signal signal }
 	switch err := s.Decode(&body); {
 	case err != nil:
 		return nil, err
 	case body.Signal == 0:
 		return nil, refusal.Invalid("signal is required")
-	case m.heading() != started && m.State != stopping:
+	case m.finalState() != started && m.State != stopping:
 		return nil, failedPrecondition("a machine in the state %s cannot be signalled", m.State)
 	case body.Signal == signals.Kill:
-		l.halt(s.tx, m)
+		l.beginStop(s.tx, m)
 	default:
-		m.record(s.tx, "signal", byUser)
+		m.addEvent(s.tx, "signal", byUser)
 	}
 	return okReply, nil
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
 )
 
-// volume is stored as an organization's list shows it. An app's routes leave
-// out the last two fields.
+// volume is a volume as an organization's list shows it. The routes of an app
+// leave out UpdatedAt and App.
 type volume struct {
 	ID                string    `json:"id"`
 	Name              string    `json:"name"`
@@ -52,18 +52,18 @@ func (v volume) view() volume {
 }
 
 func (v volume) save(tx *service.Tx, app string) volume {
-	v.UpdatedAt, v.App = stamp(tx), app
+	v.UpdatedAt, v.App = nowInSeconds(tx), app
 	volumes.Put(tx, v.ID, v)
 	return v.view()
 }
 
-// backups are the settings that both a create and an update take.
-type backups struct {
+// backupSettings are the settings that both a create and an update take.
+type backupSettings struct {
 	SnapshotRetention *int  `json:"snapshot_retention"`
 	AutoBackup        *bool `json:"auto_backup_enabled"`
 }
 
-func (b backups) apply(v *volume) error {
+func (b backupSettings) apply(v *volume) error {
 	v.SnapshotRetention, v.AutoBackup = *cmp.Or(b.SnapshotRetention, &v.SnapshotRetention), *cmp.Or(b.AutoBackup, &v.AutoBackup)
 	if v.SnapshotRetention < 1 || v.SnapshotRetention > 60 {
 		return refusal.Invalid("snapshot_retention must be between 1 and 60 days")
@@ -71,9 +71,9 @@ func (b backups) apply(v *volume) error {
 	return nil
 }
 
-func createVolume(s scope) (volume, error) {
+func createVolume(s appRequest) (volume, error) {
 	var body struct {
-		backups
+		backupSettings
 		Name, Region, FSType string
 		SizeGB               int `json:"size_gb"`
 		Encrypted            *bool
@@ -94,7 +94,7 @@ func createVolume(s scope) (volume, error) {
 	v := volume{
 		ID: "vol_" + random[:16], Name: body.Name, State: created, SizeGB: cmp.Or(body.SizeGB, 1),
 		Region: cmp.Or(body.Region, nearestRegion), Zone: random[16:20], Encrypted: body.Encrypted == nil || *body.Encrypted,
-		FSType: cmp.Or(body.FSType, "ext4"), SnapshotRetention: 5, AutoBackup: true, HostStatus: "ok", CreatedAt: stamp(s.tx),
+		FSType: cmp.Or(body.FSType, "ext4"), SnapshotRetention: 5, AutoBackup: true, HostStatus: "ok", CreatedAt: nowInSeconds(s.tx),
 	}
 	if err := body.apply(&v); err != nil {
 		return volume{}, err
@@ -103,7 +103,7 @@ func createVolume(s scope) (volume, error) {
 	return v.save(s.tx, s.app.Name), nil
 }
 
-func findVolume(s scope) (volume, error) {
+func findVolume(s appRequest) (volume, error) {
 	v, ok := volumes.Get(s.tx, s.Param("volume"))
 	if !ok || v.App != s.app.Name {
 		return volume{}, notFound("volume")
@@ -112,7 +112,7 @@ func findVolume(s scope) (volume, error) {
 	return v.view(), nil
 }
 
-func listVolumes(s scope) ([]volume, error) {
+func listVolumes(s appRequest) ([]volume, error) {
 	views := []volume{}
 	for _, v := range volumesByApp.All(s.tx, s.app.Name) {
 		views = append(views, v.view())
@@ -120,8 +120,8 @@ func listVolumes(s scope) ([]volume, error) {
 	return pageByHeader(s.Call, views, func(v volume) string { return v.ID })
 }
 
-func updateVolume(s scope) (volume, error) {
-	var body backups
+func updateVolume(s appRequest) (volume, error) {
+	var body backupSettings
 	v, err := findVolume(s)
 	if err := cmp.Or(err, s.Decode(&body), body.apply(&v)); err != nil {
 		return volume{}, err
@@ -129,7 +129,7 @@ func updateVolume(s scope) (volume, error) {
 	return v.save(s.tx, s.app.Name), nil
 }
 
-func extendVolume(s scope) (object, error) {
+func extendVolume(s appRequest) (object, error) {
 	var body struct {
 		SizeGB int `json:"size_gb"`
 	}
@@ -144,7 +144,7 @@ func extendVolume(s scope) (object, error) {
 	return object{"volume": v.save(s.tx, s.app.Name), "needs_restart": false}, nil
 }
 
-func deleteVolume(s scope) (volume, error) {
+func deleteVolume(s appRequest) (volume, error) {
 	v, err := findVolume(s)
 	if err != nil {
 		return volume{}, err
@@ -158,8 +158,9 @@ func deleteVolume(s scope) (volume, error) {
 }
 
 // attachVolumes binds the volumes that a machine's config mounts, by id or by
-// name. It also places a new machine that names no region: beside its volume.
-func (s scope) attachVolumes(m *machine) error {
+// name. A new machine that names no region gets its volume's region, or else
+// nearestRegion.
+func (s appRequest) attachVolumes(m *machine) error {
 	var had []string
 	for id := range volumesByMachine.All(s.tx, m.ID) {
 		had = append(had, id)
@@ -179,7 +180,7 @@ func (s scope) attachVolumes(m *machine) error {
 	return nil
 }
 
-func (s scope) mountable(m machine, wanted string) (volume, error) {
+func (s appRequest) mountable(m machine, wanted string) (volume, error) {
 	if own, ok := volumesByMachine.Get(s.tx, m.ID); ok && (own.ID == wanted || own.Name == wanted) {
 		return own, nil
 	}

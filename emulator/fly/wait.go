@@ -29,14 +29,14 @@ func countWaits(c *service.Call) error {
 	return c.JSON(http.StatusOK, object{"pending": blockedWaits.Of(c.Instance).Load()})
 }
 
-// target is what a wait is for.
-type target struct {
+// waitTarget is what a wait is for.
+type waitTarget struct {
 	states  map[string]bool
 	version string
 }
 
-func parseTarget(c *service.Call) (target, error) {
-	t := target{states: listOf(c, "state"), version: c.Query().Get("version")}
+func parseWaitTarget(c *service.Call) (waitTarget, error) {
+	t := waitTarget{states: listParam(c, "state"), version: c.Query().Get("version")}
 	if t.version == "" {
 		t.version = c.Query().Get("instance_id")
 	}
@@ -51,13 +51,14 @@ func parseTarget(c *service.Call) (target, error) {
 	return t, nil
 }
 
-func (t target) names() []string { return slices.Sorted(maps.Keys(t.states)) }
+func (t waitTarget) names() []string { return slices.Sorted(maps.Keys(t.states)) }
 
-func (t target) accepts(state string) bool {
-	return t.states[state] || t.states[settled] && successors[state] == ""
+func (t waitTarget) accepts(state string) bool {
+	return t.states[state] || t.states[settled] && nextStates[state] == ""
 }
 
-// waitTimeout is in whole seconds. Like Fly, it clamps and does not refuse.
+// waitTimeout reads a timeout in whole seconds. Like Fly, it clamps a value
+// that is out of range and does not refuse it.
 func waitTimeout(text string) time.Duration {
 	seconds := longestWait
 	if text != "" {
@@ -66,8 +67,8 @@ func waitTimeout(text string) time.Duration {
 	return time.Duration(min(max(seconds, shortestWait), longestWait)) * time.Second
 }
 
-// reached reports whether the machine satisfies the wait as it stands.
-func (t target) reached(tx *service.Tx, m machine) bool {
+// reached reports whether the machine satisfies the wait now.
+func (t waitTarget) reached(tx *service.Tx, m machine) bool {
 	if t.version == "" || t.version == m.InstanceID {
 		return t.accepts(m.State)
 	}
@@ -75,8 +76,8 @@ func (t target) reached(tx *service.Tx, m machine) bool {
 	return old && t.accepts(replaced)
 }
 
-// passed reports whether the machine satisfied the wait at some time after an event.
-func (t target) passed(m machine, eventID string) (bool, error) {
+// reachedSince reports whether the machine satisfied the wait at some time after an event.
+func (t waitTarget) reachedSince(m machine, eventID string) (bool, error) {
 	at := slices.IndexFunc(m.Events, func(e event) bool { return e.ID == eventID })
 	if at < 0 {
 		return false, refusal.Invalid("from_event_id is none of the machine's last %d events", keptEvents)
@@ -96,7 +97,7 @@ func (t target) passed(m machine, eventID string) (bool, error) {
 var errWaitTimedOut = errors.New("deadline_exceeded: machine failed to reach desired state")
 
 func wait(c *service.Call) error {
-	t, err := parseTarget(c)
+	t, err := parseWaitTarget(c)
 	if err != nil {
 		return err
 	}
@@ -105,18 +106,19 @@ func wait(c *service.Call) error {
 	var watcher *service.Watcher[machine]
 	var stopTimer func()
 	var m machine
-	// Looking and starting to watch are one transaction, so no state slips between.
+	// Check the state and start watching in one transaction, so that no change is
+	// missed.
 	err = c.Update(func(tx *service.Tx) error {
-		s, err := enter(c, tx)
+		s, err := newAppRequest(c, tx)
 		if err == nil {
 			m, err = s.machine()
 		}
 		if err != nil {
-			return t.gone(err)
+			return t.whenMissing(err)
 		}
 		done := t.reached(tx, m)
 		if from := c.Query().Get("from_event_id"); from != "" {
-			done, err = t.passed(m, from)
+			done, err = t.reachedSince(m, from)
 		}
 		if done || err != nil {
 			return err
@@ -124,7 +126,8 @@ func wait(c *service.Call) error {
 		watcher = machines.Watch(tx, m.ID)
 		tx.OnCommit(func() {
 			stopTimer = c.Instance.AfterFunc(waitTimeout(c.Query().Get("timeout")), func() {
-				// One advance of the clock can pass the timeout and then reach the state.
+				// Stop watching now. The same advance of the clock may go on to reach the
+				// wanted state, and that must not count.
 				watcher.Close()
 				cancel(errWaitTimedOut)
 			})
@@ -144,15 +147,16 @@ func wait(c *service.Call) error {
 	return c.JSON(http.StatusOK, okReply)
 }
 
-// gone is the outcome of a wait for a machine that does not exist.
-func (t target) gone(err error) error {
+// whenMissing returns the result of a wait for a machine that does not exist: success
+// if the wait is for "destroyed", and otherwise err.
+func (t waitTarget) whenMissing(err error) error {
 	if t.states[destroyed] {
 		return nil
 	}
 	return err
 }
 
-func (t target) follow(ctx context.Context, watcher *service.Watcher[machine], m machine) error {
+func (t waitTarget) follow(ctx context.Context, watcher *service.Watcher[machine], m machine) error {
 	for {
 		change, err := watcher.Next(ctx)
 		switch now := change.Value; {

@@ -4,7 +4,8 @@ package chain
 
 import "encoding/json"
 
-// Item is what a list holds. Its weight counts against the list's limit.
+// Item is what a list holds. Weight is its size, in the unit of the limit that
+// Append is given.
 type Item interface{ Weight() int }
 
 // List is a sequence of items, numbered from 1. The zero value is empty.

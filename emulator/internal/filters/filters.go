@@ -48,7 +48,7 @@ func (s Set) Exact(name, text string) bool {
 	return len(s[name]) == 0 || slices.Contains(s[name], text)
 }
 
-// Prefix reports whether one of the filter's values begins one of texts.
+// Prefix reports whether one of texts starts with one of the filter's values.
 func (s Set) Prefix(name string, texts ...string) bool {
 	return s.Any(name, func(value string) bool {
 		return slices.ContainsFunc(texts, func(text string) bool { return strings.HasPrefix(text, value) })

@@ -45,7 +45,8 @@ func Instant(text string, now time.Time) (time.Time, error) {
 	return at, nil
 }
 
-// Prunable returns the test that the prune operations share: labels and "until".
+// Prunable returns the filter that all prune operations apply: "label",
+// "label!" and "until".
 func (s Set) Prunable(now time.Time) (func(created time.Time, labels map[string]string) bool, error) {
 	var until time.Time
 	if values := s["until"]; len(values) > 1 {

@@ -23,7 +23,8 @@ type Stack struct {
 	owned     map[io.Closer]struct{}
 }
 
-// own makes c end with the stack. It closes c if the stack has ended.
+// own registers c to be closed with the stack. If the stack is closed already,
+// it closes c and fails.
 func (s *Stack) own(c io.Closer) error {
 	s.mu.Lock()
 	if s.closed {
@@ -56,7 +57,8 @@ func (s *Stack) Close() {
 	}
 }
 
-// claim registers value for a port that must be free.
+// claim registers value as the listener on a port, and fails if the port is in
+// use.
 func claim[T any](s *Stack, ports *map[int]*T, network string, port int, value *T) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -81,7 +83,7 @@ func release[T any](s *Stack, ports *map[int]*T, port int, value *T) {
 	}
 }
 
-func holder[T any](s *Stack, ports *map[int]*T, port int) *T {
+func listenerOn[T any](s *Stack, ports *map[int]*T, port int) *T {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return (*ports)[port]

@@ -12,8 +12,9 @@ import (
 
 const backlog = 512
 
-// listener receives sockets that were accepted elsewhere, so no byte is copied
-// and a port that is not published cannot be reached from the host.
+// listener is a container's TCP port. It has no socket of its own: it is handed
+// connections that were accepted on a published port or made by Dial. So no
+// bytes need relaying, and the host cannot reach a port that is not published.
 type listener struct {
 	stack   *Stack
 	port    int
@@ -64,7 +65,7 @@ func (l *listener) drain() {
 	}
 }
 
-// conn is a socket that ends with its stack.
+// conn is a TCP connection that is closed with its stack.
 type conn struct {
 	*net.TCPConn
 	stack *Stack
@@ -75,14 +76,14 @@ func (c *conn) Close() error {
 	return c.TCPConn.Close()
 }
 
-// deliver gives socket to whoever listens on port. With nobody there it is
-// closed, as by the engine's proxy, which also accepts first.
+// deliver hands socket to the listener on port. If there is none, it closes the
+// socket. The real engine's proxy also accepts first and closes afterwards.
 func (s *Stack) deliver(socket *net.TCPConn, port int) {
 	c := &conn{socket, s}
 	if s.own(c) != nil {
 		return
 	}
-	l := holder(s, &s.listeners, port)
+	l := listenerOn(s, &s.listeners, port)
 	if l == nil {
 		_ = c.Close()
 		return
@@ -114,7 +115,7 @@ func (s *Stack) publishTCP(host netip.AddrPort, port int) (uint16, error) {
 // dialTCP makes a real pair of sockets, so that buffering, deadlines and
 // half-closing are those of TCP.
 func (s *Stack) dialTCP(ctx context.Context, to *Stack, port int) (net.Conn, error) {
-	if holder(to, &to.listeners, port) == nil {
+	if listenerOn(to, &to.listeners, port) == nil {
 		return nil, syscall.ECONNREFUSED
 	}
 	l, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(netip.AddrPortFrom(localhost, 0)))
@@ -140,6 +141,6 @@ func (s *Stack) dialTCP(ctx context.Context, to *Stack, port int) (net.Conn, err
 			to.deliver(far, port)
 			return c, nil
 		}
-		_ = far.Close() // a stranger found the port first
+		_ = far.Close() // another process connected to the temporary port first
 	}
 }

@@ -13,7 +13,8 @@ const (
 	maxFlows = 256
 )
 
-// packetConn is a socket that ends with its stack. It has a port if it listens.
+// packetConn is a UDP socket that is closed with its stack. port is 0 unless it
+// is listening.
 type packetConn struct {
 	*net.UDPConn
 	stack *Stack
@@ -44,7 +45,7 @@ func (s *Stack) ListenPacket(port int) (net.PacketConn, error) {
 }
 
 func (s *Stack) dialUDP(to *Stack, port int) (net.Conn, error) {
-	server := holder(to, &to.packets, port)
+	server := listenerOn(to, &to.packets, port)
 	if server == nil {
 		return nil, syscall.ECONNREFUSED
 	}
@@ -71,8 +72,8 @@ func (s *Stack) publishUDP(host netip.AddrPort, port int) (uint16, error) {
 	return front.LocalAddr().(*net.UDPAddr).AddrPort().Port(), nil
 }
 
-// relay gives each client a socket of its own toward the program, so that
-// replies find their way back.
+// relay gives each client a socket of its own toward the program, so that each
+// reply can be sent to the right client.
 func (s *Stack) relay(front *net.UDPConn, port int) {
 	type flow struct {
 		client netip.AddrPort
@@ -87,7 +88,7 @@ func (s *Stack) relay(front *net.UDPConn, port int) {
 		} else if err != nil {
 			continue
 		}
-		key := flow{client, holder(s, &s.packets, port)}
+		key := flow{client, listenerOn(s, &s.packets, port)}
 		back := flows[key]
 		if back == nil {
 			if back, err = s.dialUDP(s, port); err != nil {

@@ -9,7 +9,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/emulator/internal/chain"
 )
 
-// Limit is the weight at which a log forgets its older half.
+// Limit is the total [Chunk.Weight] at which a log drops its older half.
 const Limit = 1 << 30
 
 // Log is a container's output, over all its runs.

@@ -14,11 +14,13 @@ import (
 	"github.com/zukhruf-testing/zukhruf/emulator/internal/refusal"
 )
 
-// Mount is a mount as inspection shows it, and what else the request said.
+// Mount is a mount as inspection shows it, with the further settings from the
+// create request.
 type Mount struct {
 	container.MountPoint
 	Subpath string `json:",omitempty"`
-	// Anonymous marks a volume that was made for the container, and can go with it.
+	// Anonymous marks a volume that was made for the container, and can be removed
+	// with it.
 	Anonymous bool `json:",omitempty"`
 	// Volume describes the volume to create, if it does not exist.
 	Volume mount.VolumeOptions `json:"-"`
@@ -159,7 +161,8 @@ func validateMountOptions(h *container.HostConfig) error {
 	return nil
 }
 
-// ValidateVersion refuses what a client cannot ask for if its API is before a version.
+// ValidateVersion refuses mount settings that are newer than the client's API
+// version. before reports whether that version is older than the given one.
 func ValidateVersion(h *container.HostConfig, before func(version string) bool) error {
 	for _, m := range h.Mounts {
 		if err := cmp.Or(

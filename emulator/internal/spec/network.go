@@ -17,8 +17,8 @@ func UserDefined(name string) bool {
 	return !slices.Contains([]string{network.NetworkDefault, network.NetworkBridge, network.NetworkHost, network.NetworkNone}, name)
 }
 
-// list joins problems as the engine does.
-func list(problems []string) string {
+// joinProblems formats several problems as one message, as the engine does.
+func joinProblems(problems []string) string {
 	if len(problems) == 1 {
 		return problems[0]
 	}
@@ -46,7 +46,7 @@ func ValidateNetworking(config *network.NetworkingConfig, pools func(network str
 			problems = append(problems, fmt.Sprintf("invalid config for network %s: %v", name, err))
 		}
 	}
-	return rule(len(problems) > 0, "%s", list(problems))
+	return rule(len(problems) > 0, "%s", joinProblems(problems))
 }
 
 // ValidateEndpoint checks an endpoint on the named network, and against that
@@ -68,7 +68,7 @@ func ValidateEndpoint(name string, e *network.EndpointSettings, pools []network.
 		problems = append(problems, fmt.Sprintf("no configured subnet contains IP address %s", static))
 	}
 	if len(problems) > 0 {
-		return refusal.Invalid("invalid endpoint settings:\n%s", list(problems))
+		return refusal.Invalid("invalid endpoint settings:\n%s", joinProblems(problems))
 	}
 	return nil
 }
@@ -92,5 +92,5 @@ func ValidatePools(pools []network.IPAMConfig) error {
 			problems = append(problems, fmt.Sprintf("invalid gateway %s: parent subnet %s doesn't contain this address", p.Gateway, p.Subnet))
 		}
 	}
-	return rule(len(problems) > 0, "invalid network config:\n%s", list(problems))
+	return rule(len(problems) > 0, "invalid network config:\n%s", joinProblems(problems))
 }

@@ -1,5 +1,6 @@
 // Package spec holds the engine's rules for a container's configuration: what
-// it refuses, in which order and words, and the defaults that it fills in.
+// it refuses, in which order and with which messages, and the defaults that it
+// fills in.
 package spec
 
 import (
@@ -24,8 +25,9 @@ const CPUs = 64
 
 const minMemory = 6 << 20
 
-// rule returns a 400 if it is broken. A list of rules under [cmp.Or] reads in
-// the engine's order.
+// rule returns a 400 with the message if broken is true. Rules are listed in a
+// [cmp.Or] in the order that the engine checks them, so the first broken one is
+// reported.
 func rule(broken bool, message string, args ...any) error {
 	if !broken {
 		return nil

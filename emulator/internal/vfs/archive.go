@@ -26,8 +26,8 @@ type Member struct {
 	HardLink string // the member whose content this one has
 }
 
-// memberWeight is what a member counts for besides its data, so that a
-// compressed run of empty files meets the limit too.
+// memberWeight is how many bytes each member counts for, besides its data.
+// Without it, an archive of very many empty files would never reach the limit.
 const memberWeight = 512
 
 // ReadArchive reads a plain, gzip or bzip2 tar archive of at most limit bytes
@@ -81,7 +81,7 @@ func ReadArchive(r io.Reader, limit int64) ([]Member, error) {
 }
 
 func decompress(r *bufio.Reader) (io.Reader, error) {
-	magic, _ := r.Peek(10) // a short archive is for the tar reader to judge
+	magic, _ := r.Peek(10) // the tar reader reports an archive that is too short
 	switch {
 	case bytes.HasPrefix(magic, []byte("\x1f\x8b\x08")):
 		return gzip.NewReader(r)

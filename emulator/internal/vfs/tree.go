@@ -38,7 +38,8 @@ func (f File) Less(than btree.Item) bool { return f.Path < than.(File).Path }
 // Tree is an immutable set of files. The zero value is an empty directory.
 type Tree struct{ files *btree.BTree }
 
-// edit returns a copy that may be changed. It costs nothing until it is.
+// edit returns a copy that may be changed. Nodes are copied only when they are
+// written to.
 func (t Tree) edit() Tree {
 	if t.files == nil {
 		return Tree{btree.New(8)}

@@ -211,7 +211,8 @@ func (v *View) Write(f File) (err error) {
 	return nil
 }
 
-// MkdirAll creates the directory dir, and the missing ones above it in its likeness.
+// MkdirAll creates the directory dir. Missing parents get the same mode, owner
+// and time.
 func (v *View) MkdirAll(dir File) error {
 	switch f, err := v.Stat(dir.Path, true); {
 	case err == nil && f.Mode.IsDir():

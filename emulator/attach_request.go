@@ -15,25 +15,26 @@ import (
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
 )
 
-// attaching is an attach request that has been admitted.
-type attaching struct {
+// attachRequest is an attach request that has passed its checks.
+type attachRequest struct {
 	*Attachment
-	engine    *engine
+	live      *liveState
 	container containerRecord
-	input     *io.PipeWriter // a program's stdin
+	input     *io.PipeWriter // writes to the program's stdin; nil unless the client asked for a stream
 }
 
 func attachContainer(call *service.Call) error {
 	if err := refuseParameters(call, "attach", "detachKeys"); err != nil {
 		return err
 	}
-	var s attaching
+	var s attachRequest
 	err := call.Update(func(tx *service.Tx) (err error) {
-		s, err = admit(call, tx)
+		s, err = registerAttachment(call, tx)
 		return err
 	})
 	if status := service.StatusOf(err); status == http.StatusNotFound || status == http.StatusConflict {
-		// The engine has taken over the connection by now, and writes no JSON.
+		// The real engine has hijacked the connection by this point, so it sends these
+		// errors as plain text.
 		call.Header().Set("Content-Type", types.MediaTypeRawStream)
 		call.WriteHeader(status)
 		_, err = io.WriteString(call, err.Error()+"\r\n")
@@ -41,11 +42,11 @@ func attachContainer(call *service.Call) error {
 	} else if err != nil {
 		return err
 	}
-	defer s.engine.detach(s.Attachment)
+	defer s.live.removeAttachment(s.Attachment)
 	defer s.cancel()
 
 	if s.input == nil && call.Request.Header.Get("Upgrade") == "" {
-		// A replay with no stream needs no connection of its own.
+		// The client wants only past output, so an ordinary reply will do.
 		call.Header().Set("Content-Type", types.MediaTypeRawStream)
 		call.Flush()
 		s.send(call)
@@ -55,7 +56,7 @@ func attachContainer(call *service.Call) error {
 	if s.container.scripted() {
 		shape = s.options
 	}
-	conn, err := handshake(call, s.raw, shape)
+	conn, err := upgradeConnection(call, s.raw, shape)
 	if err != nil {
 		return err
 	}
@@ -69,10 +70,10 @@ func attachContainer(call *service.Call) error {
 	return nil
 }
 
-// admit registers the attachment in the transaction that checks the container,
-// so that it misses no output of a start that follows.
-func admit(call *service.Call, tx *service.Tx) (s attaching, err error) {
-	c, err := target(call, tx)
+// registerAttachment checks the container and registers the attachment in one transaction,
+// so that the attachment misses no output if the container starts next.
+func registerAttachment(call *service.Call, tx *service.Tx) (s attachRequest, err error) {
+	c, err := requestedContainer(call, tx)
 	switch {
 	case err != nil:
 		return s, err
@@ -85,18 +86,18 @@ func admit(call *service.Call, tx *service.Tx) (s attaching, err error) {
 			return s, err
 		}
 	}
-	e := engineOf(tx)
-	s = attaching{Attachment: e.newAttachment(c.ID), engine: e, container: c}
-	s.stdout, s.stderr, s.raw = flag(call, "stdout"), flag(call, "stderr"), c.Config.Tty
-	s.outlastsOutput = c.Config.StdinOnce && !c.Config.Tty && c.running()
-	if flag(call, "logs") {
+	live := liveStateOf(tx)
+	s = attachRequest{Attachment: live.newAttachment(c.ID), live: live, container: c}
+	s.stdout, s.stderr, s.raw = boolParam(call, "stdout"), boolParam(call, "stderr"), c.Config.Tty
+	s.openUntilExit = c.Config.StdinOnce && !c.Config.Tty && c.running()
+	if boolParam(call, "logs") {
 		log, _ := logs.Get(tx, c.ID)
 		for _, chunk := range log.After(0) {
 			s.enqueue(chunk.Stream, chunk.Data)
 		}
 	}
-	if flag(call, "stream") {
-		s.input = e.attach(s.Attachment)
+	if boolParam(call, "stream") {
+		s.input = live.addAttachment(s.Attachment)
 	} else {
 		s.finish()
 	}
@@ -105,7 +106,7 @@ func admit(call *service.Call, tx *service.Tx) (s attaching, err error) {
 }
 
 func checkScriptedAttach(call *service.Call, c containerRecord) error {
-	plain := flag(call, "stream") && !flag(call, "logs")
+	plain := boolParam(call, "stream") && !boolParam(call, "logs")
 	for name := range call.Query() {
 		plain = plain && slices.Contains([]string{"stream", "logs", "stdin", "stdout", "stderr"}, name)
 	}
@@ -120,27 +121,28 @@ func checkScriptedAttach(call *service.Call, c containerRecord) error {
 	return nil
 }
 
-func (s attaching) takesInput(call *service.Call) bool {
+func (s attachRequest) takesInput(call *service.Call) bool {
 	c := s.container
-	return s.input != nil && flag(call, "stdin") && c.Config.OpenStdin && (!c.StdinClosed || !c.running())
+	return s.input != nil && boolParam(call, "stdin") && c.Config.OpenStdin && (!c.StdinClosed || !c.running())
 }
 
-func (s attaching) receive(data []byte) {
+func (s attachRequest) receive(data []byte) {
 	if s.container.scripted() {
-		s.keepStdin(data)
+		s.bufferStdin(data)
 	} else {
-		_, _ = s.input.Write(data) // input after the exit goes nowhere
+		_, _ = s.input.Write(data) // input that arrives after the exit is discarded
 	}
 }
 
-// endInput closes the container's stdin if it has StdinOnce, and otherwise
-// ends this attachment and leaves stdin for the next.
-func (s attaching) endInput() {
+// endInput is called when the client's input ends. With StdinOnce, it closes
+// the container's stdin. Otherwise it ends this attachment, and stdin stays
+// open for the next client.
+func (s attachRequest) endInput() {
 	if c := s.container; !c.Config.StdinOnce || c.Config.Tty {
 		s.finish()
 		return
 	}
-	_ = s.engine.in.Update(func(tx *service.Tx) error { // fails only if the instance has ended
+	_ = s.live.instance.Update(func(tx *service.Tx) error { // fails only if the instance has ended
 		if c, ok := containers.Get(tx, s.ContainerID); ok && c.Exits == s.container.Exits && !s.Closed() {
 			c.StdinClosed = true
 			c.save(tx)
@@ -151,15 +153,16 @@ func (s attaching) endInput() {
 	_ = s.input.Close()
 }
 
-// handshake takes over the connection and writes the engine's reply.
-func handshake(call *service.Call, terminal bool, shape AttachOptions) (*service.Conn, error) {
+// upgradeConnection hijacks the connection, and writes the status line and headers that
+// the engine sends before a stream.
+func upgradeConnection(call *service.Call, terminal bool, shape AttachOptions) (*service.Conn, error) {
 	status, head := http.StatusOK, "HTTP/1.1 200 OK\r\nContent-Type: "+types.MediaTypeRawStream+"\r\n"
 	if call.Request.Header.Get("Upgrade") != "" {
 		status = http.StatusSwitchingProtocols
 		head = "HTTP/1.1 101 UPGRADED\r\nContent-Type: " + streamType(terminal) + "\r\nConnection: Upgrade\r\nUpgrade: tcp\r\n"
 	}
 	reply := bytes.NewBufferString(head)
-	_ = call.Header().Write(reply) // a buffer takes all
+	_ = call.Header().Write(reply) // a bytes.Buffer cannot fail
 	reply.WriteString("\r\n")
 	conn, err := call.Hijack(status)
 	if err != nil {

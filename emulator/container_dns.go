@@ -11,9 +11,9 @@ import (
 )
 
 // resolve returns the ports of the container that host names, as this one sees it.
-func (run *execution) resolve(host string) (*loopback.Stack, error) {
-	tx := run.engine.in.View()
-	self, ok := containers.Get(tx, run.id)
+func (run *containerRun) resolve(host string) (*loopback.Stack, error) {
+	tx := run.live.instance.View()
+	self, ok := containers.Get(tx, run.containerID)
 	address, _ := netip.ParseAddr(host)
 	if !ok || host == "" || host == "localhost" || address.IsLoopback() || host == self.Config.Hostname {
 		return &run.ports, nil
@@ -27,7 +27,7 @@ func (run *execution) resolve(host string) (*loopback.Stack, error) {
 				if e.NetworkID != own.NetworkID || !named && (!address.IsValid() || address != e.IPAddress) {
 					continue
 				}
-				if peer := run.engine.run(id); peer != nil {
+				if peer := run.live.currentRun(id); peer != nil {
 					return &peer.ports, nil
 				}
 			}

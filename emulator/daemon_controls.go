@@ -20,31 +20,32 @@ type DaemonChange struct {
 	Rootless  *bool `json:"rootless"`
 }
 
-// daemons has one record, under theDaemon, once it has been changed.
-var daemons = service.NewCollection[Daemon]("docker-daemon")
+// daemonRecords holds the daemon's state as one record, with the id daemonRecordID. The
+// record exists only after a change.
+var daemonRecords = service.NewCollection[Daemon]("docker-daemon")
 
-const theDaemon = "daemon"
+const daemonRecordID = "daemon"
 
-func daemonOf(tx *service.Tx) Daemon {
-	d, changed := daemons.Get(tx, theDaemon)
+func daemonState(tx *service.Tx) Daemon {
+	d, changed := daemonRecords.Get(tx, daemonRecordID)
 	d.Available = d.Available || !changed
 	return d
 }
 
 func (change DaemonChange) apply(tx *service.Tx) Daemon {
-	d := daemonOf(tx)
+	d := daemonState(tx)
 	if change.Available != nil {
 		d.Available = *change.Available
 	}
 	if change.Rootless != nil {
 		d.Rootless = *change.Rootless
 	}
-	daemons.Put(tx, theDaemon, d)
+	daemonRecords.Put(tx, daemonRecordID, d)
 	return d
 }
 
 // Daemon returns the daemon's state.
-func (s Scenario) Daemon() Daemon { return daemonOf(s.admin.Instance().View()) }
+func (s Scenario) Daemon() Daemon { return daemonState(s.admin.Instance().View()) }
 
 // SetDaemon changes the daemon's state, and makes a checkpoint.
 func (s Scenario) SetDaemon(change DaemonChange) error {
@@ -53,7 +54,7 @@ func (s Scenario) SetDaemon(change DaemonChange) error {
 }
 
 func setDaemon(in *service.Instance, change DaemonChange) (Daemon, error) {
-	return accept(in, func(tx *service.Tx) (Daemon, error) { return change.apply(tx), nil })
+	return updateWithCheckpoint(in, func(tx *service.Tx) (Daemon, error) { return change.apply(tx), nil })
 }
 
 // Restart says what a restart of the daemon does to running containers.
@@ -64,18 +65,19 @@ type Restart struct {
 	ExitCode *int `json:"exitCode"`
 }
 
-// RestartMode is the fate of running containers in a [Restart].
+// RestartMode says what happens to running containers in a [Restart].
 type RestartMode string
 
 const (
-	// Preserve keeps containers running, with what has been asked of them.
+	// Preserve keeps containers running. A stop or removal that is pending stays
+	// so.
 	Preserve RestartMode = "preserve"
-	// Terminate completes them, which applies pending removals and AutoRemove.
+	// Terminate makes them exit, which applies pending removals and AutoRemove.
 	Terminate RestartMode = "terminate"
 )
 
-// RestartDaemon cuts every wait and stream, makes the daemon available, and
-// makes a checkpoint.
+// RestartDaemon closes the connection of every wait and stream, makes the
+// daemon available, and makes a checkpoint.
 func (s Scenario) RestartDaemon(r Restart) error { return restartDaemon(s.admin.Instance(), r) }
 
 func restartDaemon(in *service.Instance, r Restart) error {
@@ -88,12 +90,12 @@ func restartDaemon(in *service.Instance, r Restart) error {
 	case r.ExitCode != nil:
 		code = *r.ExitCode
 	}
-	_, err := accept(in, func(tx *service.Tx) (Daemon, error) {
-		tx.OnCommit(engineOf(tx).dropRequests)
+	_, err := updateWithCheckpoint(in, func(tx *service.Tx) (Daemon, error) {
+		tx.OnCommit(liveStateOf(tx).dropRequests)
 		for _, c := range containers.All(tx) {
 			if c.running() && r.Containers == Terminate {
 				c.StopAsked, c.RestartAsked = true, false
-				exit(tx, c, code)
+				recordExit(tx, c, code)
 			}
 		}
 		return DaemonChange{Available: new(true)}.apply(tx), nil

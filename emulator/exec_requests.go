@@ -16,6 +16,8 @@ import (
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
 )
 
+// execRecord is an exec: a further command in a running container, as with
+// "docker exec".
 type execRecord struct {
 	ID        string                      `json:"id"`
 	Container string                      `json:"container"`
@@ -39,9 +41,9 @@ func (x execRecord) emit(tx *service.Tx, c containerRecord, action events.Action
 	c.emit(tx, action+": "+events.Action(x.Request.Cmd[0]+" "+strings.Join(x.Request.Cmd[1:], " ")), "execID", x.ID)
 }
 
-// checkActive refuses an exec in a container that cannot run one. ref is the
+// checkCanExec refuses an exec in a container that cannot run one. ref is the
 // container as the client named it.
-func checkActive(c containerRecord, ref string) error {
+func checkCanExec(c containerRecord, ref string) error {
 	switch {
 	case !c.running():
 		return errNotRunning(c)
@@ -64,11 +66,11 @@ func createExec(call *service.Call) error {
 	} else if request.DetachKeys != "" {
 		return refusal.NotModelled("exec DetachKeys")
 	}
-	return reply(call, http.StatusCreated, func(tx *service.Tx) (created container.ExecCreateResponse, err error) {
-		c, err := target(call, tx)
+	return mutateAndReply(call, http.StatusCreated, func(tx *service.Tx) (created container.ExecCreateResponse, err error) {
+		c, err := requestedContainer(call, tx)
 		if err != nil {
 			return created, err
-		} else if err := checkActive(c, call.Param("id")); err != nil {
+		} else if err := checkCanExec(c, call.Param("id")); err != nil {
 			return created, err
 		}
 		if request.User == "" {
@@ -98,7 +100,7 @@ func findActiveExec(call *service.Call, tx *service.Tx) (x execRecord, c contain
 	if c, err = findContainer(tx, x.Container); err != nil {
 		return x, c, err
 	}
-	return x, c, checkActive(c, c.ID)
+	return x, c, checkCanExec(c, c.ID)
 }
 
 func startExec(call *service.Call) error {
@@ -111,7 +113,7 @@ func startExec(call *service.Call) error {
 	var spent error
 	err := mutate(call, func(tx *service.Tx) error {
 		x, c, err := findActiveExec(call, tx)
-		run := engineOf(tx).run(c.ID)
+		run := liveStateOf(tx).currentRun(c.ID)
 		switch {
 		case err != nil:
 			return err
@@ -123,7 +125,7 @@ func startExec(call *service.Call) error {
 			spent = refusal.Conflict("exec command %s is already running", x.ID)
 		}
 		if !options.Detach {
-			a = run.engine.newAttachment(c.ID)
+			a = run.live.newAttachment(c.ID)
 			a.stdout, a.stderr, a.raw = x.Request.AttachStdout, x.Request.AttachStderr, options.Tty
 		}
 		if spent != nil {
@@ -132,14 +134,14 @@ func startExec(call *service.Call) error {
 		x.Running = true
 		execs.Put(tx, x.ID, x)
 		x.emit(tx, c, events.ActionExecStart)
-		tx.OnCommit(func() { input = run.exec(c, x, a) })
+		tx.OnCommit(func() { input = run.startExecProcess(c, x, a) })
 		return nil
 	})
 	if a == nil {
 		return err
 	}
 	defer a.cancel()
-	if spent != nil { // the engine finds out after its reply has begun
+	if spent != nil { // the real engine notices only after its reply has begun, and reports it in the stream
 		a.stdout = true
 		a.enqueue(output.Stdout, []byte(spent.Error()+"\r\n"))
 		a.finish()
@@ -149,28 +151,29 @@ func startExec(call *service.Call) error {
 		receive, eof = func(data []byte) { _, _ = input.Write(data) }, func() { _ = input.Close() }
 		defer eof()
 	}
-	conn, err := handshake(call, options.Tty, AttachOptions{})
+	conn, err := upgradeConnection(call, options.Tty, AttachOptions{})
 	if err == nil {
 		a.serve(conn, receive, eof)
 	}
 	return err
 }
 
-// exec runs x with its output going to a, if there is one. It returns the way to its stdin, if it has one.
-func (run *execution) exec(c containerRecord, x execRecord, a *Attachment) (input *io.PipeWriter) {
+// startExecProcess starts the process of x. Its output goes to a, unless that is nil. The
+// result writes to its stdin, or is nil if the exec has none.
+func (run *containerRun) startExecProcess(c containerRecord, x execRecord, a *Attachment) (input *io.PipeWriter) {
 	ctx, cancel := context.WithCancel(run.ctx)
 	p := run.newProcess(ctx, c, x.Request)
-	p.connect(x.Request.Tty, func(stream output.Stream, data []byte) error {
+	p.setOutput(x.Request.Tty, func(stream output.Stream, data []byte) error {
 		if a != nil {
 			a.enqueue(stream, data)
-			_ = a.drained(ctx) // as on the engine, an exec outlives its client
+			_ = a.waitUntilSent(ctx) // as on the engine, an exec outlives its client
 		}
 		return nil
 	})
 	var stdin *io.PipeReader
 	if a != nil && x.Request.AttachStdin {
 		stdin, input = io.Pipe()
-		p.Stdin = pausable{p, stdin}
+		p.Stdin = inputReader{p, stdin}
 	}
 	context.AfterFunc(ctx, func() {
 		if stdin != nil {
@@ -181,7 +184,7 @@ func (run *execution) exec(c containerRecord, x execRecord, a *Attachment) (inpu
 		}
 	})
 	run.spawnExec(p, func(code int) {
-		defer cancel()                                                 // after the commit, so that a client at the end of the output finds the exit code
+		defer cancel()                                                 // ends the output only after the exit code is stored, since clients read it next
 		_ = run.update(func(tx *service.Tx, c containerRecord) error { // fails if the container's exit came first
 			finishExec(tx, c, x, code)
 			return nil
@@ -191,7 +194,7 @@ func (run *execution) exec(c containerRecord, x execRecord, a *Attachment) (inpu
 }
 
 // spawnExec is spawn for a process that gets no signals.
-func (run *execution) spawnExec(p *Process, exited func(code int)) {
+func (run *containerRun) spawnExec(p *Process, exited func(code int)) {
 	none := make(chan os.Signal)
 	p.Signals = none
 	context.AfterFunc(p.ctx, func() { close(none) })

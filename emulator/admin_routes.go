@@ -7,7 +7,8 @@ import (
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
 )
 
-// simulated marks a reply that describes no real engine.
+// simulated adds "simulated": true to a reply, to show that it does not come
+// from a real engine.
 type simulated struct {
 	Simulated bool `json:"simulated"`
 }
@@ -40,7 +41,7 @@ func serveDaemon(call *service.Call) error {
 	return call.JSON(http.StatusOK, struct {
 		Daemon
 		simulated
-	}{daemonOf(call.View()), simulated{true}})
+	}{daemonState(call.View()), simulated{true}})
 }
 
 func serveSetDaemon(call *service.Call) error {

@@ -27,12 +27,13 @@ const (
 	defaultPath  = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 )
 
-// execution is one run of a container's program, with its execs. Its context
-// ends in the commit that records its exit, so a transaction that finds the
-// context alive is looking at this very run.
-type execution struct {
-	engine      *engine
-	id          string
+// containerRun is one run of a container that has a program, from start to exit:
+// its main process, execs, health checks and ports. Its context is cancelled by
+// the commit that records the exit. So a transaction that finds the context
+// still alive knows that the container's record describes this run.
+type containerRun struct {
+	live        *liveState
+	containerID string
 	program     Program
 	hostNetwork bool
 	ctx         context.Context
@@ -40,42 +41,43 @@ type execution struct {
 	ports       loopback.Stack
 	signals     chan os.Signal
 
-	mu     sync.Mutex
-	ended  bool
-	thawed chan struct{} // not nil while paused
+	mu       sync.Mutex
+	ended    bool
+	unpaused chan struct{} // closed at the unpause; nil unless paused
 }
 
-func newExecution(e *engine, c containerRecord, program Program) *execution {
-	run := &execution{
-		engine: e, id: c.ID, program: program, signals: make(chan os.Signal, 64),
+func newContainerRun(live *liveState, c containerRecord, program Program) *containerRun {
+	run := &containerRun{
+		live: live, containerID: c.ID, program: program, signals: make(chan os.Signal, 64),
 		hostNetwork: c.Host.NetworkMode == network.NetworkHost,
 	}
-	run.ctx, run.cancel = context.WithCancel(e.in.Context())
+	run.ctx, run.cancel = context.WithCancel(live.instance.Context())
 	return run
 }
 
-// launch starts the main process, in the commit that records the start.
-func (run *execution) launch(c containerRecord) {
-	e := run.engine
+// startMainProcess starts the main process. It is called by the commit that records the
+// start.
+func (run *containerRun) startMainProcess(c containerRecord) {
+	live := run.live
 	p := run.newProcess(run.ctx, c, container.ExecCreateRequest{Cmd: c.command(), Tty: c.Config.Tty})
 	p.Main, p.Signals = true, run.signals
-	p.connect(c.Config.Tty, run.write)
-	e.mu.Lock()
-	e.runs[run.id] = run
+	p.setOutput(c.Config.Tty, run.writeOutput)
+	live.mu.Lock()
+	live.runs[run.containerID] = run
 	if c.Config.OpenStdin {
-		p.Stdin = pausable{p, e.consoleLocked(run.id).stdin}
+		p.Stdin = inputReader{p, live.streamsLocked(run.containerID).stdin}
 	}
-	e.mu.Unlock()
+	live.mu.Unlock()
 	run.spawn(p, func(code int) {
 		_ = run.update(func(tx *service.Tx, c containerRecord) error { // fails if it was killed first
-			exit(tx, c, code)
+			recordExit(tx, c, code)
 			return nil
 		})
 	})
 	run.scheduleProbe(c, c.StartedAt)
 }
 
-func (run *execution) newProcess(ctx context.Context, c containerRecord, r container.ExecCreateRequest) *Process {
+func (run *containerRun) newProcess(ctx context.Context, c containerRecord, r container.ExecCreateRequest) *Process {
 	user, home := cmp.Or(r.User, c.Config.User), "HOME=/"
 	if name, _, _ := strings.Cut(user, ":"); name == "" || name == "0" || name == "root" {
 		home = "HOME=/root"
@@ -87,7 +89,7 @@ func (run *execution) newProcess(ctx context.Context, c containerRecord, r conta
 	env := spec.Environment(base, c.Config.Env, r.Env)
 	p := &Process{
 		Args: append([]string(nil), r.Cmd...), Env: env, User: user, Dir: cmp.Or(r.WorkingDir, c.Config.WorkingDir, "/"),
-		Hostname: c.Config.Hostname, Stdin: strings.NewReader(""), run: run, ctx: ctx, started: run.engine.in.Now(),
+		Hostname: c.Config.Hostname, Stdin: strings.NewReader(""), run: run, ctx: ctx, started: run.live.instance.Now(),
 	}
 	if p.Getenv("HOME") == "" {
 		p.Env = spec.Environment(env, []string{home})
@@ -95,16 +97,17 @@ func (run *execution) newProcess(ctx context.Context, c containerRecord, r conta
 	return p
 }
 
-// spawn runs the program, and reports its exit code once it is not paused.
-func (run *execution) spawn(p *Process, exited func(code int)) {
+// spawn runs the program in a goroutine, and passes its exit code to exited. If
+// the container is paused by then, that waits until it is unpaused.
+func (run *containerRun) spawn(p *Process, exited func(code int)) {
 	ctx, stderr := p.ctx, p.Stderr
-	run.engine.setup.running.Go(func() {
+	run.live.shared.programGoroutines.Go(func() {
 		code := panickedCode // also if it calls runtime.Goexit
 		defer func() {
 			if cause := recover(); cause != nil {
 				fmt.Fprintf(stderr, "panic: %v\n\n%s", cause, debug.Stack())
 			}
-			if run.proceed(ctx) == nil {
+			if run.waitUntilUnpaused(ctx) == nil {
 				exited(code & 0xff)
 			}
 		}()
@@ -113,9 +116,9 @@ func (run *execution) spawn(p *Process, exited func(code int)) {
 }
 
 // update runs a transaction on the container, unless this run is over.
-func (run *execution) update(change func(*service.Tx, containerRecord) error) error {
-	return run.engine.in.Update(func(tx *service.Tx) error {
-		c, ok := containers.Get(tx, run.id)
+func (run *containerRun) update(change func(*service.Tx, containerRecord) error) error {
+	return run.live.instance.Update(func(tx *service.Tx) error {
+		c, ok := containers.Get(tx, run.containerID)
 		if !ok || run.ctx.Err() != nil {
 			return os.ErrProcessDone
 		}
@@ -123,20 +126,20 @@ func (run *execution) update(change func(*service.Tx, containerRecord) error) er
 	})
 }
 
-func (run *execution) files(do func(*vfs.View) error) error {
+func (run *containerRun) editFiles(do func(*vfs.View) error) error {
 	return run.update(func(tx *service.Tx, c containerRecord) error { return editFiles(tx, c.view(tx, true), do) })
 }
 
-// write adds the main process's output to the log, and waits until attached clients have it.
-func (run *execution) write(stream output.Stream, data []byte) error {
+// writeOutput adds the main process's output to the log, and waits until attached clients have it.
+func (run *containerRun) writeOutput(stream output.Stream, data []byte) error {
 	var receivers []*Attachment
 	if err := run.update(func(tx *service.Tx, _ containerRecord) error {
-		log, _ := logs.Get(tx, run.id)
+		log, _ := logs.Get(tx, run.containerID)
 		log = log.Append(output.Chunk{At: tx.Now(), Stream: stream, Data: data}, output.Limit)
-		logs.Put(tx, run.id, log)
-		receivers = run.engine.attachments(run.id)
+		logs.Put(tx, run.containerID, log)
+		receivers = run.live.attachmentsOf(run.containerID)
 		tx.OnCommit(func() {
-			run.engine.logGrew(run.id, log)
+			run.live.notifyFollowers(run.containerID, log)
 			for _, a := range receivers {
 				a.enqueue(stream, data)
 			}
@@ -146,15 +149,15 @@ func (run *execution) write(stream output.Stream, data []byte) error {
 		return err
 	}
 	for _, a := range receivers {
-		_ = a.drained(run.ctx) // a client that has left is no concern of the program's
+		_ = a.waitUntilSent(run.ctx) // the program's write succeeds even if a client has disconnected
 	}
 	return nil
 }
 
-// at calls fn when the emulator's clock reaches due, unless the run ends or stop is called first.
-func (run *execution) at(due time.Time, fn func()) (stop func()) {
+// atFunc calls fn when the emulator's clock reaches due, unless the run ends or stop is called first.
+func (run *containerRun) atFunc(due time.Time, fn func()) (stop func()) {
 	pending, stop := context.WithCancel(run.ctx)
-	context.AfterFunc(pending, run.engine.in.AtFunc(due, func() {
+	context.AfterFunc(pending, run.live.instance.AtFunc(due, func() {
 		defer stop()
 		if pending.Err() == nil {
 			fn()
@@ -163,32 +166,32 @@ func (run *execution) at(due time.Time, fn func()) (stop func()) {
 	return stop
 }
 
-func (run *execution) signal(number int) {
+func (run *containerRun) signal(number int) {
 	run.mu.Lock()
 	defer run.mu.Unlock()
 	if !run.ended {
 		select {
 		case run.signals <- syscall.Signal(number):
-		default: // the program does not read them
+		default: // the buffer is full, because the program does not read its signals
 		}
 	}
 }
 
-func (run *execution) setPaused(paused bool) {
+func (run *containerRun) setPaused(paused bool) {
 	run.mu.Lock()
 	defer run.mu.Unlock()
-	if paused && run.thawed == nil {
-		run.thawed = make(chan struct{})
-	} else if !paused && run.thawed != nil {
-		close(run.thawed)
-		run.thawed = nil
+	if paused && run.unpaused == nil {
+		run.unpaused = make(chan struct{})
+	} else if !paused && run.unpaused != nil {
+		close(run.unpaused)
+		run.unpaused = nil
 	}
 }
 
-// proceed blocks while the container is paused, and fails once ctx or the run has ended.
-func (run *execution) proceed(ctx context.Context) error {
+// waitUntilUnpaused blocks while the container is paused, and fails once ctx or the run has ended.
+func (run *containerRun) waitUntilUnpaused(ctx context.Context) error {
 	run.mu.Lock()
-	thawed := run.thawed
+	thawed := run.unpaused
 	run.mu.Unlock()
 	if thawed != nil {
 		select {
@@ -200,7 +203,7 @@ func (run *execution) proceed(ctx context.Context) error {
 	return cmp.Or(ctx.Err(), run.ctx.Err())
 }
 
-func (run *execution) end() {
+func (run *containerRun) end() {
 	run.cancel()
 	run.ports.Close()
 	run.mu.Lock()

@@ -18,8 +18,8 @@ import (
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
 )
 
-// AttachOptions shape the streams of scripted containers, to test a client's
-// framing. Zero means the default.
+// AttachOptions control how the streams of scripted containers are split into
+// writes, to test how a client reassembles frames. Zero means the default.
 type AttachOptions struct {
 	// HandshakeChunkBytes splits the reply's headers into writes of 1 to 4,096 bytes.
 	HandshakeChunkBytes int
@@ -34,14 +34,14 @@ type AttachOptions struct {
 	MaxQueuedBytes, MaxStdinBytes int
 }
 
-func (s *setup) loadAttach(o AttachOptions) error {
+func (s *sharedConfig) loadAttach(o AttachOptions) error {
 	within := func(name string, value, limit int) error {
 		if value < 0 || value > limit {
 			return fmt.Errorf("the size of Attach.%s must be from 0 to %d", name, limit)
 		}
 		return nil
 	}
-	s.attach = AttachOptions{
+	s.attachOptions = AttachOptions{
 		o.HandshakeChunkBytes, bytes.Clone(o.InitialStreamBytes),
 		cmp.Or(o.FrameChunkBytes, 64<<10), cmp.Or(o.MaxQueuedBytes, 1<<20), cmp.Or(o.MaxStdinBytes, 1<<20),
 	}
@@ -58,9 +58,10 @@ var (
 	ErrQueueFull        = errors.New("the attachment's queued output would exceed its limit")
 )
 
-// Attachment is one client's connection to a container's streams, through which
-// a test plays a scripted container's part. It belongs to one run of the
-// container. Its methods may be called from any goroutine.
+// Attachment is one client's connection to a container's streams. For a
+// scripted container, the test uses it to write the output and read the input.
+// It belongs to one run of the container. Its methods may be called from any
+// goroutine.
 type Attachment struct {
 	ID, ContainerID   string
 	Namespace, Branch string
@@ -69,7 +70,7 @@ type Attachment struct {
 	options        AttachOptions
 	stdout, stderr bool
 	raw            bool // no frames, for a terminal
-	outlastsOutput bool // StdinOnce keeps the connection until the exit
+	openUntilExit  bool // with StdinOnce, the connection stays open until the container exits
 	ctx            context.Context
 	cancel         context.CancelFunc
 	wake           chan struct{}
@@ -78,7 +79,7 @@ type Attachment struct {
 	queue       []frame
 	queued      int
 	sent        <-chan struct{} // closed once the newest frame is written
-	silent      bool            // no more output is accepted
+	outputEnded bool            // no more output is accepted
 	finishing   bool            // close once the queue is empty
 	stdin       []byte
 	stdinClosed bool
@@ -89,13 +90,13 @@ type frame struct {
 	sent            chan struct{}
 }
 
-func (e *engine) newAttachment(containerID string) *Attachment {
-	number := e.setup.attachments.Add(1)
+func (live *liveState) newAttachment(containerID string) *Attachment {
+	number := live.shared.attachmentCount.Add(1)
 	a := &Attachment{
-		ID: "attach_" + strconv.FormatInt(number, 10), ContainerID: containerID, Namespace: e.in.Namespace(), Branch: e.in.Branch(),
-		number: number, options: e.setup.attach, wake: make(chan struct{}, 1),
+		ID: "attach_" + strconv.FormatInt(number, 10), ContainerID: containerID, Namespace: live.instance.Namespace(), Branch: live.instance.Branch(),
+		number: number, options: live.shared.attachOptions, wake: make(chan struct{}, 1),
 	}
-	a.ctx, a.cancel = context.WithCancel(e.currentUptime())
+	a.ctx, a.cancel = context.WithCancel(live.requestContext())
 	return a
 }
 
@@ -103,9 +104,9 @@ func (e *engine) newAttachment(containerID string) *Attachment {
 func (e *Emulator) Attachments() []*Attachment {
 	var all []*Attachment
 	for _, in := range e.Instances() {
-		live := engines.Of(in)
+		live := liveStates.Of(in)
 		live.mu.Lock()
-		for c := range maps.Values(live.consoles) {
+		for c := range maps.Values(live.streams) {
 			all = append(all, c.attachments...)
 		}
 		live.mu.Unlock()
@@ -114,8 +115,8 @@ func (e *Emulator) Attachments() []*Attachment {
 	return slices.DeleteFunc(all, (*Attachment).Closed)
 }
 
-// WriteStdout sends data as one frame, and returns once it is written, so a
-// client that does not read holds it up. If ctx ends first, the frame stays
+// WriteStdout sends data as one frame, and returns once it is written, so it
+// blocks while the client does not read. If ctx ends first, the frame stays
 // queued. Output that the client did not select is ignored.
 func (a *Attachment) WriteStdout(ctx context.Context, data []byte) error {
 	return a.write(ctx, output.Stdout, data)
@@ -129,7 +130,7 @@ func (a *Attachment) WriteStderr(ctx context.Context, data []byte) error {
 func (a *Attachment) write(ctx context.Context, stream output.Stream, data []byte) error {
 	a.mu.Lock()
 	var err error
-	if a.silent || a.Closed() {
+	if a.outputEnded || a.Closed() {
 		err = ErrAttachmentClosed
 	} else if a.selects(stream) && a.queued+output.HeaderSize+len(data) > a.options.MaxQueuedBytes {
 		err = ErrQueueFull
@@ -148,11 +149,12 @@ func (a *Attachment) selects(stream output.Stream) bool {
 	return stream == output.Stdout && a.stdout || stream == output.Stderr && a.stderr
 }
 
-// enqueue has no limit, because a program waits for each write to drain.
+// enqueue queues a program's output. It needs no limit, because a program waits
+// until each write has been sent.
 func (a *Attachment) enqueue(stream output.Stream, data []byte) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.selects(stream) && !a.silent && !a.Closed() {
+	if a.selects(stream) && !a.outputEnded && !a.Closed() {
 		a.enqueueLocked(stream, data)
 	}
 }
@@ -164,18 +166,18 @@ func (a *Attachment) enqueueLocked(stream output.Stream, data []byte) {
 	}
 	a.queue, a.sent = append(a.queue, f), f.sent
 	a.queued += len(f.header) + len(data)
-	a.nudge()
+	a.wakeSender()
 }
 
-func (a *Attachment) nudge() {
+func (a *Attachment) wakeSender() {
 	select {
 	case a.wake <- struct{}{}:
 	default:
 	}
 }
 
-// drained waits until all that is queued now has been written.
-func (a *Attachment) drained(ctx context.Context) error {
+// waitUntilSent waits until all that is queued now has been written.
+func (a *Attachment) waitUntilSent(ctx context.Context) error {
 	a.mu.Lock()
 	sent := a.sent
 	a.mu.Unlock()
@@ -201,16 +203,16 @@ func (a *Attachment) await(ctx context.Context, sent <-chan struct{}) error {
 
 // End ends the output after the frames that are queued. If the container has
 // StdinOnce, the connection stays until the container is completed.
-func (a *Attachment) End() { a.silence(!a.outlastsOutput) }
+func (a *Attachment) End() { a.endOutput(!a.openUntilExit) }
 
 // finish closes the connection after the frames that are queued.
-func (a *Attachment) finish() { a.silence(true) }
+func (a *Attachment) finish() { a.endOutput(true) }
 
-func (a *Attachment) silence(finish bool) {
+func (a *Attachment) endOutput(finish bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.silent, a.finishing = true, a.finishing || finish
-	a.nudge()
+	a.outputEnded, a.finishing = true, a.finishing || finish
+	a.wakeSender()
 }
 
 // Cancel disconnects the client at once. The container runs on.
@@ -249,8 +251,8 @@ func (a *Attachment) QueuedBytes() int {
 	return a.queued
 }
 
-// keepStdin stores a scripted container's input.
-func (a *Attachment) keepStdin(data []byte) {
+// bufferStdin stores a scripted container's input.
+func (a *Attachment) bufferStdin(data []byte) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if len(a.stdin)+len(data) > a.options.MaxStdinBytes {
@@ -260,9 +262,10 @@ func (a *Attachment) keepStdin(data []byte) {
 	}
 }
 
-// linger is how long a client has to close its side. Closing ours on unread
-// input would reset the connection, and lose output that is still on its way.
-const linger = time.Second
+// closeGrace is how long a client gets to close its side first. If we close a
+// connection that has unread input, it is reset, and the client can lose
+// output.
+const closeGrace = time.Second
 
 // serve runs the attachment over conn, and returns when it has ended. It gives
 // the client's input to receive, and calls eof at its end.
@@ -276,7 +279,7 @@ func (a *Attachment) serve(conn *service.Conn, receive func([]byte), eof func())
 	finished := a.send(conn) && stop()
 	a.cancel()
 	if finished && conn.CloseWrite() == nil {
-		timeout := time.NewTimer(linger)
+		timeout := time.NewTimer(closeGrace)
 		defer timeout.Stop()
 		select {
 		case <-inputEnded:
@@ -302,13 +305,16 @@ func (a *Attachment) read(conn net.Conn, receive func([]byte), eof func()) {
 	a.mu.Lock()
 	a.stdinClosed = true
 	a.mu.Unlock()
-	// An empty write tells a client that has gone from one that has only ended its input.
+	// The client has either disconnected or only ended its input. An empty write
+	// fails in the first case alone.
 	if _, err := conn.Write(nil); err != nil {
 		a.cancel()
 	}
 }
 
-// send writes frames as they come, and reports whether the output ended in order.
+// send writes frames as they are queued. It returns true after the last frame
+// of a finished attachment, and false if the attachment was cancelled or a
+// write failed.
 func (a *Attachment) send(conn io.Writer) bool {
 	for {
 		a.mu.Lock()
