@@ -7,9 +7,9 @@ import (
 	"time"
 )
 
-// Permanent marks err as one that no further attempt can mend, so that
-// [Timebox] returns it at once. The mark may be wrapped, and ends only the
-// innermost Timebox. Permanent(nil) is nil.
+// Permanent marks err as one that retrying cannot fix, so that [Timebox]
+// returns it at once. The result may be wrapped. If Timeboxes are nested, it
+// ends only the innermost. Permanent(nil) is nil.
 func Permanent(err error) error {
 	if err == nil {
 		return nil
@@ -17,7 +17,8 @@ func Permanent(err error) error {
 	return &marked{error: err, permanent: true}
 }
 
-// marked says whether an error is permanent. The outermost mark counts.
+// marked says whether the error that it wraps is permanent. If a chain has
+// several, the outermost counts.
 type marked struct {
 	error
 	permanent bool
@@ -25,7 +26,8 @@ type marked struct {
 
 func (m *marked) Unwrap() error { return m.error }
 
-// unmark takes the permanence from err, and keeps its text and its chain.
+// unmark returns an error that is not permanent, and has the same text and
+// wrapped errors as err.
 func unmark(err error) error {
 	mark, ok := err.(*marked) //nolint:errorlint // Only a mark on the very outside can be peeled off.
 	if !ok {
@@ -42,14 +44,16 @@ func isPermanent(err error) bool {
 	return ok && mark.permanent
 }
 
-// timedOut is the cause of a context that one of our own limits ended.
+// timedOut is the cause of a context that reached the timeout given to this
+// package.
 type timedOut time.Duration
 
 func (t timedOut) Error() string { return fmt.Sprintf("timed out after %v", time.Duration(t)) }
 func (timedOut) Unwrap() error   { return context.DeadlineExceeded }
 
-// ended reads as a context's cause, and matches its error too.
-type ended struct{ err, cause error }
+// contextError is the error for a context that has ended. Its text is that of the
+// context's cause, and errors.Is matches both the cause and the context's Err.
+type contextError struct{ err, cause error }
 
-func (e ended) Error() string   { return e.cause.Error() }
-func (e ended) Unwrap() []error { return []error{e.cause, e.err} }
+func (e contextError) Error() string   { return e.cause.Error() }
+func (e contextError) Unwrap() []error { return []error{e.cause, e.err} }

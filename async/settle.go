@@ -17,7 +17,7 @@ import (
 // still awaited is raised again on the caller's goroutine; a later one ends the
 // process, as on any goroutine.
 func SettleWithin(ctx context.Context, what string, timeout time.Duration, work func() error) error {
-	ctx, cancel := limit(ctx, timeout)
+	ctx, cancel := withTimeout(ctx, timeout)
 	defer cancel()
 
 	type outcome struct {
@@ -51,7 +51,7 @@ func SettleWithin(ctx context.Context, what string, timeout time.Duration, work 
 		return result.err
 	case <-ctx.Done():
 		close(abandoned)
-		return fmt.Errorf("%s did not settle: %w", what, ended{ctx.Err(), context.Cause(ctx)})
+		return fmt.Errorf("%s did not settle: %w", what, contextError{ctx.Err(), context.Cause(ctx)})
 	}
 }
 

@@ -1,6 +1,6 @@
-// Package async waits for things that a test cannot be told about: [Timebox]
-// polls until a check passes, and [SettleWithin] bounds work that takes no
-// context. Both run on the fake clock of a [testing/synctest] bubble.
+// Package async waits for things that give a test no signal. [Timebox] polls
+// until a check passes, and [SettleWithin] bounds work that takes no context.
+// Both run on the fake clock of a [testing/synctest] bubble.
 package async
 
 import (
@@ -20,8 +20,8 @@ const (
 	defaultInterval = 250 * time.Millisecond
 )
 
-// Options shape the attempts of a [Timebox]. The zero value tries every
-// 250 ms for 30 s.
+// Options set how often and for how long [Timebox] tries. The zero value tries
+// every 250 ms for 30 s.
 type Options struct {
 	// Timeout bounds all attempts together. A negative one leaves only the
 	// context's limit.
@@ -59,7 +59,7 @@ func (o Options) validate() error {
 }
 
 func (o Options) pauses() backoff.BackOff {
-	// A quarter of the range leaves jitter room to grow without overflow.
+	// Stay well below the largest Duration, so that adding jitter cannot overflow.
 	longest := cmp.Or(o.MaxInterval, math.MaxInt64/4)
 	return &backoff.ExponentialBackOff{
 		InitialInterval:     min(cmp.Or(o.Interval, defaultInterval), longest),
@@ -75,13 +75,13 @@ func (o Options) pauses() backoff.BackOff {
 //
 // An error marked with [Permanent] is returned at once, as it is. When time or
 // attempts run out, the error says so and wraps the context's cause and fn's
-// last real error: an attempt that was merely cut off does not hide the one
-// before it.
+// last error. If the last attempt failed only because time ran out, the error
+// of the attempt before it is used.
 func Timebox(ctx context.Context, fn func(context.Context) error, o Options) error {
 	if err := o.validate(); err != nil {
 		return err
 	}
-	ctx, cancel := limit(ctx, cmp.Or(o.Timeout, defaultTimeout))
+	ctx, cancel := withTimeout(ctx, cmp.Or(o.Timeout, defaultTimeout))
 	defer cancel()
 
 	var (
@@ -98,11 +98,11 @@ func Timebox(ctx context.Context, fn func(context.Context) error, o Options) err
 		if o.OnFailure != nil {
 			o.OnFailure(attempts, err)
 		}
-		last = mostTelling(ctx, last, err)
+		last = errorToReport(ctx, last, err)
 		if isPermanent(err) {
 			stop = unmark(err)
-		} else if attempts == o.Attempts && !over(ctx) {
-			stop = fmt.Errorf("gave up at the limit of %s: %w", count(attempts), last)
+		} else if attempts == o.Attempts && !hasEnded(ctx) {
+			stop = fmt.Errorf("gave up at the limit of %s: %w", attemptsText(attempts), last)
 		}
 		if stop != nil {
 			return struct{}{}, backoff.Permanent(errRetry)
@@ -116,44 +116,48 @@ func Timebox(ctx context.Context, fn func(context.Context) error, o Options) err
 	case stop != nil:
 		return stop
 	}
-	return fmt.Errorf("gave up after %s (%w): %w", count(attempts), ended{ctx.Err(), context.Cause(ctx)}, last)
+	return fmt.Errorf("gave up after %s (%w): %w", attemptsText(attempts), contextError{ctx.Err(), context.Cause(ctx)}, last)
 }
 
-// errRetry stands in for fn's errors, so that the backoff package does not
-// obey its own markers where code under test happens to return them.
+// errRetry is what the backoff package sees in place of fn's errors. Code under
+// test may return that package's own Permanent or RetryAfter errors, which must
+// not steer our loop.
 var errRetry = errors.New("retry")
 
-func limit(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
+func withTimeout(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
 	if timeout < 0 {
 		return context.WithCancel(ctx)
 	}
 	return context.WithTimeoutCause(ctx, timeout, timedOut(timeout))
 }
 
-// over reports whether ctx has ended. A connection's deadline can fire a moment
-// before the context that it was copied from, so that moment is waited out.
-func over(ctx context.Context) bool {
+// hasEnded reports whether ctx has ended. If its deadline has passed, it first
+// waits for ctx to notice: a connection with the same deadline can time out
+// slightly earlier.
+func hasEnded(ctx context.Context) bool {
 	if deadline, ok := ctx.Deadline(); ok && !time.Now().Before(deadline) {
 		<-ctx.Done()
 	}
 	return ctx.Err() != nil
 }
 
-// mostTelling chooses what to report when next follows previous.
-func mostTelling(ctx context.Context, previous, next error) error {
+// errorToReport chooses which of two successive errors to report. That is next,
+// unless next only says that time ran out.
+func errorToReport(ctx context.Context, previous, next error) error {
 	switch {
-	case previous == nil || !over(ctx):
+	case previous == nil || !hasEnded(ctx):
 		return next
 	case errors.Is(next, ctx.Err()), errors.Is(next, context.Cause(ctx)), errors.Is(next, os.ErrDeadlineExceeded):
 		return previous
 	case next.Error() == previous.Error():
 		return next
 	}
-	// It may be real, or the cut-off in a driver's own words.
+	// next may be a real failure, or a driver's own wording for the timeout. Report
+	// both.
 	return fmt.Errorf("%w; then, as the wait ended: %w", previous, next)
 }
 
-func count(attempts int) string {
+func attemptsText(attempts int) string {
 	if attempts == 1 {
 		return "1 attempt"
 	}

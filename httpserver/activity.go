@@ -11,8 +11,8 @@ import (
 	"sync"
 )
 
-// activity is what a server has in hand: its connections, including the
-// hijacked ones that net/http forgets, and its running handlers.
+// activity tracks a server's running handlers and open connections. That
+// includes hijacked connections, which net/http stops tracking.
 type activity struct {
 	mu       sync.Mutex
 	closed   bool
@@ -21,7 +21,8 @@ type activity struct {
 	idle     chan struct{} // made by the first waiter, closed by the last handler
 }
 
-// requestLine is copied before the handler runs, because it may edit its request.
+// requestLine names a request in an error. It is copied before the handler
+// runs, because a handler may edit its request.
 type requestLine struct{ method, target string }
 
 func newActivity() *activity {
@@ -32,7 +33,8 @@ func (a *activity) connState(conn net.Conn, state http.ConnState) {
 	if state != http.StateNew && state != http.StateClosed {
 		return
 	}
-	// Closing beneath TLS cannot block on a peer that does not read.
+	// Keep the TCP connection. Closing the TLS one sends an alert, which can block
+	// if the peer does not read.
 	if secure, ok := conn.(*tls.Conn); ok {
 		conn = secure.NetConn()
 	}
@@ -88,7 +90,7 @@ func (a *activity) leave(r *http.Request) {
 	}
 }
 
-// wait returns when no handler runs. It follows closeConnections.
+// wait returns when no handler runs. Call it after closeConnections.
 func (a *activity) wait(ctx context.Context) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()

@@ -7,12 +7,13 @@ import (
 )
 
 // Background serves handler on a free port of 127.0.0.1 for the rest of the
-// process, and returns the origin. It is for code that reads an origin once,
-// so it can initialise a package variable. Use [Start] wherever a test can.
+// process, and returns the origin. It is for code that reads a URL only once,
+// and it may be called to initialise a package variable. Use [Start] wherever a
+// test can.
 //
 // With no test to fail, it panics if it cannot listen, and a panic in the
-// handler ends the process. Its goroutines never end, which a leak checker
-// must be told.
+// handler ends the process. Its goroutines never end, so a goroutine leak
+// checker must ignore them.
 func Background(handler http.Handler) (origin string) {
 	listener, err := listen(handler)
 	if err != nil {
@@ -23,8 +24,8 @@ func Background(handler http.Handler) (origin string) {
 	return "http://" + listener.Addr().String()
 }
 
-// crash panics where net/http cannot recover it, and holds the request
-// meanwhile so that no test goes on to pass.
+// crash ends the process, by panicking on a goroutine where net/http cannot
+// recover. It blocks the request meanwhile, so that no test can pass first.
 func crash(message string) {
 	go func() { panic("httpserver.Background: " + message) }()
 	select {}

@@ -1,9 +1,9 @@
 // Package httpserver serves a handler on loopback for the length of a test.
 //
-// It differs from [net/http/httptest], on which it stands, in how things end.
-// Cleanup cuts unfinished responses and hijacked connections instead of
-// waiting for them, and names any handler that will not return. A handler's
-// panic fails the test instead of being logged.
+// It is built on [net/http/httptest], and differs in how things end. Cleanup
+// cuts unfinished responses and hijacked connections instead of waiting for
+// them, and names any handler that will not return. A handler's panic fails the
+// test instead of being logged.
 package httpserver
 
 import (
@@ -22,8 +22,9 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/acquire"
 )
 
-// patience is how long a test's end waits for handlers that were told to stop.
-const patience = 10 * time.Second
+// stopTimeout is how long the test's cleanup waits for handlers whose contexts it
+// has cancelled.
+const stopTimeout = 10 * time.Second
 
 // Handle is a running server.
 type Handle struct {
@@ -76,14 +77,15 @@ func start(t testing.TB, handler http.Handler, serve func(*httptest.Server)) *Ha
 		BaseContext: func(net.Listener) context.Context { return base },
 		ErrorLog:    log.New(report, "", 0),
 	}
-	// Its Close is never called: that waits without limit, and closes the idle
-	// connections of http.DefaultTransport under the feet of parallel tests.
+	// httptest's Close is never called. It waits without limit, and it closes the
+	// idle connections of http.DefaultTransport, which parallel tests may be about
+	// to use.
 	server := &httptest.Server{Listener: listener, Config: h.Server}
 	serve(server)
 	h.Origin, h.Client, h.Certificate = server.URL, server.Client(), server.Certificate()
 	h.transport = h.Client.Transport.(*http.Transport)
 
-	acquire.CleanupWithin(t, "the HTTP server at "+h.Origin, patience, func(ctx context.Context) error {
+	acquire.CleanupWithin(t, "the HTTP server at "+h.Origin, stopTimeout, func(ctx context.Context) error {
 		defer report.detach()
 		report.mute()
 		return h.Cleanup(ctx)
@@ -106,10 +108,11 @@ func listen(handler http.Handler) (net.Listener, error) {
 // contexts and waits for their handlers. If ctx ends first, the error names the
 // requests that are still being handled.
 func (h *Handle) Cleanup(ctx context.Context) error {
-	// Connections go before contexts: a handler that returns on cancellation
-	// would otherwise pass off its unfinished response as a complete one.
+	// Close the connections before cancelling the contexts. Otherwise a handler
+	// could return on cancellation, and its client would take the unfinished
+	// response for a complete one.
 	h.activity.closeConnections()
-	// Each fails only where the other, or the test, has closed the listener.
+	// These fail only if the listener is closed already.
 	_ = h.Server.Close()
 	_ = h.listener.Close()
 	h.cancel()

@@ -26,7 +26,8 @@ func catchPanics(next http.Handler, report func(string)) http.Handler {
 	})
 }
 
-// reporter carries the server's words to a test for as long as the test lasts.
+// reporter passes the server's error log and its handlers' panics to a test,
+// until the test ends.
 type reporter struct {
 	mu    sync.Mutex
 	t     testing.TB // nil once the test is over
@@ -51,15 +52,16 @@ func (r *reporter) fail(message string) {
 	}
 }
 
-// mute drops the error log, which from here on tells only of our own cutting.
+// mute discards the error log from now on. During cleanup it reports only the
+// connections that we close.
 func (r *reporter) mute() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.muted = true
 }
 
-// detach follows mute, and drops failures too. Only a handler that cleanup has
-// already reported can still have one.
+// detach is called after mute, and discards panics too. Only a handler that
+// cleanup has already reported as stuck can still panic.
 func (r *reporter) detach() {
 	r.mu.Lock()
 	defer r.mu.Unlock()

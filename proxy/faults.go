@@ -16,12 +16,13 @@ const (
 	Both       = Upstream | Downstream
 )
 
-// faults is what one direction suffers. A published value never changes.
+// faults are the faults of one direction. Flows read them without a lock, so a
+// control stores a new value and never edits the current one.
 type faults struct {
 	stalled  bool
 	delay    time.Duration
 	rate     int64  // bytes a second; 0 is unlimited
-	cutAfter *int64 // each CutAfter has its own pointer, which restarts the count
+	cutAfter *int64 // each call of CutAfter stores a new pointer, which tells flows to restart their count
 	replaced chan struct{}
 }
 
@@ -33,24 +34,25 @@ func (f *faults) healthy() bool {
 // Connections stay open and new ones are accepted, as with a frozen server.
 // Nothing is lost.
 func (p *Proxy) Stall(ctx context.Context, d Direction) error {
-	return p.impose(ctx, d, func(f *faults) { f.stalled = true })
+	return p.setFault(ctx, d, func(f *faults) { f.stalled = true })
 }
 
-// Delay makes each byte arrive that much later. It is latency: the delays of
-// successive writes overlap. Zero lifts it.
+// Delay makes each byte arrive that much later. It adds latency and does not
+// limit the rate: the delays of successive writes overlap. Zero removes the
+// delay.
 func (p *Proxy) Delay(ctx context.Context, d Direction, delay time.Duration) error {
 	if delay < 0 {
 		return fmt.Errorf("proxy: the delay %v is negative", delay)
 	}
-	return p.impose(ctx, d, func(f *faults) { f.delay = delay })
+	return p.setFault(ctx, d, func(f *faults) { f.delay = delay })
 }
 
-// Throttle limits each connection to a rate. Zero lifts it.
+// Throttle limits each connection to a rate. Zero removes the limit.
 func (p *Proxy) Throttle(ctx context.Context, d Direction, bytesPerSecond int64) error {
 	if bytesPerSecond < 0 {
 		return fmt.Errorf("proxy: the rate %d is negative", bytesPerSecond)
 	}
-	return p.impose(ctx, d, func(f *faults) { f.rate = bytesPerSecond })
+	return p.setFault(ctx, d, func(f *faults) { f.rate = bytesPerSecond })
 }
 
 // CutAfter cuts each connection, present or new, once n more bytes have passed
@@ -60,20 +62,20 @@ func (p *Proxy) CutAfter(ctx context.Context, d Direction, n int64) error {
 	if n < 0 {
 		return fmt.Errorf("proxy: the byte count %d is negative", n)
 	}
-	return p.impose(ctx, d, func(f *faults) { f.cutAfter = &n })
+	return p.setFault(ctx, d, func(f *faults) { f.cutAfter = &n })
 }
 
-func (p *Proxy) impose(ctx context.Context, d Direction, change func(*faults)) error {
+func (p *Proxy) setFault(ctx context.Context, d Direction, change func(*faults)) error {
 	if d < Upstream || d > Both {
 		return fmt.Errorf("proxy: the direction is %d, want Upstream, Downstream or Both", d)
 	}
 	return p.control(ctx, func() error {
-		p.edit(d, change)
+		p.editFaults(d, change)
 		return nil
 	})
 }
 
-func (p *Proxy) edit(d Direction, change func(*faults)) {
+func (p *Proxy) editFaults(d Direction, change func(*faults)) {
 	for i, one := range []Direction{Upstream, Downstream} {
 		if d&one == 0 {
 			continue

@@ -10,33 +10,35 @@ import (
 )
 
 const (
-	// laneLength bounds the reads that a delay keeps in flight.
-	laneLength = 1024
-	// slicesPerSecond is how finely a throttle spreads its bytes.
-	slicesPerSecond = 50
+	// queueLength is how many reads may wait in the queue under a delay.
+	queueLength = 1024
+	// throttleWritesPerSecond is how many writes a second a throttle spreads its bytes
+	// over.
+	throttleWritesPerSecond = 50
 )
 
-// flow is one direction of a link. It looks at the faults between reading and
-// writing, so that no byte written after a control can slip past it. Healthy
-// bytes go straight on; the others take the slow lane, a goroutine that starts
-// at the first fault.
+// flow relays one direction of a link. It checks the faults after each read and
+// before the write, so a control applies to every byte that is sent after it.
+// With no faults, it writes the bytes at once. Otherwise it queues them for a
+// second goroutine, which starts at the first fault and applies the faults.
 type flow struct {
 	link     *link
 	from, to *net.TCPConn
 	faults   *atomic.Pointer[faults]
 
-	lane     chan parcel
-	laneOver chan struct{}
-	inLane   atomic.Int32
+	queue     chan queuedRead
+	queueDone chan struct{}
+	queued    atomic.Int32
 
-	// The slow lane's own.
-	cutAfter *int64 // the limit that passed counts towards
-	passed   int64
-	paidTill time.Time // when the throttle let the previous slice go
+	// Only the queue's goroutine uses these.
+	cutAfter       *int64 // the CutAfter limit that sentSinceLimit counts towards
+	sentSinceLimit int64
+	lastWriteDue   time.Time // when the throttle allowed the previous write
 }
 
-// parcel is the result of one read: bytes, or the end of the direction.
-type parcel struct {
+// queuedRead is the result of one read: some bytes, or the error that ended the
+// direction.
+type queuedRead struct {
 	data      []byte
 	end       error
 	arrived   time.Time
@@ -44,89 +46,91 @@ type parcel struct {
 }
 
 func (f *flow) run() {
-	var slow sync.WaitGroup
-	held := newHold(f.from, f.to)
+	var draining sync.WaitGroup
+	buffer := newRelayBuffer(f.from, f.to)
 	defer func() {
-		held.release()
-		if f.lane != nil {
-			close(f.lane)
-			slow.Wait()
+		buffer.release()
+		if f.queue != nil {
+			close(f.queue)
+			draining.Wait()
 		}
 	}()
 	for {
-		end := held.fill()
-		now := f.faults.Load()
-		if now.healthy() && f.inLane.Load() == 0 {
+		end := buffer.fill()
+		current := f.faults.Load()
+		if current.healthy() && f.queued.Load() == 0 {
 			if end != nil {
 				f.finish(end)
 				return
 			}
-			// After a failed write, the other direction still delivers what
-			// the peer said before it went.
-			if held.forward() != nil {
+			// If the write fails, end only this direction. The other one must still deliver
+			// what the peer sent before it closed.
+			if buffer.forward() != nil {
 				return
 			}
 			continue
 		}
 
-		if f.lane == nil {
-			f.lane, f.laneOver = make(chan parcel, laneLength), make(chan struct{})
-			slow.Go(f.runLane)
+		if f.queue == nil {
+			f.queue, f.queueDone = make(chan queuedRead, queueLength), make(chan struct{})
+			draining.Go(f.drainQueue)
 		}
-		next := parcel{end: end, arrived: time.Now(), delivered: make(chan struct{})}
+		next := queuedRead{end: end, arrived: time.Now(), delivered: make(chan struct{})}
 		if end == nil {
-			next.data, next.end = held.take()
+			next.data, next.end = buffer.take()
 		}
-		if !f.send(next, now) || next.end != nil {
+		if !f.enqueue(next, current) || next.end != nil {
 			return
 		}
 	}
 }
 
-// send puts a parcel in the slow lane. Only a delay reads on meanwhile: with any
-// other fault the sender should feel the pressure.
-func (f *flow) send(next parcel, now *faults) bool {
-	f.inLane.Add(1)
+// enqueue queues a read, and reports whether the direction can carry more. Under a
+// delay it returns at once, so that the delays of successive reads overlap.
+// Under any other fault it waits for the delivery, so that the sender is slowed
+// down too.
+func (f *flow) enqueue(next queuedRead, current *faults) bool {
+	f.queued.Add(1)
 	select {
-	case f.lane <- next:
-	case <-f.laneOver:
+	case f.queue <- next:
+	case <-f.queueDone:
 		return false
 	}
-	if now.delay > 0 && !now.stalled {
+	if current.delay > 0 && !current.stalled {
 		return true
 	}
 	select {
 	case <-next.delivered:
 		return true
-	case <-f.laneOver:
+	case <-f.queueDone:
 		return false
 	}
 }
 
-func (f *flow) runLane() {
-	defer close(f.laneOver)
-	for next := range f.lane {
+func (f *flow) drainQueue() {
+	defer close(f.queueDone)
+	for next := range f.queue {
 		if !f.deliver(next) {
-			// Nothing more can be written, so stop waiting for more to write.
+			// Nothing more can be written, so interrupt the read in run.
 			_ = f.from.SetReadDeadline(time.Unix(1, 0))
 			return
 		}
-		f.inLane.Add(-1)
+		f.queued.Add(-1)
 		close(next.delivered)
 	}
 }
 
-// deliver passes a parcel on as the faults allow, and starts over whenever they
-// change. It reports whether the direction can carry more.
-func (f *flow) deliver(next parcel) bool {
+// deliver writes one queued read as the faults allow, and looks at them again
+// whenever they change. It reports whether the direction can carry more.
+func (f *flow) deliver(next queuedRead) bool {
 	for data := next.data; len(data) > 0 || next.end != nil; {
-		now := f.faults.Load()
-		n := f.allowance(now, int64(len(data)))
-		due := next.arrived.Add(now.delay)
-		if now.rate > 0 {
-			due = f.throttled(due, n, now.rate)
+		current := f.faults.Load()
+		n := f.allowance(current, int64(len(data)))
+		due := next.arrived.Add(current.delay)
+		if current.rate > 0 {
+			due = f.throttleDue(due, n, current.rate)
 		}
-		if !f.await(now, due) {
+		if !f.await(current, due) {
 			if f.link.ctx.Err() != nil {
 				return false
 			}
@@ -139,8 +143,8 @@ func (f *flow) deliver(next parcel) bool {
 		if _, err := f.to.Write(data[:n]); err != nil {
 			return false
 		}
-		data, f.passed, f.paidTill = data[n:], f.passed+n, due
-		if now.cutAfter != nil && f.passed == *now.cutAfter {
+		data, f.sentSinceLimit, f.lastWriteDue = data[n:], f.sentSinceLimit+n, due
+		if current.cutAfter != nil && f.sentSinceLimit == *current.cutAfter {
 			f.link.end(cut)
 			return false
 		}
@@ -149,54 +153,56 @@ func (f *flow) deliver(next parcel) bool {
 }
 
 // allowance returns how many of n bytes may go in one write.
-func (f *flow) allowance(now *faults, n int64) int64 {
-	if now.cutAfter != f.cutAfter {
-		f.cutAfter, f.passed = now.cutAfter, 0
+func (f *flow) allowance(current *faults, n int64) int64 {
+	if current.cutAfter != f.cutAfter {
+		f.cutAfter, f.sentSinceLimit = current.cutAfter, 0
 	}
-	if now.cutAfter != nil {
-		n = min(n, *now.cutAfter-f.passed)
+	if current.cutAfter != nil {
+		n = min(n, *current.cutAfter-f.sentSinceLimit)
 	}
-	if now.rate > 0 {
-		n = min(n, max(now.rate/slicesPerSecond, 1))
+	if current.rate > 0 {
+		n = min(n, max(current.rate/throttleWritesPerSecond, 1))
 	}
 	return n
 }
 
-// throttled returns when n bytes that are ready at the given time have been
-// paid for. Up to a slice's worth of lateness is made up, so that the timer's
-// error does not lower the rate, and a pause earns no burst.
-func (f *flow) throttled(ready time.Time, n, rate int64) time.Time {
-	const slack = time.Second / slicesPerSecond
-	start := f.paidTill
+// throttleDue returns when n bytes may be written at this rate, which is not
+// before ready. It counts from the time that the previous write was due, so
+// that late timers do not lower the rate. After a pause it counts from now, so
+// that the pause is not followed by a burst.
+func (f *flow) throttleDue(ready time.Time, n, rate int64) time.Time {
+	const slack = time.Second / throttleWritesPerSecond
+	start := f.lastWriteDue
 	if time.Since(start) > slack {
 		start = time.Now()
 	}
-	if paid := start.Add(time.Duration(n * int64(time.Second) / rate)); paid.After(ready) {
-		return paid
+	if due := start.Add(time.Duration(n * int64(time.Second) / rate)); due.After(ready) {
+		return due
 	}
 	return ready
 }
 
-// await reports whether due came with the faults unchanged and the link alive.
-func (f *flow) await(now *faults, due time.Time) bool {
-	var ring <-chan time.Time
-	if !now.stalled {
+// await waits until due, or for ever if the direction is stalled. It returns
+// false if the faults change or the link ends first.
+func (f *flow) await(current *faults, due time.Time) bool {
+	var timer <-chan time.Time
+	if !current.stalled {
 		wait := time.Until(due)
 		if wait <= 0 {
 			return true
 		}
-		ring = time.After(wait)
+		timer = time.After(wait)
 	}
 	select {
-	case <-ring:
+	case <-timer:
 		return true
-	case <-now.replaced:
+	case <-current.replaced:
 	case <-f.link.ctx.Done():
 	}
 	return false
 }
 
-// finish passes on the way that the sender ended: a half-close or a reset.
+// finish ends the direction as the sender did: with a half-close or a reset.
 func (f *flow) finish(end error) {
 	if errors.Is(end, io.EOF) {
 		_ = f.to.CloseWrite() // fails if the peer has gone

@@ -7,7 +7,8 @@ import (
 	"sync/atomic"
 )
 
-// link is one client's connection and the one made for it to the target.
+// link is a pair of connections: one from a client, and the one that the proxy
+// dialled to the target for it.
 type link struct {
 	ctx    context.Context // ends with the link
 	cancel context.CancelFunc
@@ -15,7 +16,7 @@ type link struct {
 
 	mu     sync.Mutex
 	server *net.TCPConn       // nil until dialled
-	ended  func(*net.TCPConn) // how it ended, once it has
+	ended  func(*net.TCPConn) // cut or reset; nil until the link has ended
 }
 
 func newLink(client *net.TCPConn) *link {
@@ -35,7 +36,7 @@ func (l *link) run(target string, current *[2]atomic.Pointer[faults]) error {
 		return err
 	}
 	server := conn.(*net.TCPConn)
-	if !l.attach(server) {
+	if !l.setServer(server) {
 		return nil
 	}
 	var upstream sync.WaitGroup
@@ -46,7 +47,7 @@ func (l *link) run(target string, current *[2]atomic.Pointer[faults]) error {
 	return nil
 }
 
-func (l *link) attach(server *net.TCPConn) bool {
+func (l *link) setServer(server *net.TCPConn) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.ended != nil {
@@ -57,7 +58,8 @@ func (l *link) attach(server *net.TCPConn) bool {
 	return true
 }
 
-// end closes both connections in the given way. The first call decides.
+// end closes both connections with how, which is cut or reset. Later calls do
+// nothing.
 func (l *link) end(how func(*net.TCPConn)) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -72,7 +74,8 @@ func (l *link) end(how func(*net.TCPConn)) {
 	}
 }
 
-// cut sends FIN first, because closing with unread bytes sends only a reset.
+// cut closes conn so that the peer reads EOF. It sends FIN first, because
+// closing a socket that has unread bytes sends only a reset.
 func cut(conn *net.TCPConn) {
 	_ = conn.CloseWrite() // fails if the peer has gone
 	conn.Close()

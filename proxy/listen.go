@@ -10,19 +10,22 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/accept"
 )
 
-// ownSocketLimit bounds a wait on the proxy's own port.
-const ownSocketLimit = 10 * time.Second
+// ownPortTimeout limits how long it may take to dial or reopen the proxy's own
+// port.
+const ownPortTimeout = 10 * time.Second
 
 // Refuse makes new dials fail with "connection refused", until [Proxy.Heal].
-// The present connections live on, so an outage is Refuse and then [Proxy.Reset].
+// Open connections keep working. For a full outage, call Refuse and then
+// [Proxy.Reset].
 func (p *Proxy) Refuse(ctx context.Context) error {
 	return p.control(ctx, func() (err error) {
 		if p.listener == nil {
 			return nil
 		}
-		// Only a port with no listener refuses. A connection left open on it
-		// keeps the system from giving the port to someone else meanwhile.
-		if p.anchor, err = p.dialSelf(ctx); err != nil {
+		// A port refuses connections only if it has no listener. Keep one connection to
+		// it open, so that the system does not give the port to another program
+		// meanwhile.
+		if p.reservation, err = p.dialSelf(ctx); err != nil {
 			return err
 		}
 		p.stopListening()
@@ -34,25 +37,25 @@ func (p *Proxy) listenAgain(ctx context.Context) error {
 	if p.listener != nil {
 		return nil
 	}
-	// A child process that is being started holds a copy of the old listener
-	// until it has executed.
+	// Retry, because a child process that was just forked holds a copy of the old
+	// listener until it calls exec.
 	err := async.Timebox(ctx, func(context.Context) error {
 		listener, err := net.Listen("tcp4", p.Addr())
 		if err == nil {
 			p.serve(listener)
 		}
 		return err
-	}, async.Options{Timeout: ownSocketLimit, Interval: time.Millisecond, Backoff: 2})
+	}, async.Options{Timeout: ownPortTimeout, Interval: time.Millisecond, Backoff: 2})
 	if err != nil {
 		return fmt.Errorf("proxy: listening again: %w", err)
 	}
-	p.dropAnchor()
+	p.releaseReservation()
 	return nil
 }
 
 func (p *Proxy) serve(listener net.Listener) {
 	p.listener = listener
-	p.accepting.Go(func() { accept.Each(listener, p.admit) })
+	p.accepting.Go(func() { accept.Each(listener, p.handleClient) })
 }
 
 func (p *Proxy) stopListening() {
@@ -63,23 +66,23 @@ func (p *Proxy) stopListening() {
 	}
 }
 
-func (p *Proxy) dropAnchor() {
-	if p.anchor != nil {
-		p.anchor.close()
-		p.anchor = nil
+func (p *Proxy) releaseReservation() {
+	if p.reservation != nil {
+		p.reservation.close()
+		p.reservation = nil
 	}
 }
 
-func (p *Proxy) admit(client *net.TCPConn) {
+func (p *Proxy) handleClient(client *net.TCPConn) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.marker != nil && p.marker.from == client.RemoteAddr().String() {
+	if p.expected != nil && p.expected.from == client.RemoteAddr().String() {
 		select {
-		case p.marker.accepted <- client:
-		case <-p.marker.abandoned:
+		case p.expected.accepted <- client:
+		case <-p.expected.abandoned:
 			client.Close()
 		}
-		p.marker = nil
+		p.expected = nil
 		return
 	}
 	l, target := newLink(client), p.target
@@ -95,8 +98,9 @@ func (p *Proxy) admit(client *net.TCPConn) {
 	})
 }
 
-// afterBacklog runs change once every connection dialled so far is a link.
-// A dial returns before it is accepted, and would otherwise escape the change.
+// afterBacklog runs change after the proxy has accepted every connection that
+// was dialled so far. A client's dial returns before the proxy accepts it, so
+// the change could otherwise miss that connection.
 func (p *Proxy) afterBacklog(ctx context.Context, change func()) error {
 	return p.control(ctx, func() error {
 		if p.listener != nil {
@@ -111,28 +115,30 @@ func (p *Proxy) afterBacklog(ctx context.Context, change func()) error {
 	})
 }
 
-// marker tells the accepting goroutine which connection is the proxy's own.
-type marker struct {
+// expectedConn tells the accepting goroutine which connection is the proxy's own.
+type expectedConn struct {
 	from      string
 	accepted  chan<- *net.TCPConn
 	abandoned <-chan struct{}
 }
 
-// loop is both ends of a connection from the proxy to itself.
-type loop struct{ dialled, accepted *net.TCPConn }
+// selfConn is both ends of a connection that the proxy made to itself.
+type selfConn struct{ dialled, accepted *net.TCPConn }
 
-func (l *loop) close() {
+func (l *selfConn) close() {
 	reset(l.dialled)
 	reset(l.accepted)
 }
 
-// dialSelf returns once its connection has been accepted. The queue is first
-// in, first out, so all earlier connections have been accepted too.
-func (p *Proxy) dialSelf(ctx context.Context) (*loop, error) {
-	ctx, cancel := context.WithTimeout(ctx, ownSocketLimit)
+// dialSelf connects to the proxy's own port, and returns once that connection
+// has been accepted. The kernel's accept queue is first in, first out, so all
+// earlier connections have been accepted too.
+func (p *Proxy) dialSelf(ctx context.Context) (*selfConn, error) {
+	ctx, cancel := context.WithTimeout(ctx, ownPortTimeout)
 	defer cancel()
 
-	// The lock keeps admit from seeing the connection before its marker.
+	// Hold the lock, so that the accepting goroutine cannot see the connection
+	// before p.expected is set.
 	p.mu.Lock()
 	conn, err := new(net.Dialer).DialContext(ctx, "tcp4", p.Addr())
 	if err != nil {
@@ -140,12 +146,12 @@ func (p *Proxy) dialSelf(ctx context.Context) (*loop, error) {
 		return nil, fmt.Errorf("proxy: reaching its own port: %w", err)
 	}
 	accepted := make(chan *net.TCPConn)
-	p.marker = &marker{from: conn.LocalAddr().String(), accepted: accepted, abandoned: ctx.Done()}
+	p.expected = &expectedConn{from: conn.LocalAddr().String(), accepted: accepted, abandoned: ctx.Done()}
 	p.mu.Unlock()
 
 	select {
 	case other := <-accepted:
-		return &loop{conn.(*net.TCPConn), other}, nil
+		return &selfConn{conn.(*net.TCPConn), other}, nil
 	case <-ctx.Done():
 		conn.Close()
 		return nil, fmt.Errorf("proxy: accepting the connections that are waiting: %w", context.Cause(ctx))

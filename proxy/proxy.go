@@ -1,9 +1,10 @@
 // Package proxy puts a stable loopback address in front of a TCP server, and
 // lets a test break the connections that pass through it.
 //
-// Only the proxy's clients suffer, so one test can have an outage while others
-// use the same server. A control has taken effect when it returns: it covers
-// every connection dialled before it, and every byte written after it.
+// Only the proxy's clients are affected, so one test can have an outage while
+// others use the same server. A control, such as [Proxy.Cut] or [Proxy.Delay],
+// has taken effect when it returns: it covers every connection dialled before
+// it, and every byte written after it.
 package proxy
 
 import (
@@ -27,21 +28,21 @@ type Proxy struct {
 	Host string
 	Port int
 
-	turn     chan struct{} // full during a control; it guards the next three
-	listener net.Listener  // nil while refusing
-	anchor   *loop         // holds the port while refusing
-	closed   bool
+	controlLock chan struct{} // a lock that a context can interrupt; it guards the next three fields
+	listener    net.Listener  // nil while refusing
+	reservation *selfConn     // keeps the port reserved while refusing
+	closed      bool
 
 	accepting sync.WaitGroup
 
 	faults  [2]atomic.Pointer[faults] // upstream, downstream
 	running sync.WaitGroup
 
-	mu      sync.Mutex
-	target  string
-	links   map[*link]struct{}
-	marker  *marker // the connection of our own that is on its way
-	dialErr error   // the latest failure to reach the target
+	mu       sync.Mutex
+	target   string
+	links    map[*link]struct{}
+	expected *expectedConn // the connection from dialSelf that has not been accepted yet
+	dialErr  error         // the latest failure to reach the target
 }
 
 // Start relays connections from a free port of 127.0.0.1 to target, a
@@ -58,7 +59,7 @@ func Start(t testing.TB, target string) *Proxy {
 	}
 	p := &Proxy{
 		Host: "127.0.0.1", Port: listener.Addr().(*net.TCPAddr).Port,
-		turn: make(chan struct{}, 1), target: target, links: map[*link]struct{}{},
+		controlLock: make(chan struct{}, 1), target: target, links: map[*link]struct{}{},
 	}
 	for i := range p.faults {
 		p.faults[i].Store(&faults{replaced: make(chan struct{})})
@@ -114,33 +115,34 @@ func (p *Proxy) Retarget(ctx context.Context, target string) error {
 	})
 }
 
-// Heal lifts every fault: the proxy accepts again, and bytes that were held
+// Heal removes every fault: the proxy accepts again, and bytes that were held
 // back arrive at once. It keeps the present target.
 func (p *Proxy) Heal(ctx context.Context) error {
 	return p.control(ctx, func() error {
-		p.edit(Both, func(f *faults) { *f = faults{} })
+		p.editFaults(Both, func(f *faults) { *f = faults{} })
 		return p.listenAgain(ctx)
 	})
 }
 
 // Cleanup closes the proxy and all its connections.
 func (p *Proxy) Cleanup(context.Context) error {
-	// Nothing here waits for a peer, so it is done even if the context has ended.
-	p.turn <- struct{}{}
-	defer func() { <-p.turn }()
+	// Nothing here waits for a peer, so the context is ignored.
+	p.controlLock <- struct{}{}
+	defer func() { <-p.controlLock }()
 	p.closed = true
 	p.stopListening()
-	p.dropAnchor()
+	p.releaseReservation()
 	p.endLinks(cut)
 	p.running.Wait()
 	return nil
 }
 
-// control runs one change at a time.
+// control runs change, after any other control has finished. It fails if ctx
+// ends first or the proxy is closed.
 func (p *Proxy) control(ctx context.Context, change func() error) error {
 	select {
-	case p.turn <- struct{}{}:
-		defer func() { <-p.turn }()
+	case p.controlLock <- struct{}{}:
+		defer func() { <-p.controlLock }()
 	case <-ctx.Done():
 	}
 	switch {

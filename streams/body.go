@@ -13,17 +13,17 @@ import (
 // [io.Copy] writes each chunk whole, and flushes after it where the writer is a
 // [net/http.Flusher], so that a handler's client gets each chunk at once.
 func Body(ctx context.Context, source *Source[[]byte]) io.ReadCloser {
-	return &body{source: source, taken: source.claim(ctx)}
+	return &body{source: source, claimErr: source.claim(ctx)}
 }
 
 type body struct {
-	source *Source[[]byte]
-	taken  error // set if the source is another consumer's
+	source   *Source[[]byte]
+	claimErr error // ErrTaken if the source already had a consumer
 }
 
 // next returns from 1 to limit bytes of one chunk.
 func (b *body) next(limit int) (part []byte, err error) {
-	for err = b.taken; err == nil && len(part) == 0; {
+	for err = b.claimErr; err == nil && len(part) == 0; {
 		err = b.source.take(func(head *[]byte) bool {
 			n := min(limit, len(*head))
 			part, *head = (*head)[:n], (*head)[n:]
@@ -61,7 +61,7 @@ func (b *body) WriteTo(w io.Writer) (total int64, err error) {
 }
 
 func (b *body) Close() error {
-	if b.taken == nil {
+	if b.claimErr == nil {
 		b.source.cancel()
 	}
 	return nil

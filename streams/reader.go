@@ -16,9 +16,11 @@ import (
 )
 
 const (
-	// patience is how long a test's end waits for a producer that was told to stop.
-	patience = 10 * time.Second
-	// readSize is the largest chunk that a Reader takes from a foreign body.
+	// stopTimeout is how long the test's cleanup waits for a producer that was told to
+	// stop.
+	stopTimeout = 10 * time.Second
+	// readSize is the largest chunk that a Reader takes from a body that [Body] did
+	// not make.
 	readSize = 64 << 10
 )
 
@@ -28,13 +30,13 @@ const (
 type Reader[T any] struct {
 	cancel    context.CancelFunc
 	cancelled <-chan struct{}
-	asks      chan struct{} // one for each step that the producer may run
+	requests  chan struct{} // each value lets the producer run to its next chunk
 	steps     chan step[T]
 	stopped   chan struct{} // closed when the producer has returned
 
-	turn  chan struct{} // its token is held during a read; a mutex would stall a synctest bubble
-	asked bool          // a step is under way, perhaps for a read that gave up
-	last  *step[T]      // how the stream ended
+	readLock  chan struct{} // a lock, held during a read; waiting for a sync.Mutex would stall a synctest bubble
+	requested bool          // the producer is working on a chunk, perhaps for a read that timed out
+	last      *step[T]      // how the stream ended
 
 	closeOnce sync.Once
 	closeBody func() error
@@ -57,8 +59,9 @@ type Result[T any] struct {
 // NewReader returns a reader of the sequence that open returns, such as
 // [Source.All]. The first error in the sequence ends it.
 //
-// Nothing can interrupt a bare iterator, so open is called, at once, with a
-// context that ends at cleanup. A sequence that blocks must watch it.
+// An iterator cannot be interrupted from outside. So NewReader calls open at
+// once with a context that ends at cleanup, and a sequence that blocks must
+// watch that context.
 func NewReader[T any](t testing.TB, open func(context.Context) iter.Seq2[T, error]) *Reader[T] {
 	t.Helper()
 	return newReader(t, open, func() error { return nil })
@@ -102,19 +105,19 @@ func newReader[T any](t testing.TB, open func(context.Context) iter.Seq2[T, erro
 	ctx, cancel := context.WithCancel(context.Background())
 	r := &Reader[T]{
 		cancel: cancel, cancelled: ctx.Done(), closeBody: closeBody,
-		asks: make(chan struct{}, 1), steps: make(chan step[T], 1), stopped: make(chan struct{}),
-		turn: make(chan struct{}, 1), closed: make(chan error, 1),
+		requests: make(chan struct{}, 1), steps: make(chan step[T], 1), stopped: make(chan struct{}),
+		readLock: make(chan struct{}, 1), closed: make(chan error, 1),
 	}
-	r.turn <- struct{}{}
+	r.readLock <- struct{}{}
 	go r.produce(open(ctx))
-	acquire.CleanupWithin(t, "a stream reader", patience, r.Cleanup)
+	acquire.CleanupWithin(t, "a stream reader", stopTimeout, r.Cleanup)
 	return r
 }
 
-// produce answers each ask with one step.
+// produce runs the sequence, and sends one step for each request.
 func (r *Reader[T]) produce(seq iter.Seq2[T, error]) {
 	defer close(r.stopped)
-	if !r.awaitAsk() {
+	if !r.awaitRequest() {
 		return
 	}
 	last := step[T]{end: true, err: errors.New("streams: the producer ended its goroutine, as t.Fatal does")}
@@ -130,16 +133,16 @@ func (r *Reader[T]) produce(seq iter.Seq2[T, error]) {
 			return
 		}
 		r.steps <- step[T]{chunk: chunk}
-		if !r.awaitAsk() {
+		if !r.awaitRequest() {
 			break
 		}
 	}
 	last.err = nil
 }
 
-func (r *Reader[T]) awaitAsk() bool {
+func (r *Reader[T]) awaitRequest() bool {
 	select {
-	case <-r.asks:
+	case <-r.requests:
 		return !r.isCancelled()
 	case <-r.cancelled:
 		return false
@@ -186,26 +189,27 @@ func (r *Reader[T]) CollectUntilError(ctx context.Context) (Result[T], error) {
 }
 
 func (r *Reader[T]) next(ctx context.Context) (step[T], error) {
-	if _, err := await(ctx, r, r.turn); err != nil {
+	if _, err := await(ctx, r, r.readLock); err != nil {
 		return step[T]{}, err
 	}
-	defer func() { r.turn <- struct{}{} }()
+	defer func() { r.readLock <- struct{}{} }()
 	if r.last != nil {
 		return *r.last, nil
 	}
-	if !r.asked {
-		r.asked = true
-		r.asks <- struct{}{}
+	if !r.requested {
+		r.requested = true
+		r.requests <- struct{}{}
 	}
 	s, err := await(ctx, r, r.steps)
 	if err != nil {
 		return step[T]{}, err
 	}
-	// What a producer says as it is stopped is not how its stream ended.
+	// A cancelled producer may still yield a chunk or an error. Do not report that
+	// as part of the stream.
 	if r.isCancelled() {
 		return step[T]{}, ErrCancelled
 	}
-	r.asked = false
+	r.requested = false
 	if s.end {
 		r.last = &s
 	}
@@ -233,7 +237,8 @@ func await[V, T any](ctx context.Context, r *Reader[T], c <-chan V) (value V, er
 func (r *Reader[T]) Cleanup(ctx context.Context) error {
 	r.cancel()
 	r.closeOnce.Do(func() {
-		// Some bodies' Close waits for a Read, so it too is bounded by ctx.
+		// Close blocks on some bodies until a Read returns, so it runs in a goroutine
+		// that ctx can abandon.
 		go func() {
 			err := r.closeBody()
 			<-r.stopped

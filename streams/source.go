@@ -1,6 +1,6 @@
 // Package streams gives a test both ends of a stream, one chunk at a time.
 //
-// A [Source] is a producer that the test drives by hand. The code under test
+// A [Source] is a producer whose chunks the test supplies. The code under test
 // consumes it as an iterator ([Source.All]) or as an [io.ReadCloser] ([Body]).
 // A [Reader] is a consumer that takes a chunk only when the test asks for one.
 // Both work inside a [testing/synctest] bubble.
@@ -38,7 +38,7 @@ var (
 	ErrTaken = errors.New("streams: the source already has a consumer")
 )
 
-// Source is a stream that a test feeds by hand. It has one consumer. Any
+// Source is a stream whose chunks the test supplies. It has one consumer. Any
 // goroutine may call its methods, and none of them blocks.
 type Source[T any] struct {
 	mu       sync.Mutex
@@ -152,8 +152,9 @@ func (s *Source[T]) claim(ctx context.Context) error {
 	return nil
 }
 
-// take waits for a chunk and shows it to consume, which says whether it has
-// used all of it. At the end of the stream it returns why, or io.EOF.
+// take waits for a chunk and passes it to consume, which reports whether it has
+// used all of it. At the end of the stream, take returns io.EOF or the stream's
+// error.
 func (s *Source[T]) take(consume func(head *T) (finished bool)) error {
 	s.lock()
 	defer s.mu.Unlock()
@@ -182,8 +183,9 @@ func (s *Source[T]) cancel() {
 	s.abort(Cancelled, ErrCancelled)
 }
 
-// lock also notices that the consumer's context has ended, so the state follows
-// it at once and without a goroutine.
+// lock locks s.mu, and cancels the source if the consumer's context has ended.
+// Checking here keeps the state current without a goroutine to watch the
+// context.
 func (s *Source[T]) lock() {
 	s.mu.Lock()
 	if s.consumer != nil && s.consumer.Err() != nil {

@@ -14,15 +14,17 @@ import (
 var directoryScript string
 
 const (
-	// interpreter means the same in every login shell, fish and csh too. The
-	// script is the first line of its input, so no name passes through that shell.
+	// interpreter is the remote command that runs a script. It means the same in
+	// every login shell, including fish and csh. It reads the script from the first
+	// line of its input, so the login shell never sees a file name.
 	interpreter = `sh -c 'read -r script && eval "$(printf %b "$script")"'`
-	// begun separates the script's output from what the login shell prints.
-	begun = "zukhruf-testing: begun\n"
+	// outputMarker is printed first by the script, to separate its output from whatever
+	// the login shell prints.
+	outputMarker = "zukhruf-testing: begun\n"
 )
 
-// ErrNoShell says that an operation did not even begin, as when the login has
-// a forced command.
+// ErrNoShell means that the script of an operation never started, as when the
+// login has a forced command.
 var ErrNoShell = errors.New("the login cannot run sh")
 
 // scriptErrors gives the meaning of directory.sh's exit statuses.
@@ -73,7 +75,8 @@ func (d Directory) Symlink(ctx context.Context, target, name string) error {
 	return d.do(ctx, "symlink", name, nil, target)
 }
 
-// octal has five digits, with which GNU chmod also clears a folder's setgid bit.
+// octal formats a mode for chmod. It has five digits, because with fewer GNU
+// chmod keeps a folder's setgid bit.
 func octal(mode fs.FileMode) string {
 	bits := mode.Perm()
 	for flag, bit := range map[fs.FileMode]fs.FileMode{fs.ModeSetuid: 0o4000, fs.ModeSetgid: 0o2000, fs.ModeSticky: 0o1000} {
@@ -98,7 +101,7 @@ func (d Directory) output(ctx context.Context, operation, name string, input []b
 }
 
 func (h *Host) script(ctx context.Context, input []byte, args []string) ([]byte, error) {
-	script := "printf %s " + quote(begun) + "; set --"
+	script := "printf %s " + quote(outputMarker) + "; set --"
 	for _, arg := range args {
 		if strings.ContainsRune(arg, 0) {
 			return nil, fmt.Errorf("%w: a name has a NUL byte", fs.ErrInvalid)
@@ -106,15 +109,15 @@ func (h *Host) script(ctx context.Context, input []byte, args []string) ([]byte,
 		script += " " + quote(arg)
 	}
 	select {
-	case h.scripts <- struct{}{}:
-		defer func() { <-h.scripts }()
+	case h.scriptSlots <- struct{}{}:
+		defer func() { <-h.scriptSlots }()
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
 	result, err := withFreeSession(ctx, h, func(l *login) (commandResult, error) {
 		return l.run(ctx, interpreter, oneLine(script+"\n"+directoryScript), input)
 	})
-	_, output, ran := bytes.Cut(result.stdout, []byte(begun))
+	_, output, ran := bytes.Cut(result.stdout, []byte(outputMarker))
 	switch {
 	case err != nil:
 		return nil, err

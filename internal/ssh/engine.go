@@ -12,16 +12,19 @@ import (
 	"time"
 )
 
-// surveyTimeout bounds the search for the engine's socket, and the wait for the
-// last words of a docker that has hung up.
-const surveyTimeout = 10 * time.Second
+// setupTimeout limits the steps that no caller's context ends: preparing a new
+// login, stopping an orphaned one, and collecting the output of a failed
+// dial-stdio.
+const setupTimeout = 10 * time.Second
 
-// socketLine passes over whatever the user's shell prints as it starts.
+// socketLine finds the engine's socket in the output of "docker context
+// inspect", among whatever the user's shell prints as it starts.
 var socketLine = regexp.MustCompile(`(?m)^unix://(/.+)$`)
 
 // DialEngine connects to the API of the engine that docker selects on the host.
-// It uses a forwarded socket, which costs neither a session nor a process. Where
-// the server forbids that, it does as the Docker CLI does.
+// It uses a forwarded socket, which costs neither a session nor a process.
+// Where the server forbids that, it runs "docker system dial-stdio" on the
+// host, as the Docker CLI does.
 func (h *Host) DialEngine(ctx context.Context) (net.Conn, error) {
 	conn, err := withLogin(ctx, h, 0, func(l *login) (*net.UnixConn, error) {
 		if l.engineSocket == "" {
@@ -53,7 +56,7 @@ func (l *login) dialStdio(ctx context.Context, command string) (net.Conn, error)
 	if pingErr == nil {
 		return s, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, surveyTimeout)
+	ctx, cancel := context.WithTimeout(ctx, setupTimeout)
 	defer cancel()
 	result, err := s.finish(ctx)
 	switch {
@@ -65,10 +68,11 @@ func (l *login) dialStdio(ctx context.Context, command string) (net.Conn, error)
 	return nil, fmt.Errorf("%s: %w", command, pingErr)
 }
 
-// forwardEngine finds out what a new login can do. Whatever goes wrong leaves
-// it without an engineSocket, and dial-stdio then works or says why not.
+// forwardEngine forwards the engine's socket through a new login, and sets
+// l.engineSocket if that works. It reports no error: DialEngine then falls back
+// to dial-stdio, which either works or explains the problem.
 func (h *Host) forwardEngine(ctx context.Context, l *login) {
-	ctx, cancel := context.WithTimeout(ctx, surveyTimeout)
+	ctx, cancel := context.WithTimeout(ctx, setupTimeout)
 	defer cancel()
 	// A command is run even if the URL names the socket: until its first one, sshd
 	// leaves Nagle's algorithm on, which adds 40 ms to many replies.

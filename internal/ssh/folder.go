@@ -80,7 +80,7 @@ func (h *Host) sweepFolders(ctx context.Context) {
 
 // stopOrphan asks the master of an abandoned folder to exit.
 func (h *Host) stopOrphan(ctx context.Context, f *folder) {
-	ctx, cancel := context.WithTimeout(ctx, surveyTimeout)
+	ctx, cancel := context.WithTimeout(ctx, setupTimeout)
 	defer cancel()
 	_ = h.client(ctx, f, []string{"-O", "exit"}).Run() // usually that master is dead too
 }

@@ -43,14 +43,15 @@ func (l *login) control(ctx context.Context, command string, r route) error {
 // Forward is a port on which ssh, or the host's sshd, listens until it is closed
 // or this process ends. If ssh dies, the next login listens there again.
 type Forward struct {
-	Addr  netip.AddrPort // where it listens
-	host  *Host
-	route route
-	first *login
+	Addr     netip.AddrPort // where it listens
+	host     *Host
+	route    route
+	openedBy *login
 }
 
-// Err returns what ssh printed if it has died since the forward was made.
-func (f *Forward) Err() error { return f.first.lost() }
+// Err returns nil, unless ssh has died since the forward was made. The error
+// then holds what ssh printed.
+func (f *Forward) Err() error { return f.openedBy.lost() }
 
 // Close stops the listening. Connections that are open stay so. If ssh has died
 // since the forward was made, the error holds what it printed.
@@ -68,11 +69,12 @@ func (f *Forward) Close(ctx context.Context) error {
 	return cmp.Or(f.Err(), err)
 }
 
-// restoreForwards has a new login listen where the dead one did, since a shared
-// database server's address is kept for as long as the process runs. A port
-// that has been taken meanwhile stays lost.
+// restoreForwards reopens the forwards of a dead login on a new one, at the
+// same ports. A process keeps using a shared database server's address for as
+// long as it runs. A forward whose port has been taken meanwhile is not
+// restored.
 func (h *Host) restoreForwards(ctx context.Context, l *login) {
-	ctx, cancel := context.WithTimeout(ctx, surveyTimeout)
+	ctx, cancel := context.WithTimeout(ctx, setupTimeout)
 	defer cancel()
 	h.forwardsMu.Lock()
 	defer h.forwardsMu.Unlock()
@@ -104,7 +106,7 @@ func (l *login) checkForwarding(ctx context.Context, target netip.AddrPort) erro
 	defer cancel()
 	switch err := l.tryConnect(trial, target); {
 	case errors.Is(err, errRefused):
-		if strings.Contains(l.printed(), "administratively prohibited") {
+		if strings.Contains(l.logTail(), "administratively prohibited") {
 			return fmt.Errorf("the sshd of %s forbids port forwarding (see AllowTcpForwarding, and the key's options)", l.host.name)
 		}
 		return nil // the target is not listening yet
@@ -141,8 +143,9 @@ func (h *Host) ForwardCommand(ports ...int) string {
 
 var plainWord = regexp.MustCompile(`^[\w.:-]+$`)
 
-// choosePort returns a port that is likely to be free. ssh cannot be left to
-// choose a local one, and cannot close a remote one that the server chose.
+// choosePort returns a port that is likely to be free. We must choose it: ssh
+// cannot pick a local port, and cannot cancel a remote forward whose port the
+// server picked.
 func choosePort(direction string, on netip.Addr) (netip.AddrPort, error) {
 	if direction == remoteForward {
 		return netip.AddrPortFrom(on, 20000+rand.N[uint16](12000)), nil // below the ephemeral ports
@@ -160,7 +163,7 @@ func (h *Host) forward(ctx context.Context, l *login, direction string, on netip
 		if err != nil {
 			return nil, err
 		}
-		f := &Forward{Addr: listen, route: route{direction, listen.String() + ":" + target}, host: h, first: l}
+		f := &Forward{Addr: listen, route: route{direction, listen.String() + ":" + target}, host: h, openedBy: l}
 		if err = f.open(ctx); err == nil {
 			return f, nil
 		} else if !errors.Is(err, errRefused) || attempt == portAttempts {
@@ -169,20 +172,21 @@ func (h *Host) forward(ctx context.Context, l *login, direction string, on netip
 	}
 }
 
-// open refuses a route that another forward has. ssh would accept it and keep
-// one listener for the two, which the first Close would take from the other.
+// open starts the forward. It refuses a route that another forward has: ssh
+// would accept it but keep one listener for both, so closing either would break
+// the other.
 func (f *Forward) open(ctx context.Context) error {
 	h := f.host
 	if _, taken := h.routes.LoadOrStore(f.route, true); taken {
 		return fmt.Errorf("%w: %s is forwarded already", errRefused, f.Addr)
 	}
-	if err := f.first.control(ctx, "forward", f.route); err != nil {
+	if err := f.openedBy.control(ctx, "forward", f.route); err != nil {
 		h.routes.Delete(f.route)
 		return err
 	}
 	h.forwardsMu.Lock()
 	defer h.forwardsMu.Unlock()
-	h.forwards[f] = f.first
+	h.forwards[f] = f.openedBy
 	return nil
 }
 
@@ -206,8 +210,10 @@ func (h *Host) Reverse(ctx context.Context, on netip.Addr, server netip.AddrPort
 	})
 }
 
-// checkReverse tries a forward that leads to nobody's server, because sshd does
-// not say when it listens on another address than the one asked for.
+// checkReverse checks that sshd listens on exactly the address on. Depending on
+// GatewayPorts, it silently listens on loopback or on all addresses instead.
+// The trial forward leads to a socket that does not exist, so it exposes
+// nothing.
 func (h *Host) checkReverse(ctx context.Context, l *login, on netip.Addr) (err error) {
 	trial, err := h.forward(ctx, l, remoteForward, on, l.folder.path("nowhere"))
 	if err != nil {
@@ -223,7 +229,8 @@ func (h *Host) checkReverse(ctx context.Context, l *login, on netip.Addr) (err e
 	} else if err != nil {
 		return err
 	}
-	// Only a listener on all addresses answers at 127.0.0.2, and ours has the port.
+	// Our forward has this port, so an answer at 127.0.0.2 means that it listens on
+	// all addresses.
 	if l.tryConnect(ctx, netip.AddrPortFrom(loopback.Next(), trial.Addr.Port())) == nil {
 		return errors.New("it would open the test's server to its whole network; " + advice)
 	}

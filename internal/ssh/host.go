@@ -28,18 +28,18 @@ const maxScripts = 6
 // Host is a machine that ssh can log in to. It logs in when it is first used,
 // and again whenever ssh has died.
 type Host struct {
-	name    string
-	command []string // ssh and the options that name the user and the port
-	socket  string   // the engine's, if the URL names it
-	scripts chan struct{}
+	name        string
+	command     []string // ssh and the options that name the user and the port
+	socket      string   // the engine's, if the URL names it
+	scriptSlots chan struct{}
 
 	starting singleflight.Group
 	mu       sync.Mutex
 	logins   map[int]*login // number 0 carries the forwards
 
 	forwardsMu sync.Mutex
-	forwards   map[*Forward]*login // the open ones, and who listens for each
-	routes     sync.Map            // those of forwards that are open, or on their way in or out
+	forwards   map[*Forward]*login // the open ones, each with the login that listens for it
+	routes     sync.Map            // the routes of forwards that are open, opening or closing
 }
 
 // New returns the host of an ssh:// value of DOCKER_HOST.
@@ -56,7 +56,7 @@ func New(url string) (*Host, error) {
 		return nil, fmt.Errorf("an ssh:// engine needs OpenSSH's client: %w", err)
 	}
 	h := &Host{
-		name: spec.Host, command: []string{program}, scripts: make(chan struct{}, maxScripts),
+		name: spec.Host, command: []string{program}, scriptSlots: make(chan struct{}, maxScripts),
 		logins: map[int]*login{}, forwards: map[*Forward]*login{},
 	}
 	if spec.User != "" {
@@ -86,7 +86,7 @@ func (h *Host) Close() {
 	}
 }
 
-func (h *Host) live(number int) *login {
+func (h *Host) liveLogin(number int) *login {
 	h.mu.Lock()
 	l := h.logins[number]
 	h.mu.Unlock()
@@ -96,18 +96,19 @@ func (h *Host) live(number int) *login {
 	return l
 }
 
-// login lets all who wait for one login share its outcome, so that a host which
-// is down costs them one timeout together.
+// login returns the login with this number, and logs in if there is none.
+// Concurrent callers share one attempt, so a host that is down makes them wait
+// for one timeout in all.
 func (h *Host) login(ctx context.Context, number int) (*login, error) {
-	if l := h.live(number); l != nil {
+	if l := h.liveLogin(number); l != nil {
 		return l, nil
 	}
 	outcome := h.starting.DoChan(strconv.Itoa(number), func() (any, error) {
-		if l := h.live(number); l != nil {
+		if l := h.liveLogin(number); l != nil {
 			return l, nil
 		}
 		ctx := context.WithoutCancel(ctx)
-		l, err := h.logIn(ctx)
+		l, err := h.newLogin(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -115,7 +116,7 @@ func (h *Host) login(ctx context.Context, number int) (*login, error) {
 			h.forwardEngine(ctx, l)
 			h.restoreForwards(ctx, l)
 		} else {
-			l.hasSessions = true // as the first one had, or this one would not be needed
+			l.hasSessions = true // otherwise the first login would have had none, and no more would be made
 		}
 		h.mu.Lock()
 		defer h.mu.Unlock()
@@ -133,8 +134,8 @@ func (h *Host) login(ctx context.Context, number int) (*login, error) {
 	}
 }
 
-// withLogin calls use with a login, and once more with a new one if that turns out
-// to have died.
+// withLogin calls use with a login. If that login turns out to have died, it
+// tries once more with a new one.
 func withLogin[T any](ctx context.Context, h *Host, number int, use func(*login) (T, error)) (result T, err error) {
 	for range 2 {
 		var l *login

@@ -23,21 +23,22 @@ import (
 
 const (
 	loginTimeout = 20 * time.Second
-	// loginTurns is how many of this user's processes log in to a host at once.
-	// By default sshd starts to drop connections at ten.
-	loginTurns = 4
+	// maxConcurrentLogins is how many of this user's processes may log in to a host at once.
+	// By default, sshd starts to drop connections when ten are logging in.
+	maxConcurrentLogins = 4
 	// busyTimeout is how long one of ssh's sockets may refuse connections, as it
 	// does when its queue is full, before ssh counts as dead.
 	busyTimeout = 2 * time.Second
-	// logTail is how many bytes of what ssh printed are read for an error.
-	logTail = 4096
+	// logTailBytes is how many bytes of what ssh printed are read for an error.
+	logTailBytes = 4096
 )
 
-// keeper runs ssh until its own input closes, which happens however this
-// process ends, and then leaves nothing. It has a process group to itself, and
-// the shell that we start exits at once, so neither a signal to the test's
-// group nor the killing of its tree reaches it.
-const keeper = `folder=$1; shift
+// keeperScript is a shell script that runs ssh until the script's input closes, which
+// happens however this process ends. It then kills ssh and removes the login's
+// folder. It has its own process group, and the shell that we start exits at
+// once. So it survives a signal to the test's process group, and the killing of
+// the test's descendants.
+const keeperScript = `folder=$1; shift
 exec 3<&0
 {
 	{ "$@"; echo "exit status $?" >"$folder/` + exitFile + `"; } 2>>"$folder/` + logFile + `" 3<&- &
@@ -64,19 +65,19 @@ var masterOptions = []string{
 
 var (
 	errLost = errors.New("the SSH connection was lost")
-	// dropped matches how ssh reports a server that has too many logins under way.
-	dropped = regexp.MustCompile(`(kex|ssh)_exchange_identification`)
+	// droppedLogin matches how ssh reports a server that has too many logins under way.
+	droppedLogin = regexp.MustCompile(`(kex|ssh)_exchange_identification`)
 	// channelNoise matches what ssh prints whenever a forwarded port is closed.
 	channelNoise = regexp.MustCompile(`(?m)^channel \d+: open failed: connect failed.*\n`)
 )
 
-// login is one running ssh.
+// login is one running ssh master.
 type login struct {
 	host         *Host
 	folder       *folder
-	lifeline     *os.File    // the keeper's input
-	engineSocket string      // here; empty if the server does not forward the engine's
-	hasSessions  bool        // the server gave it one, so a refusal only means that it is full
+	keeperInput  *os.File    // the keeper's input; closing it ends the login
+	engineSocket string      // the local end of the forward to the engine; empty if the server forbids it
+	hasSessions  bool        // the server allows sessions, so a refusal means that MaxSessions is reached
 	mayForward   atomic.Bool // the server is known to allow local forwards
 	mayListenOn  sync.Map    // the host's addresses that have passed checkReverse
 
@@ -84,8 +85,8 @@ type login struct {
 	ended error
 }
 
-func (h *Host) logIn(ctx context.Context) (l *login, err error) {
-	unlock, err := state.Lock(ctx, fmt.Sprintf("login %d to %s", os.Getpid()%loginTurns, h.name))
+func (h *Host) newLogin(ctx context.Context) (l *login, err error) {
+	unlock, err := state.Lock(ctx, fmt.Sprintf("login %d to %s", os.Getpid()%maxConcurrentLogins, h.name))
 	if err != nil {
 		return nil, err
 	}
@@ -100,7 +101,7 @@ func (h *Host) logIn(ctx context.Context) (l *login, err error) {
 		}
 		report := l.report(fmt.Sprintf("no answer in %v", loginTimeout))
 		_ = l.end(report)
-		if attempt == 4 || !dropped.MatchString(report) {
+		if attempt == 4 || !droppedLogin.MatchString(report) {
 			return nil, fmt.Errorf("ssh could not log in to %s: %s", h.name, report)
 		}
 		time.Sleep(time.Duration(attempt) * 200 * time.Millisecond)
@@ -118,7 +119,7 @@ func (h *Host) start() (*login, error) {
 		return nil, errors.Join(err, lifeline.Close())
 	}
 	cmd := exec.Command("/bin/sh", slices.Concat(
-		[]string{"-c", keeper, "zukhruf-keeper", f.dir},
+		[]string{"-c", keeperScript, "zukhruf-keeper", f.dir},
 		h.command, masterOptions, []string{"-S", f.path(controlFile), "--", h.name},
 	)...)
 	cmd.Stdin, cmd.SysProcAttr = input, detached()
@@ -126,10 +127,11 @@ func (h *Host) start() (*login, error) {
 		f.remove()
 		return nil, errors.Join(err, lifeline.Close())
 	}
-	return &login{host: h, folder: f, lifeline: lifeline}, nil
+	return &login{host: h, folder: f, keeperInput: lifeline}, nil
 }
 
-// await reports whether ssh has logged in, which is when it makes its socket.
+// await waits for ssh to log in, and reports whether it did. ssh makes its
+// control socket at that point.
 func (l *login) await(ctx context.Context) bool {
 	return nil == async.Timebox(ctx, func(context.Context) error {
 		if l.exitStatus() != "" {
@@ -145,31 +147,33 @@ func (l *login) exitStatus() string {
 	return strings.TrimSpace(string(status))
 }
 
-// printed returns the end of what ssh has printed.
-func (l *login) printed() string {
+// logTail returns the end of what ssh has printed.
+func (l *login) logTail() string {
 	log, err := os.Open(l.folder.path(logFile))
 	if err != nil {
 		return ""
 	}
 	defer log.Close()
-	_, _ = log.Seek(-logTail, io.SeekEnd) // a shorter log is read from its start
+	_, _ = log.Seek(-logTailBytes, io.SeekEnd) // a shorter log is read from its start
 	tail, _ := io.ReadAll(log)
 	return strings.TrimSpace(channelNoise.ReplaceAllString(strings.ReplaceAll(string(tail), "\r", ""), ""))
 }
 
-// report gives ssh's exit status, or else otherwise, and what it printed.
+// report returns ssh's exit status and what it printed. If ssh has not exited,
+// the text otherwise takes the place of the status.
 func (l *login) report(otherwise string) string {
 	report := otherwise
 	if status := l.exitStatus(); status != "" {
 		report = status
 	}
-	if printed := l.printed(); printed != "" {
+	if printed := l.logTail(); printed != "" {
 		report += ": " + printed
 	}
 	return report
 }
 
-// lost returns nil while ssh is not known to have ended.
+// lost returns why the login has ended, or nil if it is not known to have
+// ended.
 func (l *login) lost() error {
 	if l.exitStatus() != "" {
 		return l.end(l.report(""))
@@ -185,13 +189,14 @@ func (l *login) end(reason string) error {
 	defer l.mu.Unlock()
 	if l.ended == nil {
 		l.ended = fmt.Errorf("%w: %s", errLost, reason)
-		_ = l.lifeline.Close()
+		_ = l.keeperInput.Close()
 		l.folder.remove()
 	}
 	return l.ended
 }
 
-// dial connects to one of ssh's sockets. If that cannot be done the login is over.
+// dial connects to one of the master's Unix sockets. If the socket is missing
+// or refuses for longer than busyTimeout, it ends the login.
 func (l *login) dial(ctx context.Context, socket string) (*net.UnixConn, error) {
 	for began := time.Now(); ; time.Sleep(2 * time.Millisecond) {
 		conn, err := new(net.Dialer).DialContext(ctx, "unix", socket)
@@ -205,7 +210,7 @@ func (l *login) dial(ctx context.Context, socket string) (*net.UnixConn, error) 
 			return nil, lost
 		}
 		if !refusedOrBusy(err) && !errors.Is(err, fs.ErrNotExist) {
-			return nil, err // ours, such as too many open files
+			return nil, err // this process's own problem, such as too many open files
 		}
 		if time.Since(began) > busyTimeout {
 			return nil, l.end(l.report("ssh has gone"))

@@ -20,10 +20,12 @@ import (
 // These tests cover what a real ssh does not do on request. Those against a
 // real sshd are in integration/enginetests.
 
-// standIn makes script the ssh on PATH, and returns the folder that it has as $here.
+// standIn puts an ssh on PATH that runs script for each login, and returns the
+// folder that the script has as $here.
 func standIn(t *testing.T, script string) string {
 	dir := t.TempDir()
-	text := fmt.Sprintf("#!/bin/sh\nhere='%s'\nprintf '%%s\\n' \"$@\" >\"$here/args\"\n%s\n", dir, script)
+	const onlyMasters = `case " $* " in *" ControlMaster=yes "*) ;; *) exit 255 ;; esac`
+	text := fmt.Sprintf("#!/bin/sh\n"+onlyMasters+"\nhere='%s'\nprintf '%%s\\n' \"$@\" >\"$here/args\"\n%s\n", dir, script)
 	if err := os.WriteFile(filepath.Join(dir, "ssh"), []byte(text), 0o700); err != nil {
 		t.Fatal(err)
 	}
