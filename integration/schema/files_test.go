@@ -200,6 +200,8 @@ func TestAFailureNamesTheFileTheLineAndTheCause(t *testing.T) {
 	t.Parallel()
 	_, err := apply(t, schema.Steps(logTable, folder{"db/1_a.sql": "-- +goose Up\n" + logs("a") + "\nINSERT INTO missing\nVALUES (1);\n" + logs("b")}.schema()))
 	wantError(t, err, "db/1_a.sql:4:", "no such table: missing", "INSERT INTO missing …")
+	_, err = apply(t, schema.SQL("CREATE\u00a0TABLE pasted (id int)"))
+	wantError(t, err, "invisible character U+00A0")
 }
 
 func TestAFailureSaysWhatTheFoldersOwnToolWouldHaveDoneFirst(t *testing.T) {

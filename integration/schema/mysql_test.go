@@ -131,6 +131,7 @@ func TestMySQLRefusesTextThatIsNotInTheSessionsEncoding(t *testing.T) {
 			"CREATE TABLE t (\ncity VARCHAR(9) DEFAULT 'Z\xfcrich')",
 			table + "INSERT INTO t (city) VALUES ('Z\xfcrich')",
 			"SET sql_mode = '';" + table + "INSERT INTO t (city) VALUES ('Z\xfcrich')",
+			"SET sql_mode = ''; CREATE TABLE t (city ENUM('Zürich'));\nINSERT INTO t VALUES ('Z\xfcrich')",
 			"SET @old = @@character_set_client; SET NAMES latin1; SET character_set_client = @old;" + table + "UPDATE t SET city = 'Z\xfcrich'",
 		} {
 			spytest.Fails(t, func(t testing.TB) { f.new(t, folder{"1_a.sql": script}.schema()) }, "1_a.sql:2: the text is not UTF-8")
@@ -141,6 +142,8 @@ func TestMySQLRefusesTextThatIsNotInTheSessionsEncoding(t *testing.T) {
 			"2_b.sql": "INSERT INTO t VALUES ('c', ''); UPDATE t SET city = 'Z\xfcrich' WHERE city = 'c'",
 		}.schema())
 		wantColumn(t, h, "SELECT CONCAT(city, HEX(data)) FROM t ORDER BY city", "aFC bFD Zürich")
+		h = f.new(t, schema.SQL("SET sql_mode = ''; CREATE TABLE t (e ENUM('a'), n INT, data BLOB); INSERT INTO t VALUES ('', '', '\xfc')"))
+		wantColumn(t, h, "SELECT HEX(data) FROM t", "FC")
 	})
 }
 

@@ -38,16 +38,16 @@ func (d *dumpedDatabase) see(syntax sqlscript.Syntax, st statement) (cause strin
 	return ""
 }
 
-// retarget returns the SQL that does to the test's database what sql does to the
+// retarget returns the SQL that does to the test's database what st does to the
 // dumped one. It is empty if there is nothing to do.
-func (d *dumpedDatabase) retarget(syntax sqlscript.Syntax, sql string) string {
+func (d *dumpedDatabase) retarget(syntax sqlscript.Syntax, st statement) string {
 	if d.name == "" {
-		return sql
+		return st.SQL
 	}
-	about, _ := sqlscript.ParseDatabaseStatement(syntax, sql)
+	about, _ := sqlscript.ParseDatabaseStatement(syntax, st.SQL)
 	switch {
-	case !strings.EqualFold(about.Name, d.name), about.Verb == "ALTER" && syntax == sqlscript.Postgres:
-		return sqlscript.Retarget(syntax, sql, d.name, d.target)
+	case st.block, !strings.EqualFold(about.Name, d.name), about.Verb == "ALTER" && syntax == sqlscript.Postgres:
+		return sqlscript.Retarget(syntax, st.SQL, d.name, d.target)
 	case syntax == sqlscript.MySQL && about.Verb != "DROP" && about.Options != "":
 		// Its tables inherit the character set and the collation.
 		return "ALTER DATABASE " + about.Options

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -95,15 +94,22 @@ func (s *script) misencoded(syntax sqlscript.Syntax, charset *clientCharset, ver
 	return 0, ""
 }
 
-// mangledText has MySQL's codes for a value that a text or enum column could not hold.
-var mangledText = []int{1265, 1366}
+// MySQL's codes for a value that a column could not hold.
+const (
+	dataTruncated  = 1265
+	incorrectValue = 1366
+)
 
 // insertRaw runs a MySQL INSERT whose values are not all UTF-8, and refuses it
 // if one of those was for a text column. Outside strict mode, which dumps turn
 // off, the server cuts such a value short with only a warning.
 func (s *session) insertRaw(ctx context.Context, st statement) error {
 	_, execErr := s.Exec(ctx, s.conn, []string{st.SQL})
-	message, err := s.findWarning(ctx, mangledText)
+	message, err := s.findWarning(ctx, func(code int, message string) bool {
+		// An enum that lacks a value is "truncated", but so is the '' that a dump has for such a value.
+		return code == incorrectValue && strings.Contains(message, "string value") ||
+			code == dataTruncated && !strings.Contains(st.SQL, "''")
+	})
 	switch {
 	case message != "":
 		at := max(sqlscript.InvalidUTF8(s.Syntax, st.SQL), 0)
@@ -116,8 +122,8 @@ func (s *session) insertRaw(ctx context.Context, st statement) error {
 }
 
 // findWarning returns the message of the last statement's first warning or
-// error that has one of the codes, or "".
-func (s *session) findWarning(ctx context.Context, codes []int) (string, error) {
+// error that matches, or "".
+func (s *session) findWarning(ctx context.Context, matches func(code int, message string) bool) (string, error) {
 	rows, err := s.conn.QueryContext(ctx, "SHOW WARNINGS")
 	if err != nil {
 		return "", fmt.Errorf("reading the server's warnings: %w", err)
@@ -129,7 +135,7 @@ func (s *session) findWarning(ctx context.Context, codes []int) (string, error) 
 		if err := rows.Scan(&level, &code, &message); err != nil {
 			return "", err
 		}
-		if level != "Note" && slices.Contains(codes, code) {
+		if level != "Note" && matches(code, message) {
 			return message, nil
 		}
 	}

@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
+	"strings"
+
+	"github.com/zukhruf-testing/zukhruf/internal/sqlscript"
 )
 
 // unwrittenTable matches the version tables of the tools for which none is written.
@@ -19,6 +22,19 @@ func withHint(err error, files []file) error {
 		return fmt.Errorf("%w\nthe folder has no V%d: if that is one of Flyway's Java migrations, schema.Files has not run it", err, missing)
 	}
 	return err
+}
+
+// invisibleHint names a character outside a failed statement's quotes that looks
+// like a space or like nothing, as text that was pasted from a web page has them.
+func invisibleHint(syntax sqlscript.Syntax, sql string) string {
+	for word := range sqlscript.Words(syntax, sql) {
+		for _, r := range word {
+			if strings.ContainsRune("\u00a0\u200b\u202f\u3000\ufeff", r) {
+				return fmt.Sprintf("\nthe statement has the invisible character %U, which the server reads as part of a name", r)
+			}
+		}
+	}
+	return ""
 }
 
 // maxSkipped is the longest gap that suggests missing files. A longer one is a

@@ -276,15 +276,13 @@ func tableUseFinder(table string) func(sql string) tableUse {
 	if table == "" {
 		return func(string) tableUse { return unmentioned }
 	}
-	mention := regexp.MustCompile(`(?:\b(create\s+(?:\w+\s+){0,2}table|drop\s+table\s+if\s+exists)\s+(?:if\s+not\s+exists\s+)?(?:\S+\.)?\W?)?\b` + table + `\b`)
+	mention := regexp.MustCompile(`\b` + table + `\b`)
+	definition := regexp.MustCompile(`\b(?:create\s+(?:\w+\s+){0,2}table(?:\s+if\s+not\s+exists)?|drop\s+table\s+if\s+exists)\s+(?:\S+\.)?\W?` + table + `\b`)
 	return func(sql string) tableUse {
-		if sql = strings.ToLower(sql); !strings.Contains(sql, table) {
+		switch sql = strings.ToLower(sql); {
+		case !strings.Contains(sql, table) || !mention.MatchString(sql): // the first is much faster
 			return unmentioned
-		}
-		switch m := mention.FindStringSubmatch(sql); {
-		case m == nil:
-			return unmentioned
-		case m[1] != "":
+		case definition.MatchString(sql):
 			return definesTable
 		default:
 			return usesTable

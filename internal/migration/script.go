@@ -74,7 +74,7 @@ func (s *script) statements(syntax sqlscript.Syntax) iter.Seq2[statement, error]
 	return func(yield func(statement, error) bool) {
 		for st, err := range s.written() {
 			if err == nil && st.SwitchesTo == "" {
-				if st.SQL = s.dumped.retarget(syntax, st.SQL); st.SQL == "" {
+				if st.SQL = s.dumped.retarget(syntax, st); st.SQL == "" {
 					continue
 				}
 			}

@@ -231,7 +231,7 @@ func (s *session) failure(ctx context.Context, st statement, err error) error {
 	if excerpt = fmt.Sprintf("%.80s", excerpt); len(excerpt) < len(st.SQL) {
 		excerpt += " …"
 	}
-	return fmt.Errorf("%s:%d: %w\nin the statement at line %d: %s", s.file, line, withCause(ctx, err), st.Line, excerpt)
+	return fmt.Errorf("%s:%d: %w\nin the statement at line %d: %s%s", s.file, line, withCause(ctx, err), st.Line, excerpt, invisibleHint(s.Syntax, st.SQL))
 }
 
 // withCause adds why ctx ended, which a driver does not say.
