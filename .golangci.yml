@@ -28,7 +28,7 @@ linters:
     presets: [std-error-handling]
     rules:
       # Its replacement is not in the oldest moby client that we support.
-      - { linters: [staticcheck], text: "SA1019: client.WithResponseHook" }
+      - { linters: [govet, staticcheck], text: "client.WithResponseHook" }
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0
