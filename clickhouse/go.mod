@@ -4,7 +4,7 @@ go 1.26.0
 
 require (
 	github.com/ClickHouse/clickhouse-go/v2 v2.30.0
-	github.com/zukhruf-testing/zukhruf v0.0.0-20270102131433-d820c8a4420e
+	github.com/zukhruf-testing/zukhruf v0.0.0-20270102132533-78913dd36579
 )
 
 require (
