@@ -75,11 +75,7 @@ func (n *Note) keep(ctx context.Context) error {
 }
 
 // DelayReaping keeps a live run alive until release is called or this process ends.
-func (r Record) DelayReaping() (release func()) {
-	lock := r.existingLock()
-	_ = lock.RLock() // it fails only if the record has gone
-	return func() { _ = lock.Close() }
-}
+func (r Record) DelayReaping() (release func()) { return layout.Share(r.Dir) }
 
 // awaitReporters waits until the crash reporters of the run's processes have
 // ended, which go test does not always do. It returns the lock to reap with.
@@ -87,7 +83,7 @@ func (r *Run) awaitReporters() *flock.Flock {
 	_ = r.lock.Close()
 	ctx, cancel := context.WithTimeout(context.Background(), crash.Timeout)
 	defer cancel()
-	lock := r.existingLock()
+	lock := layout.Lock(r.Dir)
 	_, _ = lock.TryLockContext(ctx, lockPoll) // any other process of the run has had its time
 	return lock
 }
@@ -99,7 +95,7 @@ func AwaitReapers(ctx context.Context) {
 	records, _ := Records() // whoever goes on to use them reports errors
 	for _, r := range records {
 		if notes, _ := r.Notes(); slices.ContainsFunc(notes, func(n *Note) bool { return n.Stage == Kept }) {
-			lock := r.existingLock()
+			lock := layout.Lock(r.Dir)
 			_, _ = lock.TryRLockContext(ctx, lockPoll) // tests share the lock, and a reaper does not
 			_ = lock.Close()
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/lockdir"
 )
 
 var (
@@ -48,14 +49,13 @@ func (r Record) Reap(ctx context.Context, scope Scope) error {
 
 // Reap is [Record.Reap] for one of the batch's runs.
 func (b *Batch) Reap(ctx context.Context, r Record) error {
-	lock := r.existingLock()
-	defer lock.Close()
-	switch free, err := lock.TryLock(); {
-	case err != nil:
-		return ignoreMissing(err) // a rival has finished
-	case !free:
+	lock, err := layout.Claim(r.Dir)
+	if errors.Is(err, lockdir.ErrInUse) {
 		return ErrAlive
+	} else if err != nil {
+		return ignoreMissing(err) // another reaper has finished
 	}
+	defer lock.Close()
 	return r.reap(ctx, lock, b)
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/zukhruf-testing/zukhruf/internal/lockdir"
 	"github.com/zukhruf-testing/zukhruf/internal/state"
 )
 
@@ -21,6 +22,8 @@ const (
 	headerFile    = "run.json"
 	lockFile      = "lock"
 )
+
+var layout = lockdir.Layout{LockFile: lockFile}
 
 var validID = regexp.MustCompile(`^[0-9a-f]{16}$`)
 
@@ -46,16 +49,12 @@ func Records() ([]Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	entries, err := os.ReadDir(root)
+	dirs, err := layout.List(root, func(dir string) bool { return validID.MatchString(filepath.Base(dir)) })
 	if err != nil {
 		return nil, err
 	}
 	var records []Record
-	for _, entry := range entries {
-		if !entry.IsDir() || !validID.MatchString(entry.Name()) {
-			continue
-		}
-		dir := filepath.Join(root, entry.Name())
+	for _, dir := range dirs {
 		record, err := read(dir)
 		switch {
 		case err == nil:
@@ -100,29 +99,21 @@ func (r Record) path(name string) string { return filepath.Join(r.Dir, name) }
 
 func (r Record) namePrefix() string { return NamePrefix + r.ID + "-" }
 
-// existingLock never creates the file, which would bring back half of a record
-// that has just been removed.
-func (r Record) existingLock() *flock.Flock {
-	return flock.New(r.path(lockFile), flock.SetFlag(os.O_RDWR))
-}
-
 // Alive reports whether a process holds the run's lock.
-func (r Record) Alive() bool {
-	lock := r.existingLock()
-	defer lock.Close()
-	free, err := lock.TryLock()
-	return err == nil && !free
-}
+func (r Record) Alive() bool { return layout.InUse(r.Dir) }
 
 // discardIfHalfMade removes a record whose process died before it had written
 // the header, or after it had removed it. Such a run owns nothing.
 func (r Record) discardIfHalfMade() {
-	lock := r.existingLock()
-	defer lock.Close()
-	free, err := lock.TryLock()
+	lock, err := layout.Claim(r.Dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		_ = os.Remove(r.Dir) // only if it is empty
-	} else if _, err := read(r.Dir); free && err != nil {
+	}
+	if err != nil {
+		return
+	}
+	defer lock.Close()
+	if _, err := read(r.Dir); err != nil {
 		_ = r.discard(lock) // a record that holds anything else stays
 	}
 }

@@ -96,17 +96,10 @@ func create(root string) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := os.Mkdir(r.Dir, 0o700); err != nil {
+	if r.lock, err = layout.Create(r.Dir); err != nil {
 		return nil, err
 	}
-	r.lock = flock.New(r.path(lockFile))
-	if err = r.lock.RLock(); err == nil {
-		_, err = os.Stat(r.path(lockFile))
-	}
-	if err == nil {
-		err = os.WriteFile(r.path(headerFile), header, 0o600)
-	}
-	if err != nil {
+	if err := os.WriteFile(r.path(headerFile), header, 0o600); err != nil {
 		_ = r.discard(r.lock) // err is the cause that matters
 		return nil, err
 	}
@@ -117,7 +110,7 @@ func join(id, dir string) (*Run, error) {
 	if id == "" || dir == "" {
 		return nil, fmt.Errorf("%s and %s must be set together, as zukhruf-docker-tests sets them", IDVariable, DirVariable)
 	}
-	r := &Run{lock: Record{Dir: dir}.existingLock()}
+	r := &Run{lock: layout.Lock(dir)}
 	err := r.lock.RLock()
 	if err == nil {
 		r.Record, err = read(dir)

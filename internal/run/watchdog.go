@@ -98,7 +98,7 @@ func watch(dir string) error {
 		killGroup(group)
 	}
 	// The pipe can close before the lock is free, and other processes of the run may live on.
-	lock := record.existingLock()
+	lock := layout.Lock(record.Dir)
 	if err := lock.Lock(); err != nil {
 		return ignoreMissing(err)
 	}

@@ -61,11 +61,7 @@ type dirToKeep struct {
 	Message  string
 }
 
-func (k dirToKeep) Protect() func() {
-	lock := existingLock(k.Dir)
-	_ = lock.RLock() // it fails only if the directory has gone
-	return func() { _ = lock.Close() }
-}
+func (k dirToKeep) Protect() func() { return layout.Share(k.Dir) }
 
 func (k dirToKeep) AfterCrash(context.Context) (string, error) {
 	return k.Message, markKept(k.Dir, k.Database)

@@ -17,15 +17,18 @@ import (
 	"sync"
 
 	"github.com/gofrs/flock"
+
+	"github.com/zukhruf-testing/zukhruf/internal/lockdir"
 )
 
 const (
 	// prefix ends with the version of the layout: a directory named prefix, the
-	// owner and a number, which holds one of the files below.
+	// owner and a number, which holds a lock file.
 	prefix   = "zukhruf-testing-scratch-v1-"
-	lockName = ".lock" // locked by the owner before anything else is put beside it
-	keptName = ".kept"
+	keptName = ".kept" // marks a directory that is to outlive its owner
 )
+
+var layout = lockdir.Layout{Prefix: prefix, LockFile: ".lock"}
 
 // Dir is a directory that this process owns.
 type Dir struct {
@@ -66,14 +69,11 @@ func newIn(root string) (*Dir, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := os.Mkdir(path, 0o700); err != nil {
+	lock, err := layout.Create(path)
+	if err != nil {
 		return nil, err
 	}
-	d := &Dir{Path: path, lock: flock.New(filepath.Join(path, lockName)), stopWatch: func() {}}
-	if err := d.lock.RLock(); err != nil {
-		return nil, errors.Join(err, d.Remove())
-	}
-	return d, nil
+	return &Dir{Path: path, lock: lock, stopWatch: func() {}}, nil
 }
 
 func nextPath(root string) (string, error) {

@@ -89,14 +89,14 @@ func TestASweepTakesOnlyWhatADeadOwnerLeft(t *testing.T) {
 	alive, err := bufio.NewReader(output).ReadString('\n')
 	must(t, err)
 
-	plant(prefix+"dead-1", lockName, "data")
-	kept := plant(prefix+"dead-2", lockName, keptName, "data")
+	plant(prefix+"dead-1", layout.LockFile, "data")
+	kept := plant(prefix+"dead-2", layout.LockFile, keptName, "data")
 	spared := []string{
 		strings.TrimSpace(alive),
-		plant(prefix+"starting-1", lockName),
+		plant(prefix+"starting-1", layout.LockFile),
 		plant(prefix+"foreign-1", "data", "more"),
-		plant("zukhruf-testing-scratch-v2-dead-1", lockName, "data"),
-		plant("other", lockName, "data"),
+		plant("zukhruf-testing-scratch-v2-dead-1", layout.LockFile, "data"),
+		plant("other", layout.LockFile, "data"),
 	}
 	t.Setenv("TMPDIR", root)
 	t.Setenv("TMP", root)

@@ -5,12 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strconv"
-	"strings"
 	"time"
-
-	"github.com/gofrs/flock"
 
 	"github.com/zukhruf-testing/zukhruf/internal/reexec"
 )
@@ -59,7 +55,7 @@ func sweepOwner(roots []string, owner string) (err error) {
 		if Owner(dir) != owner {
 			return false
 		}
-		if free, err := tryLock(dir); !free && err == nil {
+		if layout.InUse(dir) {
 			busy = fmt.Errorf("%s is still locked", dir)
 			return false
 		}
@@ -73,47 +69,16 @@ func sweepOwner(roots []string, owner string) (err error) {
 
 // Prunable lists the kept and abandoned directories in the temporary folder.
 func Prunable() ([]string, error) {
-	return find(os.TempDir(), func(dir string) bool { return kept(dir) || abandoned(dir) })
+	return layout.List(os.TempDir(), func(dir string) bool { return kept(dir) || abandoned(dir) })
 }
 
 func sweep(root string, doomed func(dir string) bool) error {
-	dirs, err := find(root, doomed)
+	dirs, err := layout.List(root, doomed)
 	for _, dir := range dirs {
 		err = errors.Join(err, os.RemoveAll(dir))
 	}
 	return err
 }
 
-func find(root string, wanted func(dir string) bool) (dirs []string, err error) {
-	entries, err := os.ReadDir(root)
-	if errors.Is(err, os.ErrNotExist) {
-		return nil, nil
-	}
-	for _, entry := range entries {
-		if dir := filepath.Join(root, entry.Name()); entry.IsDir() && strings.HasPrefix(entry.Name(), prefix) && wanted(dir) {
-			dirs = append(dirs, dir)
-		}
-	}
-	return dirs, err
-}
-
-// abandoned reports whether dir's owner has held its lock and no longer does.
-func abandoned(dir string) bool {
-	// With the lock file alone, the owner may be just about to lock it.
-	if entries, err := os.ReadDir(dir); err != nil || len(entries) < 2 {
-		return false
-	}
-	free, _ := tryLock(dir)
-	return free && !kept(dir)
-}
-
-// tryLock reports whether nobody holds dir's lock.
-func tryLock(dir string) (free bool, err error) {
-	lock := existingLock(dir)
-	defer lock.Close()
-	return lock.TryLock()
-}
-
-func existingLock(dir string) *flock.Flock {
-	return flock.New(filepath.Join(dir, lockName), flock.SetFlag(os.O_RDONLY))
-}
+// abandoned reports whether dir's owner has died without keeping it.
+func abandoned(dir string) bool { return layout.Abandoned(dir) && !kept(dir) }

@@ -2,11 +2,14 @@ package ssh
 
 import (
 	"context"
+	"crypto/rand"
 	"os"
 	"path/filepath"
 	"regexp"
 
 	"github.com/gofrs/flock"
+
+	"github.com/zukhruf-testing/zukhruf/internal/lockdir"
 )
 
 // A login's folder, and the files in it.
@@ -14,14 +17,15 @@ const (
 	folderPrefix = "zukhruf-ssh1-" // the digit is the layout's version
 	controlFile  = "control"
 	engineFile   = "engine"
-	logFile      = "log" // made once the lock is held
+	logFile      = "log"
 	exitFile     = "exit"
-	lockFile     = "lock"
 )
 
-// plainAndShort matches a folder in whose name ssh expands nothing, and below
-// which the control socket, with the 17 bytes that ssh adds while it makes it,
-// fits the 104 bytes of macOS.
+var layout = lockdir.Layout{Prefix: folderPrefix, LockFile: "lock"}
+
+// plainAndShort matches a temporary folder that can hold a control socket. Its
+// name has no character that ssh expands. It is short enough for the socket's
+// path, with the 17 bytes that ssh appends at first, to fit the 104 bytes of macOS.
 var plainAndShort = regexp.MustCompile(`^/[\w/.-]{0,52}$`)
 
 // folder is private to the user, and locked by the process that made it.
@@ -38,15 +42,13 @@ func folderRoot() string {
 }
 
 func newFolder() (*folder, error) {
-	dir, err := os.MkdirTemp(folderRoot(), folderPrefix)
+	dir := filepath.Join(folderRoot(), folderPrefix+rand.Text()[:10])
+	lock, err := layout.Create(dir)
 	if err != nil {
 		return nil, err
 	}
-	f := &folder{dir: dir, lock: flock.New(filepath.Join(dir, lockFile))}
-	if err = f.lock.Lock(); err == nil {
-		err = os.WriteFile(f.path(logFile), nil, 0o600)
-	}
-	if err != nil {
+	f := &folder{dir: dir, lock: lock}
+	if err := os.WriteFile(f.path(logFile), nil, 0o600); err != nil {
 		f.remove()
 		return nil, err
 	}
@@ -57,21 +59,21 @@ func (f *folder) path(name string) string { return filepath.Join(f.dir, name) }
 
 func (f *folder) remove() {
 	if os.RemoveAll(f.dir) != nil {
-		_ = os.RemoveAll(f.dir) // the exit status of a dying ssh came in between, which happens once
+		_ = os.RemoveAll(f.dir) // a dying ssh may have written its exit status meanwhile
 	}
 	_ = f.lock.Close()
 }
 
-// sweepFolders does the work of keepers that were killed along with their process.
+// sweepFolders ends the logins whose process and keeper were both killed, and
+// removes their folders.
 func (h *Host) sweepFolders(ctx context.Context) {
-	logs, _ := filepath.Glob(filepath.Join(folderRoot(), folderPrefix+"*", logFile)) // the pattern is valid
-	for _, log := range logs {
-		f := &folder{dir: filepath.Dir(log)}
-		if info, err := os.Lstat(f.dir); err != nil || !info.IsDir() || !ownedByUser(info) {
-			continue
-		}
-		f.lock = flock.New(f.path(lockFile), flock.SetFlag(os.O_RDWR))
-		if free, _ := f.lock.TryLock(); free {
+	dirs, _ := layout.List(folderRoot(), func(dir string) bool { // old folders must not block a login
+		info, err := os.Lstat(dir)
+		return err == nil && ownedByUser(info) && layout.Abandoned(dir)
+	})
+	for _, dir := range dirs {
+		if lock, err := layout.Claim(dir); err == nil {
+			f := &folder{dir: dir, lock: lock}
 			h.stopOrphan(ctx, f)
 			f.remove()
 		}
