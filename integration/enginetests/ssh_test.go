@@ -6,10 +6,13 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"io"
 	"net"
 	"net/http/httptest"
 	"net/netip"
+	"net/url"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -106,6 +109,37 @@ func TestTheURLCanNameTheEnginesSocket(t *testing.T) {
 		h := startSSHD(t, "AllowStreamLocalForwarding "+forwarding, "SetEnv HOME=/nonexistent DOCKER_HOST=unix:///nonexistent PATH="+os.Getenv("PATH"))
 		docker.At(t, h.url()+socket).Volume(t)
 		spytest.Fails(t, func(t testing.TB) { docker.At(t, h.url()) }, required, "dial-stdio", "/nonexistent")
+	}
+}
+
+// These characters have meanings on ssh's command line. The host's docker cannot
+// parse such a name, so only a forward can reach the engine.
+func TestAnEnginesSocketMayHaveAnyName(t *testing.T) {
+	t.Parallel()
+	socket := filepath.Join(t.TempDir(), `a:b ${HOME}[%d]\c`)
+	check(t, os.Symlink(strings.TrimPrefix(localHost(), "unix://"), socket))
+	host := must(ssh.New(startSSHD(t).url() + (&url.URL{Path: socket}).EscapedPath()))(t)
+	defer host.Close()
+	check(t, host.PingEngine(t.Context()))
+}
+
+// With no socket forwarding, the first forward makes a trial connection.
+func TestAForwardReachesAServerThatNeverHangsUp(t *testing.T) {
+	t.Parallel()
+	host := must(ssh.New(startSSHD(t, "AllowStreamLocalForwarding no").url()))(t)
+	defer host.Close()
+	server := must(net.Listen("tcp4", "127.0.0.1:0"))(t)
+	defer server.Close()
+
+	f := must(host.Forward(t.Context(), netip.MustParseAddrPort(server.Addr().String())))(t)
+	defer must(server.Accept())(t).Close()
+	client := must(net.Dial("tcp", f.Addr.String()))(t)
+	defer client.Close()
+	conn := must(server.Accept())(t)
+	must(io.WriteString(conn, "hello"))(t)
+	check(t, conn.Close())
+	if got := string(must(io.ReadAll(client))(t)); got != "hello" {
+		t.Errorf("the client read %q", got)
 	}
 }
 

@@ -21,6 +21,10 @@ const setupTimeout = 10 * time.Second
 // inspect", among whatever the user's shell prints as it starts.
 var socketLine = regexp.MustCompile(`(?m)^unix://(/.+)$`)
 
+// escapePath protects a socket's path in a forward, where ssh splits at colons
+// and expands %d and ${NAME}.
+var escapePath = strings.NewReplacer(`\`, `\\`, ":", `\:`, "%", "%%", "{", `\{`)
+
 // DialEngine connects to the API of the engine that docker selects on the host.
 // It uses a forwarded socket, which costs neither a session nor a process.
 // Where the server forbids that, it runs "docker system dial-stdio" on the
@@ -87,8 +91,7 @@ func (h *Host) forwardEngine(ctx context.Context, l *login) {
 		}
 	}
 	local := l.folder.path(engineFile)
-	// In a forward, ssh gives these characters a meaning that cannot be escaped.
-	if remote == "" || strings.ContainsAny(remote, "]$%") || l.request(ctx, "-O", "forward", "-L", local+":["+remote+"]") != nil {
+	if remote == "" || l.control(ctx, "forward", route{localForward, local + ":" + escapePath.Replace(remote)}) != nil {
 		return
 	}
 	conn, err := l.dial(ctx, local)
