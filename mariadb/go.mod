@@ -3,8 +3,8 @@ module github.com/zukhruf-testing/zukhruf/mariadb
 go 1.26.0
 
 require (
-	github.com/zukhruf-testing/zukhruf v0.0.0-20270102132533-78913dd36579
-	github.com/zukhruf-testing/zukhruf/internal/mysqlfamily v0.0.0-20270102132533-78913dd36579
+	github.com/zukhruf-testing/zukhruf v0.0.0-20270102132751-609f5e51830e
+	github.com/zukhruf-testing/zukhruf/internal/mysqlfamily v0.0.0-20270102132751-609f5e51830e
 )
 
 require (
