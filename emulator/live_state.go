@@ -37,13 +37,13 @@ func liveStateOf(tx *service.Tx) *liveState { return liveStates.Of(tx.Instance()
 
 func (live *liveState) shutDown() {
 	live.mu.Lock()
-	runs, consoles := live.runs, live.streams
+	runs, streams := live.runs, live.streams
 	live.runs, live.streams = map[string]*containerRun{}, map[string]*containerStreams{}
 	live.mu.Unlock()
 	for _, run := range runs {
 		run.end()
 	}
-	for _, c := range consoles {
+	for _, c := range streams {
 		c.close()
 	}
 }
@@ -90,8 +90,8 @@ func (live *liveState) streamsLocked(id string) *containerStreams {
 	return c
 }
 
-// close ends the streams. The console must have been removed from
-// liveState.consoles first.
+// close ends the streams. c must have been removed from liveState.streams
+// first.
 func (c *containerStreams) close() {
 	_ = c.stdin.Close()
 	close(c.closed)

@@ -47,13 +47,6 @@ func (d *daemon) dial() (net.Conn, error) {
 	return net.Dial("unix", strings.TrimPrefix(d.Host, "unix://"))
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {

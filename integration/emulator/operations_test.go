@@ -19,7 +19,7 @@ func TestTheDocsListTheRouteTable(t *testing.T) {
 	want := "# Operations of the Docker emulator\n\n" +
 		"Every operation of Engine API 1.52, under the name that faults, the journal and metrics use. " +
 		"[The guide](docker-emulator.md) lists the options that are not modelled.\n" +
-		"This page is generated from the route table by `go test ./emulator -run Docs -update`.\n\n" +
+		"This page is generated from the route table by `go test ./integration/emulator -run Docs -update`.\n\n" +
 		"## Served\n\n" + served + "\n## Answered with 501\n\n" + refused
 	if *update {
 		check(t, os.WriteFile(page, []byte(want), 0o644))
