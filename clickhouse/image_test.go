@@ -36,7 +36,7 @@ func TestNewStartsFromWhatTheImageMade(t *testing.T) {
 func TestDataBakedIntoTheImageIsUsed(t *testing.T) {
 	t.Parallel()
 	server := subject.Private(t)
-	server.BuildImage(t, "FROM "+image+"\nCOPY baked /var/lib/clickhouse/", map[string]string{
+	server.BuildImage(t, "FROM "+image+"\nCOPY --chown=101:101 baked /var/lib/clickhouse/", map[string]string{
 		"baked/metadata/archive.sql":         "ATTACH DATABASE archive ENGINE = Ordinary",
 		"baked/metadata/archive/prices.sql":  "ATTACH TABLE prices (n UInt8) ENGINE = File(CSV)",
 		"baked/data/archive/prices/data.CSV": "7\n",
