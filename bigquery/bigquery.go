@@ -24,6 +24,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/internal/acquire"
 	"github.com/zukhruf-testing/zukhruf/internal/crash"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture"
 )
 
 // Label is the key of a label that every dataset made here has. Its value is
@@ -105,7 +106,7 @@ func New(t testing.TB, o Options) *Handle {
 		Dataset:  client.DatasetInProject(project, "zukhruf_testing_"+strings.ToLower(rand.Text())),
 		location: cmp.Or(o.Location, client.Location),
 	}
-	h.cleanup = acquire.Once(h.delete)
+	h.cleanup = fixture.Once(h.delete)
 	what := "the BigQuery dataset " + project + ":" + h.Dataset.DatasetID
 
 	keepRequested := acquire.KeepRequested(t)

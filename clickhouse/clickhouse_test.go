@@ -146,7 +146,7 @@ func TestCleanupDropsTheDatabaseAndItsEntry(t *testing.T) {
 
 func listed(t testing.TB, h *database.Handle) (inventory.Database, bool) {
 	t.Helper()
-	servers, err := inventory.Servers(t.Context(), (*engine.Engine)(docker.Default(t)))
+	servers, err := inventory.Servers(t.Context(), engine.Of(docker.Default(t)))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,153 +1,65 @@
 package docker
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"math"
-	"strings"
+	"io"
 	"testing"
 	"time"
 
 	"github.com/moby/moby/api/types/container"
-	"github.com/moby/moby/client"
 
-	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	core "github.com/zukhruf-testing/zukhruf/internal/container"
 )
 
 // Container is a container that a test has started, or a shared server's.
 type Container struct {
 	ID string
 
-	engine  *engine.Engine
-	image   string
-	tty     bool
-	mounts  mountTable
-	owned   *ownership // nil for a shared server
-	service *Service   // nil unless it publishes ports
-
-	restarted func() error // if set, Restart calls it last
-}
-
-// found makes the container with this id, which r describes, the acquisition's.
-func (a *acquisition) found(id string, r *request) {
-	a.container = &Container{ID: id, engine: a.engine, image: r.Image, tty: r.Tty, mounts: mountsOf(r.HostConfig), owned: a.owned}
+	inner   *core.Container
+	service *Service // nil unless it publishes ports
 }
 
 // Start starts a container. It stays after it exits, so that its output can be
 // read, until cleanup removes it with its anonymous volumes.
 func (e *Engine) Start(t testing.TB, o Options) *Container {
 	t.Helper()
-	return acquireFixture(t, e, containerOf(o.Image), func(ctx context.Context, a *acquisition) (*Container, error) {
-		r, err := a.unpublishedRequest(o)
-		if err != nil {
-			return nil, err
-		}
-		c, err := a.createOwned(ctx, r)
-		if err != nil {
-			return nil, err
-		}
-		return c, c.start(ctx)
-	})
+	inner := acquireWith(t, e, core.Start, o.inner(nil))
+	return &Container{ID: inner.ID, inner: inner}
 }
 
 // Run runs a container to its end, removes it, and returns its standard output
 // less one final newline. A non-zero exit fails the test with the standard error.
 func (e *Engine) Run(t testing.TB, o Options) string {
 	t.Helper()
-	return acquireFixture(t, e, containerOf(o.Image), func(ctx context.Context, a *acquisition) (string, error) {
-		r, err := a.unpublishedRequest(o)
-		if err != nil {
-			return "", err
-		}
-		c, err := a.createOwned(ctx, r)
-		if err != nil {
-			return "", err
-		}
-		var stdout strings.Builder
-		var stderr engine.Tail
-		watch, err := c.watchFromStart(ctx, &stdout, &stderr)
-		if err != nil {
-			return "", err
-		}
-		defer watch.stop()
-		if err := c.start(ctx); err != nil {
-			return "", err
-		}
-		code, err := watch.wait()
-		if err == nil && code == 0 {
-			return strings.TrimSuffix(stdout.String(), "\n"), a.release(ctx)
-		}
-		output := cmp.Or(stderr.String(), engine.LastLines(stdout.String()))
-		if err != nil {
-			return "", fmt.Errorf("waiting for its end: %w%s", err, engine.WithOutput(output))
-		}
-		return "", c.engine.ExitError(ctx, c.ID, code, output)
-	})
-}
-
-func containerOf(image string) string {
-	if image == "" {
-		return "container"
-	}
-	return "container of " + image
-}
-
-func (c *Container) describe() string { return fmt.Sprintf("%s (%.12s)", containerOf(c.image), c.ID) }
-
-func (c *Container) howToConnect() string {
-	if c == nil {
-		return ""
-	}
-	how := fmt.Sprintf(" (docker --host %s exec -it %.12s sh)", c.engine.Endpoint().Host, c.ID)
-	if c.service != nil && c.service.Port != 0 {
-		how += ", published at " + c.service.Addr() + engine.ForwardAdvice(c.engine.ForwardCommand(c.service.Port))
-	}
-	return how
-}
-
-func (c *Container) disconnect(ctx context.Context) error {
-	if c == nil || c.service == nil {
-		return nil
-	}
-	return c.service.Disconnect(ctx)
+	return acquireWith(t, e, core.Run, o.inner(nil))
 }
 
 // Cleanup ends the fixture early: it removes the test's own container, and only
 // disconnects from a shared server. It may be repeated.
 func (c *Container) Cleanup(ctx context.Context) error {
-	return errors.Join(c.owned.remove(ctx), c.disconnect(ctx))
+	return c.inner.Cleanup(ctx)
 }
 
 // Inspect returns what the engine says of the container.
 func (c *Container) Inspect(ctx context.Context) (container.InspectResponse, error) {
-	found, err := c.engine.API().ContainerInspect(ctx, c.ID, client.ContainerInspectOptions{})
-	return found.Container, c.failed("inspecting", err)
+	return c.inner.Inspect(ctx)
 }
 
 // Kill sends the main process a signal, such as "TERM". The default is KILL,
 // and then Kill returns once the container has exited.
 func (c *Container) Kill(ctx context.Context, signal string) error {
-	_, err := c.engine.API().ContainerKill(ctx, c.ID, client.ContainerKillOptions{Signal: signal})
-	if name := strings.TrimPrefix(strings.ToUpper(signal), "SIG"); err == nil && (name == "" || name == "KILL" || name == "9") {
-		_, err := c.Wait(ctx)
-		return c.unlessAutoRemoved(err)
-	}
-	return c.failed("signalling", err)
+	return c.inner.Kill(ctx, signal)
 }
 
 // Wait waits until the container is not running, and returns its exit code.
 func (c *Container) Wait(ctx context.Context) (exitCode int, err error) {
-	exitCode, err = c.engine.AwaitExit(ctx, c.ID, container.WaitConditionNotRunning)()
-	return exitCode, c.failed("waiting for", err)
+	return c.inner.Wait(ctx)
 }
 
 // Stop sends the container's stop signal, and kills it if it has not exited
 // after grace, which the engine counts in whole seconds.
 func (c *Container) Stop(ctx context.Context, grace time.Duration) error {
-	_, err := c.engine.API().ContainerStop(ctx, c.ID, client.ContainerStopOptions{Timeout: seconds(grace)})
-	return c.failed("stopping", err)
+	return c.inner.Stop(ctx, grace)
 }
 
 // Restart stops the container as Stop does, if it is running, and starts it
@@ -155,33 +67,49 @@ func (c *Container) Stop(ctx context.Context, grace time.Duration) error {
 // and Port, since the engine may publish other ports. Goroutines that use the
 // service meanwhile must call [Service.Addr] instead of reading those fields.
 func (c *Container) Restart(ctx context.Context, grace time.Duration) error {
-	_, err := c.engine.API().ContainerRestart(ctx, c.ID, client.ContainerRestartOptions{Timeout: seconds(grace)})
-	if err == nil && c.service != nil {
-		err = errors.Join(c.service.Disconnect(ctx), c.service.await(ctx, c.watchRunning(ctx)))
+	err := c.inner.Restart(ctx, grace)
+	if c.service != nil {
+		c.service.follow(c.service.inner)
 	}
-	if err == nil && c.restarted != nil {
-		err = c.restarted()
-	}
-	return c.failed("restarting", err)
+	return err
 }
-
-func seconds(d time.Duration) *int { return new(int(math.Ceil(max(d, 0).Seconds()))) }
 
 // Pause freezes the container's processes. Its connections stay open.
 func (c *Container) Pause(ctx context.Context) error {
-	_, err := c.engine.API().ContainerPause(ctx, c.ID, client.ContainerPauseOptions{})
-	return c.failed("pausing", err)
+	return c.inner.Pause(ctx)
 }
 
 // Unpause undoes Pause.
 func (c *Container) Unpause(ctx context.Context) error {
-	_, err := c.engine.API().ContainerUnpause(ctx, c.ID, client.ContainerUnpauseOptions{})
-	return c.failed("unpausing", err)
+	return c.inner.Unpause(ctx)
 }
 
-func (c *Container) failed(doing string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("%s %s: %w", doing, c.describe(), err)
+// Logs returns what the container has printed so far, both streams interleaved.
+func (c *Container) Logs(ctx context.Context) (string, error) {
+	return c.inner.Logs(ctx)
+}
+
+// FollowLogs copies the container's output, from its beginning, until the
+// container exits or ctx ends. A nil writer discards its stream.
+func (c *Container) FollowLogs(ctx context.Context, stdout, stderr io.Writer) error {
+	return c.inner.FollowLogs(ctx, stdout, stderr)
+}
+
+// ReadFile returns a file of the container, which need not be running. It
+// follows a link, and cannot read from a tmpfs.
+func (c *Container) ReadFile(ctx context.Context, name string) ([]byte, error) {
+	return c.inner.ReadFile(ctx, name)
+}
+
+// CopyFrom copies a file, or the contents of a folder, out of the container
+// into the local folder dir, which it makes. Nothing is written outside dir,
+// whatever links the container has. It cannot read from a tmpfs.
+func (c *Container) CopyFrom(ctx context.Context, source, dir string) error {
+	return c.inner.CopyFrom(ctx, source, dir)
+}
+
+// CopyTo copies files into the container, which need not be running, in the
+// order given. The engine cannot copy into a tmpfs or a read-only mount.
+func (c *Container) CopyTo(ctx context.Context, files ...File) error {
+	return c.inner.CopyTo(ctx, innerFiles(files)...)
 }

@@ -2,70 +2,62 @@ package docker
 
 import (
 	"context"
+	"errors"
 	"testing"
-	"time"
+
+	core "github.com/zukhruf-testing/zukhruf/internal/container"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture"
 
 	"github.com/zukhruf-testing/zukhruf/internal/acquire"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
 )
 
-// recoveryTimeout is the longest that old debris may hold up a test.
-const recoveryTimeout = 30 * time.Second
-
 // Engine is a Docker or Podman engine that has answered. It is not tied to the
 // test that asked for it, and every handle stays with the engine that made it.
-type Engine engine.Engine
+type Engine struct{ ref }
+
+type ref = engine.Ref // embedded under this unexported name
 
 // Default returns the engine that the Docker CLI would select now: that of
 // DOCKER_HOST, DOCKER_CONTEXT, the current context, or the default socket. It
 // fails the test if that engine does not answer, and never tries another.
 func Default(t testing.TB) *Engine {
 	t.Helper()
-	endpoint, _, err := engine.Select()
-	return open(t, endpoint, err)
+	return open(t, "")
 }
 
 // At returns the engine at host, which is a DOCKER_HOST value: unix://,
 // npipe://, tcp:// or ssh://.
 func At(t testing.TB, host string) *Engine {
 	t.Helper()
-	endpoint, err := engine.FromHost(host)
-	return open(t, endpoint, err)
+	if host == "" {
+		t.Fatal(engine.Required(errors.New("the host is empty")))
+	}
+	return open(t, host)
 }
 
-func open(t testing.TB, endpoint engine.Endpoint, err error) *Engine {
+func open(t testing.TB, host string) *Engine {
 	t.Helper()
-	acquire.OutsideBubble(t)
-	if err != nil {
-		t.Fatal(engine.Required(err))
-	}
-	ctx, cancel := acquire.Context(t)
-	defer cancel()
-	// The watchdog starts while the engine answers.
-	var r *run.Run
-	begun := make(chan error)
-	go func() {
-		var err error
-		r, err = run.Current()
-		begun <- err
-	}()
-	e, err := engine.Open(ctx, endpoint)
-	if runErr := <-begun; err == nil {
-		err = runErr
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	ctx, cancel = context.WithTimeout(ctx, recoveryTimeout)
-	defer cancel()
-	if err := r.Recover(ctx, e); err != nil {
-		t.Logf("warning: %v", err)
-	}
-	return (*Engine)(e)
+	return acquire.Do(t, "", func(ctx context.Context, owner fixture.Owner) (*Engine, error) {
+		e, err := core.OpenEngine(ctx, owner, host)
+		return &Engine{engine.RefTo(e)}, err
+	})
 }
 
-func (e *Engine) inner() *engine.Engine { return (*engine.Engine)(e) }
+func (e *Engine) inner() *engine.Engine { return engine.Of(e) }
+
+// acquireOn calls one of package container's constructors for a test.
+func acquireOn[H any](t testing.TB, e *Engine, create func(context.Context, fixture.Owner, *engine.Engine) (H, error)) H {
+	t.Helper()
+	return acquire.Do(t, "", func(ctx context.Context, owner fixture.Owner) (H, error) { return create(ctx, owner, e.inner()) })
+}
+
+// acquireWith is acquireOn for a constructor that takes options.
+func acquireWith[O, H any](t testing.TB, e *Engine, create func(context.Context, fixture.Owner, *engine.Engine, O) (H, error), o O) H {
+	t.Helper()
+	return acquire.Do(t, "", func(ctx context.Context, owner fixture.Owner) (H, error) { return create(ctx, owner, e.inner(), o) })
+}
 
 // Defaults is what a container gets unless its options say otherwise.
 type Defaults struct {
@@ -88,7 +80,6 @@ func (e *Engine) Defaults() Defaults {
 	if err != nil {
 		panic(err)
 	}
-	d := defaultResources(e.inner())
-	d.Labels = r.Labels()
-	return d
+	limits := core.DefaultResources(e.inner())
+	return Defaults{Memory: limits.Memory, CPUs: limits.CPUs, Labels: r.Labels()}
 }

@@ -71,20 +71,18 @@ func (c *Cmd) Start() error {
 	case len(c.Args) == 0:
 		return errors.New("there is no command to run")
 	}
-	doing := fmt.Sprintf("running %q in", c.Args)
 	var stdout, stderr engine.Tail
-	wait, err := c.container.engine.Exec(c.ctx, c.container.ID, engine.Command{
+	wait, err := c.container.inner.Exec(c.ctx, engine.Command{
 		Args: c.Args, Env: c.Env, User: c.User, Dir: c.Dir,
 		Stdin: c.Stdin, Stdout: tee(c.Stdout, &stdout), Stderr: tee(c.Stderr, &stderr),
 	})
 	if err != nil {
-		return c.container.failed(doing, err)
+		return err
 	}
 	c.done = make(chan struct{})
 	go func() {
 		defer close(c.done)
-		c.code, c.err = wait()
-		if c.err = c.container.failed(doing, c.err); c.err == nil && c.code != 0 {
+		if c.code, c.err = wait(); c.err == nil && c.code != 0 {
 			// The engine reports a command that it cannot run on standard output.
 			c.err = &ExitError{Args: c.Args, ExitCode: c.code, Stderr: cmp.Or(stderr.String(), stdout.String())}
 		}

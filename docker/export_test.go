@@ -1,4 +1,6 @@
 package docker
 
+import core "github.com/zukhruf-testing/zukhruf/internal/container"
+
 // PortAnswers is the default readiness check.
-var PortAnswers = portAnswers
+var PortAnswers = publicCheck(core.PortAnswers)

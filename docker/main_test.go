@@ -35,7 +35,7 @@ func TestMain(m *testing.M) {
 	os.Exit(leaktest.Run(func() int {
 		return zukhruf.Main(m, func(t testing.TB) {
 			eng, image = provide(t)
-			api = (*engine.Engine)(eng).API()
+			api = engine.Of(eng).API()
 		})
 	}))
 }

@@ -1,14 +1,17 @@
 package docker
 
 import (
+	"context"
 	"io/fs"
 	"time"
 
 	"github.com/moby/moby/api/types/container"
+
+	core "github.com/zukhruf-testing/zukhruf/internal/container"
 )
 
 // Unlimited lifts the default limit of [Options.Memory] or [Options.CPUs].
-const Unlimited = -1
+const Unlimited = core.Unlimited
 
 // Options describes a container. Only Image is required.
 type Options struct {
@@ -45,6 +48,11 @@ type Options struct {
 
 	Port  int      // Serve and Reuse: the main TCP port inside the container
 	Ports []string // Serve and Reuse: further ones, such as "9000" or "53/udp"
+	// Started, if set, runs when the ports are published and before Ready is first
+	// polled, as to tell a server the address at which its clients reach it. It runs
+	// again after a Restart, and with Reuse on every acquisition, so it must be
+	// safe to repeat. An error fails the acquisition.
+	Started func(context.Context, *Service) error
 	// Ready is polled on every acquisition by Serve and Reuse. By default the
 	// main port must really answer.
 	Ready Check
@@ -86,4 +94,37 @@ type File struct {
 type Link struct {
 	Network string
 	Aliases []string
+}
+
+// inner converts the options. Their checks will be given s, which is nil if no
+// service is being acquired.
+func (o Options) inner(s *Service) core.Options {
+	inner := core.Options{
+		Image: o.Image, Command: o.Command, Entrypoint: o.Entrypoint, Name: o.Name, Hostname: o.Hostname,
+		Env: o.Env, Labels: o.Labels, Secrets: o.Secrets, Tmpfs: o.Tmpfs, Files: innerFiles(o.Files),
+		Memory: o.Memory, CPUs: o.CPUs, Swappiness: o.Swappiness, IPCHost: o.IPCHost,
+		User: o.User, WorkDir: o.WorkDir, Platform: o.Platform, Port: o.Port, Ports: o.Ports,
+		Started: innerCheck(o.Started, s), Ready: innerCheck(o.Ready, s), ReadyTimeout: o.ReadyTimeout, Edit: o.Edit,
+	}
+	for _, m := range o.Mounts {
+		inner.Mounts = append(inner.Mounts, core.Mount(m))
+	}
+	for _, link := range o.Networks {
+		inner.Networks = append(inner.Networks, core.Link(link))
+	}
+	return inner
+}
+
+func innerFiles(files []File) (inner []core.File) {
+	for _, f := range files {
+		inner = append(inner, core.File(f))
+	}
+	return inner
+}
+
+func innerCheck(check Check, s *Service) core.Check {
+	if check == nil {
+		return nil
+	}
+	return func(ctx context.Context, inner *core.Service) error { return check(ctx, s.follow(inner)) }
 }

@@ -22,7 +22,7 @@ func TestAContainersPlatformIsItsOptionOrElseTheVariable(t *testing.T) {
 		t.Setenv(engine.PlatformVariable, c.variable)
 		e := docker.At(t, emulated(t).Host)
 		e.Run(t, docker.Options{Image: "stock", Command: []string{"true"}, Platform: c.option})
-		equal(t, "the architecture for "+c.variable, must((*engine.Engine)(e).API().ImageInspect(t.Context(), "stock"))(t).Architecture, c.want)
+		equal(t, "the architecture for "+c.variable, must(engine.Of(e).API().ImageInspect(t.Context(), "stock"))(t).Architecture, c.want)
 	}
 	t.Setenv(engine.PlatformVariable, "linux/")
 	spytest.Fails(t, func(t testing.TB) { eng.Run(t, probing("say x")) }, `DOCKER_DEFAULT_PLATFORM "linux/" is not os/architecture`)

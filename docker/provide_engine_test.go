@@ -23,7 +23,7 @@ import (
 // servers may use it.
 func provide(t testing.TB) (*docker.Engine, string) {
 	e := docker.Default(t)
-	inner := (*engine.Engine)(e)
+	inner := engine.Of(e)
 	binary := filepath.Join(t.TempDir(), "probe")
 	build := exec.Command("go", "build", "-ldflags=-s", "-o", binary, "./internal/probe/main")
 	arch := must(inner.API().ServerVersion(t.Context(), client.ServerVersionOptions{}))(t).Arch

@@ -29,7 +29,7 @@ func TestTheCLIsProxiesReachAContainerUnlessItSetsItsOwn(t *testing.T) {
 	own.Env, own.Secrets = map[string]string{"HTTP_PROXY": ""}, map[string]string{"no_proxy": "mine"}
 	equal(t, "the variables beside its own", eng.Run(t, own), "\nhttp://a:1\ndb\nmine\n")
 
-	useProxies(t, fmt.Sprintf(`{"default":{"httpProxy":"http://a:1"},%q:{"httpsProxy":"http://b:2"}}`, (*engine.Engine)(eng).Endpoint().Host))
+	useProxies(t, fmt.Sprintf(`{"default":{"httpProxy":"http://a:1"},%q:{"httpsProxy":"http://b:2"}}`, engine.Of(eng).Endpoint().Host))
 	equal(t, "the variables for this engine", eng.Run(t, o), "\n\n\n\nhttp://b:2")
 
 	useProxies(t, "not JSON")

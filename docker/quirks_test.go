@@ -25,7 +25,7 @@ import (
 // and end of path, and their count. Empty ones match all.
 func quirky(t *testing.T, method, suffix string, tamper func(n int32, w http.ResponseWriter, r *http.Request, engine http.Handler)) (*docker.Engine, *atomic.Int32) {
 	var calls atomic.Int32
-	dial := (*engine.Engine)(docker.At(t, emulated(t).Host)).API().Dialer()
+	dial := engine.Of(docker.At(t, emulated(t).Host)).API().Dialer()
 	return docker.At(t, relaytest.Start(t, dial, func(w http.ResponseWriter, r *http.Request, engine http.Handler) {
 		if strings.HasPrefix(r.Method, method) && strings.HasSuffix(r.URL.Path, suffix) {
 			tamper(calls.Add(1), w, r, engine)

@@ -1,99 +1,34 @@
 package docker
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
-	"io"
-	"net/http"
-	"regexp"
-	"strings"
 	"sync"
 	"time"
 
-	"github.com/moby/moby/api/types/container"
-	"github.com/moby/moby/client"
-
 	"github.com/zukhruf-testing/zukhruf/async"
+	core "github.com/zukhruf-testing/zukhruf/internal/container"
 )
-
-// probeTimeout keeps one request that hangs from using up the whole wait.
-const probeTimeout = 5 * time.Second
 
 // Check returns nil once a service is ready. It is polled until then, unless
 // it returns an error marked with [async.Permanent]. Its context lasts for the
 // whole wait, so a check that can hang sets a shorter limit of its own.
 type Check func(context.Context, *Service) error
 
+func publicCheck(inner core.Check) Check {
+	return func(ctx context.Context, s *Service) error { return inner(ctx, s.inner) }
+}
+
 // ReadyHTTP passes when a GET of path on the main port is answered with a
 // status below 400. Redirects are not followed.
-func ReadyHTTP(path string) Check {
-	return func(ctx context.Context, s *Service) error {
-		ctx, cancel := context.WithTimeout(ctx, probeTimeout)
-		defer cancel()
-		request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+s.Addr()+"/"+strings.TrimPrefix(path, "/"), nil)
-		if err != nil {
-			return async.Permanent(err)
-		}
-		// No proxy from the environment, and no connection left open.
-		reply, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
-		if err != nil {
-			return fmt.Errorf("GET %s: %w", request.URL, err)
-		}
-		defer reply.Body.Close()
-		if reply.StatusCode >= http.StatusBadRequest {
-			body, _ := io.ReadAll(io.LimitReader(reply.Body, 200)) // only for the message
-			return fmt.Errorf("GET %s: %s %q", request.URL, reply.Status, body)
-		}
-		return nil
-	}
-}
+func ReadyHTTP(path string) Check { return publicCheck(core.ReadyHTTP(path)) }
 
 // ReadyLog passes when a line that the container has printed since it last
 // started matches the regular expression.
-func ReadyLog(pattern string) Check {
-	expression, err := regexp.Compile(pattern)
-	return func(ctx context.Context, s *Service) error {
-		if err != nil {
-			return async.Permanent(fmt.Errorf("ReadyLog: %w", err))
-		}
-		logs := client.ContainerLogsOptions{Follow: true}
-		// Not since StartedAt: some engines note that after the first lines are logged.
-		if finished, _ := time.Parse(time.RFC3339Nano, s.currentBoot().FinishedAt); finished.Year() > 1 {
-			logs.Since = finished.Add(time.Nanosecond).Format(time.RFC3339Nano)
-		}
-		err := s.copyLogs(ctx, logs, &lineMatcher{pattern: expression}, &lineMatcher{pattern: expression})
-		if errors.Is(err, errMatched) {
-			return nil
-		}
-		if err == nil || ctx.Err() != nil {
-			return fmt.Errorf("no line of its output matches %#q", pattern)
-		}
-		return err
-	}
-}
+func ReadyLog(pattern string) Check { return publicCheck(core.ReadyLog(pattern)) }
 
-var errMatched = errors.New("a line matched")
-
-// lineMatcher fails the write that completes a matching line.
-type lineMatcher struct {
-	pattern *regexp.Regexp
-	line    []byte
-}
-
-func (m *lineMatcher) Write(p []byte) (int, error) {
-	for part := range bytes.Lines(p) {
-		if m.line = append(m.line, part...); part[len(part)-1] != '\n' {
-			break // a long line comes in several frames
-		}
-		if m.pattern.Match(bytes.TrimRight(m.line, "\r\n")) {
-			return 0, errMatched
-		}
-		m.line = m.line[:0]
-	}
-	return len(p), nil
-}
+// ReadyHealthy passes when the image's own health check reports healthy.
+func ReadyHealthy() Check { return publicCheck(core.ReadyHealthy()) }
 
 // ReadyExec passes when the command, run in the container with no shell, exits
 // with code 0. If the command hangs, another is started beside it, and the first
@@ -103,7 +38,7 @@ func ReadyExec(command ...string) Check {
 		if len(command) == 0 {
 			return async.Permanent(errors.New("ReadyExec has no command"))
 		}
-		patience := min(max(s.timeout/10, time.Second), probeTimeout)
+		patience := min(max(s.inner.ReadyTimeout()/10, time.Second), 5*time.Second)
 		return firstToEnd(ctx, patience, func(ctx context.Context) error { return s.Command(ctx, command...).Run() })
 	}
 }
@@ -127,27 +62,6 @@ func firstToEnd(ctx context.Context, patience time.Duration, probe func(context.
 		case err := <-first:
 			return err
 		case <-time.After(patience):
-		}
-	}
-}
-
-// ReadyHealthy passes when the image's own health check reports healthy.
-func ReadyHealthy() Check {
-	return func(ctx context.Context, s *Service) error {
-		found, err := s.Inspect(ctx)
-		if err != nil {
-			return err
-		}
-		if check := found.Config.Healthcheck; check == nil || len(check.Test) == 0 || check.Test[0] == "NONE" {
-			return async.Permanent(fmt.Errorf("ReadyHealthy: the image %s has no health check", s.image))
-		}
-		switch health := found.State.Health; {
-		case health != nil && health.Status == container.Healthy:
-			return nil
-		case health == nil || len(health.Log) == 0:
-			return errors.New("its health check has not run yet")
-		default:
-			return fmt.Errorf("its health is %s: %s", health.Status, strings.TrimSpace(health.Log[len(health.Log)-1].Output))
 		}
 	}
 }

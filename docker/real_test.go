@@ -66,7 +66,7 @@ func TestBuildsLeaveNoLayer(t *testing.T) {
 	t.Parallel()
 	layers := func() int {
 		filters := client.Filters{}.Add("label", label.Run+"="+eng.Defaults().Labels[label.Run])
-		return len(must((*engine.Engine)(eng).Images(t.Context(), client.ImageListOptions{All: true, Filters: filters}))(t))
+		return len(must(engine.Of(eng).Images(t.Context(), client.ImageListOptions{All: true, Filters: filters}))(t))
 	}
 	files := func(dockerfile string) fstest.MapFS {
 		return fstest.MapFS{
@@ -151,7 +151,7 @@ func TestABuildHasTheModesOfItsContextAndTheCLIsProxies(t *testing.T) {
 func TestABuildRemovesItsOwnLayersAndNoOthers(t *testing.T) {
 	descendants := func(ancestor string) (n int) {
 		parents := map[string]string{}
-		for _, i := range must((*engine.Engine)(eng).Images(t.Context(), client.ImageListOptions{All: true}))(t) {
+		for _, i := range must(engine.Of(eng).Images(t.Context(), client.ImageListOptions{All: true}))(t) {
 			parents[i.ID] = i.ParentID
 		}
 		for _, id := range parents {
@@ -170,7 +170,7 @@ func TestABuildRemovesItsOwnLayersAndNoOthers(t *testing.T) {
 	base := must(api.ContainerCommit(t.Context(), source.ID, client.ContainerCommitOptions{
 		Changes: []string{"ONBUILD ENV A=1", "ONBUILD COPY Dockerfile /"},
 	}))(t).ID
-	t.Cleanup(func() { ok(t, (*engine.Engine)(eng).RemoveImage(context.Background(), base)) })
+	t.Cleanup(func() { ok(t, engine.Of(eng).RemoveImage(context.Background(), base)) })
 
 	built := eng.Build(t, docker.BuildOptions{Context: fstest.MapFS{"Dockerfile": {Data: []byte("FROM " + base + "\nENV B=2")}}})
 	equal(t, "the layers", descendants(base), 4)
@@ -186,7 +186,7 @@ func TestAnotherImageBehindTheTagGetsAnotherServerAndTheOldOneKeepsItsUsers(t *t
 	_, second := provide(t)
 	o := shared(t)
 	o.Image = tag
-	ok(t, (*engine.Engine)(eng).RemoveImage(t.Context(), tag)) // only its name is wanted
+	ok(t, engine.Of(eng).RemoveImage(t.Context(), tag)) // only its name is wanted
 	reuse := func(image string) *docker.Service {
 		must(api.ImageTag(t.Context(), client.ImageTagOptions{Source: image, Target: tag}))(t)
 		return eng.Reuse(t, o)

@@ -25,7 +25,7 @@ func shared(t *testing.T) docker.Options {
 	o := marked(serving("http 80 hello + idle"))
 	t.Cleanup(func() {
 		for _, c := range containersLike(t, o) {
-			ok(t, (*engine.Engine)(eng).RemoveContainer(context.Background(), c.ID))
+			ok(t, engine.Of(eng).RemoveContainer(context.Background(), c.ID))
 		}
 	})
 	return o

@@ -1,30 +1,11 @@
 package docker
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"net"
-	"slices"
-	"strconv"
-	"strings"
-	"sync"
 	"testing"
-	"time"
 
-	"github.com/containerd/errdefs"
-	"github.com/moby/moby/api/types/container"
-	"github.com/moby/moby/api/types/network"
-
-	"github.com/zukhruf-testing/zukhruf/async"
-	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	core "github.com/zukhruf-testing/zukhruf/internal/container"
 )
-
-const defaultReadyTimeout = time.Minute
-
-// errGone marks the failure of a service that exited or vanished unseen.
-var errGone = errors.New("the container is gone")
 
 // Service is a container whose published ports the test can reach.
 type Service struct {
@@ -35,25 +16,7 @@ type Service struct {
 	// Secrets of whoever created that.
 	Env map[string]string
 
-	ports   []network.Port // the main one first
-	ready   Check
-	timeout time.Duration
-
-	mu     sync.Mutex // also held to write the exported fields
-	boot   boot
-	routes map[network.Port]*engine.Route
-}
-
-// boot is what was known of a service's current start when its routes were opened.
-type boot struct {
-	container.State
-	runtime string
-}
-
-func (s *Service) currentBoot() boot {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.boot
+	inner *core.Service
 }
 
 // Serve starts a server of the test's own, publishes its ports, and returns
@@ -61,198 +24,55 @@ func (s *Service) currentBoot() boot {
 // code and output.
 func (e *Engine) Serve(t testing.TB, o Options) *Service {
 	t.Helper()
-	return acquireFixture(t, e, containerOf(o.Image), func(ctx context.Context, a *acquisition) (*Service, error) {
-		r, err := a.publishedRequest(ctx, o)
-		if err != nil {
-			return nil, err
-		}
-		c, err := a.createOwned(ctx, r)
-		if err != nil {
-			return nil, err
-		}
-		s := newService(c, r, o)
-		defer a.report(s.waiting)()
-		if err := c.start(ctx); err != nil {
-			return nil, err
-		}
-		return s, s.await(ctx, c.watchRunning(ctx))
-	})
+	s := new(Service)
+	return s.follow(acquireWith(t, e, core.Serve, o.inner(s)))
 }
 
-func (a *acquisition) publishedRequest(ctx context.Context, o Options) (*request, error) {
-	place, err := a.engine.Placement(ctx)
-	if err != nil {
-		return nil, err
-	}
-	r, err := a.request(o, place.Publish)
-	switch {
-	case err != nil:
-		return nil, err
-	case len(r.ports) == 0:
-		return nil, errors.New("Options.Port is required: the port on which the server listens inside its container")
-	case r.ports[0].Proto() != network.TCP && o.Ready == nil:
-		return nil, errors.New("a server with no TCP Options.Port needs an Options.Ready check")
-	}
-	return r, nil
+// Reuse returns the engine's one server with this configuration, which it
+// starts if there is none. Processes and runs share that server, and each
+// acquisition runs the readiness check.
+//
+// The test's cleanup only disconnects. The server stays until docker stop,
+// which also removes it, until zukhruf prune -servers, or until
+// [Service.Remove]. So it cannot use a volume, network, directory or image that
+// belongs to a run. When another image is put behind the same tag, the next
+// acquisition starts a new server.
+func (e *Engine) Reuse(t testing.TB, o Options) *Service {
+	t.Helper()
+	s := new(Service)
+	return s.follow(acquireWith(t, e, core.Reuse, o.inner(s)))
 }
 
-func newService(c *Container, r *request, o Options) *Service {
-	c.service = &Service{Container: c, ports: r.ports, ready: o.Ready, timeout: cmp.Or(o.ReadyTimeout, defaultReadyTimeout)}
-	if o.Ready == nil {
-		c.service.ready = portAnswers
+// follow makes s stand for inner, and returns s. It writes only what has changed,
+// so that a goroutine may read Env or call Addr during a restart.
+func (s *Service) follow(inner *core.Service) *Service {
+	if s.inner != inner {
+		s.inner, s.Env = inner, inner.Env
+		s.Container = &Container{ID: inner.ID, inner: inner.Container, service: s}
 	}
-	return c.service
-}
-
-func (s *Service) waiting() string { return "waiting for " + s.describe() + " to be ready" }
-
-// await connects to the service and polls its check, until that passes or the
-// watch sees the container exit. It stops the watch.
-func (s *Service) await(ctx context.Context, watch *exitWatch) error {
-	defer watch.stop()
-	alive, exited := context.WithCancelCause(ctx)
-	defer exited(nil)
-	var code int
-	var lost error // why the code is not known
-	go func() {
-		if code, lost = s.outlast(alive, watch); lost == nil || errdefs.IsNotFound(lost) {
-			exited(errGone)
-		}
-	}()
-	var lastProbe error
-	connected := false
-	poll := engine.Poll(s.timeout)
-	poll.OnFailure = func(_ int, err error) {
-		if lastProbe == nil || !errors.Is(err, context.Canceled) {
-			lastProbe = err
-		}
+	if s.Host != inner.Host || s.Port != inner.Port {
+		s.Host, s.Port = inner.Host, inner.Port
 	}
-	err := async.Timebox(alive, func(ctx context.Context) error {
-		if !connected {
-			if err := s.connect(ctx); err != nil {
-				return err
-			}
-			connected = true
-		}
-		err := s.ready(ctx, s)
-		if lost := s.lostRoute(); err != nil && lost != nil {
-			return async.Permanent(lost)
-		}
-		return err
-	}, poll)
-	if err == nil {
-		return nil
-	}
-	// ctx may have ended, and the explanation is what the user needs most.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
-	defer cancel()
-	if !errors.Is(context.Cause(alive), errGone) {
-		if s.owned == nil {
-			err = fmt.Errorf("%w; it was left running (after docker stop %.12s, the next test starts another)", err, s.ID)
-		}
-		return fmt.Errorf("it did not become ready: %w%s", err, engine.WithOutput(s.tail(ctx, "")))
-	}
-	if lost != nil || s.owned == nil && watch.output == nil {
-		return fmt.Errorf("%w; the last readiness check: %w", errGone, lastProbe)
-	}
-	output := s.tail(ctx, "")
-	if watch.output != nil {
-		output = watch.output.String()
-	}
-	return fmt.Errorf("%w\nit never became ready; the last check: %w", s.engine.ExitError(ctx, s.ID, code, output), lastProbe)
-}
-
-// connect opens a route to each port. A binding can be empty just after the start.
-func (s *Service) connect(ctx context.Context) error {
-	found, err := s.Inspect(ctx)
-	if err != nil {
-		return err
-	}
-	for _, port := range s.ports {
-		if bindings := found.NetworkSettings.Ports[port]; len(bindings) == 0 || bindings[0].HostPort == "" {
-			return fmt.Errorf("port %s is not published", port)
-		}
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.routes == nil {
-		s.routes = map[network.Port]*engine.Route{}
-	}
-	for _, port := range s.ports {
-		if s.routes[port] != nil {
-			continue
-		}
-		bindings := found.NetworkSettings.Ports[port]
-		ipv4 := slices.IndexFunc(bindings, func(b network.PortBinding) bool { return !b.HostIP.Is6() })
-		route, err := s.engine.Route(ctx, port, bindings[max(ipv4, 0)])
-		if err != nil {
-			return async.Permanent(err)
-		}
-		s.routes[port] = route
-	}
-	s.Host, s.Port = s.routes[s.ports[0]].Host, s.routes[s.ports[0]].Port
-	s.boot = boot{*found.State, found.HostConfig.Runtime}
-	if s.Env == nil { // a restart does not change it
-		s.Env = map[string]string{}
-		for _, pair := range found.Config.Env {
-			key, value, _ := strings.Cut(pair, "=")
-			s.Env[key] = value
-		}
-	}
-	return nil
-}
-
-// lostRoute returns what ssh printed, if it has died and taken the routes with it.
-func (s *Service) lostRoute() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if route := s.routes[s.ports[0]]; route != nil {
-		return route.Err()
-	}
-	return nil
+	return s
 }
 
 // Addr returns the main port's address, as host:port.
 func (s *Service) Addr() string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return net.JoinHostPort(s.Host, strconv.Itoa(s.Port))
+	return s.inner.Addr()
 }
 
 // AddrOf returns the address of one of Options.Ports, such as "9000" or "53/udp".
 func (s *Service) AddrOf(port string) (string, error) {
-	parsed, err := parsePort(port)
-	if err != nil {
-		return "", err
-	}
-	if !slices.Contains(s.ports, parsed) {
-		return "", fmt.Errorf("port %s is not among the published ports %v; add it to Options.Ports", parsed, s.ports)
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.routes[parsed] == nil {
-		return "", fmt.Errorf("the test has disconnected from %s", s.describe())
-	}
-	return s.routes[parsed].Addr(), nil
+	return s.inner.AddrOf(port)
 }
 
 // Remove removes the container, for all its users if it is a shared server.
 func (s *Service) Remove(ctx context.Context) error {
-	if s.owned != nil {
-		return s.Cleanup(ctx)
-	}
-	return errors.Join(s.engine.RemoveContainer(ctx, s.ID), s.Disconnect(ctx))
+	return s.inner.Remove(ctx)
 }
 
 // Disconnect closes the service's SSH forwards, if it has any. The container
 // runs on. If a forward had died, the error holds what ssh printed.
 func (s *Service) Disconnect(ctx context.Context) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	var errs []error
-	for _, route := range s.routes {
-		errs = append(errs, route.Close(ctx))
-	}
-	s.routes = nil
-	return errors.Join(errs...)
+	return s.inner.Disconnect(ctx)
 }

@@ -158,7 +158,7 @@ func TestAUDPPortAnswers(t *testing.T) {
 	t.Parallel()
 	o := serving("udp 53 + http 80 x + idle")
 	o.Ports = []string{"53/udp"}
-	if (*engine.Engine)(eng).Endpoint().Scheme() == "ssh" {
+	if engine.Of(eng).Endpoint().Scheme() == "ssh" {
 		spytest.Fails(t, func(t testing.TB) { eng.Serve(t, o) }, "UDP")
 		return
 	}

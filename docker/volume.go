@@ -4,30 +4,24 @@ import (
 	"context"
 	"testing"
 
-	"github.com/moby/moby/client"
-
-	"github.com/zukhruf-testing/zukhruf/internal/run"
+	core "github.com/zukhruf-testing/zukhruf/internal/container"
 )
 
 // Volume is a named volume, for a [Mount].
 type Volume struct {
 	Name  string
-	owned *ownership
+	inner *core.Volume
 }
 
 // Volume creates an empty volume.
 func (e *Engine) Volume(t testing.TB) *Volume {
 	t.Helper()
-	return acquireFixture(t, e, "volume", func(ctx context.Context, a *acquisition) (*Volume, error) {
-		name := a.run.NewName()
-		_, err := a.create(ctx, run.Volume, name, func() (string, error) {
-			_, err := a.engine.API().VolumeCreate(ctx, client.VolumeCreateOptions{Name: name, Labels: a.run.Labels()})
-			return name, err
-		})
-		return &Volume{Name: name, owned: a.owned}, err
-	})
+	inner := acquireOn(t, e, core.NewVolume)
+	return &Volume{Name: inner.Name, inner: inner}
 }
 
 // Cleanup removes the volume early. It fails while a container has it mounted,
 // and may be repeated.
-func (v *Volume) Cleanup(ctx context.Context) error { return v.owned.remove(ctx) }
+func (v *Volume) Cleanup(ctx context.Context) error {
+	return v.inner.Cleanup(ctx)
+}

@@ -26,7 +26,7 @@ func buildOnDefault(t *testing.T, step string) *docker.Image {
 }
 
 func hasFolder(t *testing.T, image string) bool {
-	folders, err := datafolder.Folders(t.Context(), (*engine.Engine)(docker.Default(t)))
+	folders, err := datafolder.Folders(t.Context(), engine.Of(docker.Default(t)))
 	check(t, err)
 	return slices.ContainsFunc(folders, func(f *datafolder.Folder) bool { return f.Image == image })
 }
@@ -43,7 +43,7 @@ func TestAnImageWithInitScriptsGetsNoCachedFolder(t *testing.T) {
 
 func TestACachedFolderDoesNotOutliveItsImage(t *testing.T) {
 	t.Parallel()
-	e := (*engine.Engine)(docker.Default(t))
+	e := engine.Of(docker.Default(t))
 	image := buildOnDefault(t, "")
 	h := postgres.Start(t, postgres.Options{Image: image.Name})
 	if !hasFolder(t, image.Name) {
@@ -60,7 +60,7 @@ func TestACachedFolderDoesNotOutliveItsImage(t *testing.T) {
 // Eviction goes by this, whenever no other test is starting a server.
 func TestTheFolderOfARemovedImageIsAnOrphan(t *testing.T) {
 	t.Parallel()
-	e := (*engine.Engine)(docker.Default(t))
+	e := engine.Of(docker.Default(t))
 	present, err := e.EnsureImage(t.Context(), postgres.DefaultImage, nil, func(func() string) func() { return func() {} })
 	check(t, err)
 	// An earlier release's folder does not name its image's id.

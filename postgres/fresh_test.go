@@ -64,7 +64,7 @@ var dumpNoise = regexp.MustCompile(`(?m)^\\(un)?restrict .*$`)
 func dump(t *testing.T, h *database.Handle) string {
 	t.Helper()
 	var stdout, stderr bytes.Buffer
-	wait, err := (*engine.Engine)(docker.Default(t)).Exec(t.Context(), h.ContainerID, engine.Command{
+	wait, err := engine.Of(docker.Default(t)).Exec(t.Context(), h.ContainerID, engine.Command{
 		Args: []string{"pg_dump", "--create", "--username", h.User, h.Name}, Stdout: &stdout, Stderr: &stderr,
 	})
 	check(t, err)

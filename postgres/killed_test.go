@@ -73,7 +73,7 @@ func runOf(databases []inventory.Database, name string) string {
 
 func TestAHalfMadeDataFolderGoesWithItsRun(t *testing.T) {
 	t.Parallel()
-	e := (*engine.Engine)(docker.Default(t))
+	e := engine.Of(docker.Default(t))
 	victim := subject.Private(t).Child(t, func(t *testing.T, key string) {
 		folder, err := datafolder.BeginFolder(t.Context(), e, key, datafolder.Image{Name: postgres.DefaultImage}, "secret")
 		check(t, err)

@@ -136,7 +136,7 @@ func TestAnIdleServerStopsByItself(t *testing.T) {
 echo "$1" >>/tmp/slept
 [ "$1" = 60 ] || exec /bin/sleep 0.1
 until [ -e /tmp/hurry ]; do /bin/sleep 0.2; done`})
-	e := (*engine.Engine)(docker.Default(t))
+	e := engine.Of(docker.Default(t))
 	inside := func(t *testing.T, h *database.Handle, script string) string {
 		out, err := inventory.OnServer(t.Context(), e, h.ContainerID, []string{"sh", "-c", script})
 		check(t, err)

@@ -26,7 +26,7 @@ const oddPassword = `@:/?#'"\ $é`
 
 func TestDedicatedServersShareAFolderAndNothingElse(t *testing.T) {
 	t.Parallel()
-	e := (*engine.Engine)(docker.Default(t))
+	e := engine.Of(docker.Default(t))
 	o := postgres.Options{
 		User: "the:owner", Database: "my app", Schema: schema.SQL("CREATE ROLE app"),
 		Settings: map[string]string{"cluster_name": rand.Text()}, // so that no folder is cached yet
@@ -124,7 +124,7 @@ func TestAPausedSharedServerHoldsUpNoAcquisitionOrCleanup(t *testing.T) {
 	server := subject.Private(t)
 	before := server.Lease(t, schema.Schema{})
 	pause := func() {
-		_, err := (*engine.Engine)(docker.Default(t)).API().ContainerPause(t.Context(), before.ContainerID, client.ContainerPauseOptions{})
+		_, err := engine.Of(docker.Default(t)).API().ContainerPause(t.Context(), before.ContainerID, client.ContainerPauseOptions{})
 		check(t, err)
 	}
 	pause()

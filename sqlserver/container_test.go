@@ -31,7 +31,7 @@ import (
 // standIn builds an image whose server is the double. Like the real one, it
 // fails its first logins, and at first finds model locked.
 func standIn(t *testing.T) string {
-	e := (*engine.Engine)(docker.Default(t))
+	e := engine.Of(docker.Default(t))
 	folder := t.TempDir()
 	build := exec.CommandContext(t.Context(), "go", "build", "-o", filepath.Join(folder, "double"), "./testdata/double")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux")

@@ -98,7 +98,7 @@ func TestTheScriptsListAndReapARunsDatabases(t *testing.T) {
 	}, "-test.timeout=10m")
 	child.Env = append(child.Env, "ZUKHRUF_TESTING_RUN_ID=", "ZUKHRUF_TESTING_RUN_DIR=")
 	h := sqlserver.New(t, sqlserver.Options{Schema: shop, Labels: map[string]string{"test": "reaping"}})
-	servers, err := inventory.Servers(t.Context(), (*engine.Engine)(docker.Default(t)))
+	servers, err := inventory.Servers(t.Context(), engine.Of(docker.Default(t)))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -52,7 +52,7 @@ func Customizer(t testing.TB) testcontainers.ContainerCustomizer {
 				host.NanoCPUs = int64(defaults.CPUs * 1e9)
 			}
 		}
-		request.LifecycleHooks = append(slices.Clip(request.LifecycleHooks), noteCreate(r, (*engine.Engine)(e), test))
+		request.LifecycleHooks = append(slices.Clip(request.LifecycleHooks), noteCreate(r, engine.Of(e), test))
 		return nil
 	})
 }

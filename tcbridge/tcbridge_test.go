@@ -75,7 +75,7 @@ func TestAContainerIsReapedWithItsRun(t *testing.T) {
 	mark := run.RandomID()
 	child.Env = append(child.Env, "MARK="+mark, run.IDVariable+"=", run.DirVariable+"=")
 	childtest.Fails(t, child, "started")
-	api := (*engine.Engine)(docker.Default(t)).API()
+	api := engine.Of(docker.Default(t)).API()
 	err := async.Timebox(t.Context(), func(ctx context.Context) error {
 		left, err := api.ContainerList(ctx, client.ContainerListOptions{All: true, Filters: client.Filters{}.Add("label", "test-mark="+mark)})
 		if len(left.Items) > 0 {

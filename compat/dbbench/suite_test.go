@@ -96,7 +96,7 @@ func unusedServer(b *testing.B) map[string]string {
 		test := &scope{TB: b}
 		server := postgres.New(test, postgres.Options{Labels: labels}).ContainerID
 		test.end()
-		check(b, (*engine.Engine)(docker.Default(b)).RemoveContainer(context.WithoutCancel(b.Context()), server))
+		check(b, engine.Of(docker.Default(b)).RemoveContainer(context.WithoutCancel(b.Context()), server))
 	})
 	return labels
 }

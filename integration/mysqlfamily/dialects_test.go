@@ -121,7 +121,7 @@ func privateOptions(server *leasetest.Server) mysql.Options {
 func inServer(t *testing.T, h *database.Handle, command string) string {
 	t.Helper()
 	var output strings.Builder
-	wait, err := (*engine.Engine)(docker.Default(t)).Exec(t.Context(), h.ContainerID, engine.Command{Args: []string{"sh", "-c", command}, Stdout: &output, Stderr: &output})
+	wait, err := engine.Of(docker.Default(t)).Exec(t.Context(), h.ContainerID, engine.Command{Args: []string{"sh", "-c", command}, Stdout: &output, Stderr: &output})
 	leasetest.Check(t, err)
 	if code, err := wait(); code != 0 || err != nil {
 		t.Fatalf("%s: exit code %d, %v: %s", command, code, err, &output)

@@ -56,7 +56,7 @@ func TestAFaultAtAnyCallLeaksNothing(t *testing.T) {
 // survive runs the suite with one fault, and returns how many calls it made.
 func survive(t *testing.T, ending string, at int32, inject fault) int32 {
 	server := emulator.Start(t, emulator.Options{})
-	api := (*engine.Engine)(docker.At(t, server.Host)).API()
+	api := engine.Of(docker.At(t, server.Host)).API()
 	var calls atomic.Int32
 	u := newUser(t, "DOCKER_HOST="+relaytest.Start(t, api.Dialer(), func(w http.ResponseWriter, r *http.Request, engine http.Handler) {
 		if calls.Add(1) != at {

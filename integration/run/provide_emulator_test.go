@@ -16,7 +16,7 @@ const (
 )
 
 func provide(t testing.TB) *engine.Engine {
-	return (*engine.Engine)(docker.At(t, emulator.Start(t, emulator.Options{}).Host))
+	return engine.Of(docker.At(t, emulator.Start(t, emulator.Options{}).Host))
 }
 
 func engineEnv() []string { return []string{"DOCKER_HOST=" + eng.Endpoint().Host} }

@@ -22,7 +22,7 @@ const (
 func provide(t testing.TB) *engine.Engine {
 	e := docker.Default(t)
 	ok(t, postgres.New(t, postgres.Options{Engine: e}).Cleanup(t.Context()))
-	return (*engine.Engine)(e)
+	return engine.Of(e)
 }
 
 func engineEnv() []string { return nil }

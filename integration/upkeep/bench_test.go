@@ -32,7 +32,7 @@ type corner struct {
 func newCorner(b *testing.B) *corner {
 	e := docker.Default(b)
 	e.Run(b, docker.Options{Image: "busybox:latest", Command: []string{"true"}}) // pulls it
-	c := &corner{engine: (*engine.Engine)(e), mark: "benchmark-" + run.RandomID()}
+	c := &corner{engine: engine.Of(e), mark: "benchmark-" + run.RandomID()}
 	c.host = relaytest.Start(b, c.engine.API().Dialer(), func(w http.ResponseWriter, r *http.Request, engine http.Handler) {
 		c.calls.Add(1)
 		if query := r.URL.Query(); query.Has("filters") {

@@ -88,7 +88,7 @@ func newWorld(t *testing.T) world {
 	t.Setenv("TMPDIR", t.TempDir())
 	e := docker.Default(t)
 	e.Run(t, docker.Options{Image: "busybox", Command: []string{"true"}})
-	w := world{t, (*engine.Engine)(e).API()}
+	w := world{t, engine.Of(e).API()}
 
 	create := func(name string, labels map[string]string) {
 		_, err := w.api.ContainerCreate(t.Context(), client.ContainerCreateOptions{Name: name, Config: &container.Config{Image: "busybox", Cmd: []string{"true"}, Labels: labels}})
@@ -118,7 +118,7 @@ func newWorld(t *testing.T) world {
 		run.Note{Stage: run.Kept, Kind: run.Container, Name: "kept", Test: "TestThatFailed"})
 	record(t, server.Host, newerRun, 2)
 
-	folder, err := datafolder.BeginFolder(t.Context(), (*engine.Engine)(e), "key", datafolder.Image{Name: "postgres:18"}, "secret")
+	folder, err := datafolder.BeginFolder(t.Context(), engine.Of(e), "key", datafolder.Image{Name: "postgres:18"}, "secret")
 	ok(t, err)
 	_, err = folder.Complete(t.Context())
 	ok(t, err)

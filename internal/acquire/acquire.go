@@ -5,14 +5,12 @@ package acquire
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"testing"
 	"time"
-)
 
-// CleanupTimeout bounds one fixture's cleanup.
-const CleanupTimeout = time.Minute
+	"github.com/zukhruf-testing/zukhruf/internal/fixture"
+)
 
 // ErrDeadline is the cause of a [Context] that the test's deadline ended.
 var ErrDeadline = errors.New("the test's deadline is near (see go test -timeout)")
@@ -27,15 +25,6 @@ func Context(t testing.TB) (context.Context, context.CancelFunc) {
 	}
 	reserve := min(max(time.Until(deadline)/10, 500*time.Millisecond), time.Until(deadline)/2, 10*time.Second)
 	return context.WithDeadlineCause(context.Background(), deadline.Add(-reserve), ErrDeadline)
-}
-
-// Explain adds to err why ctx ended, unless it has not or err says so already.
-// Drivers and clients report only that it did, each in its own words.
-func Explain(ctx context.Context, err error) error {
-	if cause := context.Cause(ctx); cause != nil && !errors.Is(err, cause) {
-		return fmt.Errorf("%w: %w", cause, err)
-	}
-	return err
 }
 
 // OutsideBubble fails a test that is in a synctest bubble. Connections and
@@ -66,7 +55,7 @@ func Cleanup(t testing.TB, what string, cleanup func(context.Context) error) {
 	t.Helper()
 	t.Cleanup(func() {
 		t.Helper()
-		ctx, cancel := context.WithTimeout(context.Background(), CleanupTimeout)
+		ctx, cancel := context.WithTimeout(context.Background(), fixture.CleanupTimeout)
 		defer cancel()
 		if err := cleanup(ctx); err != nil {
 			t.Errorf("cleaning up %s: %v", what, err)
@@ -85,23 +74,6 @@ func CleanupWithin(t testing.TB, what string, patience time.Duration, cleanup fu
 		defer cancel()
 		return cleanup(ctx)
 	})
-}
-
-// Once makes a cleanup repeatable: calls take turns, and after one has
-// succeeded the rest do nothing. A failed one can be tried again.
-func Once(cleanup func(context.Context) error) func(context.Context) error {
-	var mu sync.Mutex
-	var done bool
-	return func(ctx context.Context) error {
-		mu.Lock()
-		defer mu.Unlock()
-		if done {
-			return nil
-		}
-		err := cleanup(ctx)
-		done = err == nil
-		return err
-	}
 }
 
 // Progress logs status once work has taken a second, and every five seconds

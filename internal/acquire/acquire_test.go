@@ -11,6 +11,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/internal/acquire"
 	"github.com/zukhruf-testing/zukhruf/internal/childtest"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture"
 	"github.com/zukhruf-testing/zukhruf/internal/leaktest"
 	"github.com/zukhruf-testing/zukhruf/internal/spytest"
 )
@@ -93,7 +94,7 @@ func TestCleanupHasALiveBoundedContextAndItsErrorFailsTheTest(t *testing.T) {
 		spytest.Fails(t, func(t testing.TB) {
 			acquire.Cleanup(t, "the volume", func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() })
 		}, "cleaning up the volume: context deadline exceeded")
-		if took := time.Since(start); took != acquire.CleanupTimeout {
+		if took := time.Since(start); took != fixture.CleanupTimeout {
 			t.Errorf("it took %v", took)
 		}
 	})
@@ -102,7 +103,7 @@ func TestCleanupHasALiveBoundedContextAndItsErrorFailsTheTest(t *testing.T) {
 func TestOnceRepeatsOnlyUntilASuccess(t *testing.T) {
 	t.Parallel()
 	calls, busy := 0, errors.New("busy")
-	cleanup := acquire.Once(func(context.Context) error {
+	cleanup := fixture.Once(func(context.Context) error {
 		if calls++; calls == 1 {
 			return busy
 		}

@@ -55,14 +55,20 @@ func Keep(t testing.TB) bool {
 	t.Helper()
 	requested, _ := KeepSetting() // the acquisition has reported a bad value
 	if !requested {
-		hintInLog.Do(func() {
-			t.Helper()
-			hintOnCrash.Do(func() {})
-			crash.SetFooter("")
-			t.Log(keepHint)
-		})
+		hintAtKeeping(t)
 	}
 	return requested
+}
+
+func hintAtKeeping(t testing.TB) {
+	t.Helper()
+	first := false
+	hintInLog.Do(func() { first = true })
+	if first {
+		hintOnCrash.Do(func() {})
+		crash.SetFooter("")
+		t.Log(keepHint)
+	}
 }
 
 // Failed is t.Failed for a cleanup function. It is also true while the test

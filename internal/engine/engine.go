@@ -30,8 +30,7 @@ const (
 	idleTimeout = 150 * time.Millisecond
 )
 
-// Engine is an engine that has answered. It has no exported field, because
-// the public docker.Engine is defined from it.
+// Engine is an engine that has answered.
 type Engine struct {
 	endpoint Endpoint
 	api      *client.Client
@@ -55,18 +54,25 @@ func Open(ctx context.Context, ep Endpoint) (*Engine, error) {
 	if e, ok := opened.Load(ep); ok {
 		return e.(*Engine), nil
 	}
-	e, err, _ := opening.Do(fmt.Sprint(ep), func() (any, error) {
-		e, err := dial(ctx, ep)
+	// The dial has a time limit of its own, and goes on for the other callers if this one leaves.
+	dialed := opening.DoChan(fmt.Sprint(ep), func() (any, error) {
+		e, err := dial(context.WithoutCancel(ctx), ep)
 		if err != nil {
-			return nil, Required(fmt.Errorf("the engine at %s does not answer: %w", ep.Host, err))
+			return nil, err
 		}
 		first, _ := opened.LoadOrStore(ep, e)
 		return first, nil
 	})
-	if err != nil {
-		return nil, err
+	var result singleflight.Result
+	select {
+	case result = <-dialed:
+	case <-ctx.Done():
+		result.Err = context.Cause(ctx)
 	}
-	return e.(*Engine), nil
+	if result.Err != nil {
+		return nil, Required(fmt.Errorf("the engine at %s does not answer: %w", ep.Host, result.Err))
+	}
+	return result.Val.(*Engine), nil
 }
 
 // Required is how every failure to reach an engine begins.

@@ -28,7 +28,7 @@ func TestAContainerReachesTheTestsServer(t *testing.T) {
 		}
 	})
 	// By default sshd has no way for it, and the failure must name the setting.
-	overSSH := (*engine.Engine)(e).Endpoint().Scheme() == "ssh"
+	overSSH := engine.Of(e).Endpoint().Scheme() == "ssh"
 	if got.Failed && (!overSSH || !strings.Contains(got.Log, "GatewayPorts clientspecified")) {
 		t.Error(got.Log)
 	}

@@ -19,7 +19,7 @@ import (
 func TestAContainerCanBeRemovedAsSoonAsItIsListed(t *testing.T) {
 	d := docker.Default(t)
 	d.Run(t, docker.Options{Image: "busybox:latest", Command: []string{"true"}})
-	e := (*engine.Engine)(d)
+	e := engine.Of(d)
 	for range 10 {
 		labels := d.Defaults().Labels
 		labels["round"] = run.RandomID()

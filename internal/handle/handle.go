@@ -9,7 +9,7 @@ import (
 	"context"
 
 	"github.com/zukhruf-testing/zukhruf/database"
-	"github.com/zukhruf-testing/zukhruf/internal/acquire"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture"
 	"github.com/zukhruf-testing/zukhruf/internal/handle/pools"
 )
 
@@ -47,7 +47,7 @@ func New(d Driver, h database.Handle, release func(context.Context) error) (*dat
 	}
 	pool := &pools.Pool{DB: h.DB, Family: &pools.Family{Driver: d}}
 	if release != nil {
-		pool.Release = acquire.Once(release)
+		pool.Release = fixture.Once(release)
 	}
 	pools.Attach(&h, pool)
 	return &h, nil

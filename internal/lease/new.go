@@ -13,6 +13,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/internal/acquire"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture"
 	"github.com/zukhruf-testing/zukhruf/internal/migration"
 )
 
@@ -33,7 +34,7 @@ func (d *Dialect) New(t testing.TB, o Options) *database.Handle {
 	defer cancel()
 	h, err := d.lease(ctx, t, o)
 	if err != nil {
-		t.Fatalf("%s.New: %v", d.Name, acquire.Explain(ctx, err))
+		t.Fatalf("%s.New: %v", d.Name, fixture.Explain(ctx, err))
 	}
 	return h
 }

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/zukhruf-testing/zukhruf/database"
-	"github.com/zukhruf-testing/zukhruf/internal/acquire"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture"
 	"github.com/zukhruf-testing/zukhruf/internal/handle"
 	"github.com/zukhruf-testing/zukhruf/internal/inventory"
 	"github.com/zukhruf-testing/zukhruf/internal/migration"
@@ -129,7 +129,7 @@ func (s *server) handle(l Lease, release func(context.Context) error) (*database
 
 // retire takes a shared server out of use, though ctx may have ended.
 func (s *server) retire(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), acquire.CleanupTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), fixture.CleanupTimeout)
 	defer cancel()
 	s.retired.Store(true)
 	return inventory.Retire(ctx, s.engine, s.base.ContainerID)

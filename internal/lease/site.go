@@ -50,7 +50,7 @@ func (d *Dialect) site(t testing.TB, o Options) (*site, error) {
 	if o.Engine == nil {
 		o.Engine = docker.Default(t)
 	}
-	s := &site{Dialect: d, options: o, engine: (*engine.Engine)(o.Engine)}
+	s := &site{Dialect: d, options: o, engine: engine.Of(o.Engine)}
 	if s.engine.Emulated() {
 		return nil, fmt.Errorf("a database needs a real engine, and %s is the emulator", s.engine.Endpoint().Host)
 	}

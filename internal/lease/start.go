@@ -11,6 +11,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/acquire"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture"
 	"github.com/zukhruf-testing/zukhruf/internal/handle"
 	"github.com/zukhruf-testing/zukhruf/internal/migration"
 )
@@ -23,7 +24,7 @@ func (d *Dialect) Start(t testing.TB, o Options) *database.Handle {
 	defer cancel()
 	h, err := d.dedicate(ctx, t, o)
 	if err != nil {
-		t.Fatalf("%s.Start: %v", d.Name, acquire.Explain(ctx, err))
+		t.Fatalf("%s.Start: %v", d.Name, fixture.Explain(ctx, err))
 	}
 	return h
 }

@@ -2,17 +2,16 @@ package upkeep
 
 import (
 	"context"
-	"errors"
 	"flag"
 	"fmt"
 	"io"
 	"strings"
-	"testing"
 	"time"
 
-	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/container"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture"
+
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
-	"github.com/zukhruf-testing/zukhruf/internal/solo"
 )
 
 // advice says what to do about an engine that does not answer, by scheme.
@@ -47,29 +46,30 @@ func doctorCommand(flags *flag.FlagSet) func(context.Context, io.Writer) error {
 			return err
 		}
 		fmt.Fprintf(out, "Ports:    published on %s of the engine's host\n", place.Publish)
-		return testPort(out, *image)
+		return testPort(ctx, out, e, *image)
 	}
 }
 
-// testPort acquires a fixture as a test would.
-func testPort(out io.Writer, image string) error {
-	var log strings.Builder
-	if solo.Run(solo.Options{Name: "doctor", Output: &log}, func(t testing.TB) {
-		s := docker.Default(t).Serve(t, docker.Options{
+// testPort starts a server as a test would.
+func testPort(ctx context.Context, out io.Writer, e *engine.Engine, image string) error {
+	err := fixture.Use("doctor", func(owner fixture.Owner) error {
+		s, err := container.Serve(ctx, owner, e, container.Options{
 			Image: image, Entrypoint: []string{"httpd", "-f", "-p", "8080", "-h", "/etc"}, Port: 8080,
-			Ready: docker.ReadyHTTP("/hosts"), ReadyTimeout: 10 * time.Second,
+			Ready: container.ReadyHTTP("/hosts"), ReadyTimeout: 10 * time.Second,
 		})
-		fmt.Fprintf(out, "Reached:  a container's published port answers at %s\n", s.Addr())
-	}) {
+		if err == nil {
+			fmt.Fprintf(out, "Reached:  a container's published port answers at %s\n", s.Addr())
+		}
+		return err
+	})
+	switch {
+	case err == nil:
 		return nil
+	case strings.Contains(err.Error(), "did not become ready"):
+		return fmt.Errorf("%w\nThe container runs, but its port cannot be reached from here. Set %s to this machine's address "+
+			"for the engine's host, and let the engine's ephemeral ports through any firewall between the two", err, engine.HostVariable)
+	case strings.Contains(err.Error(), "pulling image"):
+		return fmt.Errorf("%w\nCheck the engine's way to the registry and docker login, or give -image a BusyBox image that the engine has", err)
 	}
-	switch problem := log.String(); {
-	case strings.Contains(problem, "did not become ready"):
-		return errors.New(problem + "The container runs, but its port cannot be reached from here. Set " + engine.HostVariable +
-			" to this machine's address for the engine's host, and let the engine's ephemeral ports through any firewall between the two")
-	case strings.Contains(problem, "pulling image"):
-		return errors.New(problem + "Check the engine's way to the registry and docker login, or give -image a BusyBox image that the engine has")
-	default:
-		return errors.New(strings.TrimSpace(problem))
-	}
+	return err
 }

@@ -114,7 +114,7 @@ func (s *Server) remove(t testing.TB) {
 	}
 }
 
-func engineOf(t testing.TB) *engine.Engine { return (*engine.Engine)(docker.Default(t)) }
+func engineOf(t testing.TB) *engine.Engine { return engine.Of(docker.Default(t)) }
 
 func (s *Server) password() string { return "Pw1" + s.id }
 

@@ -137,7 +137,7 @@ func TestVolume(t *testing.T) {
 func TestLabels(t *testing.T) {
 	e := docker.Default(t)
 	labels := e.Defaults().Labels
-	if _, err := (*engine.Engine)(e).API().VolumeCreate(t.Context(), client.VolumeCreateOptions{Labels: labels}); err != nil {
+	if _, err := engine.Of(e).API().VolumeCreate(t.Context(), client.VolumeCreateOptions{Labels: labels}); err != nil {
 		t.Fatal(err)
 	}
 	t.Log("run=" + labels[label.Run])

@@ -1,4 +1,4 @@
-package docker
+package container
 
 import (
 	"context"
@@ -6,10 +6,9 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
-	"testing"
 
-	"github.com/zukhruf-testing/zukhruf/internal/acquire"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
 )
 
@@ -32,50 +31,41 @@ type acquisition struct {
 	watches       []func()   // each stops one thing that is to be done after a crash
 }
 
-// acquireFixture runs an acquisition's inner function and registers its
-// cleanup, which also takes whatever a failed one has made.
-func acquireFixture[H any](t testing.TB, e *Engine, what string, inner func(context.Context, *acquisition) (H, error)) H {
-	t.Helper()
-	acquire.OutsideBubble(t)
-	keepRequested := acquire.KeepRequested(t)
+// acquire runs an acquisition's inner function and registers its cleanup, which
+// also removes whatever a failed one has made. What starts its error's message.
+func acquire[H any](ctx context.Context, owner fixture.Owner, e *engine.Engine, what string, inner func(*acquisition) (H, error)) (handle H, err error) {
 	r, err := run.Current()
 	if err != nil {
-		t.Fatal(err)
+		return handle, err
 	}
-	a := &acquisition{engine: e.inner(), run: r, test: t.Name(), keepRequested: keepRequested, report: func(status func() string) func() {
-		return acquire.Progress(t, status)
-	}}
-	ctx, cancel := acquire.Context(t)
-	defer cancel()
+	a := &acquisition{engine: e, run: r, test: owner.Name(), keepRequested: owner.KeepRequested(), report: owner.Progress}
 	explained := false // the acquisition has failed with an error, which holds any output
 	// Registered first, so that it also runs if a readiness check panics or ends the test.
-	acquire.Cleanup(t, what, func(ctx context.Context) error {
-		t.Helper()
-		if !explained && !a.hideOutput && a.container != nil && acquire.Failed(t) {
+	owner.OnEnd(what, func(ctx context.Context, end fixture.Ending) error {
+		if !explained && !a.hideOutput && a.container != nil && end.Failed() {
 			if output := a.container.lastOutput(ctx, a.since); output != "" {
-				t.Log(output)
+				end.Log(output)
 			}
 		}
-		if a.owned.exists() && acquire.Keep(t) {
-			t.Log(a.keptMessage())
+		if a.owned.exists() && end.Keep() {
+			end.Log(a.keptMessage())
 			a.stopWatching()
 			return errors.Join(a.owned.keep(), a.container.disconnect(ctx))
 		}
 		a.stopWatching()
 		return a.release(ctx)
 	})
-	handle, err := inner(ctx, a)
-	if err == nil {
+	if handle, err = inner(a); err == nil {
 		err = a.watchForCrash()
 	}
 	if err != nil {
 		explained = true
-		t.Fatalf("%s: %v", what, a.engine.Explain(acquire.Explain(ctx, err)))
+		return handle, fmt.Errorf("%s: %w", what, e.Explain(fixture.Explain(ctx, err)))
 	}
-	if a.container != nil && keepRequested {
+	if a.container != nil && a.keepRequested {
 		a.container.restarted = a.watchForCrash // its ports may have changed
 	}
-	return handle
+	return handle, nil
 }
 
 // keptMessage ends a line after the address, so that nothing sticks to it when it is copied.
@@ -97,7 +87,7 @@ type ownership struct {
 
 func own(note *run.Note, remove func(context.Context) error) *ownership {
 	o := &ownership{note: note}
-	o.cleanup = acquire.Once(func(ctx context.Context) error {
+	o.cleanup = fixture.Once(func(ctx context.Context) error {
 		err := remove(ctx)
 		o.ended.Store(err == nil)
 		return err

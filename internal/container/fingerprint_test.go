@@ -1,4 +1,4 @@
-package docker
+package container
 
 import (
 	"io/fs"
@@ -14,7 +14,7 @@ func TestTheFingerprintIsAStoredFormat(t *testing.T) {
 		Env: map[string]string{"B": "2", "A": "1"}, Secrets: map[string]string{"P": "random"}, Labels: map[string]string{"k": ""},
 		Mounts: []Mount{{Source: "v", Target: "/v"}}, Networks: []Link{{Network: "n", Aliases: []string{"b", "a"}}},
 		Files: []File{{Target: "/f", Content: []byte("x")}}, Platform: "linux/amd64",
-	}, Defaults{Memory: 1 << 30, CPUs: 1}, netip.MustParseAddr("127.0.0.1"))
+	}, Resources{Memory: 1 << 30, CPUs: 1}, netip.MustParseAddr("127.0.0.1"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -26,7 +26,7 @@ func TestTheFingerprintIsAStoredFormat(t *testing.T) {
 
 func TestTheFingerprintOfATreeIsAStoredFormat(t *testing.T) {
 	tree := fstest.MapFS{"a/b": {Data: []byte("x"), Mode: 0o700}, "empty": {Mode: fs.ModeDir}, "link": {Data: []byte("a"), Mode: fs.ModeSymlink}}
-	r, err := newRequest(Options{Image: "redis:8", Files: []File{{Target: "/t", FS: tree}}}, Defaults{}, netip.Addr{})
+	r, err := newRequest(Options{Image: "redis:8", Files: []File{{Target: "/t", FS: tree}}}, Resources{}, netip.Addr{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,4 +1,4 @@
-package docker
+package container
 
 import (
 	"cmp"
@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"testing"
 	"time"
 
 	"github.com/containerd/errdefs"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/async"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture"
 	"github.com/zukhruf-testing/zukhruf/internal/inventory"
 	"github.com/zukhruf-testing/zukhruf/internal/label"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
@@ -25,18 +25,10 @@ import (
 // maxSetbacks bounds how often one acquisition lets a shared server slip away.
 const maxSetbacks = 1000
 
-// Reuse returns the engine's one server with this configuration, which it
-// starts if there is none. Processes and runs share that server, and each
-// acquisition runs the readiness check.
-//
-// The test's cleanup only disconnects. The server stays until docker stop,
-// which also removes it, until zukhruf prune -servers, or until
-// [Service.Remove]. So it cannot use a volume, network, directory or image that
-// belongs to a run. When another image is put behind the same tag, the next
-// acquisition starts a new server.
-func (e *Engine) Reuse(t testing.TB, o Options) *Service {
-	t.Helper()
-	return acquireFixture(t, e, "shared "+containerOf(o.Image), func(ctx context.Context, a *acquisition) (*Service, error) {
+// Reuse returns the engine's one server with this configuration, which it starts
+// if there is none. The owner's cleanup only disconnects from it.
+func Reuse(ctx context.Context, owner fixture.Owner, e *engine.Engine, o Options) (*Service, error) {
+	return acquire(ctx, owner, e, "shared "+containerOf(o.Image), func(a *acquisition) (*Service, error) {
 		r, err := a.publishedRequest(ctx, o)
 		if err != nil {
 			return nil, err

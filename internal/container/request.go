@@ -1,4 +1,4 @@
-package docker
+package container
 
 import (
 	"cmp"
@@ -37,8 +37,15 @@ type request struct {
 	files    []File
 }
 
-func defaultResources(e *engine.Engine) Defaults {
-	var d Defaults
+// Resources are a container's limits. Zero is no limit.
+type Resources struct {
+	Memory int64
+	CPUs   float64
+}
+
+// DefaultResources returns the limits of a container whose options give none.
+func DefaultResources(e *engine.Engine) Resources {
+	var d Resources
 	// A rootless engine may have no control groups to limit with.
 	if info := e.Info(); info.CgroupDriver != "none" {
 		if info.MemoryLimit {
@@ -52,7 +59,7 @@ func defaultResources(e *engine.Engine) Defaults {
 }
 
 // newRequest publishes o's ports, if it has any, on publish.
-func newRequest(o Options, defaults Defaults, publish netip.Addr) (*request, error) {
+func newRequest(o Options, defaults Resources, publish netip.Addr) (*request, error) {
 	r := &request{name: strings.TrimPrefix(o.Name, "/"), files: o.Files}
 	r.Config = &container.Config{
 		Image: o.Image, Cmd: slices.Clone(o.Command), Entrypoint: slices.Clone(o.Entrypoint),
@@ -132,7 +139,7 @@ func environment(field string, variables map[string]string) ([]string, error) {
 	return pairs, nil
 }
 
-func (r *request) setResources(o Options, defaults Defaults) error {
+func (r *request) setResources(o Options, defaults Resources) error {
 	switch {
 	case o.Memory != 0 && o.Memory != Unlimited && o.Memory < minMemory:
 		return fmt.Errorf("Options.Memory is %d bytes: give at least 6 MiB (6<<20), or docker.Unlimited", o.Memory)

@@ -1,4 +1,4 @@
-package docker
+package container
 
 import (
 	"context"
@@ -19,9 +19,9 @@ const silenceProof = 100 * time.Millisecond
 // connection while it tries the container ten times, over 225 ms of pauses.
 const rootlessPatience = 500 * time.Millisecond
 
-// portAnswers is the default check. A bare connect proves nothing, because the
+// PortAnswers is the default check. A bare connect proves nothing, because the
 // engine's proxy accepts it and hangs up only when the container has refused.
-func portAnswers(ctx context.Context, s *Service) error {
+func PortAnswers(ctx context.Context, s *Service) error {
 	table := s.socketTable()
 	sockets, visible := table.read()
 	if visible {

@@ -1,4 +1,4 @@
-package docker
+package container
 
 import (
 	"context"
@@ -152,15 +152,15 @@ func (c *Container) start(ctx context.Context) error {
 
 // unpublishedRequest is the request of Start and Run.
 func (a *acquisition) unpublishedRequest(o Options) (*request, error) {
-	if o.Port != 0 || len(o.Ports) > 0 || o.Ready != nil {
-		return nil, errors.New("Options.Port, Ports and Ready are for Serve and Reuse")
+	if o.Port != 0 || len(o.Ports) > 0 || o.Started != nil || o.Ready != nil {
+		return nil, errors.New("Options.Port, Ports and Ready, and Started, are for Serve and Reuse")
 	}
 	return a.request(o, netip.Addr{})
 }
 
 // request is [newRequest] with the defaults of the acquisition's engine.
 func (a *acquisition) request(o Options, publish netip.Addr) (*request, error) {
-	r, err := newRequest(o, defaultResources(a.engine), publish)
+	r, err := newRequest(o, DefaultResources(a.engine), publish)
 	if err == nil {
 		r.addProxies(a.engine.Proxies())
 	}

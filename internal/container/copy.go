@@ -1,4 +1,4 @@
-package docker
+package container
 
 import (
 	"archive/tar"

@@ -1,0 +1,276 @@
+package container
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/containerd/errdefs"
+	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/api/types/network"
+
+	"github.com/zukhruf-testing/zukhruf/async"
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture"
+)
+
+const defaultReadyTimeout = time.Minute
+
+// errGone marks the failure of a service that exited or vanished unseen.
+var errGone = errors.New("the container is gone")
+
+// Service is a container whose published ports the test can reach.
+type Service struct {
+	*Container
+	Host string
+	Port int // where Options.Port is published, or else the first of Options.Ports
+	// Env is the container's environment. On a shared server it holds the
+	// Secrets of whoever created that.
+	Env map[string]string
+
+	ports   []network.Port // the main one first
+	started Check          // or nil
+	ready   Check
+	timeout time.Duration
+
+	mu     sync.Mutex // also held to write the exported fields
+	boot   boot
+	routes map[network.Port]*engine.Route
+	stays  bool // the routes last as long as the process
+}
+
+// boot is what was known of a service's current start when its routes were opened.
+type boot struct {
+	container.State
+	runtime string
+}
+
+func (s *Service) currentBoot() boot {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.boot
+}
+
+// Serve starts a server, publishes its ports, and returns when it is ready.
+func Serve(ctx context.Context, owner fixture.Owner, e *engine.Engine, o Options) (*Service, error) {
+	return acquire(ctx, owner, e, containerOf(o.Image), func(a *acquisition) (*Service, error) {
+		r, err := a.publishedRequest(ctx, o)
+		if err != nil {
+			return nil, err
+		}
+		c, err := a.createOwned(ctx, r)
+		if err != nil {
+			return nil, err
+		}
+		s := newService(c, r, o)
+		defer a.report(s.waiting)()
+		if err := c.start(ctx); err != nil {
+			return nil, err
+		}
+		return s, s.await(ctx, c.watchRunning(ctx))
+	})
+}
+
+func (a *acquisition) publishedRequest(ctx context.Context, o Options) (*request, error) {
+	place, err := a.engine.Placement(ctx)
+	if err != nil {
+		return nil, err
+	}
+	r, err := a.request(o, place.Publish)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(r.ports) == 0:
+		return nil, errors.New("Options.Port is required: the port on which the server listens inside its container")
+	case r.ports[0].Proto() != network.TCP && o.Ready == nil:
+		return nil, errors.New("a server with no TCP Options.Port needs an Options.Ready check")
+	}
+	return r, nil
+}
+
+func newService(c *Container, r *request, o Options) *Service {
+	c.service = &Service{Container: c, ports: r.ports, started: o.Started, ready: o.Ready, timeout: cmp.Or(o.ReadyTimeout, defaultReadyTimeout)}
+	if o.Ready == nil {
+		c.service.ready = PortAnswers
+	}
+	return c.service
+}
+
+func (s *Service) waiting() string { return "waiting for " + s.describe() + " to be ready" }
+
+// await connects to the service and polls its check, until that passes or the
+// watch sees the container exit. It stops the watch.
+func (s *Service) await(ctx context.Context, watch *exitWatch) error {
+	defer watch.stop()
+	alive, exited := context.WithCancelCause(ctx)
+	defer exited(nil)
+	var code int
+	var lost error // why the code is not known
+	go func() {
+		if code, lost = s.outlast(alive, watch); lost == nil || errdefs.IsNotFound(lost) {
+			exited(errGone)
+		}
+	}()
+	var lastProbe error
+	connected := false
+	poll := engine.Poll(s.timeout)
+	poll.OnFailure = func(_ int, err error) {
+		if lastProbe == nil || !errors.Is(err, context.Canceled) {
+			lastProbe = err
+		}
+	}
+	err := async.Timebox(alive, func(ctx context.Context) error {
+		if !connected {
+			if err := s.connect(ctx); err != nil {
+				return err
+			}
+			connected = true
+			if s.started != nil {
+				if err := s.started(ctx, s); err != nil {
+					return async.Permanent(fmt.Errorf("Options.Started: %w", err))
+				}
+			}
+		}
+		err := s.ready(ctx, s)
+		if lost := s.lostRoute(); err != nil && lost != nil {
+			return async.Permanent(lost)
+		}
+		return err
+	}, poll)
+	if err == nil {
+		return nil
+	}
+	// ctx may have ended, and the explanation is what the user needs most.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	defer cancel()
+	if !errors.Is(context.Cause(alive), errGone) {
+		if s.owned == nil {
+			err = fmt.Errorf("%w; it was left running (after docker stop %.12s, the next test starts another)", err, s.ID)
+		}
+		return fmt.Errorf("it did not become ready: %w%s", err, engine.WithOutput(s.tail(ctx, "")))
+	}
+	if lost != nil || s.owned == nil && watch.output == nil {
+		return fmt.Errorf("%w; the last readiness check: %w", errGone, lastProbe)
+	}
+	output := s.tail(ctx, "")
+	if watch.output != nil {
+		output = watch.output.String()
+	}
+	return fmt.Errorf("%w\nit never became ready; the last check: %w", s.engine.ExitError(ctx, s.ID, code, output), lastProbe)
+}
+
+// connect opens a route to each port. A binding can be empty just after the start.
+func (s *Service) connect(ctx context.Context) error {
+	found, err := s.Inspect(ctx)
+	if err != nil {
+		return err
+	}
+	for _, port := range s.ports {
+		if bindings := found.NetworkSettings.Ports[port]; len(bindings) == 0 || bindings[0].HostPort == "" {
+			return fmt.Errorf("port %s is not published", port)
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.routes == nil {
+		s.routes = map[network.Port]*engine.Route{}
+	}
+	for _, port := range s.ports {
+		if s.routes[port] != nil {
+			continue
+		}
+		bindings := found.NetworkSettings.Ports[port]
+		ipv4 := slices.IndexFunc(bindings, func(b network.PortBinding) bool { return !b.HostIP.Is6() })
+		route, err := s.engine.Route(ctx, port, bindings[max(ipv4, 0)])
+		if err != nil {
+			return async.Permanent(err)
+		}
+		s.routes[port] = route
+	}
+	s.Host, s.Port = s.routes[s.ports[0]].Host, s.routes[s.ports[0]].Port
+	s.boot = boot{*found.State, found.HostConfig.Runtime}
+	if s.Env == nil { // a restart does not change it
+		s.Env = map[string]string{}
+		for _, pair := range found.Config.Env {
+			key, value, _ := strings.Cut(pair, "=")
+			s.Env[key] = value
+		}
+	}
+	return nil
+}
+
+// lostRoute returns what ssh printed, if it has died and taken the routes with it.
+func (s *Service) lostRoute() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if route := s.routes[s.ports[0]]; route != nil {
+		return route.Err()
+	}
+	return nil
+}
+
+// ReadyTimeout returns how long the readiness check may take.
+func (s *Service) ReadyTimeout() time.Duration { return s.timeout }
+
+// Addr returns the main port's address, as host:port.
+func (s *Service) Addr() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return net.JoinHostPort(s.Host, strconv.Itoa(s.Port))
+}
+
+// AddrOf returns the address of one of Options.Ports, such as "9000" or "53/udp".
+func (s *Service) AddrOf(port string) (string, error) {
+	parsed, err := parsePort(port)
+	if err != nil {
+		return "", err
+	}
+	if !slices.Contains(s.ports, parsed) {
+		return "", fmt.Errorf("port %s is not among the published ports %v; add it to Options.Ports", parsed, s.ports)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.routes[parsed] == nil {
+		return "", fmt.Errorf("the test has disconnected from %s", s.describe())
+	}
+	return s.routes[parsed].Addr(), nil
+}
+
+// Remove removes the container, for all its users if it is a shared server.
+func (s *Service) Remove(ctx context.Context) error {
+	if s.owned != nil {
+		return s.Cleanup(ctx)
+	}
+	return errors.Join(s.engine.RemoveContainer(ctx, s.ID), s.Disconnect(ctx))
+}
+
+// StayConnected has the service's addresses outlast its owner, for a shared
+// server that the whole process goes on using.
+func (s *Service) StayConnected() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.stays = true
+}
+
+// Disconnect closes the service's SSH forwards, if it has any. The container
+// runs on. If a forward had died, the error holds what ssh printed.
+func (s *Service) Disconnect(ctx context.Context) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.stays {
+		return nil
+	}
+	var errs []error
+	for _, route := range s.routes {
+		errs = append(errs, route.Close(ctx))
+	}
+	s.routes = nil
+	return errors.Join(errs...)
+}

@@ -1,0 +1,33 @@
+package container
+
+import (
+	"context"
+
+	"github.com/moby/moby/client"
+
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture"
+	"github.com/zukhruf-testing/zukhruf/internal/run"
+)
+
+// Volume is a named volume, for a [Mount].
+type Volume struct {
+	Name  string
+	owned *ownership
+}
+
+// NewVolume creates an empty volume.
+func NewVolume(ctx context.Context, owner fixture.Owner, e *engine.Engine) (*Volume, error) {
+	return acquire(ctx, owner, e, "volume", func(a *acquisition) (*Volume, error) {
+		name := a.run.NewName()
+		_, err := a.create(ctx, run.Volume, name, func() (string, error) {
+			_, err := a.engine.API().VolumeCreate(ctx, client.VolumeCreateOptions{Name: name, Labels: a.run.Labels()})
+			return name, err
+		})
+		return &Volume{Name: name, owned: a.owned}, err
+	})
+}
+
+// Cleanup removes the volume early. It fails while a container has it mounted,
+// and may be repeated.
+func (v *Volume) Cleanup(ctx context.Context) error { return v.owned.remove(ctx) }
