@@ -9,10 +9,13 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/zukhruf-testing/zukhruf/internal/db/lease"
+	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
+
 	ch "github.com/ClickHouse/clickhouse-go/v2"
 
 	"github.com/zukhruf-testing/zukhruf/async"
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
 )
 
 // The server's error codes that we act on.
@@ -55,7 +58,7 @@ type admin struct {
 	present sync.WaitGroup
 }
 
-func connect(ctx context.Context, s lease.Server) (lease.Admin, error) {
+func connect(ctx context.Context, s sqldb.Server) (sqldb.Admin, error) {
 	dsn, _ := s.Driver.Render(s.Login)
 	db, err := s.Driver.Open(dsn)
 	if err != nil {
@@ -71,7 +74,7 @@ func connect(ctx context.Context, s lease.Server) (lease.Admin, error) {
 		err = db.QueryRowContext(ctx, "SELECT count() FROM system.settings WHERE name = 'database_atomic_wait_for_drop_and_detach_synchronously'").Scan(&a.dropsLater)
 	}
 	if err == nil {
-		a.ledger, err = openLedger(ctx, db, lease.LedgerName(s.Login.User))
+		a.ledger, err = openLedger(ctx, db, ledger.DatabaseName(s.Login.User))
 	}
 	if err == nil {
 		err = a.appear(ctx, s.Owner)
@@ -96,7 +99,7 @@ func refuseCloud(ctx context.Context, db *sql.DB) error {
 const presenceQuery = "SELECT sleepEachRow(0.25) FROM system.numbers SETTINGS max_execution_time = 0"
 
 // presence is the id of the query that shows that an owner lives.
-func presence(owner string) string { return lease.NamePrefix + owner }
+func presence(owner string) string { return ledger.NamePrefix + owner }
 
 // appear starts a query that sleeps until its connection closes, and returns
 // once others can see it. It stands in for the session lock that ClickHouse lacks.
@@ -145,7 +148,9 @@ func (a *admin) Alive(ctx context.Context, owner string) (bool, error) {
 	return err != nil || queries > 0, err
 }
 
-func (a *admin) Ledger() lease.Ledger { return a.ledger }
+func (a *admin) Optional() sqldb.Optional { return sqldb.Optional{} }
+
+func (a *admin) Ledger() ledger.Ledger { return a.ledger }
 
 // Create names the run in its query's id, by which the reaper awaits it.
 //

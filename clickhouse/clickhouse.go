@@ -11,6 +11,11 @@ package clickhouse
 import (
 	"testing"
 
+	"github.com/zukhruf-testing/zukhruf/internal/acquire"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/migration"
+
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/schema"
@@ -45,12 +50,20 @@ type Options struct {
 // dropped when the test ends.
 func New(t testing.TB, o Options) *database.Handle {
 	t.Helper()
-	return acquireFitted(t, o, dialect.New)
+	return acquire.With(t, "clickhouse.New", fitted(dialect.New), o.inner())
 }
 
 // Start returns a database on a server of the test's own, which is removed when
 // the test ends.
 func Start(t testing.TB, o Options) *database.Handle {
 	t.Helper()
-	return acquireFitted(t, o, dialect.Start)
+	return acquire.With(t, "clickhouse.Start", fitted(dialect.Start), o.inner())
+}
+
+func (o Options) inner() sqldb.Options {
+	return sqldb.Options{
+		Engine: engine.Of(o.Engine), Image: o.Image, Schema: migration.Of(o.Schema), URL: o.URL,
+		User: o.User, Password: o.Password, Database: o.Database,
+		Env: o.Env, Labels: o.Labels, Settings: o.Settings, Memory: o.Memory, CPUs: o.CPUs,
+	}
 }

@@ -18,6 +18,8 @@ import (
 	"testing/fstest"
 	"time"
 
+	"github.com/zukhruf-testing/zukhruf/internal/run/sharedserver"
+
 	"github.com/zukhruf-testing/zukhruf/async"
 	"github.com/zukhruf-testing/zukhruf/clickhouse"
 	"github.com/zukhruf-testing/zukhruf/database"
@@ -146,11 +148,11 @@ func TestCleanupDropsTheDatabaseAndItsEntry(t *testing.T) {
 
 func listed(t testing.TB, h *database.Handle) (inventory.Database, bool) {
 	t.Helper()
-	servers, err := inventory.Servers(t.Context(), engine.Of(docker.Default(t)))
+	servers, err := sharedserver.Servers(t.Context(), engine.Of(docker.Default(t)))
 	if err != nil {
 		t.Fatal(err)
 	}
-	databases, err := servers[slices.IndexFunc(servers, func(s inventory.Server) bool { return s.ID == h.ContainerID })].Databases(t.Context())
+	databases, err := servers[slices.IndexFunc(servers, func(s sharedserver.Server) bool { return s.ID == h.ContainerID })].Databases(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}

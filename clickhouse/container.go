@@ -13,8 +13,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/zukhruf-testing/zukhruf/docker"
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
+	"github.com/zukhruf-testing/zukhruf/internal/container"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
 )
 
 const (
@@ -47,7 +47,7 @@ var serverConfig []byte
 // xmlName matches what can name an element in the server's configuration.
 var xmlName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]*$`)
 
-func imageDefaults(c lease.Config) (user, database string) {
+func imageDefaults(c sqldb.Config) (user, database string) {
 	if user = c.Variable("CLICKHOUSE_USER"); user == "" || user == defaultUser {
 		user = c.Env[fallbackUserVariable]
 	}
@@ -57,27 +57,27 @@ func imageDefaults(c lease.Config) (user, database string) {
 // container leaves the data in the image's own volume. A tmpfs there would hide
 // what the image has baked in. Nothing waits for the disk: the server syncs only
 // its metadata and Keeper's log, and both are turned off.
-func container(c lease.Config) (docker.Options, error) {
+func containerOptions(c sqldb.Config) (container.Options, error) {
 	if !xmlName.MatchString(c.User) {
-		return docker.Options{}, fmt.Errorf("Options.User: the image takes only letters, digits, _ and -, not %q", c.User)
+		return container.Options{}, fmt.Errorf("Options.User: the image takes only letters, digits, _ and -, not %q", c.User)
 	}
 	if strings.ContainsAny(c.Password, "<&") || strings.ContainsFunc(c.Password, unicode.IsControl) || c.Password != strings.TrimSpace(c.Password) {
-		return docker.Options{}, errors.New("Options.Password: images paste it into XML, so it cannot hold <, &, a control character, or a space at either end")
+		return container.Options{}, errors.New("Options.Password: images paste it into XML, so it cannot hold <, &, a control character, or a space at either end")
 	}
 	for _, variable := range []string{skipUserSetup, "CLICKHOUSE_PASSWORD_FILE"} {
 		if value := c.Variable(variable); value != "" && value != "0" && c.Password == "" {
-			return docker.Options{}, fmt.Errorf("%s is set, so the image takes no password from us: give its own as Options.Password", variable)
+			return container.Options{}, fmt.Errorf("%s is set, so the image takes no password from us: give its own as Options.Password", variable)
 		}
 	}
 	users, err := usersConfig(c)
 	if err != nil {
-		return docker.Options{}, err
+		return container.Options{}, err
 	}
 	clusters, err := clustersConfig(c.Env[clustersVariable], c.Env[replicaPathVariable])
 	if err != nil {
-		return docker.Options{}, err
+		return container.Options{}, err
 	}
-	return docker.Options{
+	return container.Options{
 		Port:    nativePort,
 		Ports:   []string{strconv.Itoa(httpPort)},
 		Env:     map[string]string{"CLICKHOUSE_USER": c.User, "CLICKHOUSE_DEFAULT_ACCESS_MANAGEMENT": "1"},
@@ -85,7 +85,7 @@ func container(c lease.Config) (docker.Options, error) {
 		// The server merges each folder's files in name order. Ours come first in
 		// config.d, so that the image's own win. In users.d, ours must follow the
 		// default-user.xml that the entrypoint writes.
-		Files: []docker.File{
+		Files: []container.File{
 			{Target: "/etc/clickhouse-server/config.d/00-zukhruf.xml", Content: serverConfig},
 			{Target: "/etc/clickhouse-server/config.d/00-zukhruf-clusters.xml", Content: clusters},
 			{Target: "/etc/clickhouse-server/users.d/zukhruf.xml", Content: users},
@@ -123,7 +123,7 @@ const clusterUser = `<zukhruf_cluster>
 	<quota>default</quota>
 </zukhruf_cluster>`
 
-func usersConfig(c lease.Config) ([]byte, error) {
+func usersConfig(c sqldb.Config) ([]byte, error) {
 	config := []byte("<clickhouse><users>" + clusterUser)
 	if c.Variable(skipUserSetup) != "1" {
 		config = fmt.Appendf(config, allRights, c.User)

@@ -9,8 +9,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
+
 	"github.com/zukhruf-testing/zukhruf/internal/inventory"
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
 	"github.com/zukhruf-testing/zukhruf/internal/migration"
 	"github.com/zukhruf-testing/zukhruf/internal/sqlscript"
 )
@@ -30,7 +31,7 @@ var clientScript = "locked_out=" + strconv.Itoa(inventory.LockedOutCode) + "\n" 
 
 // ClickHouse cannot copy a database, and rebuilding one costs what its
 // migrations do, so there are no templates: each database is migrated.
-var dialect = &lease.Dialect{
+var dialect = &sqldb.Dialect{
 	Name:          "clickhouse",
 	User:          defaultUser,
 	Database:      "test",
@@ -40,7 +41,7 @@ var dialect = &lease.Dialect{
 	ParseURL:  parseURL,
 	Migration: migration.Dialect{Syntax: sqlscript.ClickHouse, ErrorLine: errorLine},
 
-	Container: container,
+	Container: containerOptions,
 	// Without a password, the image shuts the user off the network.
 	PasswordVariable: "CLICKHOUSE_PASSWORD",
 	Ports:            map[string]int{"native": nativePort, "http": httpPort},
@@ -61,7 +62,7 @@ var dialect = &lease.Dialect{
 
 // prepare creates a dedicated server's database, and has the server open its
 // session with Keeper: an old one crashes if ON CLUSTER comes before that.
-func prepare(ctx context.Context, db *sql.DB, c lease.Config) error {
+func prepare(ctx context.Context, db *sql.DB, c sqldb.Config) error {
 	if _, err := keeperChildren(ctx, db, "/"); err != nil {
 		return err
 	}

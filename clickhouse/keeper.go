@@ -10,8 +10,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/zukhruf-testing/zukhruf/internal/handle"
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqlrows"
+
+	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
 )
 
 // maxKeeperLeftovers is how many nodes named for a database or a table's UUID one
@@ -20,7 +21,7 @@ import (
 const maxKeeperLeftovers = 2000
 
 // privateNode matches a node whose name no other test's path can have.
-var privateNode = regexp.MustCompile(lease.NamePrefix + `|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
+var privateNode = regexp.MustCompile(ledger.NamePrefix + `|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 
 // keeperPaths remembers what [sharedPaths] found, since reading Keeper takes many round trips.
 type keeperPaths struct {
@@ -82,7 +83,7 @@ var keepersOwn = []string{"/keeper", "/zookeeper", "/clickhouse/task_queue", "/c
 // keeperChildren returns the names below a node. There are none if the node has
 // just been removed, or if the image turns Keeper off.
 func keeperChildren(ctx context.Context, db *sql.DB, node string) ([]string, error) {
-	children, err := handle.Column(ctx, db, "SELECT name FROM system.zookeeper WHERE path = ?", node)
+	children, err := sqlrows.Column(ctx, db, "SELECT name FROM system.zookeeper WHERE path = ?", node)
 	if code := codeOf(err); err != nil && code != unknownTable && (code != keeperError || !strings.Contains(err.Error(), "No node")) {
 		return nil, fmt.Errorf("reading %s in Keeper: %w", node, err)
 	}

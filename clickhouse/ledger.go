@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
 )
 
 // A ledger is a table that is only appended to, since ClickHouse changes rows
@@ -33,13 +33,13 @@ func openLedger(ctx context.Context, db *sql.DB, database string) (ledger, error
 	return l, nil
 }
 
-func (l ledger) Entries(ctx context.Context) ([]lease.Entry, error) {
+func (l ledger) Entries(ctx context.Context) ([]ledger.Entry, error) {
 	latest := "(SELECT * FROM " + l.table + " ORDER BY version DESC LIMIT 1 BY id)"
-	return lease.SQLLedger{DB: l.db, Table: latest}.Entries(ctx)
+	return sqldb.Ledger{DB: l.db, Table: latest}.Entries(ctx)
 }
 
 // find returns the fields by which an entry is matched, and its version, which is 0 if there is none.
-func (l ledger) find(ctx context.Context, id string) (e lease.Entry, version int64, err error) {
+func (l ledger) find(ctx context.Context, id string) (e ledger.Entry, version int64, err error) {
 	err = l.db.QueryRowContext(ctx, "SELECT name, state, owner, version FROM "+l.table+" WHERE id = ? ORDER BY version DESC LIMIT 1", id).
 		Scan(&e.Name, &e.State, &e.Owner, &version)
 	if errors.Is(err, sql.ErrNoRows) {
@@ -49,21 +49,21 @@ func (l ledger) find(ctx context.Context, id string) (e lease.Entry, version int
 }
 
 // put uses SELECT, because a server may buffer an INSERT that has VALUES.
-func (l ledger) put(ctx context.Context, e lease.Entry, version int64) (bool, error) {
+func (l ledger) put(ctx context.Context, e ledger.Entry, version int64) (bool, error) {
 	_, err := l.db.ExecContext(ctx, "INSERT INTO "+l.table+
 		" SELECT ? AS id, ? AS name, ? AS state, ? AS template, ? AS owner, ? AS run, ? AS stamp, ? AS bytes, ? AS note, ? AS version",
 		e.ID, e.Name, string(e.State), e.Template, e.Owner, e.Run, e.Stamp, e.Bytes, e.Note, version)
 	return err == nil, err
 }
 
-func (l ledger) Add(ctx context.Context, e lease.Entry) (bool, error) {
+func (l ledger) Add(ctx context.Context, e ledger.Entry) (bool, error) {
 	if _, version, err := l.find(ctx, e.ID); err != nil || version > 0 {
 		return false, err
 	}
 	return l.put(ctx, e, 1)
 }
 
-func (l ledger) Swap(ctx context.Context, old, next lease.Entry) (bool, error) {
+func (l ledger) Swap(ctx context.Context, old, next ledger.Entry) (bool, error) {
 	found, version, err := l.find(ctx, old.ID)
 	if err != nil || version == 0 || found.Name != old.Name || found.State != old.State || found.Owner != old.Owner {
 		return false, err
@@ -72,7 +72,7 @@ func (l ledger) Swap(ctx context.Context, old, next lease.Entry) (bool, error) {
 }
 
 // Remove need not match the name: without templates, an id has only one.
-func (l ledger) Remove(ctx context.Context, e lease.Entry) error {
+func (l ledger) Remove(ctx context.Context, e ledger.Entry) error {
 	_, err := l.db.ExecContext(ctx, "ALTER TABLE "+l.table+" DROP PARTITION ?", e.ID)
 	return err
 }

@@ -10,8 +10,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
+
 	"github.com/zukhruf-testing/zukhruf/clickhouse"
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
 )
 
 // An old server deadlocks for good if a cleanup comes between two locks that one
@@ -21,7 +22,7 @@ func TestListingDoesNotDeadlockWithCleanups(t *testing.T) {
 	t.Parallel()
 	server := clickhouse.Start(t, clickhouse.Options{Image: image})
 	clickhouse.New(t, clickhouse.Options{URL: server.URL, Schema: shop})
-	ledger := lease.LedgerName(server.User)
+	ledger := ledger.DatabaseName(server.User)
 	entries := quotedIn(t, "container/client.sh", "\nentries=", map[string]string{"ledger": ledger})
 	list := quotedIn(t, "container/list.sh", "\nsql ", map[string]string{"ledger": ledger, "entries": entries})
 

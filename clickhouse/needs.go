@@ -1,16 +1,19 @@
 package clickhouse
 
 import (
+	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
-	"testing"
+
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqlrows"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture"
+
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
 
 	"github.com/zukhruf-testing/zukhruf/database"
-	"github.com/zukhruf-testing/zukhruf/internal/acquire"
-	"github.com/zukhruf-testing/zukhruf/internal/handle"
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
 	"github.com/zukhruf-testing/zukhruf/internal/migration"
 	"github.com/zukhruf-testing/zukhruf/internal/sqlscript"
 )
@@ -28,36 +31,37 @@ type schemaNeeds struct {
 // knownNeeds holds the schemaNeeds of each plan that has been seen, by its key.
 var knownNeeds sync.Map
 
-// acquireFitted calls the dialect's New or Start, with options that give the
-// schema what it needs.
-func acquireFitted(t testing.TB, o Options, get func(testing.TB, lease.Options) *database.Handle) *database.Handle {
-	t.Helper()
-	plan, err := migration.Schema(o.Schema).Plan()
-	if err != nil || o.Image == "" {
-		return get(t, lease.Options(o)) // it reports the error, or the server is not ours to configure
-	}
-	needs := needsOf(plan)
-	h := get(t, needs.addTo(o))
-	if !plan.Opaque() || o.User != "" || h.User != defaultUser {
-		return h
-	}
+// constructor is the dialect's New or Start.
+type constructor = func(context.Context, fixture.Owner, sqldb.Options) (*database.Handle, error)
 
-	// Code shows its dictionaries only once it has run.
-	ctx, cancel := acquire.Context(t)
-	defer cancel()
-	definitions, err := handle.Column(ctx, h.DB, "SELECT create_table_query FROM system.tables WHERE database = currentDatabase() AND engine = 'Dictionary'")
-	if err != nil {
-		t.Fatalf("clickhouse: listing the schema's dictionaries: %v", err)
+// fitted returns a constructor that calls get with options that give the schema what it needs.
+func fitted(get constructor) constructor {
+	return func(ctx context.Context, owner fixture.Owner, o sqldb.Options) (*database.Handle, error) {
+		plan, err := o.Schema.Plan()
+		if err != nil || o.Image == "" {
+			return get(ctx, owner, o) // it reports the error, or the server is not ours to configure
+		}
+		needs := needsOf(plan)
+		h, err := get(ctx, owner, needs.addTo(o))
+		if err != nil || !plan.Opaque() || o.User != "" || h.User != defaultUser {
+			return h, err
+		}
+
+		// Code shows its dictionaries only once it has run.
+		definitions, err := sqlrows.Column(ctx, h.DB, "SELECT create_table_query FROM system.tables WHERE database = currentDatabase() AND engine = 'Dictionary'")
+		if err != nil {
+			return nil, fmt.Errorf("listing the schema's dictionaries: %w", err)
+		}
+		if !slices.ContainsFunc(definitions, makesPasswordlessDictionary) {
+			return h, nil
+		}
+		if err := h.Cleanup(ctx); err != nil {
+			return nil, fmt.Errorf("giving up a server on which the schema's dictionaries cannot load: %w", err)
+		}
+		needs.loopbackUser = true
+		knownNeeds.Store(plan.Key, needs)
+		return get(ctx, owner, needs.addTo(o))
 	}
-	if !slices.ContainsFunc(definitions, makesPasswordlessDictionary) {
-		return h
-	}
-	if err := h.Cleanup(ctx); err != nil {
-		t.Fatalf("clickhouse: giving up a server on which the schema's dictionaries cannot load: %v", err)
-	}
-	needs.loopbackUser = true
-	knownNeeds.Store(plan.Key, needs)
-	return get(t, needs.addTo(o))
 }
 
 func needsOf(plan *migration.Plan) schemaNeeds {
@@ -80,7 +84,7 @@ func needsOf(plan *migration.Plan) schemaNeeds {
 	return known.(schemaNeeds)
 }
 
-func (n schemaNeeds) addTo(o Options) lease.Options {
+func (n schemaNeeds) addTo(o sqldb.Options) sqldb.Options {
 	env := map[string]string{}
 	maps.Copy(env, o.Env)
 	if len(n.clusters) > 0 {
@@ -93,5 +97,5 @@ func (n schemaNeeds) addTo(o Options) lease.Options {
 		env[fallbackUserVariable] = otherUser
 	}
 	o.Env = env
-	return lease.Options(o)
+	return o
 }

@@ -6,12 +6,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/zukhruf-testing/zukhruf/internal/handle"
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqlrows"
+
+	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
 )
 
 // ourDatabases matches the names of the server's own databases, tests' databases and ledgers.
-const ourDatabases = "'^(system|information_schema|INFORMATION_SCHEMA|" + lease.NamePrefix + "([0-9a-f]{16}|ledger_[0-9a-f]{8}))$'"
+const ourDatabases = "'^(system|information_schema|INFORMATION_SCHEMA|" + ledger.NamePrefix + "([0-9a-f]{16}|ledger_[0-9a-f]{8}))$'"
 
 // stateSources list what belongs to the whole server. An older server lacks
 // some, so each names a column that it needs, in a table of the database system.
@@ -27,7 +28,7 @@ var stateSources = []struct{ needs, query string }{
 
 // supportedStateQueries returns the stateSources that the server has, in as few queries as can be.
 func supportedStateQueries(ctx context.Context, db *sql.DB) ([]string, error) {
-	columns, err := handle.Column(ctx, db, `SELECT concat(table, '.', name) FROM system.columns WHERE database = 'system'
+	columns, err := sqlrows.Column(ctx, db, `SELECT concat(table, '.', name) FROM system.columns WHERE database = 'system'
 		AND table IN ('databases', 'tables', 'users', 'functions', 'named_collections', 'workloads', 'resources')`)
 	var selects, others []string
 	for _, source := range stateSources {
@@ -48,7 +49,7 @@ func (a *admin) ServerState(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	for _, query := range a.stateQueries {
-		items, err := handle.Column(ctx, a.db, query)
+		items, err := sqlrows.Column(ctx, a.db, query)
 		if err != nil {
 			return nil, err
 		}

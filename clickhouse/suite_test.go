@@ -8,14 +8,15 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/clickhouse"
 	"github.com/zukhruf-testing/zukhruf/database"
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
 	"github.com/zukhruf-testing/zukhruf/internal/lease/leasetest"
 	"github.com/zukhruf-testing/zukhruf/internal/sqlscript"
 )
 
 var subject = leasetest.Subject{
-	New: func(t testing.TB, o lease.Options) *database.Handle { return clickhouse.New(t, clickhouse.Options(o)) },
-	Start: func(t testing.TB, o lease.Options) *database.Handle {
+	New: func(t testing.TB, o leasetest.Options) *database.Handle {
+		return clickhouse.New(t, clickhouse.Options(o))
+	},
+	Start: func(t testing.TB, o leasetest.Options) *database.Handle {
 		return clickhouse.Start(t, clickhouse.Options(o))
 	},
 	Open:      func(dsn string) (*sql.DB, error) { return sql.Open("clickhouse", dsn) },

@@ -8,17 +8,18 @@ import (
 	"net/url"
 	"strconv"
 
-	ch "github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/zukhruf-testing/zukhruf/database"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
 
-	"github.com/zukhruf-testing/zukhruf/internal/handle"
+	ch "github.com/ClickHouse/clickhouse-go/v2"
 )
 
 const securePort = 9440
 
 // driver returns a driver whose DSNs carry the given parameters.
-func driver(parameters url.Values) handle.Driver {
-	return handle.Driver{
-		Render: func(l handle.Login) (string, string) {
+func driver(parameters url.Values) sqldb.Driver {
+	return sqldb.Driver{
+		Render: func(l database.Login) (string, string) {
 			u := url.URL{
 				Scheme:   "clickhouse",
 				User:     url.UserPassword(l.User, l.Password),
@@ -39,23 +40,23 @@ func driver(parameters url.Values) handle.Driver {
 	}
 }
 
-func parseURL(text string) (handle.Login, handle.Driver, error) {
+func parseURL(text string) (database.Login, sqldb.Driver, error) {
 	options, err := ch.ParseDSN(text)
 	if _, malformed := errors.AsType[*url.Error](err); malformed {
 		// With older drivers, this error repeats the password.
-		return handle.Login{}, handle.Driver{}, errors.New("it is not a valid URL: are the special characters of its password escaped?")
+		return database.Login{}, sqldb.Driver{}, errors.New("it is not a valid URL: are the special characters of its password escaped?")
 	} else if err != nil {
-		return handle.Login{}, handle.Driver{}, err
+		return database.Login{}, sqldb.Driver{}, err
 	}
 	u, err := url.Parse(text)
 	switch {
 	case len(options.Addr) > 1:
-		return handle.Login{}, handle.Driver{}, errors.New("it names several hosts, and a database is made on only one")
+		return database.Login{}, sqldb.Driver{}, errors.New("it names several hosts, and a database is made on only one")
 	case err != nil, u.Scheme != "clickhouse" && u.Scheme != "tcp":
 		// Over HTTP, the server would not notice that a process has died.
-		return handle.Login{}, handle.Driver{}, errors.New("want clickhouse://user:password@host:port, with the native port and not the HTTP one")
+		return database.Login{}, sqldb.Driver{}, errors.New("want clickhouse://user:password@host:port, with the native port and not the HTTP one")
 	}
-	login := handle.Login{
+	login := database.Login{
 		Host:     u.Hostname(),
 		Port:     nativePort,
 		User:     cmp.Or(options.Auth.Username, "default"),
@@ -67,7 +68,7 @@ func parseURL(text string) (handle.Login, handle.Driver, error) {
 	}
 	if u.Port() != "" {
 		if login.Port, err = strconv.Atoi(u.Port()); err != nil {
-			return handle.Login{}, handle.Driver{}, err
+			return database.Login{}, sqldb.Driver{}, err
 		}
 	}
 	parameters := u.Query()

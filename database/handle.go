@@ -9,8 +9,6 @@ import (
 	"fmt"
 	"net"
 	"strconv"
-
-	"github.com/zukhruf-testing/zukhruf/internal/handle/pools"
 )
 
 // Handle is one test's database. Its methods may be called from any goroutine.
@@ -35,10 +33,8 @@ type Handle struct {
 	// the server is a container of ours.
 	Inside Address
 
-	slot //nolint:unused // package pools reaches it through a promoted method
+	pool *pool
 }
-
-type slot = pools.Slot //nolint:unused // it gives the embedded field an unexported name
 
 // Address is where a container that has joined Network finds a database.
 type Address struct {
@@ -63,9 +59,6 @@ func (h *Handle) Addr() string {
 func (h *Handle) As(user, password string) *Handle {
 	next := *h
 	next.User, next.Password = user, password
-	if pool := pools.Of(h); pool != nil {
-		pool.Impersonated.Store(true)
-	}
 	return h.derive("As", &next, nil)
 }
 
@@ -85,6 +78,12 @@ func (h *Handle) Via(addr string) *Handle {
 	return h.derive("Via", &next, err)
 }
 
+// Fork returns the same database with a pool of its own, which h's cleanup closes.
+func (h *Handle) Fork() *Handle {
+	next := *h
+	return next.using(h.mustPool("Fork").derive(h.DSN))
+}
+
 func splitAddr(addr string) (string, int, error) {
 	host, digits, err := net.SplitHostPort(addr)
 	if err != nil {
@@ -100,43 +99,40 @@ func splitAddr(addr string) (string, int, error) {
 // derive completes next, an edited copy of h. Its callers return no error, so
 // next.DB reports one.
 func (h *Handle) derive(method string, next *Handle, err error) *Handle {
-	parent := pools.Of(h)
-	if parent == nil {
-		panic("database: " + method + " needs a Handle that a fixture returned")
-	}
-	render := parent.Driver.Render
-	if render == nil {
+	parent := h.mustPool(method)
+	if parent.driver.Render == nil {
 		err = errors.New("an embedded database has no users and no address")
 	}
-	var pool *pools.Pool
 	if err != nil {
 		next.DSN, next.URL = "", ""
-		pool = parent.Refuse(fmt.Errorf("database: %s: %w", method, err))
-	} else {
-		login := pools.Login{Host: next.Host, Port: next.Port, User: next.User, Password: next.Password, Name: next.Name}
-		next.DSN, next.URL = render(login)
-		if inside := &next.Inside; inside.Host != "" {
-			login.Host, login.Port = inside.Host, inside.Port
-			inside.DSN, inside.URL = render(login)
-		}
-		pool = parent.Derive(next.DSN)
+		return next.using(parent.refuse(fmt.Errorf("database: %s: %w", method, err)))
 	}
-	next.DB = pool.DB
-	pools.Attach(next, pool)
-	return next
+	next.render(parent.driver)
+	return next.using(parent.derive(next.DSN))
+}
+
+func (h *Handle) mustPool(method string) *pool {
+	if h.pool == nil {
+		panic("database: " + method + " needs a Handle that a fixture returned")
+	}
+	return h.pool
+}
+
+func (h *Handle) using(p *pool) *Handle {
+	h.DB, h.pool = p.db, p
+	return h
 }
 
 // Cleanup ends the database before its test does, and may be repeated. On a
-// handle from [Handle.As] or [Handle.Via], it closes that handle's pool and
+// handle from [Handle.As], [Handle.Via] or [Handle.Fork], it closes that handle's pool and
 // leaves the database.
 func (h *Handle) Cleanup(ctx context.Context) error {
-	pool := pools.Of(h)
-	if pool == nil {
+	if h.pool == nil {
 		return errors.New("database: Cleanup needs a Handle that a fixture returned")
 	}
-	err := pool.Close()
-	if pool.Release != nil {
-		err = errors.Join(err, pool.Release(ctx))
+	err := h.pool.close()
+	if h.pool.release != nil {
+		err = errors.Join(err, h.pool.release(ctx))
 	}
 	return err
 }

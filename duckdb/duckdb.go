@@ -15,7 +15,6 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/internal/acquire"
-	"github.com/zukhruf-testing/zukhruf/internal/handle"
 	"github.com/zukhruf-testing/zukhruf/internal/migration"
 	"github.com/zukhruf-testing/zukhruf/internal/scratch"
 	"github.com/zukhruf-testing/zukhruf/internal/sqlscript"
@@ -40,7 +39,7 @@ func New(t testing.TB, o Options) *database.Handle {
 	keepRequested := acquire.KeepRequested(t)
 	ctx, cancel := acquire.Context(t)
 	defer cancel()
-	plan, err := migration.Schema(o.Schema).Plan()
+	plan, err := migration.Of(o.Schema).Plan()
 	if err != nil {
 		t.Fatalf("duckdb: %v", err)
 	}
@@ -74,8 +73,8 @@ func create() (*database.Handle, error) {
 		return nil, errors.Join(err, spill.Remove())
 	}
 	db := &instance{connector: connector}
-	driver := handle.Driver{Open: func(string) (*sql.DB, error) { return sql.OpenDB(db), nil }}
-	return handle.New(driver, database.Handle{Name: "memory", DSN: noDSN}, func(context.Context) error {
+	driver := database.Driver{Open: func(string) (*sql.DB, error) { return sql.OpenDB(db), nil }}
+	return database.New(driver, database.Handle{Name: "memory", DSN: noDSN}, func(context.Context) error {
 		return errors.Join(db.free(), spill.Remove())
 	})
 }

@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/zukhruf-testing/zukhruf/database"
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
 	"github.com/zukhruf-testing/zukhruf/internal/lease/leasetest"
 	"github.com/zukhruf-testing/zukhruf/internal/sqlscript"
 	"github.com/zukhruf-testing/zukhruf/mariadb"
@@ -15,8 +14,8 @@ import (
 
 func TestLeasing(t *testing.T) {
 	leasetest.Run(t, leasetest.Subject{
-		New:       func(t testing.TB, o lease.Options) *database.Handle { return mariadb.New(t, mariadb.Options(o)) },
-		Start:     func(t testing.TB, o lease.Options) *database.Handle { return mariadb.Start(t, mariadb.Options(o)) },
+		New:       func(t testing.TB, o leasetest.Options) *database.Handle { return mariadb.New(t, mariadb.Options(o)) },
+		Start:     func(t testing.TB, o leasetest.Options) *database.Handle { return mariadb.Start(t, mariadb.Options(o)) },
 		Open:      func(dsn string) (*sql.DB, error) { return sql.Open("mysql", dsn) },
 		Syntax:    sqlscript.MySQL,
 		Admin:     "root",

@@ -8,9 +8,14 @@ package mysql
 import (
 	"testing"
 
+	"github.com/zukhruf-testing/zukhruf/internal/acquire"
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/migration"
+
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
+
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/docker"
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
 	"github.com/zukhruf-testing/zukhruf/internal/mysqlfamily"
 	"github.com/zukhruf-testing/zukhruf/schema"
 )
@@ -47,12 +52,20 @@ type Options struct {
 // anything to that database. It stops working when the test ends.
 func New(t testing.TB, o Options) *database.Handle {
 	t.Helper()
-	return mysqlfamily.MySQL.New(t, lease.Options(o))
+	return acquire.With(t, "mysql.New", mysqlfamily.MySQL.New, o.inner())
 }
 
 // Start returns a database on a server of the test's own, with the schema
 // applied. The handle's User is the server's administrator.
 func Start(t testing.TB, o Options) *database.Handle {
 	t.Helper()
-	return mysqlfamily.MySQL.Start(t, lease.Options(o))
+	return acquire.With(t, "mysql.Start", mysqlfamily.MySQL.Start, o.inner())
+}
+
+func (o Options) inner() sqldb.Options {
+	return sqldb.Options{
+		Engine: engine.Of(o.Engine), Image: o.Image, Schema: migration.Of(o.Schema), URL: o.URL,
+		User: o.User, Password: o.Password, Database: o.Database,
+		Env: o.Env, Labels: o.Labels, Settings: o.Settings, Memory: o.Memory, CPUs: o.CPUs,
+	}
 }

@@ -7,11 +7,12 @@ import (
 	"fmt"
 	"net"
 
+	"github.com/zukhruf-testing/zukhruf/database"
+	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
+
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
-
-	"github.com/zukhruf-testing/zukhruf/internal/handle"
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
 )
 
 const (
@@ -26,7 +27,7 @@ const (
 
 // admin works from the ledger's database, which is also the scope of its locks.
 type admin struct {
-	server  lease.Server
+	server  sqldb.Server
 	db      *sql.DB
 	anchor  *sql.Conn // holds the owner's lock, whatever the pool closes
 	version int       // the major one
@@ -38,9 +39,9 @@ type admin struct {
 	slow         chan struct{} // has an element for each copy or drop under way
 }
 
-func connect(ctx context.Context, s lease.Server) (lease.Admin, error) {
+func connect(ctx context.Context, s sqldb.Server) (sqldb.Admin, error) {
 	login := s.Login
-	login.Name = lease.LedgerName(login.User)
+	login.Name = ledger.DatabaseName(login.User)
 	config, err := configOf(s, login)
 	if err != nil {
 		return nil, err
@@ -77,6 +78,10 @@ func connect(ctx context.Context, s lease.Server) (lease.Admin, error) {
 	return a, nil
 }
 
+func (a *admin) Optional() sqldb.Optional {
+	return sqldb.Optional{Seal: a.Seal, Clone: a.Clone, Preconnect: a.Preconnect, Begin: a.Begin, Fence: a.Fence}
+}
+
 // trackSockets returns a function that closes all of config's sockets, now and
 // later. After a cancelled statement, pgx has a goroutine wait on the server for
 // up to 15 s, which a check for leaks would see.
@@ -94,7 +99,7 @@ func trackSockets(config *pgx.ConnConfig) (hangUp func()) {
 }
 
 // configOf names the session after the run, which is how the reaper finds it.
-func configOf(s lease.Server, login handle.Login) (*pgx.ConnConfig, error) {
+func configOf(s sqldb.Server, login database.Login) (*pgx.ConnConfig, error) {
 	dsn, _ := s.Driver.Render(login)
 	config, err := parseConfig(dsn)
 	if err != nil {
@@ -107,7 +112,7 @@ func configOf(s lease.Server, login handle.Login) (*pgx.ConnConfig, error) {
 const sessionPrefix = "zukhruf "
 
 // dial opens a session of the administrator's on the database name.
-func dial(ctx context.Context, s lease.Server, name string) (*pgx.Conn, error) {
+func dial(ctx context.Context, s sqldb.Server, name string) (*pgx.Conn, error) {
 	login := s.Login
 	login.Name = name
 	config, err := configOf(s, login)
@@ -125,7 +130,7 @@ SET default_transaction_read_only = off; SET default_transaction_isolation = 're
 const writable = ownSettings + "; SET ROLE NONE"
 
 // dialWritable is dial for a database whose settings a schema or a test has chosen.
-func dialWritable(ctx context.Context, s lease.Server, name string) (*pgx.Conn, error) {
+func dialWritable(ctx context.Context, s sqldb.Server, name string) (*pgx.Conn, error) {
 	conn, err := dial(ctx, s, name)
 	if err != nil {
 		return nil, err

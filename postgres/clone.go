@@ -6,8 +6,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/zukhruf-testing/zukhruf/internal/handle"
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqlrows"
+
+	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
 )
 
 func (a *admin) Create(ctx context.Context, name string) error {
@@ -37,7 +38,7 @@ func (a *admin) copy(ctx context.Context, template, name string, connections boo
 }
 
 // cloneName stands for a clone's name in statements that serve any clone.
-const cloneName = lease.NamePrefix + "name_of_the_clone"
+const cloneName = ledger.NamePrefix + "name_of_the_clone"
 
 // scriptFor joins such statements, for the database name.
 func scriptFor(name string, statements []string) string {
@@ -76,7 +77,7 @@ SELECT statement FROM (
 ) found(step, n, statement) ORDER BY step, n`
 
 func (a *admin) copyAttributes(ctx context.Context, source, name string) error {
-	statements, err := handle.Column(ctx, a.db, selectAttributes, source, cloneName)
+	statements, err := sqlrows.Column(ctx, a.db, selectAttributes, source, cloneName)
 	if err != nil || len(statements) == 0 {
 		return err
 	}
@@ -87,7 +88,7 @@ func (a *admin) Clone(ctx context.Context, template, name string) error {
 	statements, known := attributes.Load(template)
 	if !known {
 		var err error
-		if statements, err = handle.Column(ctx, a.db, selectAttributes, template, cloneName); err != nil {
+		if statements, err = sqlrows.Column(ctx, a.db, selectAttributes, template, cloneName); err != nil {
 			return fmt.Errorf("reading the template's settings and grants: %w", err)
 		}
 	}

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/zukhruf-testing/zukhruf/docker"
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
+	"github.com/zukhruf-testing/zukhruf/internal/container"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
 )
 
 // Version 18 moved the image's data folder, so we choose our own.
@@ -56,21 +56,21 @@ var sharedSettings = map[string]string{
 
 var settingName = regexp.MustCompile(`^[A-Za-z_][\w.$]*$`)
 
-func imageDefaults(c lease.Config) (user, database string) {
+func imageDefaults(c sqldb.Config) (user, database string) {
 	user = c.ImageEnv("POSTGRES_USER")
 	return user, cmp.Or(c.ImageEnv("POSTGRES_DB"), user) // as the entrypoint has it
 }
 
-func imageData(c lease.Config) []string {
+func imageData(c sqldb.Config) []string {
 	return []string{path.Join(cmp.Or(c.ImageEnv("PGDATA"), "/var/lib/postgresql/data"), "PG_VERSION")}
 }
 
-func container(c lease.Config) (docker.Options, error) {
+func containerOptions(c sqldb.Config) (container.Options, error) {
 	if err := checkOptions(c); err != nil {
-		return docker.Options{}, err
+		return container.Options{}, err
 	}
 	command, err := serverCommand(c)
-	return docker.Options{
+	return container.Options{
 		Port:         5432,
 		Command:      command,
 		ReadyTimeout: 3 * time.Minute, // an image's init scripts run first
@@ -85,7 +85,7 @@ func container(c lease.Config) (docker.Options, error) {
 
 // serverCommand adds to the image's command. The server takes the last value of
 // a setting, so ours come before the image's flags, and the user's after them.
-func serverCommand(c lease.Config) ([]string, error) {
+func serverCommand(c sqldb.Config) ([]string, error) {
 	command := c.ImageCommand()
 	if len(command) == 0 || strings.HasPrefix(command[0], "-") {
 		command = slices.Insert(command, 0, "postgres") // as the entrypoint would
@@ -119,7 +119,7 @@ func flags(settings map[string]string) (arguments []string) {
 	return arguments
 }
 
-func checkOptions(c lease.Config) error {
+func checkOptions(c sqldb.Config) error {
 	for variable, instead := range map[string]string{
 		"POSTGRES_USER": "use Options.User", "POSTGRES_DB": "use Options.Database", "PGDATA": "the data folder is on a tmpfs of ours",
 	} {

@@ -9,24 +9,26 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/zukhruf-testing/zukhruf/database"
+	"github.com/zukhruf-testing/zukhruf/internal/db/lease"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
+
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
 
-	"github.com/zukhruf-testing/zukhruf/internal/handle"
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
 	"github.com/zukhruf-testing/zukhruf/postgres/internal/viapgx"
 )
 
-var dialect = &lease.Dialect{
+var dialect = &sqldb.Dialect{
 	Name: "postgres", Image: DefaultImage, User: "postgres", Database: "postgres",
 	Driver:           containerDriver(),
 	ImageDefaults:    imageDefaults,
 	ImageData:        imageData,
 	Migration:        viapgx.Dialect,
-	Container:        container,
+	Container:        containerOptions,
 	PasswordVariable: "POSTGRES_PASSWORD",
-	Folder:           &lease.Folder{Path: dataFolder, Renew: renewIdentity, SetPassword: setPassword},
+	Folder:           &sqldb.Folder{Path: dataFolder, Renew: renewIdentity, SetPassword: setPassword},
 	ParseURL:         parseURL,
 	Connect:          connect,
 	Clones:           true,
@@ -70,7 +72,7 @@ func advice(err error, _ string, dedicated bool) string {
 
 // containerDriver does not encrypt, unless the server requires that. A server in
 // our own container has no certificate that could be verified.
-func containerDriver() handle.Driver {
+func containerDriver() sqldb.Driver {
 	driver := driverWith(url.Values{"sslmode": {"disable"}})
 	driver.TLS = new(driverWith(url.Values{"sslmode": {"require"}}))
 	return driver
@@ -80,10 +82,10 @@ func containerDriver() handle.Driver {
 func encode(parameters url.Values) string { return strings.ReplaceAll(parameters.Encode(), "+", "%20") }
 
 // driverWith returns the driver whose URLs have these parameters.
-func driverWith(parameters url.Values) handle.Driver {
+func driverWith(parameters url.Values) sqldb.Driver {
 	query := encode(parameters)
-	return handle.Driver{
-		Render: func(l handle.Login) (dsn, _ string) {
+	return sqldb.Driver{
+		Render: func(l database.Login) (dsn, _ string) {
 			u := url.URL{Scheme: "postgresql", User: url.User(l.User), Path: "/" + l.Name, RawQuery: query}
 			if l.Password != "" {
 				u.User = url.UserPassword(l.User, l.Password)
@@ -106,15 +108,15 @@ func driverWith(parameters url.Values) handle.Driver {
 	}
 }
 
-func parseURL(text string) (handle.Login, handle.Driver, error) {
+func parseURL(text string) (database.Login, sqldb.Driver, error) {
 	u, err := url.Parse(text)
 	if err != nil || u.Scheme != "postgres" && u.Scheme != "postgresql" {
 		// The parser's own error would quote the password.
-		return handle.Login{}, handle.Driver{}, errors.New("it is not of the form postgresql://user:password@host:port/database, with special characters percent-encoded")
+		return database.Login{}, sqldb.Driver{}, errors.New("it is not of the form postgresql://user:password@host:port/database, with special characters percent-encoded")
 	}
 	config, err := parseConfig(text)
 	if err != nil {
-		return handle.Login{}, handle.Driver{}, err
+		return database.Login{}, sqldb.Driver{}, err
 	}
 	parameters := u.Query()
 	takeCertificates(parameters)
@@ -122,7 +124,7 @@ func parseURL(text string) (handle.Login, handle.Driver, error) {
 	for _, name := range []string{"host", "port", "user", "password", "dbname", "database"} {
 		parameters.Del(name)
 	}
-	login := handle.Login{Host: config.Host, Port: int(config.Port), User: config.User, Password: config.Password, Name: config.Database}
+	login := database.Login{Host: config.Host, Port: int(config.Port), User: config.User, Password: config.Password, Name: config.Database}
 	return login, driverWith(parameters), nil
 }
 

@@ -8,11 +8,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqlrows"
+
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
+
 	"github.com/jackc/pgx/v5"
 
 	"github.com/zukhruf-testing/zukhruf/async"
-	"github.com/zukhruf-testing/zukhruf/internal/handle"
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
 )
 
 // vacuumEvery is about how many drops pass between vacuums of what they churn.
@@ -21,11 +23,11 @@ const vacuumEvery = 200
 // Fence has cleanup wait for the drop of a database with a replication slot or a
 // prepared transaction. Their names belong to the whole server, and the next
 // test may want them.
-func (a *admin) Fence(ctx context.Context, l lease.Lease) error {
+func (a *admin) Fence(ctx context.Context, l sqldb.Lease) error {
 	if err := a.shut(ctx, l.Name); err != nil || !a.canPin {
 		return err
 	}
-	names, err := handle.Column(ctx, a.db, `SELECT slot_name::text FROM pg_replication_slots WHERE database = $1
+	names, err := sqlrows.Column(ctx, a.db, `SELECT slot_name::text FROM pg_replication_slots WHERE database = $1
 		UNION ALL SELECT gid FROM pg_prepared_xacts WHERE database = $1`, l.Name)
 	if len(names) > 0 {
 		return fmt.Errorf("database %s holds the server-wide names %q", l.Name, names)

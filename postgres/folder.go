@@ -9,7 +9,7 @@ import (
 	"hash/crc32"
 	"strings"
 
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
 )
 
 // renewIdentity returns a script that changes a data folder's system identifier,
@@ -37,7 +37,7 @@ printf "$identifier" | dd of=global/pg_control conv=notrunc 2>/dev/null
 for segment in pg_wal/0*; do printf "$identifier" | dd of="$segment" bs=24 seek=1 conv=notrunc 2>/dev/null; done`
 }
 
-func setPassword(ctx context.Context, db *sql.DB, c lease.Config, password string) error {
+func setPassword(ctx context.Context, db *sql.DB, c sqldb.Config, password string) error {
 	_, err := db.ExecContext(ctx, "ALTER ROLE "+ident(c.User)+" PASSWORD "+literal(password))
 	return err
 }

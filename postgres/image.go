@@ -5,8 +5,9 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
+
 	"github.com/zukhruf-testing/zukhruf/async"
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
 )
 
 // imageSuffix follows the ledger's name in that of the image's copy.
@@ -15,7 +16,7 @@ const imageSuffix = "_init"
 // imageCopy names the database that every schema starts from on a server of ours.
 // It is a copy of the server's first database as the image's init scripts left it,
 // since tests and background workers can reach that one.
-func (a *admin) imageCopy() string { return lease.LedgerName(a.server.Login.User) + imageSuffix }
+func (a *admin) imageCopy() string { return ledger.DatabaseName(a.server.Login.User) + imageSuffix }
 
 // copyImage makes that database. It comes before the ledger's table, so every
 // process that finds the table finds the whole copy.

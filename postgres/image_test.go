@@ -13,8 +13,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/zukhruf-testing/zukhruf/internal/lease/leasetest"
+
 	"github.com/zukhruf-testing/zukhruf/database"
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
 	"github.com/zukhruf-testing/zukhruf/internal/spytest"
 	"github.com/zukhruf-testing/zukhruf/postgres"
 	"github.com/zukhruf-testing/zukhruf/schema"
@@ -22,7 +23,7 @@ import (
 
 const fromDefault = "FROM " + postgres.DefaultImage + "\n"
 
-var acquisitions = map[string]func(testing.TB, lease.Options) *database.Handle{"New": subject.New, "Start": subject.Start}
+var acquisitions = map[string]func(testing.TB, leasetest.Options) *database.Handle{"New": subject.New, "Start": subject.Start}
 
 func TestTheImagesScriptsFlagsAndUserAreKept(t *testing.T) {
 	t.Parallel()

@@ -5,14 +5,15 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
+	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
 )
 
-func (a *admin) Ledger() lease.Ledger {
-	return lease.SQLLedger{DB: a.db, Table: "zukhruf.ledger", Parameter: "$"}
+func (a *admin) Ledger() ledger.Ledger {
+	return sqldb.Ledger{DB: a.db, Table: "zukhruf.ledger", Parameter: "$"}
 }
 
-func createLedgerDatabase(ctx context.Context, s lease.Server, name string) error {
+func createLedgerDatabase(ctx context.Context, s sqldb.Server, name string) error {
 	conn, err := dial(ctx, s, s.Login.Name)
 	if err != nil {
 		return err

@@ -11,9 +11,14 @@ package postgres
 import (
 	"testing"
 
+	"github.com/zukhruf-testing/zukhruf/internal/acquire"
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/migration"
+
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
+
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/docker"
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
 	"github.com/zukhruf-testing/zukhruf/schema"
 )
 
@@ -53,12 +58,20 @@ type Options struct {
 // may create roles: it then gets a shared server of its own.
 func New(t testing.TB, o Options) *database.Handle {
 	t.Helper()
-	return dialect.New(t, lease.Options(o))
+	return acquire.With(t, "postgres.New", dialect.New, o.inner())
 }
 
 // Start returns a database with the schema applied, on a server of the test's
 // own, which the test's cleanup removes.
 func Start(t testing.TB, o Options) *database.Handle {
 	t.Helper()
-	return dialect.Start(t, lease.Options(o))
+	return acquire.With(t, "postgres.Start", dialect.Start, o.inner())
+}
+
+func (o Options) inner() sqldb.Options {
+	return sqldb.Options{
+		Engine: engine.Of(o.Engine), Image: o.Image, Schema: migration.Of(o.Schema), URL: o.URL,
+		User: o.User, Password: o.Password, Database: o.Database,
+		Env: o.Env, Labels: o.Labels, Settings: o.Settings, Memory: o.Memory, CPUs: o.CPUs,
+	}
 }

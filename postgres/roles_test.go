@@ -10,9 +10,10 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
+
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/docker"
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
 	"github.com/zukhruf-testing/zukhruf/internal/lease/leasetest"
 	"github.com/zukhruf-testing/zukhruf/internal/spytest"
 	"github.com/zukhruf-testing/zukhruf/postgres"
@@ -164,7 +165,7 @@ func TestOnAnExistingServer(t *testing.T) {
 	})
 	t.Run("AStrangersDatabaseWithTheLedgersNameIsLeftAlone", func(t *testing.T) {
 		exec(t, admin, "CREATE ROLE second LOGIN CREATEDB PASSWORD 'x'")
-		exec(t, admin, "CREATE DATABASE "+lease.LedgerName("second"))
+		exec(t, admin, "CREATE DATABASE "+ledger.DatabaseName("second"))
 		spytest.Fails(t, func(t testing.TB) { postgres.New(t, postgres.Options{URL: admin.As("second", "x").URL}) }, "somebody else's")
 	})
 	t.Run("AUserWithoutCreateDBIsTold", func(t *testing.T) {

@@ -3,8 +3,9 @@ package postgres
 import (
 	"strconv"
 
+	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
+
 	"github.com/zukhruf-testing/zukhruf/internal/inventory"
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
 )
 
 // inLedger starts a psql script in the ledger's database, and ends it at once
@@ -14,7 +15,7 @@ var inLedger = `export PGUSER="$POSTGRES_USER" PGDATABASE="$POSTGRES_DB" PGPASSW
 export PGOPTIONS='-c client_min_messages=error -c statement_timeout=0 -c search_path=pg_catalog -c default_transaction_read_only=off -c role=none'
 trap 'status=$?; [ $status != 2 ] || exit ` + strconv.Itoa(inventory.LockedOutCode) + `' EXIT
 psql -XAtq -F '	' -v ON_ERROR_STOP=1 -v run="$1" -v second="$2" <<'SQL'
-SELECT '` + lease.NamePrefix + `ledger_' || left(encode(sha256(convert_to(session_user, 'UTF8')), 'hex'), 8) AS ledger \gset
+SELECT '` + ledger.NamePrefix + `ledger_' || left(encode(sha256(convert_to(session_user, 'UTF8')), 'hex'), 8) AS ledger \gset
 SELECT EXISTS (SELECT FROM pg_database WHERE datname = :'ledger') AS found \gset
 \if :found
 \connect :ledger

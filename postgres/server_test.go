@@ -8,11 +8,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
+	"github.com/zukhruf-testing/zukhruf/internal/run/sharedserver"
+
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
-	"github.com/zukhruf-testing/zukhruf/internal/inventory"
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
 	"github.com/zukhruf-testing/zukhruf/internal/lease/leasetest"
 	"github.com/zukhruf-testing/zukhruf/internal/spytest"
 	"github.com/zukhruf-testing/zukhruf/schema"
@@ -138,7 +139,7 @@ echo "$1" >>/tmp/slept
 until [ -e /tmp/hurry ]; do /bin/sleep 0.2; done`})
 	e := engine.Of(docker.Default(t))
 	inside := func(t *testing.T, h *database.Handle, script string) string {
-		out, err := inventory.OnServer(t.Context(), e, h.ContainerID, []string{"sh", "-c", script})
+		out, err := sharedserver.OnServer(t.Context(), e, h.ContainerID, []string{"sh", "-c", script})
 		check(t, err)
 		return string(out)
 	}
@@ -160,10 +161,10 @@ until [ -e /tmp/hurry ]; do /bin/sleep 0.2; done`})
 	})
 	t.Run("UnlessItHoldsAKeptDatabase", func(t *testing.T) {
 		h := server.Lease(t, oneTable)
-		inLedger := "psql -U postgres -d " + lease.LedgerName("postgres") + " -c "
+		inLedger := "psql -U postgres -d " + ledger.DatabaseName("postgres") + " -c "
 		inside(t, h, inLedger+`"INSERT INTO zukhruf.ledger VALUES ('k', 'k', 'kept', '', '', 'other', 0, 0, '')"`)
 		check(t, h.Cleanup(t.Context()))
-		check(t, inventory.Retire(t.Context(), e, h.ContainerID)) // which waits for one idle round, and not for sixty
+		check(t, sharedserver.Retire(t.Context(), e, h.ContainerID)) // which waits for one idle round, and not for sixty
 		outlast(t, h, 12)
 		inside(t, h, inLedger+`"DELETE FROM zukhruf.ledger WHERE id = 'k'"`)
 		server.WantGone(t, h.ContainerID)

@@ -5,13 +5,13 @@ import (
 	"database/sql"
 	"fmt"
 
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
 )
 
 // Preconnect opens no connection where spares are closed. Elsewhere it checks
 // that the session started with no role's settings: a test may set one and reset
 // it, and the session would keep it for the next test.
-func (a *admin) Preconnect(ctx context.Context, l lease.Lease, db *sql.DB) (usable bool, err error) {
+func (a *admin) Preconnect(ctx context.Context, l sqldb.Lease, db *sql.DB) (usable bool, err error) {
 	if a.closesSpares {
 		return true, nil
 	}
@@ -35,7 +35,7 @@ func (a *admin) Preconnect(ctx context.Context, l lease.Lease, db *sql.DB) (usab
 func (a *admin) sparesUntouched() bool { return a.closesSpares || a.server.Existing }
 
 // Begin opens a closed spare for its test, and does what needed a session in it.
-func (a *admin) Begin(ctx context.Context, l lease.Lease) error {
+func (a *admin) Begin(ctx context.Context, l sqldb.Lease) error {
 	if !a.sparesUntouched() {
 		return nil
 	}

@@ -6,8 +6,10 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/zukhruf-testing/zukhruf/internal/handle"
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqlrows"
+
+	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
 )
 
 // selectState lists what belongs to the whole server. What is tied to one of our
@@ -15,7 +17,7 @@ import (
 const selectState = `
 WITH others AS MATERIALIZED (
 	SELECT oid, datname, datdba, datacl, datallowconn, datconnlimit, datistemplate FROM pg_database
-	WHERE datname !~ '^` + lease.NamePrefix + `([0-9a-f]{16}|ledger_[0-9a-f]{8}(` + imageSuffix + `)?)$')
+	WHERE datname !~ '^` + ledger.NamePrefix + `([0-9a-f]{16}|ledger_[0-9a-f]{8}(` + imageSuffix + `)?)$')
 SELECT 'role ' || rolname || E'\t' || hashtextextended(r::text, 0) FROM pg_authid r
 UNION ALL SELECT 'members of ' || roleid::regrole || E'\t' || m::text FROM pg_auth_members m
 UNION ALL SELECT 'settings of a role or database' || E'\t' || hashtextextended(s::text, 0) FROM pg_db_role_setting s
@@ -30,12 +32,12 @@ UNION ALL SELECT E'ALTER SYSTEM\t' || extract(epoch FROM (pg_stat_file('postgres
 
 func (a *admin) ServerState(ctx context.Context) ([]string, error) {
 	if a.version < 15 {
-		return handle.Column(ctx, a.db, selectState)
+		return sqlrows.Column(ctx, a.db, selectState)
 	}
-	return handle.Column(ctx, a.db, selectState+` UNION ALL SELECT 'grants on ' || parname || E'\t' || paracl::text FROM pg_parameter_acl`)
+	return sqlrows.Column(ctx, a.db, selectState+` UNION ALL SELECT 'grants on ' || parname || E'\t' || paracl::text FROM pg_parameter_acl`)
 }
 
-var protocol = &lease.Protocol{Frame: frame, ChangesSetting: changesSetting}
+var protocol = &sqldb.Protocol{Frame: frame, ChangesSetting: changesSetting}
 
 // frame reads the header of a message: a type and a length that counts itself.
 // The messages that open a connection have no type, and start with a zero byte.

@@ -8,7 +8,6 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/internal/leaktest"
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
 	"github.com/zukhruf-testing/zukhruf/internal/lease/leasetest"
 	"github.com/zukhruf-testing/zukhruf/internal/sqlscript"
 	"github.com/zukhruf-testing/zukhruf/postgres"
@@ -17,8 +16,10 @@ import (
 func TestMain(m *testing.M) { leaktest.Main(m) }
 
 var subject = leasetest.Subject{
-	New:       func(t testing.TB, o lease.Options) *database.Handle { return postgres.New(t, postgres.Options(o)) },
-	Start:     func(t testing.TB, o lease.Options) *database.Handle { return postgres.Start(t, postgres.Options(o)) },
+	New: func(t testing.TB, o leasetest.Options) *database.Handle { return postgres.New(t, postgres.Options(o)) },
+	Start: func(t testing.TB, o leasetest.Options) *database.Handle {
+		return postgres.Start(t, postgres.Options(o))
+	},
 	Open:      func(dsn string) (*sql.DB, error) { return sql.Open("pgx", dsn) },
 	Syntax:    sqlscript.Postgres,
 	Admin:     "postgres",

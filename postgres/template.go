@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/jackc/pgx/v5"
+	"github.com/zukhruf-testing/zukhruf/internal/db/lease"
 
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
+	"github.com/jackc/pgx/v5"
 )
 
 func (a *admin) Seal(ctx context.Context, template string) (bytes int64, err error) {

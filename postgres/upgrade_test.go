@@ -9,8 +9,9 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
+
 	"github.com/zukhruf-testing/zukhruf/internal/inventory"
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
 	"github.com/zukhruf-testing/zukhruf/internal/lease/leasetest"
 	"github.com/zukhruf-testing/zukhruf/schema"
 )
@@ -22,7 +23,7 @@ func TestATemplateOfAnEarlierKeyVersionIsRebuiltAndLeftWhole(t *testing.T) {
 	const earlierKey = "3c88efd2c6156b455e4209c5147981587765b1ac1d1dc8632f0f3d281a7ffd79" // of those, in version 2
 	server := subject.Private(t)
 	earlier := server.Lease(t, schema.SQL("CREATE TABLE misread (id int)"))
-	ledger, err := sql.Open("pgx", strings.Replace(earlier.DSN, earlier.Name, lease.LedgerName(earlier.User), 1))
+	ledger, err := sql.Open("pgx", strings.Replace(earlier.DSN, earlier.Name, ledger.DatabaseName(earlier.User), 1))
 	check(t, err)
 	defer ledger.Close()
 	var template string

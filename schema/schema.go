@@ -20,10 +20,14 @@ import (
 
 // Schema is the migrations and seed rows that a database starts with. The zero
 // value is empty. Tests may share one value, in parallel and across dialects.
-type Schema migration.Schema
+type Schema struct{ ref }
+
+type ref = migration.Ref // embedded under this unexported name
+
+func wrap(s migration.Schema) Schema { return Schema{migration.RefTo(s)} }
 
 // SQL is a script of any number of statements, read as one file of [Files] is.
-func SQL(script string) Schema { return Schema(migration.SQL(script)) }
+func SQL(script string) Schema { return wrap(migration.SQL(script)) }
 
 // Files is the .sql files of a migrations folder, applied as the folder's own
 // tool would apply them. It reads the layouts of goose, golang-migrate, dbmate,
@@ -38,7 +42,7 @@ func SQL(script string) Schema { return Schema(migration.SQL(script)) }
 //
 // The value reads fsys at its first use, and stands for that content from then
 // on. To see files that have changed since, call Files again.
-func Files(fsys fs.FS) Schema { return Schema(migration.Files(fsys)) }
+func Files(fsys fs.FS) Schema { return wrap(migration.Files(fsys)) }
 
 // Substitute gives values to the placeholders in the [SQL] and [Files] of s. Each
 // key is a placeholder exactly as the files spell it, whatever the tool:
@@ -48,7 +52,7 @@ func Files(fsys fs.FS) Schema { return Schema(migration.Files(fsys)) }
 // A value is put in as it is, without quoting, and is not searched for further
 // placeholders. The values are part of what identifies the template.
 func Substitute(s Schema, values map[string]string) Schema {
-	return Schema(migration.Substitute(migration.Schema(s), values))
+	return wrap(migration.Substitute(migration.Of(s), values))
 }
 
 // Migrator runs a migration tool, such as goose or golang-migrate.
@@ -60,7 +64,7 @@ func Substitute(s Schema, values map[string]string) Schema {
 //
 // The handle that apply gets is valid until it returns. Closing its DB is allowed.
 func Migrator(key string, fsys fs.FS, apply func(context.Context, *database.Handle) error) Schema {
-	return Schema(migration.Migrator(key, fsys, apply))
+	return wrap(migration.Migrator(key, fsys, apply))
 }
 
 // Func runs apply on the empty database. Each call of Func makes a new schema
@@ -68,7 +72,7 @@ func Migrator(key string, fsys fs.FS, apply func(context.Context, *database.Hand
 //
 // The handle that apply gets is valid until it returns. Closing its DB is allowed.
 func Func(apply func(context.Context, *database.Handle) error) Schema {
-	return Schema(migration.Func(apply))
+	return wrap(migration.Func(apply))
 }
 
 // Steps applies several schemas in order, each in a session of its own:
@@ -77,7 +81,7 @@ func Func(apply func(context.Context, *database.Handle) error) Schema {
 func Steps(steps ...Schema) Schema {
 	inner := make([]migration.Schema, len(steps))
 	for i, step := range steps {
-		inner[i] = migration.Schema(step)
+		inner[i] = migration.Of(step)
 	}
-	return Schema(migration.Steps(inner...))
+	return wrap(migration.Steps(inner...))
 }

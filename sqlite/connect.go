@@ -6,14 +6,14 @@ import (
 	"database/sql/driver"
 	"errors"
 
-	_ "modernc.org/sqlite" // registers the driver
+	"github.com/zukhruf-testing/zukhruf/database"
 
-	"github.com/zukhruf-testing/zukhruf/internal/handle"
+	_ "modernc.org/sqlite" // registers the driver
 )
 
 // pools opens a handle's pools.
-func pools(settings pragmas) handle.Driver {
-	return handle.Driver{Open: func(dsn string) (*sql.DB, error) {
+func pools(settings pragmas) database.Driver {
+	return database.Driver{Open: func(dsn string) (*sql.DB, error) {
 		plain, err := sql.Open("sqlite", dsn)
 		if _, chosen := settings["journal_mode"]; chosen || err != nil {
 			return plain, err

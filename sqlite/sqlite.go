@@ -12,7 +12,6 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/internal/acquire"
-	"github.com/zukhruf-testing/zukhruf/internal/handle"
 	"github.com/zukhruf-testing/zukhruf/internal/scratch"
 	"github.com/zukhruf-testing/zukhruf/schema"
 )
@@ -48,7 +47,7 @@ func New(t testing.TB, o Options) *database.Handle {
 		t.Helper()
 		if acquire.Failed(t) && exists(kept.Path) && acquire.Keep(t) {
 			t.Log(keptMessage(kept.Path))
-			return errors.Join(handle.Close(h), dir.Keep(kept))
+			return errors.Join(h.DB.Close(), dir.Keep(kept))
 		}
 		return h.Cleanup(ctx)
 	})
@@ -87,7 +86,7 @@ func create(content []byte, settings pragmas) (*database.Handle, *scratch.Dir, e
 	if err := os.WriteFile(path, content, 0o600); err != nil {
 		return nil, nil, errors.Join(err, dir.Remove())
 	}
-	h, err := handle.New(pools(settings), database.Handle{
+	h, err := database.New(pools(settings), database.Handle{
 		Path: path, Name: "main", DSN: dsn(path, settings), URL: fileURL("sqlite", path),
 	}, func(context.Context) error { return dir.Remove() })
 	if err != nil {

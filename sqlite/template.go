@@ -9,7 +9,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/zukhruf-testing/zukhruf/internal/handle"
+	"golang.org/x/sync/semaphore"
+
 	"github.com/zukhruf-testing/zukhruf/internal/migration"
 	"github.com/zukhruf-testing/zukhruf/internal/sqlscript"
 	"github.com/zukhruf-testing/zukhruf/schema"
@@ -34,20 +35,22 @@ type template struct {
 	key  string
 	size int // guarded by the cache's lock
 
-	mu      sync.Mutex // held while it is built
-	content []byte     // nil until a build has succeeded
+	building *semaphore.Weighted // held while it is built; unlike a mutex, it lets a waiter give up
+	content  []byte              // nil until a build has succeeded
 }
 
 // get returns the content of a database file to which s was applied. For
 // foreignKeysOff, see [migration.Dialect].
 func (c *cache) get(ctx context.Context, s schema.Schema, settings pragmas, foreignKeysOff bool) ([]byte, error) {
-	plan, err := migration.Schema(s).Plan()
+	plan, err := migration.Of(s).Plan()
 	if err != nil {
 		return nil, err
 	}
 	t := c.find(fmt.Sprint(plan.Key, settings.query(), foreignKeysOff))
-	t.mu.Lock()
-	defer t.mu.Unlock()
+	if err := t.building.Acquire(ctx, 1); err != nil {
+		return nil, fmt.Errorf("waiting for another test to apply the schema: %w", context.Cause(ctx))
+	}
+	defer t.building.Release(1)
 	if t.content == nil {
 		content, err := build(ctx, plan, settings, foreignKeysOff)
 		if err != nil {
@@ -65,7 +68,7 @@ func (c *cache) find(key string) *template {
 	defer c.mu.Unlock()
 	i := slices.IndexFunc(c.recent, func(t *template) bool { return t.key == key })
 	if i < 0 {
-		i, c.recent = len(c.recent), append(c.recent, &template{key: key})
+		i, c.recent = len(c.recent), append(c.recent, &template{key: key, building: semaphore.NewWeighted(1)})
 	}
 	t := c.recent[i]
 	copy(c.recent[1:], c.recent[:i])
@@ -103,7 +106,7 @@ func build(ctx context.Context, plan *migration.Plan, settings pragmas, foreignK
 	if err := plan.Apply(ctx, h, migration.Dialect{Syntax: sqlscript.SQLite, ForeignKeysOff: foreignKeysOff}); err != nil {
 		return nil, fmt.Errorf("applying the schema: %w", err)
 	}
-	if err := errors.Join(seal(ctx, h.DB), handle.Close(h)); err != nil {
+	if err := errors.Join(seal(ctx, h.DB), h.DB.Close()); err != nil {
 		return nil, fmt.Errorf("finishing the template (did the schema leave a transaction or rows open?): %w", err)
 	}
 	if info, err := os.Stat(h.Path); err == nil && info.Size() > maxTemplate {

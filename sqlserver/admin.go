@@ -9,11 +9,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
+
 	mssql "github.com/microsoft/go-mssqldb"
 	"github.com/microsoft/go-mssqldb/msdsn"
 
 	"github.com/zukhruf-testing/zukhruf/async"
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
 )
 
 // master is the database of all our own sessions. A lock is seen only from the database that it was taken in.
@@ -50,10 +52,10 @@ var (
 type admin struct {
 	db      *sql.DB
 	session *sql.Conn // holds the lock that shows the owner alive
-	ledger  lease.SQLLedger
+	ledger  sqldb.Ledger
 }
 
-func connect(ctx context.Context, s lease.Server) (lease.Admin, error) {
+func connect(ctx context.Context, s sqldb.Server) (sqldb.Admin, error) {
 	dsn, _ := s.Driver.Render(s.Login)
 	config, err := msdsn.Parse(dsn)
 	if err != nil {
@@ -65,8 +67,8 @@ func connect(ctx context.Context, s lease.Server) (lease.Admin, error) {
 		connector.SessionInitSQL = "SET NOCOUNT OFF" // the ledger counts changed rows
 	}
 	db := sql.OpenDB(connector)
-	ledger := lease.LedgerName(s.Login.User)
-	a := &admin{db: db, ledger: lease.SQLLedger{DB: db, Table: ledger + ".dbo.entries", Parameter: "@p"}}
+	ledger := ledger.DatabaseName(s.Login.User)
+	a := &admin{db: db, ledger: sqldb.Ledger{DB: db, Table: ledger + ".dbo.entries", Parameter: "@p"}}
 	if a.session, err = db.Conn(ctx); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
@@ -81,13 +83,13 @@ func connect(ctx context.Context, s lease.Server) (lease.Admin, error) {
 }
 
 // begin makes the ledger, one process at a time, and takes the owner's lock.
-func (a *admin) begin(ctx context.Context, ledger, owner string) error {
+func (a *admin) begin(ctx context.Context, database, owner string) error {
 	for _, step := range []struct{ batch, parameter, value string }{
-		{lockSQL, "resource", ledger},
-		{createSQL, "name", ledger},
+		{lockSQL, "resource", database},
+		{createSQL, "name", database},
 		{ledgerSQL, "table", a.ledger.Table},
-		{"EXEC sys.sp_releaseapplock @resource, 'Session'", "resource", ledger},
-		{lockSQL, "resource", lease.NamePrefix + owner},
+		{"EXEC sys.sp_releaseapplock @resource, 'Session'", "resource", database},
+		{lockSQL, "resource", ledger.NamePrefix + owner},
 	} {
 		if err := exec(ctx, a.session, step.batch, sql.Named(step.parameter, step.value)); err != nil {
 			return fmt.Errorf("opening the ledger: %w", err)
@@ -96,13 +98,15 @@ func (a *admin) begin(ctx context.Context, ledger, owner string) error {
 	return nil
 }
 
-func (a *admin) Ledger() lease.Ledger { return a.ledger }
+func (a *admin) Optional() sqldb.Optional { return sqldb.Optional{} }
+
+func (a *admin) Ledger() ledger.Ledger { return a.ledger }
 
 // Alive tests for a shared lock, so that two tests do not take each other for the owner.
 func (a *admin) Alive(ctx context.Context, owner string) (bool, error) {
 	var free int
 	err := a.db.QueryRowContext(ctx, "SELECT APPLOCK_TEST('public', @resource, 'Shared', 'Session')",
-		sql.Named("resource", lease.NamePrefix+owner)).Scan(&free)
+		sql.Named("resource", ledger.NamePrefix+owner)).Scan(&free)
 	return free == 0, err
 }
 

@@ -4,6 +4,8 @@ import (
 	"context"
 	"database/sql"
 	_ "embed"
+
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
 )
 
 var (
@@ -18,6 +20,8 @@ var (
 // A cloner is the admin of a server in our own container. Its templates are
 // backups, so no session can change one or hold up a clone.
 type cloner struct{ *admin }
+
+func (c cloner) Optional() sqldb.Optional { return sqldb.Optional{Seal: c.Seal, Clone: c.Clone} }
 
 func (c cloner) Seal(ctx context.Context, template string) (bytes int64, err error) {
 	name := sql.Named("name", template)

@@ -9,8 +9,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/zukhruf-testing/zukhruf/docker"
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
+	"github.com/zukhruf-testing/zukhruf/internal/container"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
 )
 
 const (
@@ -20,19 +20,19 @@ const (
 	bootTimeout = 3 * time.Minute
 )
 
-// container has no tmpfs: before SQL Server 2025, the server cannot open its files on one.
-func container(c lease.Config) (docker.Options, error) {
+// containerOptions has no tmpfs: before SQL Server 2025, the server cannot open its files on one.
+func containerOptions(c sqldb.Config) (container.Options, error) {
 	switch {
 	case c.User != "sa":
-		return docker.Options{}, fmt.Errorf(`Options.User: the image has only "sa", not %q; create a login in the schema, and use Handle.As`, c.User)
+		return container.Options{}, fmt.Errorf(`Options.User: the image has only "sa", not %q; create a login in the schema, and use Handle.As`, c.User)
 	case c.Password != "" && !complexEnough(c.Password):
-		return docker.Options{}, errors.New("Options.Password: SQL Server needs 8 to 128 characters, from three of upper case, lower case, digits and symbols")
+		return container.Options{}, errors.New("Options.Password: SQL Server needs 8 to 128 characters, from three of upper case, lower case, digits and symbols")
 	case len(c.Settings) > 0:
-		return docker.Options{}, errors.New("Options.Settings: the image takes its settings from MSSQL_… variables, in Options.Env")
+		return container.Options{}, errors.New("Options.Settings: the image takes its settings from MSSQL_… variables, in Options.Env")
 	case c.Memory < leastMemory:
-		return docker.Options{}, fmt.Errorf("SQL Server needs 2 GiB of memory, and Options.Memory allows %d MiB", c.Memory>>20)
+		return container.Options{}, fmt.Errorf("SQL Server needs 2 GiB of memory, and Options.Memory allows %d MiB", c.Memory>>20)
 	}
-	o := docker.Options{Port: port, Env: map[string]string{"ACCEPT_EULA": "Y"}, Ready: booted(c), ReadyTimeout: bootTimeout}
+	o := container.Options{Port: port, Env: map[string]string{"ACCEPT_EULA": "Y"}, Ready: booted(c), ReadyTimeout: bootTimeout}
 	if given := c.Variable("MSSQL_TCP_PORT"); given != "" {
 		var err error
 		if o.Port, err = strconv.Atoi(given); err != nil {

@@ -8,13 +8,15 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"testing"
+
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture"
+
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
 
 	mssql "github.com/microsoft/go-mssqldb"
 
-	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/inventory"
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
 	"github.com/zukhruf-testing/zukhruf/internal/migration"
 	"github.com/zukhruf-testing/zukhruf/internal/sqlscript"
 )
@@ -35,19 +37,19 @@ const passwordVariable = "MSSQL_SA_PASSWORD"
 // The two dialects differ only in whether they may start a container.
 var (
 	licensed   = newDialect(pickImage)
-	unlicensed = newDialect(func(testing.TB, *docker.Engine, string) (string, error) {
+	unlicensed = newDialect(func(context.Context, fixture.Owner, *engine.Engine, string) (string, error) {
 		return "", errors.New("running Microsoft's image accepts its licence (https://go.microsoft.com/fwlink/?linkid=857698): " +
 			"set Options.AcceptEULA, or ACCEPT_EULA=Y in the environment")
 	})
 )
 
-func newDialect(pick func(testing.TB, *docker.Engine, string) (string, error)) *lease.Dialect {
-	return &lease.Dialect{
+func newDialect(pick func(context.Context, fixture.Owner, *engine.Engine, string) (string, error)) *sqldb.Dialect {
+	return &sqldb.Dialect{
 		Name:          "sqlserver",
 		Image:         FullImage,
 		User:          "sa",
 		Database:      "test",
-		ImageDefaults: func(c lease.Config) (user, database string) { return "", c.Variable("MSSQL_DB") },
+		ImageDefaults: func(c sqldb.Config) (user, database string) { return "", c.Variable("MSSQL_DB") },
 
 		Driver:    containerDriver,
 		ParseURL:  parseURL,
@@ -55,12 +57,12 @@ func newDialect(pick func(testing.TB, *docker.Engine, string) (string, error)) *
 
 		PickImage:        pick,
 		Platform:         platform,
-		Container:        container,
+		Container:        containerOptions,
 		PasswordVariable: passwordVariable,
 		MinMemory:        3 << 30,
 
 		AdminDatabase: master,
-		Prepare: func(ctx context.Context, db *sql.DB, c lease.Config) error {
+		Prepare: func(ctx context.Context, db *sql.DB, c sqldb.Config) error {
 			return exec(ctx, db, createSQL, sql.Named("name", c.Database))
 		},
 

@@ -8,11 +8,12 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"testing"
+
+	"github.com/zukhruf-testing/zukhruf/internal/fixture"
+
+	"github.com/zukhruf-testing/zukhruf/internal/container"
 
 	"github.com/zukhruf-testing/zukhruf/async"
-	"github.com/zukhruf-testing/zukhruf/docker"
-	"github.com/zukhruf-testing/zukhruf/internal/acquire"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 )
 
@@ -28,23 +29,21 @@ var armDefaults sync.Map
 
 // pickImage refuses an engine that is too small, and finds out whether an ARM
 // engine can run the full image.
-func pickImage(t testing.TB, e *docker.Engine, given string) (string, error) {
-	t.Helper()
-	inner := (*engine.Engine)(e)
+func pickImage(ctx context.Context, owner fixture.Owner, e *engine.Engine, given string) (string, error) {
 	// Under a container limit that is higher, the server still sees only what the engine has.
-	if total := inner.Info().MemTotal; total > 0 && total < leastMemory {
+	if total := e.Info().MemTotal; total > 0 && total < leastMemory {
 		return "", fmt.Errorf("SQL Server needs 2 GiB of memory, and the engine has %d MiB: give the engine, or its virtual machine, more", total>>20)
 	}
 	if given != "" {
 		return given, nil
 	}
-	if !slices.Contains([]string{"aarch64", "arm64"}, inner.Info().Architecture) {
+	if !slices.Contains([]string{"aarch64", "arm64"}, e.Info().Architecture) {
 		return FullImage, nil
 	}
-	if image, tried := armDefaults.Load(inner.Endpoint().Host); tried {
+	if image, tried := armDefaults.Load(e.Endpoint().Host); tried {
 		return image.(string), nil
 	}
-	runs, err := serverRuns(t, e, FullImage)
+	runs, err := serverRuns(ctx, owner, e, FullImage)
 	if err != nil {
 		return "", fmt.Errorf("trying whether the engine can run SQL Server for linux/amd64 (set Options.Image to skip this): %w", err)
 	}
@@ -52,7 +51,7 @@ func pickImage(t testing.TB, e *docker.Engine, given string) (string, error) {
 	if !runs {
 		image = EdgeImage
 	}
-	armDefaults.Store(inner.Endpoint().Host, image)
+	armDefaults.Store(e.Endpoint().Host, image)
 	return image, nil
 }
 
@@ -61,16 +60,16 @@ func pickImage(t testing.TB, e *docker.Engine, given string) (string, error) {
 const engineStarted = "Server process ID is"
 
 // serverRuns starts the image's server, and reports whether it gets as far as engineStarted.
-func serverRuns(t testing.TB, e *docker.Engine, image string) (bool, error) {
-	t.Helper()
-	trial := e.Start(t, docker.Options{
-		Image: image, Platform: platform(image), Memory: docker.Unlimited, CPUs: docker.Unlimited,
+func serverRuns(ctx context.Context, owner fixture.Owner, e *engine.Engine, image string) (bool, error) {
+	trial, err := container.Start(ctx, owner, e, container.Options{
+		Image: image, Platform: platform(image), Memory: container.Unlimited, CPUs: container.Unlimited,
 		Env: map[string]string{"ACCEPT_EULA": "Y", passwordVariable: "Zk1" + rand.Text()},
 	})
-	ctx, cancel := acquire.Context(t)
-	defer cancel()
+	if err != nil {
+		return false, err
+	}
 	runs := false
-	err := async.Timebox(ctx, func(ctx context.Context) error {
+	err = async.Timebox(ctx, func(ctx context.Context) error {
 		found, err := trial.Inspect(ctx)
 		if err != nil {
 			return async.Permanent(err)

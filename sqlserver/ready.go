@@ -7,10 +7,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
+
+	"github.com/zukhruf-testing/zukhruf/database"
+	"github.com/zukhruf-testing/zukhruf/internal/container"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
+
 	"github.com/zukhruf-testing/zukhruf/async"
-	"github.com/zukhruf-testing/zukhruf/docker"
-	"github.com/zukhruf-testing/zukhruf/internal/handle"
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
 )
 
 // Lines of the server's log. With MSSQL_LCID, it has each in English too.
@@ -40,10 +43,10 @@ func failedHandshake(err error) bool {
 
 // booted passes once the server has finished all that it does at its first boot.
 // It listens, and takes logins, well before that.
-func booted(c lease.Config) docker.Check {
+func booted(c sqldb.Config) container.Check {
 	// A language brings its own default collation.
 	changesCollation := c.Variable("MSSQL_COLLATION") != "" || c.Variable("MSSQL_LCID") != ""
-	return func(ctx context.Context, s *docker.Service) error {
+	return func(ctx context.Context, s *container.Service) error {
 		if changesCollation {
 			if err := collationSettled(ctx, s); err != nil {
 				return err
@@ -59,7 +62,7 @@ func booted(c lease.Config) docker.Check {
 // collationSettled reads only the log. The server reports the new collation
 // before it has rebuilt its indexes, and a session that gets in the way of that
 // makes it shut down.
-func collationSettled(ctx context.Context, s *docker.Service) error {
+func collationSettled(ctx context.Context, s *container.Service) error {
 	log, err := s.Logs(ctx)
 	if err != nil || strings.Contains(log, collationChanged) || strings.Contains(log, recovered) && !strings.Contains(log, collationChanging) {
 		return err
@@ -69,7 +72,7 @@ func collationSettled(ctx context.Context, s *docker.Service) error {
 
 // passwordSettled passes when a login works, or when its refusal is final. A
 // booting server refuses the right password with the same error as a wrong one.
-func passwordSettled(ctx context.Context, s *docker.Service, c lease.Config) error {
+func passwordSettled(ctx context.Context, s *container.Service, c sqldb.Config) error {
 	refusal := logIn(ctx, s)
 	if !refused(refusal) {
 		return refusal
@@ -86,23 +89,27 @@ func passwordSettled(ctx context.Context, s *docker.Service, c lease.Config) err
 	return nil // the login that follows this check reports any other refusal
 }
 
-func logIn(ctx context.Context, s *docker.Service) error {
+func logIn(ctx context.Context, s *container.Service) error {
 	ctx, cancel := context.WithTimeout(ctx, loginTimeout)
 	defer cancel()
-	login := handle.Login{Host: s.Host, Port: s.Port, User: "sa", Password: s.Env[passwordVariable], Name: master}
-	err := lease.Probe(ctx, containerDriver, login)
+	login := database.Login{Host: s.Host, Port: s.Port, User: "sa", Password: s.Env[passwordVariable], Name: master}
+	err := sqldb.Probe(ctx, containerDriver, login)
 	if failedHandshake(err) {
-		return lease.Probe(ctx, *containerDriver.TLS, login)
+		return sqldb.Probe(ctx, *containerDriver.TLS, login)
 	}
 	return err
 }
 
 // setupEnded waits for the script by which newer images create MSSQL_DB and run
 // /mssql-server-setup-scripts.d. It runs beside the server, and prints no last line that we could rely on.
-func setupEnded(ctx context.Context, s *docker.Service) error {
+func setupEnded(ctx context.Context, s *container.Service) error {
 	// The brackets keep the pattern from matching this command itself.
-	if _, err := s.Exec(ctx, "sh", "-c", `! grep -qs 'run_custom_setu[p]' /proc/[0-9]*/cmdline`); err != nil {
-		return fmt.Errorf("the image's setup scripts have not ended: %w", err)
+	wait, err := s.Exec(ctx, engine.Command{Args: []string{"sh", "-c", `grep -qs 'run_custom_setu[p]' /proc/[0-9]*/cmdline`}})
+	if err != nil {
+		return err
+	}
+	if code, err := wait(); err != nil || code == 0 {
+		return errors.Join(errors.New("the image's setup scripts have not ended"), err)
 	}
 	return nil
 }

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/zukhruf-testing/zukhruf/internal/run/sharedserver"
+
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/zukhruf-testing/zukhruf/database"
@@ -98,11 +100,11 @@ func TestTheScriptsListAndReapARunsDatabases(t *testing.T) {
 	}, "-test.timeout=10m")
 	child.Env = append(child.Env, "ZUKHRUF_TESTING_RUN_ID=", "ZUKHRUF_TESTING_RUN_DIR=")
 	h := sqlserver.New(t, sqlserver.Options{Schema: shop, Labels: map[string]string{"test": "reaping"}})
-	servers, err := inventory.Servers(t.Context(), engine.Of(docker.Default(t)))
+	servers, err := sharedserver.Servers(t.Context(), engine.Of(docker.Default(t)))
 	if err != nil {
 		t.Fatal(err)
 	}
-	server := servers[slices.IndexFunc(servers, func(s inventory.Server) bool { return s.ID == h.ContainerID })]
+	server := servers[slices.IndexFunc(servers, func(s sharedserver.Server) bool { return s.ID == h.ContainerID })]
 	leases := func(want int) func() bool {
 		return func() bool {
 			databases, err := server.Databases(t.Context())

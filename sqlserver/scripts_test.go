@@ -6,9 +6,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/zukhruf-testing/zukhruf/internal/container"
+	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
+
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/inventory"
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
 )
 
 // sqlcmd prints its batches, finds two databases, and fails the first drop.
@@ -20,9 +22,9 @@ if grep -q "SELECT name FROM" "$file"; then printf 'zukhruf1_a\nzukhruf1_b\n'; f
 if grep -q "DROP DATABASE" "$file" && [ ! -e /failed ]; then touch /failed; exit 1; fi`
 
 func TestTheReapScriptSendsOurBatchesIntact(t *testing.T) {
-	c := docker.Default(t).Start(t, docker.Options{
+	c := docker.Default(t).Start(t, container.Options{
 		Image: "busybox", Command: []string{"sleep", "600"},
-		Files: []docker.File{{Target: "/opt/mssql-tools18/bin/sqlcmd", Content: []byte(sqlcmd), Mode: 0o755}},
+		Files: []container.File{{Target: "/opt/mssql-tools18/bin/sqlcmd", Content: []byte(sqlcmd), Mode: 0o755}},
 	})
 	if _, err := c.Exec(t.Context(), licensed.Scripts.ReapCommand("0f")...); err != nil {
 		t.Fatal(err)
@@ -35,12 +37,12 @@ func TestTheReapScriptSendsOurBatchesIntact(t *testing.T) {
 		t.Fatal(err)
 	}
 	for batch, want := range map[string]int{
-		"DECLARE @name sysname = N'zukhruf1_a'; " + dropSQL:                                           2,
-		"DECLARE @name sysname = N'zukhruf1_b'; " + dropSQL:                                           1,
-		"DECLARE @name sysname = N'zukhruf1_b'; " + unsealSQL:                                         1,
-		"DELETE FROM " + lease.LedgerName("sa") + ".dbo.entries WHERE run = '0f' AND state <> 'kept'": 1,
+		"DECLARE @name sysname = N'zukhruf1_a'; " + dropSQL:                                              2,
+		"DECLARE @name sysname = N'zukhruf1_b'; " + dropSQL:                                              1,
+		"DECLARE @name sysname = N'zukhruf1_b'; " + unsealSQL:                                            1,
+		"DELETE FROM " + ledger.DatabaseName("sa") + ".dbo.entries WHERE run = '0f' AND state <> 'kept'": 1,
 
-		"UPDATE " + lease.LedgerName("sa") + ".dbo.entries SET state = 'used', owner = '', run = '0f' WHERE CONCAT(name, '@', stamp) IN ('zukhruf1_c@7')": 1,
+		"UPDATE " + ledger.DatabaseName("sa") + ".dbo.entries SET state = 'used', owner = '', run = '0f' WHERE CONCAT(name, '@', stamp) IN ('zukhruf1_c@7')": 1,
 	} {
 		quoted := "EXEC (N'" + strings.ReplaceAll(strings.TrimSpace(batch), "'", "''") + "')"
 		if got := strings.Count(sent.Stdout, quoted); got != want {

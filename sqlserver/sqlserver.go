@@ -13,9 +13,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/zukhruf-testing/zukhruf/internal/acquire"
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/migration"
+
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
+
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/docker"
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
 	"github.com/zukhruf-testing/zukhruf/schema"
 )
 
@@ -62,26 +67,26 @@ type Options struct {
 // dropped when the test ends.
 func New(t testing.TB, o Options) *database.Handle {
 	t.Helper()
-	return o.dialect().New(t, o.common())
+	return acquire.With(t, "sqlserver.New", o.dialect().New, o.inner())
 }
 
 // Start returns a database on a server of the test's own, which is removed when
 // the test ends.
 func Start(t testing.TB, o Options) *database.Handle {
 	t.Helper()
-	return o.dialect().Start(t, o.common())
+	return acquire.With(t, "sqlserver.Start", o.dialect().Start, o.inner())
 }
 
-func (o Options) dialect() *lease.Dialect {
+func (o Options) dialect() *sqldb.Dialect {
 	if o.AcceptEULA || strings.EqualFold(o.Env["ACCEPT_EULA"], "Y") || strings.EqualFold(os.Getenv("ACCEPT_EULA"), "Y") {
 		return licensed
 	}
 	return unlicensed
 }
 
-func (o Options) common() lease.Options {
-	return lease.Options{
-		Engine: o.Engine, Image: o.Image, Schema: o.Schema, URL: o.URL,
+func (o Options) inner() sqldb.Options {
+	return sqldb.Options{
+		Engine: engine.Of(o.Engine), Image: o.Image, Schema: migration.Of(o.Schema), URL: o.URL,
 		User: o.User, Password: o.Password, Database: o.Database,
 		Env: o.Env, Labels: o.Labels, Settings: o.Settings, Memory: o.Memory, CPUs: o.CPUs,
 	}

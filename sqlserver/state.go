@@ -7,8 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/zukhruf-testing/zukhruf/internal/handle"
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqlrows"
+
+	"github.com/zukhruf-testing/zukhruf/internal/db/lease"
+	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
 )
 
 //go:embed tsql/state.sql
@@ -16,9 +18,9 @@ var stateSQL string
 
 func (a *admin) ServerState(ctx context.Context) (state []string, err error) {
 	const hexDigit = "[0-9a-f]"
-	prefix := strings.ReplaceAll(lease.NamePrefix, "_", "[_]")
+	prefix := strings.ReplaceAll(ledger.NamePrefix, "_", "[_]")
 	err = retry(ctx, func(ctx context.Context) error {
-		state, err = handle.Column(ctx, a.db, stateSQL,
+		state, err = sqlrows.Column(ctx, a.db, stateSQL,
 			sql.Named("ours", prefix+strings.Repeat(hexDigit, 16)), sql.Named("ledgers", prefix+"ledger[_]"+strings.Repeat(hexDigit, 8)))
 		return err
 	})

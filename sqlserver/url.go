@@ -8,24 +8,25 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/zukhruf-testing/zukhruf/database"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
+
 	mssql "github.com/microsoft/go-mssqldb"
 	"github.com/microsoft/go-mssqldb/msdsn"
-
-	"github.com/zukhruf-testing/zukhruf/internal/handle"
 )
 
 // containerDriver does without TLS even for the login, unless the server insists.
 // The image's own certificate now and then has a negative serial number, which Go refuses.
-var containerDriver = func() handle.Driver {
+var containerDriver = func() sqldb.Driver {
 	plain := driver(url.URL{Scheme: "sqlserver", RawQuery: "encrypt=disable"})
 	plain.TLS = new(driver(url.URL{Scheme: "sqlserver", RawQuery: "encrypt=true&TrustServerCertificate=true"}))
 	return plain
 }()
 
 // driver returns a driver whose DSNs have base's instance and parameters.
-func driver(base url.URL) handle.Driver {
-	return handle.Driver{
-		Render: func(l handle.Login) (string, string) {
+func driver(base url.URL) sqldb.Driver {
+	return sqldb.Driver{
+		Render: func(l database.Login) (string, string) {
 			u := base
 			if l.User != "" { // without one, the driver logs in as the system's user
 				u.User = url.UserPassword(l.User, l.Password)
@@ -48,19 +49,19 @@ func driver(base url.URL) handle.Driver {
 	}
 }
 
-func parseURL(text string) (handle.Login, handle.Driver, error) {
+func parseURL(text string) (database.Login, sqldb.Driver, error) {
 	u, err := url.Parse(text)
 	if err != nil || u.Scheme != "sqlserver" || u.Hostname() == "" {
-		return handle.Login{}, handle.Driver{}, errors.New("want sqlserver://user:password@host:port, with special characters escaped")
+		return database.Login{}, sqldb.Driver{}, errors.New("want sqlserver://user:password@host:port, with special characters escaped")
 	}
 	if u.Path == "/" {
 		u.Path = ""
 	}
 	config, err := msdsn.Parse(u.String())
 	if err != nil {
-		return handle.Login{}, handle.Driver{}, err
+		return database.Login{}, sqldb.Driver{}, err
 	}
-	login := handle.Login{Host: u.Hostname(), Port: int(config.Port), User: config.User, Password: config.Password, Name: master}
+	login := database.Login{Host: u.Hostname(), Port: int(config.Port), User: config.User, Password: config.Password, Name: master}
 	if login.Port == 0 && config.Instance == "" {
 		login.Port = port
 	}

@@ -15,7 +15,6 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/internal/acquire"
-	"github.com/zukhruf-testing/zukhruf/internal/handle"
 	"github.com/zukhruf-testing/zukhruf/internal/leaktest"
 )
 
@@ -24,17 +23,17 @@ func TestMain(m *testing.M) { leaktest.Main(m) }
 func openMemory(string) (*sql.DB, error) { return sql.Open("sqlite", ":memory:") }
 
 // server is a dialect with logins and addresses, whose pools are SQLite's.
-var server = handle.Driver{
+var server = database.Driver{
 	Open: openMemory,
-	Render: func(l handle.Login) (dsn, url string) {
+	Render: func(l database.Login) (dsn, url string) {
 		dsn = fmt.Sprintf("%s:%s@%s:%d/%s", l.User, l.Password, l.Host, l.Port, l.Name)
 		return dsn, "x://" + dsn
 	},
 }
 
-func newHandle(t *testing.T, d handle.Driver, release func(context.Context) error) *database.Handle {
+func newHandle(t *testing.T, d database.Driver, release func(context.Context) error) *database.Handle {
 	t.Helper()
-	h, err := handle.New(d, database.Handle{
+	h, err := database.New(d, database.Handle{
 		Host: "host", Port: 1, Ports: map[string]int{"native": 1, "http": 2}, User: "owner", Password: "secret", Name: "db",
 		Inside: database.Address{Network: "net", Host: "alias", Port: 3},
 	}, release)
@@ -56,9 +55,6 @@ func TestAsAndViaChangeTheCopyAlone(t *testing.T) {
 	t.Parallel()
 	h := newHandle(t, server, nil)
 	proxied := h.Via("proxy:9")
-	if handle.Impersonated(h) {
-		t.Error("Via counts as As")
-	}
 	got := proxied.As("app", "pw")
 	want := &database.Handle{
 		DSN: "app:pw@proxy:9/db", URL: "x://app:pw@proxy:9/db",
@@ -70,9 +66,6 @@ func TestAsAndViaChangeTheCopyAlone(t *testing.T) {
 	}
 	if h.DSN != "owner:secret@host:1/db" || h.Inside.DSN != "owner:secret@alias:3/db" || h.Ports["native"] != 1 {
 		t.Errorf("the original changed: %+v", h)
-	}
-	if !handle.Impersonated(h) {
-		t.Error("As on a derived handle went unnoticed")
 	}
 }
 
@@ -136,7 +129,7 @@ func TestAHandleDerivedDuringCleanupIsClosedToo(t *testing.T) {
 
 func TestAnImpossibleDerivationFailsItsFirstQuery(t *testing.T) {
 	t.Parallel()
-	h, embedded := newHandle(t, server, nil), newHandle(t, handle.Driver{Open: openMemory}, nil)
+	h, embedded := newHandle(t, server, nil), newHandle(t, database.Driver{Open: openMemory}, nil)
 	for want, derived := range map[string]*database.Handle{
 		"missing port":             h.Via("proxy"),
 		"from 1 to 65535":          h.Via("proxy:70000"),

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/zukhruf-testing/zukhruf/internal/run/sharedserver"
+
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/internal/inventory"
 	"github.com/zukhruf-testing/zukhruf/internal/lease/leasetest"
@@ -99,7 +101,7 @@ func reap(t *testing.T, d dialect) {
 	}
 	exec(t, locker, "SELECT id FROM orders")
 
-	var server inventory.Server
+	var server sharedserver.Server
 	listed := func() inventory.Database {
 		var databases []inventory.Database
 		server, databases = leasetest.Inventory(t, h)

@@ -15,7 +15,6 @@ import (
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/leaktest"
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
 	"github.com/zukhruf-testing/zukhruf/internal/lease/leasetest"
 	"github.com/zukhruf-testing/zukhruf/mariadb"
 	"github.com/zukhruf-testing/zukhruf/mysql"
@@ -108,7 +107,7 @@ func cleanup(t *testing.T, h *database.Handle) {
 // private returns a shared server that no other test uses, and that ends with t.
 func private(t *testing.T, d dialect) *leasetest.Server {
 	return leasetest.Subject{
-		New: func(t testing.TB, o lease.Options) *database.Handle { return d.New(t, mysql.Options(o)) },
+		New: func(t testing.TB, o leasetest.Options) *database.Handle { return d.New(t, mysql.Options(o)) },
 	}.Private(t)
 }
 

@@ -12,11 +12,13 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
+
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/docker"
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
 	"github.com/zukhruf-testing/zukhruf/internal/mysqlfamily"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
 	"github.com/zukhruf-testing/zukhruf/internal/spytest"
@@ -182,34 +184,34 @@ func countChanges(t *testing.T, d dialect, h *database.Handle) {
 // directly, because an acquisition would hide a refused session by trying again.
 func crowd(t *testing.T, d dialect, server *database.Handle) {
 	exec(t, server.DB, "CREATE USER thrifty IDENTIFIED BY 'thrifty' WITH MAX_USER_CONNECTIONS 4", "GRANT ALL ON *.* TO thrifty WITH GRANT OPTION")
-	family := map[string]*lease.Dialect{"mysql": mysqlfamily.MySQL, "mariadb": mysqlfamily.MariaDB}[d.name]
+	family := map[string]*sqldb.Dialect{"mysql": mysqlfamily.MySQL, "mariadb": mysqlfamily.MariaDB}[d.name]
 	login, driver, err := family.ParseURL(server.As("thrifty", "thrifty").URL)
 	if err != nil {
 		t.Fatal(err)
 	}
 	ctx := t.Context()
-	admin, err := family.Connect(ctx, lease.Server{Login: login, Driver: driver, Existing: true, Owner: "0123456789abcdef"})
+	admin, err := family.Connect(ctx, sqldb.Server{Login: login, Driver: driver, Existing: true, Owner: "0123456789abcdef"})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer admin.Close()
-	template := lease.NamePrefix + run.RandomID() // a process keeps what it knows of a template by name
+	template := ledger.NamePrefix + run.RandomID() // a process keeps what it knows of a template by name
 	if err := admin.Create(ctx, template); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := admin.(lease.Cloner).Seal(ctx, template); err != nil {
+	if _, err := admin.Optional().Seal(ctx, template); err != nil {
 		t.Fatal(err)
 	}
 	var leases sync.WaitGroup
 	for i := range 12 {
 		leases.Go(func() {
-			l := lease.Lease{Name: template + strconv.Itoa(i), Template: template}
-			err := admin.(lease.Cloner).Clone(ctx, template, l.Name)
+			l := sqldb.Lease{Name: template + strconv.Itoa(i), Template: template}
+			err := admin.Optional().Clone(ctx, template, l.Name)
 			if err == nil {
-				l.User, l.Password, err = admin.(lease.Admitter).Admit(ctx, l)
+				l.User, l.Password, err = admin.Optional().Admit(ctx, l)
 			}
 			if err == nil {
-				err = errors.Join(admin.(lease.Fencer).Fence(ctx, l), admin.(lease.Resetter).Reset(ctx, l), admin.Drop(ctx, l.Name))
+				err = errors.Join(admin.Optional().Fence(ctx, l), admin.Optional().Reset(ctx, l), admin.Drop(ctx, l.Name))
 			}
 			if err != nil {
 				t.Error(err)

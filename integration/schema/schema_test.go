@@ -22,7 +22,7 @@ func nothing(context.Context, *database.Handle) error { return nil }
 
 func planOf(t testing.TB, s schema.Schema) *migration.Plan {
 	t.Helper()
-	plan, err := migration.Schema(s).Plan()
+	plan, err := migration.Of(s).Plan()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -201,7 +201,7 @@ func BenchmarkKey(b *testing.B) {
 			b.Run(fmt.Sprintf("%d/%s", tables, c.name), func(b *testing.B) {
 				b.ReportAllocs()
 				for b.Loop() {
-					if _, err := migration.Schema(c.make()).Plan(); err != nil {
+					if _, err := migration.Of(c.make()).Plan(); err != nil {
 						b.Fatal(err)
 					}
 				}

@@ -12,7 +12,6 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/internal/acquire"
-	"github.com/zukhruf-testing/zukhruf/internal/handle"
 	"github.com/zukhruf-testing/zukhruf/internal/migration"
 	"github.com/zukhruf-testing/zukhruf/internal/sqlscript"
 	"github.com/zukhruf-testing/zukhruf/schema"
@@ -34,14 +33,14 @@ func (f folder) schema() schema.Schema { return schema.Files(f.fs()) }
 // apply applies s to a new SQLite file, with no template between them.
 func apply(t testing.TB, s schema.Schema) (*database.Handle, error) {
 	t.Helper()
-	driver := handle.Driver{Open: func(dsn string) (*sql.DB, error) { return sql.Open("sqlite", dsn) }}
+	driver := database.Driver{Open: func(dsn string) (*sql.DB, error) { return sql.Open("sqlite", dsn) }}
 	dsn := filepath.Join(t.TempDir(), "db") + "?_pragma=foreign_keys(1)&_pragma=synchronous(0)"
-	h, err := handle.New(driver, database.Handle{DSN: dsn}, nil)
+	h, err := database.New(driver, database.Handle{DSN: dsn}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
 	acquire.Cleanup(t, "the database", h.Cleanup)
-	plan, err := migration.Schema(s).Plan()
+	plan, err := migration.Of(s).Plan()
 	if err != nil {
 		return h, err
 	}

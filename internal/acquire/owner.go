@@ -43,6 +43,12 @@ func Do[H any](t testing.TB, what string, create func(context.Context, fixture.O
 	return handle
 }
 
+// With is [Do] for a constructor that takes options.
+func With[O, H any](t testing.TB, what string, create func(context.Context, fixture.Owner, O) (H, error), o O) H {
+	t.Helper()
+	return Do(t, what, func(ctx context.Context, owner fixture.Owner) (H, error) { return create(ctx, owner, o) })
+}
+
 type testOwner struct {
 	fixture.Cleanups
 	t             testing.TB

@@ -1,6 +1,7 @@
 package container
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -9,8 +10,20 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
+
 	"github.com/zukhruf-testing/zukhruf/internal/label"
 )
+
+// Fingerprint tells options that would give different shared servers apart. It
+// makes no call to an engine that has been used before.
+func Fingerprint(ctx context.Context, e *engine.Engine, o Options) (string, error) {
+	r, err := (&acquisition{engine: e}).publishedRequest(ctx, o)
+	if err != nil {
+		return "", err
+	}
+	return fingerprint(r)
+}
 
 // fingerprint hashes all that makes one shared server differ from another. It
 // names containers that later releases must find, so it is a stored format.

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/zukhruf-testing/zukhruf/internal/run/sharedserver"
+
 	"github.com/containerd/errdefs"
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/client"
@@ -16,7 +18,6 @@ import (
 	"github.com/zukhruf-testing/zukhruf/async"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/fixture"
-	"github.com/zukhruf-testing/zukhruf/internal/inventory"
 	"github.com/zukhruf-testing/zukhruf/internal/label"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
 	"github.com/zukhruf-testing/zukhruf/internal/state"
@@ -86,7 +87,7 @@ func (a *acquisition) attach(ctx context.Context, r *request, o Options) error {
 	return s.await(ctx, watch)
 }
 
-func (r *request) isDatabaseServer() bool { return r.Labels[inventory.ScriptsLabel] != "" }
+func (r *request) isDatabaseServer() bool { return r.Labels[sharedserver.ScriptsLabel] != "" }
 
 // stateOutdated is the status of a running server whose tag now names another image.
 const stateOutdated container.ContainerState = "outdated"
@@ -119,7 +120,7 @@ func (a *acquisition) find(ctx context.Context, r *request) (container.Container
 func (a *acquisition) retireOutdated(ctx context.Context, r *request) error {
 	r.Labels[label.Reason] = "another image is now behind the tag " + r.Image
 	if r.isDatabaseServer() { // it knows when its tests have left
-		return inventory.Retire(ctx, a.engine, a.container.ID)
+		return sharedserver.Retire(ctx, a.engine, a.container.ID)
 	}
 	if _, err := a.engine.FreeName(ctx, a.container.ID); err != nil {
 		return err

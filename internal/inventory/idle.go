@@ -1,26 +1,6 @@
 package inventory
 
-import (
-	"context"
-	_ "embed"
-	"errors"
-	"fmt"
-	"slices"
-	"time"
-
-	"github.com/containerd/errdefs"
-	"github.com/moby/moby/client"
-
-	"github.com/zukhruf-testing/zukhruf/internal/engine"
-)
-
-// How many idle shared database servers an engine keeps.
-const (
-	maxIdleServers = 8
-	// maxIdleApart counts servers apart with the same options. Each edit of a
-	// schema that creates a role starts another.
-	maxIdleApart = 3
-)
+import _ "embed"
 
 // idleScript defines the shell functions by which a server stops itself.
 //
@@ -45,80 +25,8 @@ func (s Scripts) ThenStop(command []string) []string {
 	return append([]string{"sh", "-c", idleScript + script, "zukhruf", s.List}, command...)
 }
 
-// Retire takes a shared database server out of use without harming the tests
-// that run on it. Later acquisitions start another server, and this one stops a
-// moment after its last client has left, unless it holds a kept database.
-// Retiring a server twice, or one that has stopped, is no error.
-func Retire(ctx context.Context, e *engine.Engine, id string) error {
-	found, err := e.FreeName(ctx, id)
-	if err != nil || found == nil {
-		return err
-	}
-	server, ok := serverOf(e, id, found.Config.Labels)
-	if !ok {
-		return fmt.Errorf("container %.12s is not one of our shared database servers", id)
-	}
-	watch, err := e.API().ExecCreate(ctx, id, client.ExecCreateOptions{
-		Cmd: []string{"sh", "-c", idleScript + `stop_when_idle "$1" 2 1`, "zukhruf", server.scripts.List},
-	})
-	if err == nil {
-		_, err = e.API().ExecStart(ctx, watch.ID, client.ExecStartOptions{Detach: true})
-	}
-	if err != nil && !errdefs.IsNotFound(err) && e.Running(ctx, id) {
-		return fmt.Errorf("retiring shared server %.12s: %w", id, err)
-	}
-	return nil
-}
-
-// RetireExcess retires the idle servers that are over the engine's limits, those
-// first that have gone unused for longest.
-func RetireExcess(ctx context.Context, servers []Server) (err error) {
-	servers = slices.DeleteFunc(slices.Clone(servers), func(s Server) bool { return s.retired })
-	perOptions := map[string]int{}
-	for _, s := range servers {
-		perOptions[s.Apart]++
-	}
-	// Asking a server costs a command inside it, so only those are asked that may have to go.
-	if len(servers) <= maxIdleServers {
-		servers = slices.DeleteFunc(servers, func(s Server) bool { return s.Apart == "" || perOptions[s.Apart] <= maxIdleApart })
-	}
-	for _, s := range overLimits(idleByLastUse(ctx, servers)) {
-		err = errors.Join(err, Retire(ctx, s.engine, s.ID))
-	}
-	return err
-}
-
-// overLimits is given the idle servers, the most recently used first.
-func overLimits(idle []Server) (excess []Server) {
-	kept, perOptions := 0, map[string]int{}
-	for _, s := range idle {
-		if kept == maxIdleServers || s.Apart != "" && perOptions[s.Apart] == maxIdleApart {
-			excess = append(excess, s)
-			continue
-		}
-		kept++
-		perOptions[s.Apart]++
-	}
-	return excess
-}
-
-// idleByLastUse returns the idle servers, the most recently used first. One that
-// does not answer may be starting, and is left out.
-func idleByLastUse(ctx context.Context, servers []Server) (idle []Server) {
-	used := map[string]time.Time{}
-	for _, s := range servers {
-		databases, err := s.Databases(ctx)
-		if err != nil || !Idle(databases) {
-			continue
-		}
-		used[s.ID] = s.Created
-		for _, d := range databases {
-			if d.Changed.After(used[s.ID]) {
-				used[s.ID] = d.Changed
-			}
-		}
-		idle = append(idle, s)
-	}
-	slices.SortFunc(idle, func(a, b Server) int { return used[b.ID].Compare(used[a.ID]) })
-	return idle
+// StopWhenUnused returns the command by which a retired server stops, a moment
+// after its last client has left.
+func (s Scripts) StopWhenUnused() []string {
+	return []string{"sh", "-c", idleScript + `stop_when_idle "$1" 2 1`, "zukhruf", s.List}
 }

@@ -1,6 +1,6 @@
-// Package inventory lists and removes shared database servers and the databases
-// on them. It links no driver and knows no dialect.
-// A server's label says which scripts to run inside it.
+// Package inventory says what a shared database server holds: the states of its
+// databases, the limits on them, and the scripts that list and drop them. Both the
+// lease logic and the reaper use it, so it knows no engine and no dialect.
 package inventory
 
 // State is what a database is for. It is a stored format.

@@ -1,10 +1,7 @@
 package inventory
 
 import (
-	"context"
-	"fmt"
 	"slices"
-	"strings"
 )
 
 // What a server keeps of the databases that no process is using.
@@ -56,28 +53,4 @@ func Excess(databases []Database, budget int64, expired func(Database) bool) (ex
 		bytes += size
 	}
 	return excess
-}
-
-// Trim brings the server back within its limits after a run has ended. left is
-// what the Reap script printed for that run. The excess is handed to the run and
-// reaped with it, so if the caller dies, the run's next reaper finishes the job.
-func (s Server) Trim(ctx context.Context, runID string, left []byte) error {
-	databases, err := s.parse(left)
-	if err != nil || s.scripts.Discard == "" {
-		return err
-	}
-	var doomed []string
-	for _, d := range Excess(databases, s.budget, func(Database) bool { return false }) {
-		doomed = append(doomed, fmt.Sprintf("'%s@%d'", d.Name, d.Changed.UnixMicro()))
-	}
-	if len(doomed) == 0 {
-		return nil
-	}
-	for chunk := range slices.Chunk(doomed, 1000) { // an argument may have 128 kB
-		if _, err := OnServer(ctx, s.engine, s.ID, []string{"sh", "-c", s.scripts.Discard, "discard", runID, strings.Join(chunk, ",")}); err != nil {
-			return fmt.Errorf("discarding the templates and spares that are over its limits: %w", err)
-		}
-	}
-	_, err = OnServer(ctx, s.engine, s.ID, s.scripts.ReapCommand(runID))
-	return err
 }

@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"github.com/zukhruf-testing/zukhruf/database"
-	"github.com/zukhruf-testing/zukhruf/internal/handle"
 	"github.com/zukhruf-testing/zukhruf/internal/sqlscript"
 )
 
@@ -96,7 +95,7 @@ func (p *Plan) scripts(syntax sqlscript.Syntax, target string) ([][]script, erro
 	return steps, nil
 }
 
-// Apply applies the plan to h, which package handle made. It never uses h.DB:
+// Apply applies the plan to h. It never uses h.DB:
 // each step gets a new pool, closed before Apply returns. After an error the
 // database is half made, and the caller discards it.
 func (p *Plan) Apply(ctx context.Context, h *database.Handle, d Dialect) error {
@@ -108,7 +107,7 @@ func (p *Plan) Apply(ctx context.Context, h *database.Handle, d Dialect) error {
 		d.Exec = ExecEach
 	}
 	if d.Open == nil {
-		d.Open = func(h *database.Handle) (*sql.DB, error) { return handle.Fork(h).DB, nil }
+		d.Open = func(h *database.Handle) (*sql.DB, error) { return h.Fork().DB, nil }
 	}
 	for i, s := range p.steps {
 		if s.code != nil {
@@ -124,9 +123,9 @@ func (p *Plan) Apply(ctx context.Context, h *database.Handle, d Dialect) error {
 }
 
 func (s step) runCode(ctx context.Context, h *database.Handle) (err error) {
-	fork := handle.Fork(h)
+	fork := h.Fork()
 	// Deferred, because the user's code may panic or call t.Fatal.
-	defer func() { err = errors.Join(err, handle.Close(fork)) }()
+	defer func() { err = errors.Join(err, fork.Cleanup(ctx)) }()
 	if err := s.code(ctx, fork); err != nil {
 		return fmt.Errorf("%s: %w", s.name, err)
 	}

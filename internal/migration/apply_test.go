@@ -100,7 +100,7 @@ func sent(t *testing.T, syntax sqlscript.Syntax, s migration.Schema) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer handle.Close(h)
+	defer h.DB.Close()
 	plan, err := s.Plan()
 	if err != nil {
 		t.Fatal(err)

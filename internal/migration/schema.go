@@ -2,7 +2,7 @@
 //
 // An acquisition does this:
 //
-//	plan, err := migration.Schema(o.Schema).Plan()
+//	plan, err := migration.Of(o.Schema).Plan()
 //	// Find the template by plan.Key and plan.Scope. If there is none:
 //	err = plan.Apply(ctx, templateHandle, dialect)
 //

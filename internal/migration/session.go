@@ -7,7 +7,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/zukhruf-testing/zukhruf/internal/handle"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqlrows"
+
 	"github.com/zukhruf-testing/zukhruf/internal/sqlscript"
 )
 
@@ -64,7 +65,7 @@ func (s *session) column(ctx context.Context, query string) (values []string, er
 	if err := s.connect(ctx); err != nil {
 		return nil, err
 	}
-	if values, err = handle.Column(ctx, s.conn, query); err != nil {
+	if values, err = sqlrows.Column(ctx, s.conn, query); err != nil {
 		return nil, withCause(ctx, err)
 	}
 	return values, nil
@@ -165,7 +166,9 @@ func (s *session) take(ctx context.Context, script *script, st statement) error 
 	case ends:
 		s.owner = nobody
 	}
-	if st.Copy {
+	if st.Copy && s.Copy == nil {
+		return s.failure(ctx, st, errors.New("COPY … FROM stdin cannot be sent through database/sql: dump the rows as INSERT statements"))
+	} else if st.Copy {
 		return s.failure(ctx, st, s.Copy(ctx, s.conn, st.SQL, st.Rows))
 	}
 	if raw {

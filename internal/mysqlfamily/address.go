@@ -13,20 +13,21 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/go-sql-driver/mysql"
+	"github.com/zukhruf-testing/zukhruf/database"
+	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
 
-	"github.com/zukhruf-testing/zukhruf/internal/handle"
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
+	"github.com/go-sql-driver/mysql"
 )
 
 // renderer returns what spells a login. Its DSNs have the driver's parameters,
 // and its URLs have query.
-func (f *flavor) renderer(parameters url.Values, query string) func(handle.Login) (string, string) {
+func (f *flavor) renderer(parameters url.Values, query string) func(database.Login) (string, string) {
 	// With these, a pool takes scripts and returns times as the other dialects' do.
 	all := url.Values{"multiStatements": {"true"}, "parseTime": {"true"}}
 	maps.Copy(all, parameters)
 	encoded := all.Encode()
-	return func(l handle.Login) (string, string) {
+	return func(l database.Login) (string, string) {
 		addr := net.JoinHostPort(l.Host, strconv.Itoa(l.Port))
 		link := url.URL{Scheme: f.name, User: url.UserPassword(l.User, l.Password), Host: addr, RawQuery: query}
 		link.Path, link.RawPath = "/"+l.Name, "/"+url.PathEscape(l.Name)
@@ -37,12 +38,12 @@ func (f *flavor) renderer(parameters url.Values, query string) func(handle.Login
 // driver returns the driver for a server whose DSNs have parameters, and whose URLs
 // have query. Unless those decide on TLS, it falls back to TLS as MySQL's own client
 // uses it by default, with no check of the server's certificate.
-func (f *flavor) driver(parameters url.Values, query string) handle.Driver {
-	plain := handle.Driver{Render: f.renderer(parameters, query), Open: open}
+func (f *flavor) driver(parameters url.Values, query string) sqldb.Driver {
+	plain := sqldb.Driver{Render: f.renderer(parameters, query), Open: open}
 	if !parameters.Has("tls") {
 		encrypted := url.Values{"tls": {tlsModes["REQUIRED"]}}
 		maps.Copy(encrypted, parameters)
-		plain.TLS = &handle.Driver{Render: f.renderer(encrypted, strings.TrimPrefix(query+"&ssl-mode=REQUIRED", "&")), Open: open}
+		plain.TLS = &sqldb.Driver{Render: f.renderer(encrypted, strings.TrimPrefix(query+"&ssl-mode=REQUIRED", "&")), Open: open}
 	}
 	return plain
 }
@@ -51,7 +52,7 @@ func (f *flavor) driver(parameters url.Values, query string) handle.Driver {
 func loginRefused(err error) bool {
 	if refused(err, errNoSuchDatabase) {
 		// A database of ours may just have been dropped by another process.
-		return !strings.Contains(err.Error(), lease.NamePrefix)
+		return !strings.Contains(err.Error(), ledger.NamePrefix)
 	}
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	return untrusted || refused(err, loginRefusals...) || slices.ContainsFunc(
@@ -97,14 +98,14 @@ var tlsModes = map[string]string{
 	"DISABLED": "false", "PREFERRED": "preferred", "REQUIRED": "skip-verify", "VERIFY_CA": "true", "VERIFY_IDENTITY": "true",
 }
 
-func (f *flavor) parseURL(text string) (handle.Login, handle.Driver, error) {
-	refuse := func(err error) (handle.Login, handle.Driver, error) { return handle.Login{}, handle.Driver{}, err }
+func (f *flavor) parseURL(text string) (database.Login, sqldb.Driver, error) {
+	refuse := func(err error) (database.Login, sqldb.Driver, error) { return database.Login{}, sqldb.Driver{}, err }
 	// The parser's error would show the password.
 	link, err := url.Parse(text)
 	if err != nil || link.Scheme != "mysql" && link.Scheme != f.name || link.Hostname() == "" || link.User.Username() == "" {
 		return refuse(fmt.Errorf("the URL must read %s://user:password@host:port/, with special characters percent-encoded", f.name))
 	}
-	l := handle.Login{Host: link.Hostname(), User: link.User.Username(), Name: strings.TrimPrefix(link.Path, "/")}
+	l := database.Login{Host: link.Hostname(), User: link.User.Username(), Name: strings.TrimPrefix(link.Path, "/")}
 	l.Password, _ = link.User.Password()
 	number, err := strconv.ParseUint(cmp.Or(link.Port(), strconv.Itoa(port)), 10, 16)
 	if err != nil || number == 0 {

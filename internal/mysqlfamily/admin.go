@@ -12,10 +12,11 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
+
 	"github.com/go-sql-driver/mysql"
 	"golang.org/x/sync/semaphore"
-
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
 )
 
 const (
@@ -32,7 +33,7 @@ const (
 // An admin manages the databases of one shared or existing server.
 type admin struct {
 	*flavor
-	server lease.Server
+	server sqldb.Server
 	pool   *sql.DB
 	owner  *sql.Conn           // holds the lock that shows this admin to be alive
 	slow   *semaphore.Weighted // the sessions that builds, resets and drops may take
@@ -52,17 +53,13 @@ type admin struct {
 	loginless sync.Map // the names of those that have been seen to have no login, until Admit makes one
 }
 
-var _ interface {
-	lease.Admin
-	lease.Cloner
-	lease.Admitter
-	lease.Beginner
-	lease.Fencer
-	lease.Preconnector
-	lease.Resetter
-} = (*admin)(nil)
+func (a *admin) Optional() sqldb.Optional {
+	return sqldb.Optional{
+		Seal: a.Seal, Clone: a.Clone, Admit: a.Admit, Preconnect: a.Preconnect, Begin: a.Begin, Fence: a.Fence, Reset: a.Reset, Move: a.Move,
+	}
+}
 
-func (f *flavor) connect(ctx context.Context, server lease.Server) (lease.Admin, error) {
+func (f *flavor) connect(ctx context.Context, server sqldb.Server) (sqldb.Admin, error) {
 	dsn, _ := server.Driver.Render(server.Login)
 	config, err := configure(dsn)
 	if err != nil {
@@ -125,7 +122,7 @@ func (a *admin) start(ctx context.Context) (err error) {
 	if _, err := s.query(ctx, "SELECT 1 FROM "+a.ledgerTable()+" LIMIT 0"); !refused(err) {
 		return err
 	}
-	return s.exec(ctx, "CREATE DATABASE IF NOT EXISTS "+ident(lease.LedgerName(a.server.Login.User)),
+	return s.exec(ctx, "CREATE DATABASE IF NOT EXISTS "+ident(ledger.DatabaseName(a.server.Login.User)),
 		"CREATE TABLE IF NOT EXISTS "+a.ledgerTable()+` (
   id VARBINARY(100) PRIMARY KEY, name VARBINARY(64) NOT NULL, state VARBINARY(64) NOT NULL,
   template VARBINARY(64) NOT NULL, owner VARBINARY(64) NOT NULL, run VARBINARY(64) NOT NULL,
@@ -146,11 +143,13 @@ func (c adminConnector) Connect(ctx context.Context) (driver.Conn, error) {
 	return conn, nil
 }
 
-func (a *admin) ledgerTable() string { return ident(lease.LedgerName(a.server.Login.User), "ledger") }
+func (a *admin) ledgerTable() string {
+	return ident(ledger.DatabaseName(a.server.Login.User), "ledger")
+}
 
-func (a *admin) Ledger() lease.Ledger { return lease.SQLLedger{DB: a.pool, Table: a.ledgerTable()} }
+func (a *admin) Ledger() ledger.Ledger { return sqldb.Ledger{DB: a.pool, Table: a.ledgerTable()} }
 
-func ownerLock(owner string) string { return lease.NamePrefix + "owner_" + owner }
+func ownerLock(owner string) string { return ledger.NamePrefix + "owner_" + owner }
 
 func (a *admin) Alive(ctx context.Context, owner string) (alive bool, err error) {
 	err = a.pool.QueryRowContext(ctx, "SELECT IS_USED_LOCK(?) IS NOT NULL", ownerLock(owner)).Scan(&alive)

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
+	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
 )
 
 // A blueprint is all that a process needs, besides the rows in the template's
@@ -78,7 +78,7 @@ func (b *blueprint) in(name, sql string) string { return strings.ReplaceAll(sql,
 func (b *blueprint) nameOf(t table) string { return b.Objects[t.Object].Name }
 
 // rowsName is the name under which a template keeps the rows of its table number i.
-func rowsName(i int) string { return lease.NamePrefix + "rows_" + strconv.Itoa(i) }
+func rowsName(i int) string { return ledger.NamePrefix + "rows_" + strconv.Itoa(i) }
 
 // events are created just before a test gets the database, because they would
 // change a spare while it waits.
@@ -103,7 +103,7 @@ func (b *blueprint) find(match func(object) bool) []int {
 
 // blueprintTable is where a template keeps its blueprint, in one row. The row
 // also has the number and size of a copy's files, once a copy has been built.
-func blueprintTable(template string) string { return ident(template, lease.NamePrefix+"blueprint") }
+func blueprintTable(template string) string { return ident(template, ledger.NamePrefix+"blueprint") }
 
 // store writes the blueprint into its template.
 func (b *blueprint) store(ctx context.Context, s session) error {

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
+	"github.com/zukhruf-testing/zukhruf/internal/db/lease"
 )
 
 // lenientSettings make the server take a table as SHOW CREATE shows it, whatever

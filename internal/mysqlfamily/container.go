@@ -12,8 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/zukhruf-testing/zukhruf/docker"
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
+	"github.com/zukhruf-testing/zukhruf/internal/container"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
 )
 
 const (
@@ -49,26 +49,26 @@ var settingName = regexp.MustCompile(`^[A-Za-z][\w.-]*$`)
 // reservedSettings would move the server from where we look for it.
 var reservedSettings = []string{"port", "datadir", "socket", "networking", "grant-tables"}
 
-func (f *flavor) container(c lease.Config) (docker.Options, error) {
+func (f *flavor) containerOptions(c sqldb.Config) (container.Options, error) {
 	program, optionFiles, imageFlags, err := f.splitCommand(c)
 	if err != nil {
-		return docker.Options{}, err
+		return container.Options{}, err
 	}
 	if bad := f.badInPassword.FindString(c.Password); bad != "" {
-		return docker.Options{}, fmt.Errorf("Options.Password has %q, which the image's entrypoint garbles", bad)
+		return container.Options{}, fmt.Errorf("Options.Password has %q, which the image's entrypoint garbles", bad)
 	}
 	if bad := f.badInDatabase.FindString(c.Database); bad != "" {
-		return docker.Options{}, fmt.Errorf("Options.Database has %q, which the image's entrypoint garbles", bad)
+		return container.Options{}, fmt.Errorf("Options.Database has %q, which the image's entrypoint garbles", bad)
 	}
 	if strings.Contains(c.User, ":") {
-		return docker.Options{}, errors.New("Options.User has a colon, which the driver's DSN cannot hold")
+		return container.Options{}, errors.New("Options.User has a colon, which the driver's DSN cannot hold")
 	}
 	given, err := userFlags(c.Settings)
 	if err != nil {
-		return docker.Options{}, err
+		return container.Options{}, err
 	}
 	ours := f.flags(c, slices.Concat(imageFlags, given))
-	o := docker.Options{
+	o := container.Options{
 		Port:       port,
 		Entrypoint: f.entrypoint(c, optionFiles, ours),
 		// Of two flags for one option, the server takes the later.
@@ -80,7 +80,7 @@ func (f *flavor) container(c lease.Config) (docker.Options, error) {
 	if c.User != "root" {
 		// The images' own USER variable makes no administrator.
 		rename := "SET NAMES utf8mb4; RENAME USER root@'%' TO " + account(c.User, "%") + ";\n"
-		o.Files = []docker.File{{Target: "/docker-entrypoint-initdb.d/" + lease.InitScriptPrefix + "user.sql", Content: []byte(rename)}}
+		o.Files = []container.File{{Target: "/docker-entrypoint-initdb.d/" + sqldb.InitScriptPrefix + "user.sql", Content: []byte(rename)}}
 	}
 	return o, nil
 }
@@ -104,7 +104,7 @@ func flag(name, value string) string {
 }
 
 // flags returns our settings as flags, less those for an option that others set.
-func (f *flavor) flags(c lease.Config, others []string) (flags []string) {
+func (f *flavor) flags(c sqldb.Config, others []string) (flags []string) {
 	layers := []map[string]string{commonSettings, f.settings}
 	if !c.Dedicated {
 		layers = append(layers, commonSharedSettings, f.sharedSettings)
@@ -136,7 +136,7 @@ func userFlags(settings map[string]string) (flags []string, err error) {
 // renew makes MySQL draw a new server_uuid. MariaDB keeps no identity in its folder.
 func renew() string { return "rm -f auto.cnf" }
 
-func setPassword(ctx context.Context, db *sql.DB, c lease.Config, password string) error {
+func setPassword(ctx context.Context, db *sql.DB, c sqldb.Config, password string) error {
 	identified := " IDENTIFIED BY " + literal(password)
 	return withSession(ctx, db, func(s session) error {
 		// The password is no change that a replica or a test of one should see.

@@ -14,7 +14,8 @@ package mysqlfamily
 import (
 	"regexp"
 
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
+
 	"github.com/zukhruf-testing/zukhruf/internal/mysqlfamily/viamysql"
 )
 
@@ -112,8 +113,8 @@ var (
 	MariaDB = mariadbFlavor.dialect()
 )
 
-func (f *flavor) dialect() *lease.Dialect {
-	return &lease.Dialect{
+func (f *flavor) dialect() *sqldb.Dialect {
+	return &sqldb.Dialect{
 		Name:             f.name,
 		Image:            f.image(),
 		ImageDefaults:    f.imageDefaults,
@@ -122,10 +123,10 @@ func (f *flavor) dialect() *lease.Dialect {
 		Database:         "test",
 		Driver:           f.driver(nil, ""),
 		Migration:        viamysql.Dialect,
-		Container:        f.container,
+		Container:        f.containerOptions,
 		PasswordVariable: f.prefix + "ROOT_PASSWORD",
 		MinMemory:        2 << 30,
-		Folder:           &lease.Folder{Path: dataFolder, Renew: renew, SetPassword: setPassword},
+		Folder:           &sqldb.Folder{Path: dataFolder, Renew: renew, SetPassword: setPassword},
 		ParseURL:         f.parseURL,
 		Connect:          f.connect,
 		Clones:           true,

@@ -7,17 +7,18 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/zukhruf-testing/zukhruf/database"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
+
 	driver "github.com/go-sql-driver/mysql"
 
-	"github.com/zukhruf-testing/zukhruf/internal/handle"
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
 	"github.com/zukhruf-testing/zukhruf/internal/mysqlfamily"
 )
 
 func TestALoginSurvivesItsDSNAndItsURL(t *testing.T) {
 	t.Parallel()
-	login := handle.Login{Host: "::1", Port: 3307, User: "a@b", Password: `@:/?#'"\%(x)`, Name: "shop/é?"}
-	for _, d := range []*lease.Dialect{mysqlfamily.MySQL, mysqlfamily.MariaDB} {
+	login := database.Login{Host: "::1", Port: 3307, User: "a@b", Password: `@:/?#'"\%(x)`, Name: "shop/é?"}
+	for _, d := range []*sqldb.Dialect{mysqlfamily.MySQL, mysqlfamily.MariaDB} {
 		dsn, url := d.Driver.Render(login)
 		config, err := driver.ParseDSN(dsn)
 		if err != nil || config.User != login.User || config.Passwd != login.Password || config.DBName != login.Name || config.Addr != "[::1]:3307" {
@@ -63,7 +64,7 @@ func TestABadURLIsRefusedWithoutItsPassword(t *testing.T) {
 
 func TestWhatTheImageCannotTakeIsRefusedByName(t *testing.T) {
 	t.Parallel()
-	for want, config := range map[string]lease.Config{
+	for want, config := range map[string]sqldb.Config{
 		`Password has "'"`:                {Password: "it's"},
 		`Password has "\n"`:               {Password: "two\nlines"},
 		"Database has \"`\"":              {Database: "a`b"},
@@ -81,8 +82,8 @@ func TestWhatTheImageCannotTakeIsRefusedByName(t *testing.T) {
 }
 
 // withCommand is the configuration of an image with that CMD.
-func withCommand(command ...string) lease.Config {
-	c := lease.Config{Image: "shop-db"}
+func withCommand(command ...string) sqldb.Config {
+	c := sqldb.Config{Image: "shop-db"}
 	if err := json.Unmarshal([]byte(`{"Config": {}}`), &c.Inspected); err != nil {
 		panic(err)
 	}

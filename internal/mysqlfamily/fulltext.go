@@ -14,7 +14,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
+	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
 )
 
 const fulltext = "FULLTEXT"
@@ -52,7 +52,7 @@ func readFulltext(ctx context.Context, s session, database, name string, t table
 	if err := s.exec(ctx, search("zukhruf")...); err != nil {
 		return "", "", err
 	}
-	if err := s.lock(ctx, lease.NamePrefix+auxTable); err != nil {
+	if err := s.lock(ctx, ledger.NamePrefix+auxTable); err != nil {
 		return "", "", err
 	}
 	config, initials := map[string]string{}, map[string]bool{}
@@ -70,7 +70,7 @@ func readFulltext(ctx context.Context, s session, database, name string, t table
 			initials[string(r)+"*"] = true
 		}
 	})
-	err = errors.Join(err, s.exec(ctx, "SET GLOBAL "+auxTable+" = DEFAULT", "DO RELEASE_LOCK("+literal(lease.NamePrefix+auxTable)+")"))
+	err = errors.Join(err, s.exec(ctx, "SET GLOBAL "+auxTable+" = DEFAULT", "DO RELEASE_LOCK("+literal(ledger.NamePrefix+auxTable)+")"))
 	if err != nil {
 		return "", "", err
 	}
@@ -79,7 +79,7 @@ func readFulltext(ctx context.Context, s session, database, name string, t table
 	enabled, list := cmp.Or(config["use_stopword"], "1"), config["stopword_table_name"]
 	stopwords = "innodb_ft_enable_stopword = " + enabled
 	// A list that is in a template will not be there for the copies.
-	if list != "" && !strings.HasPrefix(list, lease.NamePrefix) {
+	if list != "" && !strings.HasPrefix(list, ledger.NamePrefix) {
 		stopwords += ", innodb_ft_user_stopword_table = " + literal(list)
 	}
 	return fmt.Sprintf("stopwords %s %q, words %.8x, order %.8x", enabled, list, entries.sum(), ties), stopwords, err

@@ -8,11 +8,12 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
+	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
 )
 
 // ourName matches the databases and logins that come and go with tests.
-var ourName = regexp.MustCompile(`^` + lease.NamePrefix + `([0-9a-f]{16}|ledger_[0-9a-f]{8}.*|[0-9a-f]{14}[a-z2-7]{9})$`)
+var ourName = regexp.MustCompile(`^` + ledger.NamePrefix + `([0-9a-f]{16}|ledger_[0-9a-f]{8}.*|[0-9a-f]{14}[a-z2-7]{9})$`)
 
 // A stateQuery selects things of one kind. The first column is a thing's name.
 type stateQuery struct{ kind, sql string }
@@ -84,7 +85,7 @@ func (a *admin) ServerState(ctx context.Context) (state []string, err error) {
 // Preconnect opens no connection ahead where tests are expected to act as
 // administrators. A session copies the global variables as it starts, and would
 // keep a value that another test had set for a moment.
-func (a *admin) Preconnect(ctx context.Context, _ lease.Lease, db *sql.DB) (usable bool, err error) {
+func (a *admin) Preconnect(ctx context.Context, _ sqldb.Lease, db *sql.DB) (usable bool, err error) {
 	if a.server.GivenPassword || a.triggersNeedSuper || a.otherAccounts.Load() {
 		return true, nil
 	}

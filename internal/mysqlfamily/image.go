@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
 )
 
 // imageFolder is where the official images keep their data.
@@ -23,7 +23,7 @@ func (f *flavor) variables(suffix string) []string {
 }
 
 // imageDefaults returns no user, because the images' USER variable makes no administrator.
-func (f *flavor) imageDefaults(c lease.Config) (user, database string) {
+func (f *flavor) imageDefaults(c sqldb.Config) (user, database string) {
 	var given, image string
 	for _, name := range f.variables("DATABASE") {
 		given, image = cmp.Or(given, c.Env[name]), cmp.Or(image, c.ImageEnv(name))
@@ -33,7 +33,7 @@ func (f *flavor) imageDefaults(c lease.Config) (user, database string) {
 
 // environment names the initial database, and clears those variables of the image
 // that would keep root from logging in with our password.
-func (f *flavor) environment(c lease.Config) map[string]string {
+func (f *flavor) environment(c sqldb.Config) map[string]string {
 	env := map[string]string{f.prefix + "DATABASE": c.Database}
 	for _, suffix := range []string{"RANDOM_ROOT_PASSWORD", "ONETIME_PASSWORD", "ROOT_PASSWORD_FILE", "ROOT_PASSWORD_HASH", "ROOT_HOST"} {
 		for _, name := range f.variables(suffix) {
@@ -46,7 +46,7 @@ func (f *flavor) environment(c lease.Config) map[string]string {
 }
 
 // imageData returns what the entrypoint takes for proof of an initialised data folder.
-func imageData(c lease.Config) []string {
+func imageData(c sqldb.Config) []string {
 	folder, command := imageFolder, c.ImageCommand()
 	for i, argument := range command {
 		if value, ok := strings.CutPrefix(argument, "--datadir="); ok {
@@ -60,7 +60,7 @@ func imageData(c lease.Config) []string {
 
 // splitCommand cuts the image's CMD where more flags may be inserted: after the
 // program, and after the flags that choose option files, which must come first.
-func (f *flavor) splitCommand(c lease.Config) (program, optionFiles, flags []string, err error) {
+func (f *flavor) splitCommand(c sqldb.Config) (program, optionFiles, flags []string, err error) {
 	flags = c.ImageCommand()
 	take := func(wanted func(string) bool) (taken []string) {
 		for len(flags) > 0 && wanted(flags[0]) {
@@ -84,10 +84,10 @@ var optionFilesScript string
 
 // entrypoint is the image's, behind optionFilesScript. ours are the flags that
 // give way to the image's option files.
-func (f *flavor) entrypoint(c lease.Config, optionFiles, ours []string) []string {
+func (f *flavor) entrypoint(c sqldb.Config, optionFiles, ours []string) []string {
 	wrapper := []string{
 		"sh", "-c", optionFilesScript, "zukhruf", strings.Join(append([]string{f.name + "d"}, optionFiles...), " "),
-		strings.Join(ours, " "), lease.RefuseDataScript, c.Image,
+		strings.Join(ours, " "), sqldb.RefuseDataScript, c.Image,
 	}
 	if c.Inspected.Config == nil {
 		return wrapper

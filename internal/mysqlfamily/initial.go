@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
+	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
 )
 
 // Create makes a copy of the server's initial database, which is the one that the
@@ -35,7 +35,7 @@ func (a *admin) Create(ctx context.Context, name string) error {
 // that lasts as long as the server. Its blueprint is stored last, so the next
 // caller starts again if this one is cut off.
 func (a *admin) initialSnapshot(ctx context.Context) (b *blueprint, err error) {
-	initial, snapshot := a.server.Login.Name, lease.LedgerName(a.server.Login.User)+"_initial"
+	initial, snapshot := a.server.Login.Name, ledger.DatabaseName(a.server.Login.User)+"_initial"
 	err = a.workOn(ctx, snapshot, func(s session) error {
 		b, err = loadBlueprint(ctx, s, snapshot)
 		if !errors.Is(err, sql.ErrNoRows) && !refused(err, errNoSuchDatabase, errNoSuchTable) {

@@ -7,16 +7,17 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
+	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
 )
 
-// A login's name is lease.NamePrefix, then digits of its database's hash, then
+// A login's name is ledger.NamePrefix, then digits of its database's hash, then
 // random ones: 32 characters, which is MySQL's limit.
 const loginHashDigits, loginRandomDigits = 14, 9
 
 // loginPrefix starts the name of each login that was made for the database.
 func loginPrefix(name string) string {
-	return lease.NamePrefix + fmt.Sprintf("%x", sha256.Sum256([]byte(name)))[:loginHashDigits]
+	return ledger.NamePrefix + fmt.Sprintf("%x", sha256.Sum256([]byte(name)))[:loginHashDigits]
 }
 
 // chooseLoginHost has logins made for any host, unless the server has an anonymous
@@ -36,7 +37,7 @@ func (a *admin) chooseLoginHost(ctx context.Context, s session) error {
 
 // mayHave asks the lease's blueprint whether the database has something. One that
 // was migrated for its test has no blueprint, and may have anything.
-func (a *admin) mayHave(ctx context.Context, l lease.Lease, has func(*blueprint) bool) (bool, error) {
+func (a *admin) mayHave(ctx context.Context, l sqldb.Lease, has func(*blueprint) bool) (bool, error) {
 	if l.Template == "" {
 		return true, nil
 	}
@@ -44,7 +45,7 @@ func (a *admin) mayHave(ctx context.Context, l lease.Lease, has func(*blueprint)
 	return err == nil && has(b), err
 }
 
-func (a *admin) Admit(ctx context.Context, l lease.Lease) (user, password string, err error) {
+func (a *admin) Admit(ctx context.Context, l sqldb.Lease) (user, password string, err error) {
 	programs, err := a.mayHave(ctx, l, func(b *blueprint) bool { return len(b.Programs)+len(b.events()) > 0 })
 	if err != nil {
 		return "", "", err
@@ -116,7 +117,7 @@ func (a *admin) dropLogins(ctx context.Context, s session, name string) error {
 
 // Fence also waits for the test's sessions to end, because their named locks
 // belong to the whole server, and the next test may want them.
-func (a *admin) Fence(ctx context.Context, l lease.Lease) error {
+func (a *admin) Fence(ctx context.Context, l sqldb.Lease) error {
 	grants, err := a.mayHave(ctx, l, func(b *blueprint) bool { return len(b.Grants) > 0 })
 	if err != nil {
 		return err

@@ -3,10 +3,10 @@ package mysqlfamily
 import (
 	"regexp"
 
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
 )
 
-var protocol = &lease.Protocol{Frame: frame, ChangesSetting: func(statement, _ string) bool { return setsGlobal.MatchString(statement) }}
+var protocol = &sqldb.Protocol{Frame: frame, ChangesSetting: func(statement, _ string) bool { return setsGlobal.MatchString(statement) }}
 
 var setsGlobal = regexp.MustCompile(`(?is)^(?:/\*M?!\d*)?\s*SET\s+(?:.*,\s*)?(?:@@)?(?:GLOBAL|PERSIST|PERSIST_ONLY)\b`)
 

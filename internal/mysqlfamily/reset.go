@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
 )
 
 // errChanged says that a database differs from a fresh one in a way that
@@ -71,7 +71,7 @@ func (r *repair) add(statements ...string) { r.statements = append(r.statements,
 // errUnseen says that a schema's databases are never reused.
 var errUnseen = errors.New("its schema has state that a reset cannot see")
 
-func (a *admin) Move(ctx context.Context, l lease.Lease, name string) error {
+func (a *admin) Move(ctx context.Context, l sqldb.Lease, name string) error {
 	b, err := a.blueprint(ctx, l.Template)
 	if err != nil {
 		return err
@@ -82,7 +82,7 @@ func (a *admin) Move(ctx context.Context, l lease.Lease, name string) error {
 	return a.workOn(ctx, name, func(s session) error { return b.move(ctx, s, l.Name, name) })
 }
 
-func (a *admin) Reset(ctx context.Context, l lease.Lease) error {
+func (a *admin) Reset(ctx context.Context, l sqldb.Lease) error {
 	b, err := a.blueprint(ctx, l.Template)
 	if err != nil {
 		return err

@@ -5,8 +5,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
+
 	"github.com/zukhruf-testing/zukhruf/internal/inventory"
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
 )
 
 var (
@@ -24,7 +25,7 @@ func (f *flavor) scripts() inventory.Scripts {
 	variables := strings.Join([]string{
 		"client=" + f.name,
 		`export MYSQL_PWD="$` + f.prefix + `ROOT_PASSWORD"`,
-		"prefix=" + lease.NamePrefix,
+		"prefix=" + ledger.NamePrefix,
 		"owner_lock=" + ownerLock(""),
 		"locked_out=" + strconv.Itoa(inventory.LockedOutCode),
 		"hash_digits=" + strconv.Itoa(loginHashDigits),

@@ -6,7 +6,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
+	"github.com/zukhruf-testing/zukhruf/internal/db/lease"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
 )
 
 // blueprints holds the *blueprint of each template that this process has read, by name.
@@ -123,7 +124,7 @@ func (a *admin) noteVerified(ctx context.Context, s session, name string) error 
 	return err
 }
 
-func (a *admin) Begin(ctx context.Context, l lease.Lease) error {
+func (a *admin) Begin(ctx context.Context, l sqldb.Lease) error {
 	if l.Template == "" {
 		return nil // the schema itself has just created its events
 	}

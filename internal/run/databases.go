@@ -8,8 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/zukhruf-testing/zukhruf/internal/run/sharedserver"
+
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
-	"github.com/zukhruf-testing/zukhruf/internal/inventory"
 )
 
 // dropDatabases drops the run's databases on each shared server that it used,
@@ -25,7 +26,7 @@ func (s *sweep) dropDatabases(ctx context.Context) error {
 	if len(used) == 0 {
 		return nil
 	}
-	servers, err := inventory.Servers(ctx, s.engine)
+	servers, err := sharedserver.Servers(ctx, s.engine)
 	if err != nil {
 		return err
 	}
@@ -35,20 +36,20 @@ func (s *sweep) dropDatabases(ctx context.Context) error {
 		}
 		return nil
 	})
-	return errors.Join(err, inventory.RetireExcess(ctx, servers))
+	return errors.Join(err, sharedserver.RetireExcess(ctx, servers))
 }
 
-func (s *sweep) dropOn(ctx context.Context, n *Note, servers []inventory.Server) error {
+func (s *sweep) dropOn(ctx context.Context, n *Note, servers []sharedserver.Server) error {
 	command := n.Reap
 	if s.kept {
 		command = n.Prune
 	}
 	return engine.Retry(ctx, func(ctx context.Context) error {
-		left, err := inventory.OnServer(ctx, s.engine, n.Name, command)
-		if errors.Is(err, inventory.ErrLockedOut) {
-			return inventory.Retire(ctx, s.engine, n.Name) // the databases go with it
+		left, err := sharedserver.OnServer(ctx, s.engine, n.Name, command)
+		if errors.Is(err, sharedserver.ErrLockedOut) {
+			return sharedserver.Retire(ctx, s.engine, n.Name) // the databases go with it
 		}
-		if i := slices.IndexFunc(servers, func(server inventory.Server) bool { return server.ID == n.Name }); err == nil && i >= 0 {
+		if i := slices.IndexFunc(servers, func(server sharedserver.Server) bool { return server.ID == n.Name }); err == nil && i >= 0 {
 			return servers[i].Trim(ctx, s.record.ID, left)
 		}
 		return err

@@ -9,11 +9,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/zukhruf-testing/zukhruf/internal/run/sharedserver"
+
 	"github.com/gofrs/flock"
 
 	"github.com/zukhruf-testing/zukhruf/internal/crash"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
-	"github.com/zukhruf-testing/zukhruf/internal/inventory"
 )
 
 const lockPoll = 5 * time.Millisecond
@@ -69,7 +70,7 @@ func (n *Note) keep(ctx context.Context) error {
 	}
 	e, err := engine.Open(ctx, n.Endpoint)
 	if err == nil {
-		_, err = inventory.OnServer(ctx, e, n.Access.Container, n.Keep)
+		_, err = sharedserver.OnServer(ctx, e, n.Access.Container, n.Keep)
 	}
 	return err
 }

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/zukhruf-testing/zukhruf/internal/run/sharedserver"
+
 	"github.com/moby/moby/client"
 
 	"github.com/zukhruf-testing/zukhruf/internal/datafolder"
@@ -45,9 +47,9 @@ type serverEntry struct {
 	Bytes     int64           `json:"bytes"` // of its databases
 	Databases []databaseEntry `json:"databases"`
 
-	name   string           // the one by which tests ask for it, or did before it was retired
-	busy   error            // why it is not idle
-	server inventory.Server // zero unless it is a database server
+	name   string              // the one by which tests ask for it, or did before it was retired
+	busy   error               // why it is not idle
+	server sharedserver.Server // zero unless it is a database server
 }
 
 type databaseEntry struct {
@@ -74,8 +76,8 @@ type runEntry struct {
 
 	record        run.Record
 	objects       []run.Object
-	servers       map[string]inventory.Server // where it has databases
-	keptDatabases []string                    // as its servers list them, for a run with no record to say so
+	servers       map[string]sharedserver.Server // where it has databases
+	keptDatabases []string                       // as its servers list them, for a run with no record to say so
 }
 
 type cacheEntry struct {
@@ -109,7 +111,7 @@ func takeSurvey(ctx context.Context, servers bool) (*survey, error) {
 // sign notes a sign of life from a run.
 func sign(runs map[string]*runEntry, id string, at time.Time) *runEntry {
 	if runs[id] == nil {
-		runs[id] = &runEntry{ID: id, State: unrecorded, Owns: map[string]int{}, servers: map[string]inventory.Server{}}
+		runs[id] = &runEntry{ID: id, State: unrecorded, Owns: map[string]int{}, servers: map[string]sharedserver.Server{}}
 	}
 	if at.After(runs[id].Since) {
 		runs[id].Since = at
@@ -132,7 +134,7 @@ func (s *survey) addServers(ctx context.Context, runs map[string]*runEntry) erro
 	if err != nil {
 		return err
 	}
-	databaseServers, err := inventory.Servers(ctx, s.engine)
+	databaseServers, err := sharedserver.Servers(ctx, s.engine)
 	if err != nil {
 		return err
 	}
@@ -146,7 +148,7 @@ func (s *survey) addServers(ctx context.Context, runs map[string]*runEntry) erro
 			Idle: true, Databases: []databaseEntry{},
 		}
 		entry.name, entry.Retired = strings.CutSuffix(strings.TrimPrefix(c.Names[0], "/"), fmt.Sprintf("%s%.12s", label.RetiredInfix, c.ID))
-		if i := slices.IndexFunc(databaseServers, func(d inventory.Server) bool { return d.ID == c.ID }); i >= 0 {
+		if i := slices.IndexFunc(databaseServers, func(d sharedserver.Server) bool { return d.ID == c.ID }); i >= 0 {
 			entry.server = databaseServers[i]
 		}
 		s.Servers = append(s.Servers, entry)
@@ -188,6 +190,9 @@ func whyNeeded(databases []inventory.Database) error {
 
 func (entry *serverEntry) addDatabases(databases []inventory.Database, runs map[string]*runEntry) {
 	for _, d := range databases {
+		if d.State == inventory.Memo {
+			continue
+		}
 		entry.Bytes += d.Bytes
 		entry.Databases = append(entry.Databases, databaseEntry{d.Name, d.State, d.Run, d.Bytes})
 		if d.Run == "" {

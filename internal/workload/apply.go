@@ -36,7 +36,7 @@ func BenchmarkApply(b *testing.B, newDatabase func(testing.TB, schema.Schema) *d
 				b.StopTimer()
 				h := newDatabase(b, schema.Schema{})
 				b.StartTimer()
-				plan, err := migration.Schema(s).Plan()
+				plan, err := migration.Of(s).Plan()
 				if err != nil {
 					b.Fatal(err)
 				}

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/zukhruf-testing/zukhruf/internal/run/sharedserver"
+
 	"github.com/zukhruf-testing/zukhruf/internal/acquire"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/inventory"
@@ -37,7 +39,7 @@ func testKeep(t *testing.T, s *Server) {
 		if output, _ := child.End(); !strings.Contains(output, "kept database "+name) {
 			t.Errorf("the %s does not say how to connect to %s:\n%s", ending, name, output)
 		}
-		var server inventory.Server
+		var server sharedserver.Server
 		Eventually(t, func() error {
 			var databases []inventory.Database
 			server, databases = Inventory(t, admin)

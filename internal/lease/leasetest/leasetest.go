@@ -14,6 +14,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
+	"github.com/zukhruf-testing/zukhruf/internal/run/sharedserver"
+
 	"github.com/moby/moby/client"
 
 	"github.com/zukhruf-testing/zukhruf/async"
@@ -21,7 +24,6 @@ import (
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/inventory"
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
 	"github.com/zukhruf-testing/zukhruf/internal/sqlscript"
 	"github.com/zukhruf-testing/zukhruf/internal/workload"
 	"github.com/zukhruf-testing/zukhruf/schema"
@@ -38,10 +40,22 @@ func size(small, full int) int {
 	return small
 }
 
+// Options converts to a dialect's own Options.
+type Options struct {
+	Engine                   *docker.Engine
+	Image                    string
+	Schema                   schema.Schema
+	URL                      string
+	User, Password, Database string
+	Env, Labels, Settings    map[string]string
+	Memory                   int64
+	CPUs                     float64
+}
+
 // Subject is a dialect under test.
 type Subject struct {
 	// New and Start convert the options and call the dialect's own.
-	New, Start func(testing.TB, lease.Options) *database.Handle
+	New, Start func(testing.TB, Options) *database.Handle
 	// Open is an independent client: a pool on a DSN.
 	Open func(dsn string) (*sql.DB, error)
 
@@ -119,8 +133,8 @@ func engineOf(t testing.TB) *engine.Engine { return engine.Of(docker.Default(t))
 func (s *Server) password() string { return "Pw1" + s.id }
 
 // Options returns the server's options, with a schema.
-func (s *Server) Options(migrations schema.Schema) lease.Options {
-	return lease.Options{Image: s.Image, Schema: migrations, Password: s.password(), Labels: map[string]string{serverLabel: s.id}}
+func (s *Server) Options(migrations schema.Schema) Options {
+	return Options{Image: s.Image, Schema: migrations, Password: s.password(), Labels: map[string]string{serverLabel: s.id}}
 }
 
 // Lease returns a database on the server.
@@ -160,11 +174,11 @@ func (s Subject) names(t testing.TB, admin *database.Handle) (names []string) {
 }
 
 // Inventory returns h's server, as a process with no driver sees it.
-func Inventory(t testing.TB, h *database.Handle) (inventory.Server, []inventory.Database) {
+func Inventory(t testing.TB, h *database.Handle) (sharedserver.Server, []inventory.Database) {
 	t.Helper()
-	servers, err := inventory.Servers(context.Background(), engineOf(t))
+	servers, err := sharedserver.Servers(context.Background(), engineOf(t))
 	Check(t, err)
-	i := slices.IndexFunc(servers, func(s inventory.Server) bool { return s.ID == h.ContainerID })
+	i := slices.IndexFunc(servers, func(s sharedserver.Server) bool { return s.ID == h.ContainerID })
 	if i < 0 {
 		t.Fatalf("server %s is not among %v", h.ContainerID, servers)
 	}
@@ -208,7 +222,7 @@ func (s Subject) answers(dsn string) bool {
 
 func ours(names []string) []string {
 	return slices.DeleteFunc(names, func(name string) bool {
-		return !strings.HasPrefix(name, lease.NamePrefix) || strings.HasPrefix(name, lease.NamePrefix+"ledger")
+		return !strings.HasPrefix(name, ledger.NamePrefix) || strings.HasPrefix(name, ledger.NamePrefix+"ledger")
 	})
 }
 

@@ -11,9 +11,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
+
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/internal/inventory"
-	"github.com/zukhruf-testing/zukhruf/internal/lease"
 	"github.com/zukhruf-testing/zukhruf/internal/spytest"
 	"github.com/zukhruf-testing/zukhruf/schema"
 )
@@ -131,10 +132,10 @@ func testBounded(t *testing.T, s *Server) {
 
 func testExisting(t *testing.T, s Subject) {
 	start := (&Server{s, "none"}).Child(t, func(t *testing.T, url string) {
-		Say(s.New(t, lease.Options{URL: url, Schema: s.migrations("")}).Name)
+		Say(s.New(t, Options{URL: url, Schema: s.migrations("")}).Name)
 		Hold()
 	})
-	admin := s.Start(t, lease.Options{Image: s.Image, Schema: s.migrations("")})
+	admin := s.Start(t, Options{Image: s.Image, Schema: s.migrations("")})
 	s.use(t, admin)
 	noDocker := "DOCKER_HOST=unix://" + filepath.Join(t.TempDir(), "none.sock")
 	doomed, live := start(admin.URL, noDocker), start(admin.URL, noDocker)
@@ -142,7 +143,7 @@ func testExisting(t *testing.T, s Subject) {
 	doomed.Kill()
 
 	// Somebody else's databases, with names that could be ours, or were.
-	strangers := []string{"app", lease.NamePrefix + "0123456789abcdef", dead + "_copy"}
+	strangers := []string{"app", ledger.NamePrefix + "0123456789abcdef", dead + "_copy"}
 	create := func(name string) {
 		_, err := admin.DB.Exec("CREATE DATABASE " + name)
 		Check(t, err)
@@ -158,7 +159,7 @@ func testExisting(t *testing.T, s Subject) {
 		return nil
 	})
 	create(dead)
-	s.use(t, s.New(t, lease.Options{URL: admin.URL, Schema: s.migrations("another")}))
+	s.use(t, s.New(t, Options{URL: admin.URL, Schema: s.migrations("another")}))
 
 	names := s.names(t, admin)
 	for _, name := range append(strangers, dead, alive, admin.Name) {

@@ -252,7 +252,7 @@ func (s *server) drop(name string) []byte {
 	return changed(0)
 }
 
-// useLedger runs a statement of lease.SQLLedger. A row is id, name, state,
+// useLedger runs a statement of sqldb.Ledger. A row is id, name, state,
 // template, owner, run, stamp, bytes and note.
 func (s *server) useLedger(r request) []byte {
 	v := r.values

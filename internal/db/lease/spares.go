@@ -1,0 +1,298 @@
+package lease
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
+	"github.com/zukhruf-testing/zukhruf/internal/inventory"
+)
+
+const (
+	// maxAhead is the most spares that a session clones ahead for one template.
+	maxAhead = inventory.MaxSparesOfTemplate
+	// maxUnwanted is how many of them it works on at once while no test waits. Each
+	// one under way is wasted if the process exits, which is much of a small package's work.
+	maxUnwanted = 2
+	// maxReset is the most spares that it holds by resetting used databases.
+	maxReset = 16
+	// maxPools is for how many templates it holds spares, beyond those in use.
+	maxPools = 8
+)
+
+// sparePool is a session's supply of fresh databases from one template.
+type sparePool struct {
+	session  *adminSession
+	key      string // the schema's
+	template ledger.Entry
+
+	// These are guarded by session.mu.
+	adoptable []ledger.Entry // spares that earlier sessions left
+	spares    []*Lease
+	waiters   []chan delivery
+	pending   int // clones and resets under way
+	leased    int
+	taken     int // acquisitions so far
+}
+
+type delivery struct {
+	lease *Lease
+	err   error
+}
+
+func (s *adminSession) openPool(ctx context.Context, schema Schema, progress Progress) (*sparePool, error) {
+	if err := s.releaseOldSpares(ctx); err != nil {
+		return nil, err
+	}
+	template, v, err := s.findTemplate(ctx, schema, progress)
+	if err != nil {
+		return nil, err
+	}
+	pool := &sparePool{session: s, key: schema.Key, template: template}
+	for _, e := range v.entries {
+		if e.State == inventory.Spare && e.Template == template.Name && !v.ownerAlive(ctx, e) {
+			pool.adoptable = append(pool.adoptable, e)
+		}
+	}
+	if v.err != nil {
+		return nil, v.err
+	}
+	return pool, nil
+}
+
+// releaseOldSpares gives up the spares of the least recently used pools, so that
+// their templates can be evicted even if this process never goes idle.
+func (s *adminSession) releaseOldSpares(ctx context.Context) (err error) {
+	var spares []*Lease
+	var count int
+	var bytes int64
+	s.mu.Lock()
+	s.recent = slices.DeleteFunc(s.recent, func(p *sparePool) bool {
+		count++
+		bytes += p.template.Bytes * maxAhead
+		if count <= maxPools && bytes <= s.server.Budget || p.leased+p.pending+len(p.waiters) > 0 {
+			return false
+		}
+		// An acquisition that found the pool a moment ago can still use it.
+		s.pools.forget(p.key, p)
+		spares, p.spares = append(spares, p.spares...), nil
+		return true
+	})
+	s.mu.Unlock()
+	for _, spare := range spares {
+		spare.Client.Close()
+		unowned := spare.entry
+		unowned.Owner = ""
+		_, swapErr := s.ledger.Swap(ctx, spare.entry, unowned)
+		err = errors.Join(err, swapErr)
+	}
+	return err
+}
+
+// take hands out a spare. When one is ready that costs one round trip, which
+// also shows that the server still runs.
+func (p *sparePool) take(ctx context.Context) (*Lease, error) {
+	s := p.session
+	l, err := p.next(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// Unless the entry became ours, the database may be another process's by now.
+	if err = l.begin(ctx); err != nil && l.entry.State == inventory.Leased {
+		err = errors.Join(err, s.abandon(ctx, l.entry))
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err != nil {
+		p.leased--
+		return nil, err
+	}
+	p.replenish()
+	return l, nil
+}
+
+// next waits for whichever database is fresh first.
+func (p *sparePool) next(ctx context.Context) (*Lease, error) {
+	s := p.session
+	mine := make(chan delivery, 1)
+	s.mu.Lock()
+	s.recent = slices.Insert(slices.DeleteFunc(s.recent, func(other *sparePool) bool { return other == p }), 0, p)
+	p.taken++
+	p.waiters = append(p.waiters, mine)
+	if p.serveWaiters(); len(mine) == 0 {
+		p.replenish()
+	}
+	s.mu.Unlock()
+	select {
+	case d := <-mine:
+		return d.lease, d.err
+	case <-ctx.Done():
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(mine) > 0 {
+		d := <-mine
+		return d.lease, d.err
+	}
+	p.waiters = slices.DeleteFunc(p.waiters, func(w chan delivery) bool { return w == mine })
+	return nil, fmt.Errorf("waiting for a clone of the template: %w", context.Cause(ctx))
+}
+
+// serveWaiters gives spares to waiters. The caller holds session.mu.
+func (p *sparePool) serveWaiters() {
+	for len(p.spares) > 0 && len(p.waiters) > 0 {
+		p.waiters[0] <- delivery{lease: p.spares[0]}
+		p.spares, p.waiters = p.spares[1:], p.waiters[1:]
+		p.leased++
+	}
+}
+
+// wanted is how many spares to have. It grows with demand, so that a schema that
+// is used once costs little, and shrinks for a large template.
+func (p *sparePool) wanted() int {
+	n := min(p.taken, maxAhead)
+	if p.template.Run != "" {
+		n = min(p.taken-1, maxAhead) // no later run would use the spare
+	}
+	if p.session.admin.Features().Reset {
+		// Used databases come back sooner than new ones can be built.
+		n = min(n, 3-p.leased-len(p.waiters))
+	}
+	return max(min(n, int(p.session.server.Budget/max(p.template.Bytes, 1))), 0)
+}
+
+// replenish starts as many clones as waiters and spares need. The caller holds session.mu.
+func (p *sparePool) replenish() {
+	s := p.session
+	for !s.closed && len(p.spares)+p.pending < len(p.waiters)+p.wanted() && p.pending < max(len(p.waiters), maxUnwanted) {
+		p.pending++
+		s.background.Go(func() { p.deliver(p.supply(s.ctx)) })
+	}
+}
+
+// deliver ends one clone or reset. A failure goes to a waiter that nothing else
+// is coming for. If there is none, the next acquisition will meet it again.
+func (p *sparePool) deliver(l *Lease, err error) {
+	p.session.mu.Lock()
+	defer p.session.mu.Unlock()
+	p.pending--
+	if err == nil {
+		p.spares = append(p.spares, l)
+		p.serveWaiters()
+		p.replenish()
+	} else if len(p.waiters) > p.pending {
+		p.waiters[0] <- delivery{err: err}
+		p.waiters = p.waiters[1:]
+	}
+}
+
+// supply adopts a spare, or else clones one.
+func (p *sparePool) supply(ctx context.Context) (*Lease, error) {
+	for e, ok := p.nextAdoptable(); ok; e, ok = p.nextAdoptable() {
+		if adopted, err := p.session.claim(ctx, &e, inventory.Spare, e.Run); err != nil {
+			return nil, err
+		} else if adopted {
+			return p.openOrDrop(ctx, e)
+		}
+	}
+	e, err := p.clone(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return p.makeSpare(ctx, e)
+}
+
+func (p *sparePool) nextAdoptable() (e ledger.Entry, ok bool) {
+	p.session.mu.Lock()
+	defer p.session.mu.Unlock()
+	if ok = len(p.adoptable) > 0; ok {
+		e, p.adoptable = p.adoptable[0], p.adoptable[1:]
+	}
+	return e, ok
+}
+
+func (p *sparePool) clone(ctx context.Context) (ledger.Entry, error) {
+	s := p.session
+	select {
+	case s.cloneSlots <- struct{}{}:
+		defer func() { <-s.cloneSlots }()
+	case <-ctx.Done():
+		return ledger.Entry{}, ctx.Err()
+	}
+	e, err := p.addEntry(ctx)
+	if err != nil {
+		return e, err
+	}
+	if err := s.admin.Clone(ctx, e.Template, e.Name); err != nil {
+		return e, errors.Join(fmt.Errorf("cloning the template: %w", err), s.drop(ctx, e))
+	}
+	return e, nil
+}
+
+// addEntry notes that a copy of the template is about to be made under a new name.
+func (p *sparePool) addEntry(ctx context.Context) (ledger.Entry, error) {
+	e := p.session.newEntry(inventory.Making)
+	e.Template = p.template.Name
+	_, err := p.session.ledger.Add(ctx, e)
+	return e, err
+}
+
+// makeSpare lists a fresh database as a spare, which ends with its template and not with the run.
+func (p *sparePool) makeSpare(ctx context.Context, e ledger.Entry) (*Lease, error) {
+	if err := p.session.advance(ctx, &e, inventory.Spare, p.template.Run); err != nil {
+		return nil, err
+	}
+	return p.openOrDrop(ctx, e)
+}
+
+func (p *sparePool) openOrDrop(ctx context.Context, e ledger.Entry) (*Lease, error) {
+	s := p.session
+	l, err := s.open(ctx, e, p)
+	if err != nil && ctx.Err() == nil && s.advance(ctx, &e, inventory.Used, s.server.Run) == nil {
+		err = errors.Join(err, s.drop(ctx, e))
+	}
+	return l, err
+}
+
+// giveBack notes that a lease has ended, and reports whether the pool has taken
+// its database to reset it. A nil pool takes none.
+func (p *sparePool) giveBack(l *Lease, reusable bool) bool {
+	if p == nil {
+		return false
+	}
+	s := p.session
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	p.leased--
+	if !reusable || !s.admin.Features().Reset || len(p.spares)+p.pending >= len(p.waiters)+maxReset {
+		return false
+	}
+	p.pending++
+	s.background.Go(func() {
+		if e, ok := p.reset(s.ctx, l); ok {
+			p.deliver(p.makeSpare(s.ctx, e))
+		} else {
+			p.deliver(p.supply(s.ctx))
+		}
+	})
+	return true
+}
+
+// reset makes a fresh database of a used one if it can, and drops what is left.
+// Those drops fail only if the session closes, and the next one sweeps.
+func (p *sparePool) reset(ctx context.Context, used *Lease) (fresh ledger.Entry, ok bool) {
+	s := p.session
+	fresh = used.entry
+	var err error
+	if s.server.RenameOnReset {
+		defer func() { _ = s.dropBehind(ctx, used.entry) }()
+		fresh, err = p.addEntry(ctx)
+	}
+	if err == nil && used.Client.Reset(ctx, fresh.Name) == nil {
+		return fresh, true
+	}
+	_ = s.dropBehind(ctx, fresh)
+	return fresh, false
+}

@@ -1,0 +1,90 @@
+package lease
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
+	"github.com/zukhruf-testing/zukhruf/internal/inventory"
+)
+
+const (
+	// maxApartMemos is about how many schemas a server remembers that they need a server apart.
+	maxApartMemos = 256
+
+	// An existing server has no reaper to say that a run has ended, so these go by age.
+	runTemplateLife = time.Hour
+	keptLife        = 24 * time.Hour
+)
+
+// sweep drops what dead processes left, and what is over the server's limits.
+func (s *adminSession) sweep(ctx context.Context, v *ledgerView) error {
+	unwanted := s.unwanted(ctx, v)
+	if v.err != nil {
+		return v.err
+	}
+	var drops errgroup.Group
+	drops.SetLimit(maxDrops)
+	defer drops.Wait() //nolint:errcheck // no function returns an error
+	for _, e := range unwanted {
+		claimed, err := s.claim(ctx, &e, inventory.Used, e.Run)
+		switch {
+		case !claimed:
+		case s.server.Existing: // no reaper would finish a drop that this process's exit cut off
+			drops.Go(func() error {
+				s.warn(s.drop(ctx, e))
+				return nil
+			})
+		default:
+			err = s.dropBehind(ctx, e)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *adminSession) unwanted(ctx context.Context, v *ledgerView) (unwanted []ledger.Entry) {
+	var databases []inventory.Database
+	byName := map[string]ledger.Entry{}
+	memos := 0
+	for _, e := range v.entries {
+		var useless bool
+		switch e.State {
+		case inventory.Building, inventory.Making, inventory.Used:
+			useless = !v.ownerAlive(ctx, e)
+		case inventory.Leased:
+			// On a shared server that is the reaper's job, because a run can outlive its connections.
+			useless = s.server.Existing && !v.ownerAlive(ctx, e)
+		case inventory.Kept:
+			useless = s.server.Existing && age(e) > keptLife
+		case inventory.Memo:
+			if strings.HasPrefix(e.ID, apartPrefix) {
+				memos++
+				useless = memos > maxApartMemos
+			}
+		}
+		if useless {
+			unwanted = append(unwanted, e)
+		} else if e.Name != "" {
+			byName[e.Name] = e
+			databases = append(databases, inventory.Database{
+				Name: e.Name, State: e.State, Template: e.Template, Changed: time.UnixMicro(e.Stamp), Bytes: e.Bytes, InUse: v.ownerAlive(ctx, e),
+			})
+		}
+	}
+	runHasEnded := func(d inventory.Database) bool {
+		e := byName[d.Name]
+		return s.server.Existing && e.Run != "" && e.Run != s.server.Run && age(e) > runTemplateLife
+	}
+	for _, d := range inventory.Excess(databases, s.server.Budget, runHasEnded) {
+		unwanted = append(unwanted, byName[d.Name])
+	}
+	return unwanted
+}
+
+func age(e ledger.Entry) time.Duration { return time.Since(time.UnixMicro(e.Stamp)) }

@@ -1,0 +1,57 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/zukhruf-testing/zukhruf/internal/run/sharedserver"
+
+	"github.com/zukhruf-testing/zukhruf/internal/crash"
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/inventory"
+	"github.com/zukhruf-testing/zukhruf/internal/run"
+)
+
+func init() { crash.Declare[serverInUse]() }
+
+// serverInUse has the crash reporter show a shared server's log for the databases
+// that this process holds there. The reporter asks the server which those are, so
+// that a lease need not tell it anything.
+type serverInUse struct {
+	RunID, RunDir string
+	Endpoint      engine.Endpoint
+	ID            string
+}
+
+// showLogOnCrash lasts as long as the process. Tests can pass without it, so a
+// reporter that cannot start fails none.
+func showLogOnCrash(r *run.Run, e *engine.Engine, serverID string) {
+	_, _ = crash.Watch(crash.AnyTest, serverInUse{RunID: r.ID, RunDir: r.Dir, Endpoint: e.Endpoint(), ID: serverID})
+}
+
+func (s serverInUse) Protect() func() { return run.Record{Dir: s.RunDir}.DelayReaping() }
+
+func (s serverInUse) AfterCrash(ctx context.Context) (string, error) {
+	e, err := engine.Open(ctx, s.Endpoint)
+	if err != nil {
+		return "", fmt.Errorf("reading the log of server %.12s: %w", s.ID, err)
+	}
+	servers, err := sharedserver.Servers(ctx, e)
+	i := slices.IndexFunc(servers, func(server sharedserver.Server) bool { return server.ID == s.ID })
+	if i < 0 {
+		return "", err
+	}
+	databases, err := servers[i].Databases(ctx)
+	var reports []string
+	for _, d := range databases {
+		// The reporter may have kept it by now. One that is in use is another process's.
+		if d.Run == s.RunID && !d.InUse && (d.State == inventory.Leased || d.State == inventory.Kept) {
+			if report := logReport(ctx, e, s.ID, d.Name, d.Changed); report != "" {
+				reports = append(reports, report)
+			}
+		}
+	}
+	return strings.Join(reports, "\n"), err
+}

@@ -1,0 +1,83 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/zukhruf-testing/zukhruf/internal/crash"
+	"github.com/zukhruf-testing/zukhruf/internal/db/lease"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture"
+)
+
+// Hold ties a lease to its test.
+type Hold struct {
+	Lease  *lease.Lease
+	Server *Shared // nil for an existing server
+	Access Access
+	// Cleanup is the test's way to end the lease, such as its handle's Cleanup. It
+	// closes the test's connections, and then calls [Hold.Release].
+	Cleanup func(context.Context) error
+
+	keeping *Keeping
+	kept    bool
+}
+
+// Begin registers the lease's cleanup. If the test has failed, that first logs
+// what the server can tell it, and keeps the database if the user wants that.
+func (h *Hold) Begin(ctx context.Context, owner fixture.Owner) error {
+	l, began := h.Lease, time.Now()
+	for _, warning := range l.Warnings {
+		owner.Log(fmt.Sprintf("warning: an earlier test's database was left: %v", warning))
+	}
+	owner.OnEnd("database "+l.Name, func(ctx context.Context, end fixture.Ending) (err error) {
+		if l.Ended() || !end.Failed() {
+			return h.Cleanup(ctx)
+		}
+		if exit := l.ServerExit(ctx); exit != nil {
+			end.Log(exit.Error())
+			return h.Cleanup(ctx)
+		}
+		if h.Server != nil {
+			if report := logReport(ctx, h.Server.Engine, h.Server.ID, l.Name, began); report != "" {
+				end.Log(report)
+			}
+		}
+		if h.kept = end.Keep() && h.keeping != nil; h.kept {
+			// The run's note comes first, so that prune can find whatever the ledger says is kept.
+			err = errors.Join(h.keeping.Keep(end), l.Keep(ctx))
+		}
+		return errors.Join(err, h.Cleanup(ctx))
+	})
+	return h.prepareKeeping(ctx, owner)
+}
+
+// Release ends the lease, unless its database has been kept.
+func (h *Hold) Release(ctx context.Context) error {
+	if h.kept {
+		return nil
+	}
+	h.keeping.Cancel()
+	return h.Lease.Release(ctx)
+}
+
+func (h *Hold) prepareKeeping(ctx context.Context, owner fixture.Owner) (err error) {
+	l := h.Lease
+	switch {
+	case !owner.KeepRequested():
+		return nil
+	case h.Server != nil:
+		s := h.Server
+		h.keeping, err = PrepareKeeping(s.Engine, owner, l.Name, h.Access, s.scripts.KeepCommand(s.Run.ID, l.Name))
+		return err
+	}
+	// On an existing server, any other process drops a leased database as soon as
+	// this one has died. So it counts as kept from now until the test passes.
+	if err := l.MarkKept(ctx); err != nil {
+		return err
+	}
+	h.keeping = &Keeping{message: fmt.Sprintf("kept database %s at %s\nit is dropped after a day", l.Name, h.Access.URL)}
+	h.keeping.stopWatch, err = crash.Watch(owner.Name(), crash.Message(h.keeping.message))
+	return err
+}

@@ -1,0 +1,57 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/moby/moby/client"
+
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
+)
+
+// searchedLines is how much of a shared server's log is searched for one test's lines.
+const searchedLines = "5000"
+
+// full matches what the servers say when they have no room left.
+var full = regexp.MustCompile(`(?i)no space left on device|disk (is )?full|table .* is full|out of memory|memory limit.* exceeded`)
+
+const fullAdvice = "the server is full: it keeps its databases in memory, and Options.Memory gives it more"
+
+// ExplainFull adds advice to an error that says that the server has no room left.
+func ExplainFull(err error) error {
+	if err != nil && full.MatchString(err.Error()) {
+		return fmt.Errorf("%w\n%s", err, fullAdvice)
+	}
+	return err
+}
+
+// logReport returns what a shared server's log has said of a database since a
+// time, and whether the server has been full.
+func logReport(ctx context.Context, e *engine.Engine, serverID, database string, since time.Time) string {
+	var log strings.Builder
+	recent := client.ContainerLogsOptions{Since: since.Format(time.RFC3339Nano), Tail: searchedLines}
+	_ = e.CopyLogs(ctx, serverID, false, recent, &log, &log) // the test has failed anyway
+	var report []string
+	if own := linesAbout(log.String(), database); own != "" {
+		report = append(report, fmt.Sprintf("the server's log for database %s:\n%s", database, engine.LastLines(own)))
+	}
+	if full.MatchString(log.String()) {
+		report = append(report, fullAdvice)
+	}
+	return strings.Join(report, "\n")
+}
+
+// linesAbout returns the lines that name a database, with the indented ones that continue them.
+func linesAbout(log, name string) string {
+	var own strings.Builder
+	taking := false
+	for line := range strings.Lines(log) {
+		if taking = strings.Contains(line, name) || taking && line[0] == '\t'; taking {
+			own.WriteString(line)
+		}
+	}
+	return own.String()
+}

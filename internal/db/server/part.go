@@ -1,0 +1,159 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/zukhruf-testing/zukhruf/internal/container"
+	"github.com/zukhruf-testing/zukhruf/internal/db/lease"
+	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture"
+	"github.com/zukhruf-testing/zukhruf/internal/run/sharedserver"
+)
+
+// PartOptions mirrors docker.LeaseOptions, which documents its fields.
+type PartOptions struct {
+	Kind       string
+	Server     container.Options
+	Create     func(context.Context, *Part) (url string, err error)
+	Drop       func(context.Context, *Part) error
+	DropScript string
+}
+
+// Part is a test's part of any shared server, such as a bucket.
+type Part struct {
+	Name    string
+	Server  *container.Service
+	Network string // on which other containers reach the server
+	// Cleanup drops the part. It is set when LeasePart returns, and may be repeated.
+	Cleanup func(context.Context) error
+
+	url  string
+	drop func(context.Context, *Part) error
+}
+
+// partLeases serves all such servers of this process.
+var partLeases lease.Manager
+
+// LeasePart creates a part of a shared server, and registers its cleanup.
+func LeasePart(ctx context.Context, owner fixture.Owner, e *engine.Engine, o PartOptions) (*Part, error) {
+	if o.Kind == "" || o.Create == nil || o.DropScript == "" {
+		return nil, errors.New("LeaseOptions needs a Kind, a Create function and a DropScript")
+	}
+	if e.Emulated() {
+		return nil, fmt.Errorf("a lease needs a real engine, and %s is the emulator", e.Endpoint().Host)
+	}
+	key, err := container.Fingerprint(ctx, e, o.Server)
+	if err != nil {
+		return nil, err
+	}
+	source := lease.Source{
+		Key:  fmt.Sprintf("%p %q %q %q %s", e, o.Kind, o.DropScript, o.Server.Name, key),
+		Find: func(ctx context.Context, _ error) (lease.Server, error) { return findPartServer(ctx, owner, e, o) },
+	}
+	var part *Part
+	var shared *Shared
+	// The admin session outlives this call, so the caller's functions are not given to it.
+	create := lease.Schema{Apply: func(ctx context.Context, admin lease.Admin, name string) (err error) {
+		a := admin.(*partAdmin) // from findPartServer
+		shared, part = a.server, &Part{Name: name, Server: a.server.Service, Network: a.network, drop: o.Drop}
+		part.url, err = o.Create(ctx, part)
+		return err
+	}}
+	l, err := partLeases.Acquire(ctx, source, create, owner.Progress)
+	if err != nil {
+		return nil, err
+	}
+	l.Client.(*partClient).part = part
+	hold := &Hold{Lease: l, Server: shared, Access: Access{
+		Database: part.Name, URL: part.url, Port: shared.Port, Container: shared.ID, Client: []string{"sh"}, ClientEnv: []string{"ZUKHRUF_NAME=" + part.Name},
+	}}
+	hold.Cleanup = fixture.Once(hold.Release)
+	part.Cleanup = hold.Cleanup
+	return part, hold.Begin(ctx, owner)
+}
+
+func findPartServer(ctx context.Context, owner fixture.Owner, e *engine.Engine, o PartOptions) (lease.Server, error) {
+	platform, err := engine.Platform(o.Server.Platform)
+	if err != nil {
+		return lease.Server{}, err
+	}
+	image, err := e.EnsureImage(ctx, o.Server.Image, platform, owner.Progress)
+	if err != nil {
+		return lease.Server{}, e.Explain(err)
+	}
+	network, err := e.SharedNetwork(ctx)
+	if err != nil {
+		return lease.Server{}, e.Explain(err)
+	}
+	options := o.Server
+	options.Networks = append([]container.Link{{Network: network}}, options.Networks...)
+	options.Tmpfs = Merge(options.Tmpfs, map[string]string{ledgerFolder: "mode=1777"})
+	shared, err := FindShared(ctx, owner, e, SharedOptions{Kind: o.Kind, Container: options, Image: image, Scripts: fileLedgerScripts(o.DropScript)})
+	if err != nil {
+		return lease.Server{}, err
+	}
+	return lease.Server{Host: shared, Kind: o.Kind, Run: shared.Run.ID, Stateless: true, Connect: func(ctx context.Context, id string) (lease.Admin, error) {
+		files, err := shared.openFileLedger(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		return &partAdmin{fileLedger: files, server: shared, network: network, dropScript: o.DropScript}, nil
+	}}, nil
+}
+
+// partAdmin is the [lease.Admin] of a server that has no templates, and whose
+// state we cannot see.
+type partAdmin struct {
+	*fileLedger
+	server     *Shared
+	network    string
+	dropScript string
+	dropped    sync.Map // the names of the parts that the caller's Drop function has removed
+}
+
+func (a *partAdmin) Ledger() ledger.Ledger    { return a.fileLedger }
+func (a *partAdmin) Features() lease.Features { return lease.Features{} }
+
+// Create does nothing, because applying the "schema" creates the part.
+func (a *partAdmin) Create(context.Context, string) error { return nil }
+
+func (a *partAdmin) ServerState(context.Context) ([]string, error) { return nil, nil }
+
+func (a *partAdmin) Seal(context.Context, string) (int64, error) { return 0, errors.ErrUnsupported }
+func (a *partAdmin) Clone(context.Context, string, string) error { return errors.ErrUnsupported }
+
+func (a *partAdmin) Open(context.Context, string, string) (lease.Client, error) {
+	return &partClient{admin: a}, nil
+}
+
+func (a *partAdmin) Drop(ctx context.Context, name string) error {
+	if _, done := a.dropped.LoadAndDelete(name); done {
+		return nil
+	}
+	_, err := sharedserver.OnServer(ctx, a.server.Engine, a.server.ID, []string{"sh", "-c", a.dropScript, "drop", name})
+	return err
+}
+
+type partClient struct {
+	admin *partAdmin
+	part  *Part
+}
+
+// Fence drops the part by the caller's function. If there is none or it fails, the script does.
+func (c *partClient) Fence(ctx context.Context) (reusable bool, err error) {
+	if c.part.drop == nil {
+		return false, errors.ErrUnsupported
+	}
+	if err = c.part.drop(ctx, c.part); err == nil {
+		c.admin.dropped.Store(c.part.Name, true)
+	}
+	return false, err
+}
+
+func (c *partClient) Begin(context.Context) error         { return nil }
+func (c *partClient) Reset(context.Context, string) error { return errors.ErrUnsupported }
+func (c *partClient) Close()                              {}

@@ -1,0 +1,153 @@
+// Package server is where the servers of package lease run: in a shared container,
+// or on an existing server that the user looks after. It also ties a lease to its
+// test, so that it is released, or explained and kept after a failure.
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+
+	apicontainer "github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/api/types/image"
+	"github.com/moby/moby/client"
+
+	"github.com/zukhruf-testing/zukhruf/internal/container"
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture"
+	"github.com/zukhruf-testing/zukhruf/internal/inventory"
+	"github.com/zukhruf-testing/zukhruf/internal/label"
+	"github.com/zukhruf-testing/zukhruf/internal/run"
+	"github.com/zukhruf-testing/zukhruf/internal/run/sharedserver"
+)
+
+// SharedOptions describes a shared server.
+type SharedOptions struct {
+	Kind      string // such as "postgres"
+	Container container.Options
+	Image     image.InspectResponse // what the engine says of Container.Image
+	Scripts   inventory.Scripts
+	Budget    int64 // the bytes that its idle templates may take
+
+	// Options and Reason tell people what it is for.
+	Options, Reason string
+
+	// Apart and Schema are set for a server apart. They identify its options less
+	// the schema, and the schema.
+	Apart, Schema string
+	// EndsWithRun says that no later run can use the server.
+	EndsWithRun bool
+}
+
+// Shared is a shared server in a container. It is a lease.Host.
+type Shared struct {
+	*container.Service
+	Engine *engine.Engine
+	Run    *run.Run
+
+	kind           string
+	image, imageID string
+	scripts        inventory.Scripts
+}
+
+// FindShared returns the engine's server with these options, which it starts if
+// there is none. The server's addresses last as long as the process.
+func FindShared(ctx context.Context, owner fixture.Owner, e *engine.Engine, o SharedOptions) (*Shared, error) {
+	r, err := run.Current()
+	if err != nil {
+		return nil, err
+	}
+	labels := sharedserver.Labels(o.Kind, o.Scripts, o.Budget)
+	labels[label.Options], labels[label.Reason] = o.Options, o.Reason
+	note := run.Server{Reap: o.Scripts.ReapCommand(r.ID), Prune: o.Scripts.PruneCommand(r.ID)}
+	if o.Apart != "" {
+		labels[sharedserver.ApartLabel], labels[sharedserver.SchemaLabel] = o.Apart, o.Schema
+	}
+	if o.EndsWithRun {
+		labels[sharedserver.SchemaLabel] += ":" + r.ID
+		note.Reap, note.Prune = o.Scripts.ThenStop(note.Reap), o.Scripts.ThenStop(note.Prune)
+	}
+	o.Container.Labels = Merge(o.Container.Labels, labels)
+	WrapEntrypoint(&o.Container, o.Image, o.Scripts.WatchIdleness()...)
+	service, err := container.Reuse(ctx, owner, e, o.Container)
+	if err != nil {
+		return nil, err
+	}
+	service.StayConnected()
+	note.Container = service.ID
+	if err := r.NoteServer(e, note); err != nil {
+		return nil, err
+	}
+	showLogOnCrash(r, e, service.ID)
+	return &Shared{Service: service, Engine: e, Run: r, kind: o.Kind, image: o.Container.Image, imageID: o.Image.ID, scripts: o.Scripts}, nil
+}
+
+// Merge returns a new map with the entries of both. Those of over win.
+func Merge(base, over map[string]string) map[string]string {
+	all := map[string]string{}
+	maps.Copy(all, base)
+	maps.Copy(all, over)
+	return all
+}
+
+// WrapEntrypoint has a container of the image start with wrapper, which must end
+// by running the arguments that follow it.
+func WrapEntrypoint(o *container.Options, image image.InspectResponse, wrapper ...string) {
+	// The engine drops the image's command along with its entrypoint.
+	if o.Entrypoint == nil && image.Config != nil {
+		if o.Entrypoint = image.Config.Entrypoint; len(o.Command) == 0 {
+			o.Command = image.Config.Cmd
+		}
+	}
+	for _, word := range o.Entrypoint {
+		if word != "" { // that is how options clear the entrypoint
+			wrapper = append(wrapper, word)
+		}
+	}
+	o.Entrypoint = wrapper
+}
+
+// Retire implements lease.Host.
+func (s *Shared) Retire(ctx context.Context) error { return sharedserver.Retire(ctx, s.Engine, s.ID) }
+
+// Stopped implements lease.Host.
+func (s *Shared) Stopped(ctx context.Context) bool { return !s.Engine.Running(ctx, s.ID) }
+
+// Replaced reports whether another image is now behind the server's tag.
+func (s *Shared) Replaced(ctx context.Context) bool {
+	image, err := s.Engine.API().ImageInspect(ctx, s.image)
+	return err == nil && image.ID != s.imageID
+}
+
+// WatchExit implements lease.Host. A server that exits removes itself with its
+// log, so the output is collected all the while.
+func (s *Shared) WatchExit(ctx context.Context) error {
+	exit := s.Engine.AwaitExit(ctx, s.ID, apicontainer.WaitConditionNotRunning)
+	var output engine.Tail
+	_ = s.Engine.CopyLogs(ctx, s.ID, false, client.ContainerLogsOptions{Follow: true, Tail: "20"}, &output, &output) // the exit is reported without it
+	code, err := exit()
+	if err != nil {
+		return nil
+	}
+	return fmt.Errorf("the shared %s server %.12s has stopped: %w", s.kind, s.ID, s.Engine.ExitError(ctx, s.ID, code, output.String()))
+}
+
+// Existing is the lease.Host of a server that the user gave by URL. We neither
+// watch nor change it.
+type Existing struct{}
+
+// Retire implements lease.Host.
+func (Existing) Retire(context.Context) error { return errors.ErrUnsupported }
+
+// Replaced implements lease.Host.
+func (Existing) Replaced(context.Context) bool { return false }
+
+// Stopped implements lease.Host.
+func (Existing) Stopped(context.Context) bool { return false }
+
+// WatchExit implements lease.Host.
+func (Existing) WatchExit(context.Context) error { return nil }
+
+// KeepAwake implements lease.Host.
+func (Existing) KeepAwake(context.Context) (stop func()) { return func() {} }

@@ -1,0 +1,191 @@
+package sqldb
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/zukhruf-testing/zukhruf/internal/container"
+	"github.com/zukhruf-testing/zukhruf/internal/db/server"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture"
+
+	"github.com/zukhruf-testing/zukhruf/internal/datafolder"
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/label"
+	"github.com/zukhruf-testing/zukhruf/internal/state"
+)
+
+const (
+	// maxFolders is how many cached data folders an engine keeps.
+	maxFolders = 8
+	// folderMount is where a server finds the cached folder.
+	folderMount = "/zukhruf-cached-data"
+	// initFolder holds an image's own first-boot scripts.
+	initFolder = "/docker-entrypoint-initdb.d"
+)
+
+// InitScriptPrefix starts the name of a dialect's own first-boot script, which
+// changes only the data folder, and so does not stop that from being cached.
+const InitScriptPrefix = "00-zukhruf-"
+
+// listInitScripts prints the names of the image's own first-boot scripts.
+const listInitScripts = `ls -A ` + initFolder + ` 2>/dev/null | grep -v '^` + InitScriptPrefix + `' || true`
+
+// restoreScript copies the cached folder to $1, renews it by the script $2, and
+// becomes the image's entrypoint. An image with first-boot scripts initialises
+// as usual, since they may write outside the data folder. So does a server whose
+// volume was pruned at the last moment.
+const restoreScript = `set -e
+if [ -n "$(ls -A ` + folderMount + `)" ] && [ -z "$(` + listInitScripts + `)" ]; then
+	mkdir -p "$1"
+	cp -a ` + folderMount + `/. "$1"
+	(cd "$1" && eval "$2")
+fi
+shift 2
+exec "$@"`
+
+// cachesFolder reports whether the image keeps the official images' contract,
+// by which an initialised data folder is used as it is. It must start as root,
+// which owns a new volume and a tmpfs.
+func (s *serverSpec) cachesFolder(c Config) bool {
+	image := c.Inspected.Config
+	if s.dialect.Folder == nil || image == nil {
+		return false
+	}
+	user, _, _ := strings.Cut(image.User, ":")
+	return slices.Contains([]string{"", "root", "0"}, user) &&
+		len(image.Entrypoint) == 1 && path.Base(image.Entrypoint[0]) == "docker-entrypoint.sh"
+}
+
+// folderKey names the folder that a server with these options would initialise.
+// It is a stored format, so what is empty adds nothing to it.
+func (s *serverSpec) folderKey(c Config, o container.Options) string {
+	var files []string
+	for _, f := range o.Files {
+		files = append(files, fmt.Sprintf("{%s %v %v %s %v%s}", f.Target, f.Content, f.FS, f.Source, f.Mode, f.Owner))
+	}
+	// On the containerd image store, an image's platforms share its id.
+	platform := cmp.Or(o.Platform, os.Getenv(engine.PlatformVariable))
+	text := fmt.Appendf(nil, "%q %q %q %q %v%s", c.Inspected.ID, o.Command, o.Env, s.dialect.Folder.Path, files, platform)
+	return fmt.Sprintf("%.16x", sha256.Sum256(text))
+}
+
+// initScripts remembers, by folder key, whether an image has first-boot scripts.
+var initScripts sync.Map
+
+// hasInitScripts looks in a container of the image, which is cheap beside the
+// initialisation that follows either answer.
+func (s *serverSpec) hasInitScripts(ctx context.Context, key string, o container.Options) (bool, error) {
+	if has, known := initScripts.Load(key); known {
+		return has.(bool), nil
+	}
+	names, err := container.Run(ctx, s.owner, s.engine, container.Options{
+		Image: o.Image, Platform: o.Platform, Files: o.Files, Mounts: o.Mounts, Entrypoint: []string{"sh", "-c", listInitScripts},
+	})
+	if err == nil {
+		initScripts.Store(key, names != "")
+	}
+	return names != "", err
+}
+
+// serveFromFolder starts a server on a copy of the cached data folder. It still
+// has that folder's password. An image with first-boot scripts gets no folder,
+// and starts with password.
+func (s *serverSpec) serveFromFolder(ctx context.Context, c Config, o container.Options, password string) (*container.Service, error) {
+	key := s.folderKey(c, o)
+	guard := s.guard("data folders")
+	release, err := guard.Hold(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	folder, err := datafolder.FindFolder(ctx, s.engine, key)
+	missing := err == nil && folder == nil
+	if missing {
+		if has, err := s.hasInitScripts(ctx, key, o); err != nil {
+			return nil, err
+		} else if has {
+			release()
+			return s.serve(ctx, o, password)
+		}
+		folder, err = s.fillFolder(ctx, key, c, o)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the cached data folder: %w", err)
+	}
+	server.WrapEntrypoint(&o, c.Inspected, "sh", "-c", restoreScript, "restore", s.dialect.Folder.Path, s.dialect.Folder.Renew())
+	o.Mounts = append(slices.Clone(o.Mounts), container.Mount{Source: folder.Volume, Target: folderMount, ReadOnly: true})
+	service, err := s.serve(ctx, o, folder.Password)
+	if release(); missing {
+		guard.Tidy(func() error { return s.evictFolders(ctx) })
+	}
+	return service, err
+}
+
+// fillFolder has the image initialise a volume. Processes take turns, so that
+// only the first does.
+func (s *serverSpec) fillFolder(ctx context.Context, key string, c Config, o container.Options) (folder *datafolder.Folder, err error) {
+	unlock, err := state.Lock(ctx, "the data folder "+key+" on "+s.engine.Info().ID)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	if folder, err := datafolder.FindFolder(ctx, s.engine, key); folder != nil || err != nil {
+		return folder, err
+	}
+	image := datafolder.Image{Name: o.Image, ID: c.Inspected.ID, Build: c.Inspected.Config.Labels[label.Build]}
+	draft, err := datafolder.BeginFolder(ctx, s.engine, key, image, newPassword())
+	if err != nil {
+		return nil, err
+	}
+	// Registered before the container's cleanup, so that it runs after it.
+	s.owner.OnEnd("a half-made data folder", func(ctx context.Context, end fixture.Ending) error {
+		if folder != nil && folder.Volume == draft.Volume || end.Keep() {
+			return nil
+		}
+		return draft.Remove(ctx)
+	})
+	o.Tmpfs = maps.Clone(o.Tmpfs)
+	delete(o.Tmpfs, s.dialect.Folder.Path)
+	o.Mounts = append(slices.Clone(o.Mounts), container.Mount{Source: draft.Volume, Target: s.dialect.Folder.Path})
+	service, err := s.serve(ctx, o, draft.Password)
+	if err != nil {
+		return nil, err
+	}
+	if err := service.Kill(ctx, "TERM"); err != nil {
+		return nil, err
+	}
+	if code, err := service.Wait(ctx); err != nil {
+		return nil, err
+	} else if code != 0 {
+		return nil, fmt.Errorf("the server that initialised it exited with code %d when asked to stop", code)
+	}
+	if err := service.Cleanup(ctx); err != nil {
+		return nil, err
+	}
+	return draft.Complete(ctx)
+}
+
+// evictFolders removes the oldest folders, those whose maker died, and those whose
+// image is gone. The engine refuses for one that a container has.
+func (s *serverSpec) evictFolders(ctx context.Context) error {
+	folders, err := datafolder.Folders(ctx, s.engine)
+	slices.SortFunc(folders, func(a, b *datafolder.Folder) int { return b.Created.Compare(a.Created) })
+	kept := 0
+	for _, folder := range folders {
+		if folder.Ready && kept < maxFolders && !folder.Orphaned(ctx) {
+			kept++
+		} else {
+			err = errors.Join(err, folder.Remove(ctx))
+		}
+	}
+	return err
+}

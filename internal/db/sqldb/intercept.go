@@ -1,0 +1,101 @@
+package sqldb
+
+import (
+	"context"
+	"net"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/zukhruf-testing/zukhruf/internal/accept"
+	"github.com/zukhruf-testing/zukhruf/internal/migration"
+	"github.com/zukhruf-testing/zukhruf/internal/sqlscript"
+)
+
+// maxInspected is the size of the largest message whose SQL is read. A larger
+// one is seed rows.
+const maxInspected = 1 << 20
+
+// interceptor relays the connections of a schema's code to the common server. It
+// holds back a statement that would change the whole server, since the tests that
+// run there would see that at once. The schema is then applied on a server apart.
+//
+// It cannot read TLS, or a statement that the server computes. Those changes are
+// found when the code has returned, and the server is retired.
+type interceptor struct {
+	frame     func(start []byte) (size, sql int)
+	syntax    sqlscript.Syntax
+	forbidden func(statement string) bool
+
+	listener net.Listener
+	hangUp   context.CancelFunc
+	relays   sync.WaitGroup
+	caught   atomic.Bool
+}
+
+// intercept starts an interceptor for the server, on a loopback port.
+func (s *sqlServer) intercept(plan *migration.Plan) (*interceptor, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil, err
+	}
+	open, hangUp := context.WithCancel(context.Background())
+	d := s.dialect
+	i := &interceptor{frame: d.Protocol.Frame, syntax: d.Migration.Syntax, listener: listener, hangUp: hangUp}
+	i.forbidden = func(statement string) bool {
+		// A Func often belongs to one test, and may fail it at any error. So it is let
+		// through with what running tests are unlikely to notice, such as a new role.
+		return d.Protocol.ChangesSetting(statement, s.admin.User) || plan.Scope == migration.OneRun && d.ServerWide(statement)
+	}
+	i.relays.Go(func() {
+		accept.Each(listener, func(client *net.TCPConn) {
+			i.relays.Go(func() { accept.Relay(open, client, s.admin.Addr(), i.inspector()) })
+		})
+	})
+	return i, nil
+}
+
+func (i *interceptor) close() {
+	i.hangUp()
+	_ = i.listener.Close() // it is closed only here
+	i.relays.Wait()
+}
+
+// inspector returns what follows the bytes of one connection. It reports false
+// for the bytes that complete a forbidden message, so the server never gets all of it.
+func (i *interceptor) inspector() func(sent []byte) bool {
+	var pending []byte
+	skip := 0 // what is left of a message that is not read
+	return func(sent []byte) bool {
+		pending = append(pending, sent...)
+		for {
+			skipped := min(skip, len(pending))
+			pending, skip = pending[skipped:], skip-skipped
+			size, sql := i.frame(pending)
+			switch {
+			case size == 0:
+				return true
+			case sql == 0 || size > maxInspected:
+			case size > len(pending):
+				return true
+			case i.isForbidden(string(pending[min(sql, size):size])):
+				i.caught.Store(true)
+				return false
+			}
+			skip = size
+		}
+	}
+}
+
+// isForbidden reads a message, in which NUL bytes and binary fields surround the SQL.
+func (i *interceptor) isForbidden(message string) bool {
+	for field := range strings.SplitSeq(message, "\x00") {
+		script := sqlscript.Script{Syntax: i.syntax, Text: strings.TrimLeftFunc(field, func(r rune) bool { return r < ' ' })}
+		for statement, err := range script.Statements() {
+			if err == nil && i.forbidden(statement.SQL) {
+				return true
+			}
+		}
+	}
+	return false
+}

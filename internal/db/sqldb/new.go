@@ -1,0 +1,86 @@
+package sqldb
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/zukhruf-testing/zukhruf/internal/db/lease"
+	"github.com/zukhruf-testing/zukhruf/internal/db/server"
+
+	"github.com/zukhruf-testing/zukhruf/database"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture"
+	"github.com/zukhruf-testing/zukhruf/internal/migration"
+)
+
+// leases serves all dialects of this process.
+var leases lease.Manager
+
+// New gives a fresh database on a shared or existing server.
+func (d *Dialect) New(ctx context.Context, owner fixture.Owner, o Options) (*database.Handle, error) {
+	url, err := d.existingURL(o)
+	if err != nil {
+		return nil, err
+	}
+	plan, err := o.Schema.Plan()
+	if err != nil {
+		return nil, err
+	}
+	if url != "" {
+		return d.leaseFrom(ctx, owner, d.existingSource(url), plan)
+	}
+	spec, err := d.newSpec(ctx, owner, o)
+	if err != nil {
+		return nil, err
+	}
+	h, err := spec.leaseShared(ctx, plan)
+	if errors.Is(err, lease.ErrNoClone) {
+		defer owner.Progress(func() string { return fmt.Sprintf("starting a %s server for this test alone (%v)", d.Name, err) })()
+		return spec.start(ctx, plan)
+	}
+	return h, server.ExplainFull(err)
+}
+
+// leaseShared leases from the common server, or from the schema's server apart.
+func (s *serverSpec) leaseShared(ctx context.Context, plan *migration.Plan) (*database.Handle, error) {
+	d := s.dialect
+	if !d.knownApart(plan) {
+		h, err := d.leaseFrom(ctx, s.owner, s.sharedSource(nil), plan)
+		if !errors.Is(err, lease.ErrApart) {
+			return h, err
+		}
+		d.noteApart(plan)
+		// Unless the next common server is told, each process would spoil another.
+		if errors.Is(err, lease.ErrSpoiledBySchema) && d.Clones {
+			if err := leases.RememberApart(ctx, s.sharedSource(nil), leaseSchema(plan)); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return s.leaseApart(ctx, plan)
+}
+
+// leaseFrom leases a database and registers its cleanup.
+func (d *Dialect) leaseFrom(ctx context.Context, owner fixture.Owner, from lease.Source, plan *migration.Plan) (*database.Handle, error) {
+	l, err := leases.Acquire(ctx, from, leaseSchema(plan), owner.Progress)
+	if err != nil {
+		return nil, err
+	}
+	c := l.Client.(*client) // from session.Open
+	s := c.session.server
+	c.hold = &server.Hold{Lease: l, Server: s.shared, Access: d.access(c.handle), Cleanup: c.handle.Cleanup}
+	if login := loginOf(c.handle); s.existing() && login.Password == s.admin.Password {
+		login.Password = "" // it is the user's own, and logs travel
+		_, c.hold.Access.URL = s.driver.Render(login)
+	}
+	return c.handle, c.hold.Begin(ctx, owner)
+}
+
+// access says how a person would reach h's database.
+func (d *Dialect) access(h *database.Handle) server.Access {
+	return server.Access{
+		Database: h.Name, URL: h.URL, Port: h.Port, Container: h.ContainerID,
+		Client:    []string{"sh", "-c", d.Client, "client"},
+		ClientEnv: []string{"ZUKHRUF_USER=" + h.User, "ZUKHRUF_PASSWORD=" + h.Password, "ZUKHRUF_DATABASE=" + h.Name},
+	}
+}

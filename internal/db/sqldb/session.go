@@ -1,0 +1,139 @@
+package sqldb
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"sync/atomic"
+
+	"github.com/zukhruf-testing/zukhruf/database"
+	"github.com/zukhruf-testing/zukhruf/internal/db/lease"
+	"github.com/zukhruf-testing/zukhruf/internal/db/server"
+)
+
+// session makes a dialect's [Admin] a [lease.Admin].
+type session struct {
+	Admin
+	server   *sqlServer
+	optional Optional
+}
+
+func (s *sqlServer) connect(ctx context.Context, id string) (lease.Admin, error) {
+	admin, err := s.dialect.Connect(ctx, Server{
+		Login: loginOf(&s.admin), Driver: s.driver, Existing: s.existing(), GivenPassword: s.givenPassword, Owner: id, Run: s.runID,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("connecting to the server at %s port %d: %w", s.admin.Host, s.admin.Port, err)
+	}
+	return &session{Admin: admin, server: s, optional: admin.Optional()}, nil
+}
+
+func (s *session) Features() lease.Features {
+	return lease.Features{Templates: s.optional.Clone != nil, Reset: s.optional.Reset != nil}
+}
+
+func (s *session) Seal(ctx context.Context, template string) (int64, error) {
+	return s.optional.Seal(ctx, template)
+}
+
+func (s *session) Clone(ctx context.Context, template, name string) error {
+	return s.optional.Clone(ctx, template, name)
+}
+
+// Open gives a fresh database its login and its handle. A spare also gets the
+// test's first connection, except on an existing server, which has few to give.
+func (s *session) Open(ctx context.Context, name, template string) (_ lease.Client, err error) {
+	c := &client{session: s, lease: Lease{Name: name, Template: template, User: s.server.admin.User, Password: s.server.admin.Password}}
+	if s.optional.Admit != nil {
+		if c.lease.User, c.lease.Password, err = s.optional.Admit(ctx, c.lease); err != nil {
+			return nil, fmt.Errorf("making a login for database %s: %w", name, err)
+		}
+	}
+	if err := c.openHandle(); err != nil || template == "" || s.server.existing() {
+		return c, err
+	}
+	usable := true
+	if s.optional.Preconnect != nil {
+		usable, err = s.optional.Preconnect(ctx, c.lease, c.handle.DB)
+	} else {
+		err = c.connect(ctx)
+	}
+	if err != nil || !usable {
+		c.Close()
+	}
+	if err == nil && !usable {
+		err = c.openHandle()
+	}
+	return c, err
+}
+
+// client is a [lease.Client] with a handle.
+type client struct {
+	session *session
+	lease   Lease
+	handle  *database.Handle
+	hold    *server.Hold // set when a test gets the handle
+	// otherUser says that As has been called, so that sessions of another login may be on the database.
+	otherUser atomic.Bool
+}
+
+func (c *client) openHandle() (err error) {
+	s := c.session.server
+	fields := s.admin
+	fields.Name, fields.User, fields.Password, fields.Ports = c.lease.Name, c.lease.User, c.lease.Password, maps.Clone(fields.Ports)
+	driver := database.Driver{Open: s.driver.Open, Render: func(l database.Login) (string, string) {
+		if l.User != c.lease.User {
+			c.otherUser.Store(true)
+		}
+		return s.driver.Render(l)
+	}}
+	c.handle, err = database.New(driver, fields, func(ctx context.Context) error {
+		if c.hold == nil {
+			return nil
+		}
+		return c.hold.Release(ctx)
+	})
+	return err
+}
+
+func (c *client) connect(ctx context.Context) error {
+	conn, err := c.handle.DB.Conn(ctx)
+	if err != nil {
+		return fmt.Errorf("connecting to database %s: %w", c.lease.Name, err)
+	}
+	return conn.Close() // into the pool
+}
+
+func (c *client) Begin(ctx context.Context) error {
+	if begin := c.session.optional.Begin; begin != nil {
+		if err := begin(ctx, c.lease); err != nil {
+			return err
+		}
+	}
+	if c.handle.DB.Stats().OpenConnections > 0 {
+		return nil
+	}
+	return c.connect(ctx)
+}
+
+func (c *client) Fence(ctx context.Context) (reusable bool, err error) {
+	if c.session.optional.Fence == nil {
+		return false, errors.ErrUnsupported
+	}
+	return !c.otherUser.Load(), c.session.optional.Fence(ctx, c.lease)
+}
+
+func (c *client) Reset(ctx context.Context, name string) error {
+	fresh := c.lease
+	if fresh.Name = name; name != c.lease.Name {
+		if err := c.session.optional.Move(ctx, c.lease, name); err != nil {
+			return err
+		}
+	}
+	return c.session.optional.Reset(ctx, fresh)
+}
+
+func (c *client) Close() {
+	_ = c.handle.DB.Close() // no test has used the connection
+}
