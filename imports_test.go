@@ -1,13 +1,105 @@
 package zukhruf_test
 
 import (
+	"go/parser"
+	"go/token"
+	"io/fs"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 )
 
 const module = "github.com/zukhruf-testing/zukhruf"
+
+// layers is the architecture, from the top. A package belongs to the longest entry
+// that is its path or a folder above it. It may import its own entry's packages,
+// and those of the layers below.
+var layers = [][]string{
+	{"compat", "examples", "integration"},
+	{"internal/testing"},
+	{"cmd"},
+	{"supervisor", "internal/cli", "tcbridge"},
+	{"postgres", "mysql", "mariadb", "sqlserver", "clickhouse", "sqlite", "duckdb", "bigquery"},
+	{"docker", "schema", "."},
+	{"internal/db"},
+	{"internal/container", "database"},
+	{"internal/run"},
+	{"internal/engine"},
+	{"httpserver", "streams", "proxy", "emulator"},
+	{"internal/fixture"},
+	{"internal/sys"},
+	{"async"},
+}
+
+// layerOf returns the entry of layers that pkg belongs to, and its depth.
+func layerOf(pkg string) (entry string, depth int) {
+	for i, layer := range layers {
+		for _, candidate := range layer {
+			if (pkg == candidate || strings.HasPrefix(pkg, candidate+"/")) && len(candidate) > len(entry) {
+				entry, depth = candidate, i
+			}
+		}
+	}
+	return entry, depth
+}
+
+// sourceImports returns what each package's files import, less its tests, in all
+// modules and under all build tags. Our own packages are given by their folders.
+func sourceImports(t *testing.T) map[string][]string {
+	imports := map[string][]string{}
+	err := filepath.WalkDir(".", func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && (entry.Name() == "testdata" || entry.Name() == ".git") && entry.IsDir() {
+			return filepath.SkipDir
+		}
+		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
+			return err
+		}
+		file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.ImportsOnly)
+		if err != nil {
+			return err
+		}
+		pkg := filepath.ToSlash(filepath.Dir(path))
+		imports[pkg] = append(imports[pkg], "./"+pkg) // so that one with no imports is checked too
+		for _, spec := range file.Imports {
+			imports[pkg] = append(imports[pkg], strings.Replace(strings.Trim(spec.Path.Value, `"`), module, ".", 1))
+		}
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return imports
+}
+
+func TestImportsPointDownTheLayers(t *testing.T) {
+	t.Parallel()
+	for pkg, imports := range sourceImports(t) {
+		own, depth := layerOf(pkg)
+		if own == "" {
+			t.Errorf("%s is in no layer", pkg)
+		}
+		for _, imported := range imports {
+			if !strings.HasPrefix(imported, ".") {
+				continue
+			}
+			if other, otherDepth := layerOf(strings.TrimPrefix(imported, "./")); other != own && otherDepth <= depth {
+				t.Errorf("%s imports %s, which is not below it", pkg, imported)
+			}
+		}
+	}
+}
+
+func TestOnlyFixtureRulesAndTestSupportImportTestingUnderInternal(t *testing.T) {
+	t.Parallel()
+	for pkg, imports := range sourceImports(t) {
+		layer, _ := layerOf(pkg)
+		if strings.HasPrefix(pkg, "internal/") && layer != "internal/fixture" && layer != "internal/testing" && slices.Contains(imports, "testing") {
+			t.Errorf("%s imports testing; it should take a fixture.Owner and return errors", pkg)
+		}
+	}
+}
 
 // heavy names the libraries that a package must not link unless it needs them.
 var heavy = map[string]string{
@@ -19,26 +111,19 @@ var heavy = map[string]string{
 	"sqlite":    "modernc.org/sqlite",
 }
 
-// layers lists the public packages from the top. None imports one that is
-// listed before it.
-var layers = []struct{ pkg, links string }{
-	{"supervisor", "docker wire"},
-	{"postgres", "docker pgx wire"},
-	{"mysql", "docker mysql wire"},
-	{"mariadb", "docker mysql wire"},
-	{"sqlserver", "docker sqlserver wire"},
-	{"sqlite", "sqlite"},
-	{"docker", "docker wire"},
-	{"schema", ""},
-	{"database", ""},
-	{".", ""},
-	{"httpserver", ""},
-	{"streams", ""},
-	{"proxy", ""},
-	{"async", ""},
-	{"emulator", "wire"},
-	{"emulator/fly", ""},
-	{"emulator/service", ""},
+// links says which of them each package may link.
+var links = map[string]string{
+	"supervisor": "docker wire",
+	"postgres":   "docker pgx wire",
+	"mysql":      "docker mysql wire",
+	"mariadb":    "docker mysql wire",
+	"sqlserver":  "docker sqlserver wire",
+	"sqlite":     "sqlite",
+	"docker":     "docker wire",
+	"emulator":   "wire",
+
+	".": "", "schema": "", "database": "", "httpserver": "", "streams": "", "proxy": "", "async": "",
+	"emulator/fly": "", "emulator/service": "", "internal/db/lease": "",
 }
 
 // peerModules is how many modules testcontainers-go's Postgres module links.
@@ -46,32 +131,32 @@ const peerModules = 43
 
 func TestAPackageLinksOnlyWhatItNeeds(t *testing.T) {
 	t.Parallel()
-	for i, layer := range layers {
-		output, err := exec.Command("go", "list", "-deps", "-f", "{{if .Module}}{{.ImportPath}} {{.Module.Path}}{{end}}", "./"+layer.pkg).Output()
+	for pkg, want := range links {
+		output, err := exec.Command("go", "list", "-deps", "-f", "{{.ImportPath}} {{with .Module}}{{.Path}}{{end}}", "./"+pkg).Output()
 		if err != nil {
-			t.Fatalf("go list %s: %v", layer.pkg, err)
+			t.Fatalf("go list %s: %v", pkg, err)
 		}
 		packages, modules := map[string]bool{}, map[string]bool{}
 		for line := range strings.Lines(string(output)) {
-			pkg, mod, _ := strings.Cut(strings.TrimSpace(line), " ")
-			packages[pkg], modules[mod] = true, true
+			imported, mod, _ := strings.Cut(strings.TrimSpace(line), " ")
+			if packages[imported] = true; mod != "" {
+				modules[mod] = true
+			}
 		}
-		var links []string
+		var got []string
 		for name, path := range heavy {
 			if modules[path] {
-				links = append(links, name)
+				got = append(got, name)
 			}
 		}
-		if slices.Sort(links); strings.Join(links, " ") != layer.links {
-			t.Errorf("%s links %q, want %q", layer.pkg, links, layer.links)
+		if slices.Sort(got); strings.Join(got, " ") != want {
+			t.Errorf("%s links %q, want %q", pkg, got, want)
 		}
-		for _, above := range layers[:i] {
-			if packages[strings.TrimSuffix(module+"/"+above.pkg, "/.")] {
-				t.Errorf("%s imports %s, which is above it", layer.pkg, above.pkg)
-			}
+		if pkg == "internal/db/lease" && (packages["testing"] || packages["database/sql"]) {
+			t.Errorf("%s must know neither testing nor database/sql", pkg)
 		}
-		if t.Logf("%s links %d modules", layer.pkg, len(modules)); len(modules) >= peerModules {
-			t.Errorf("%s links %d modules", layer.pkg, len(modules))
+		if t.Logf("%s links %d modules", pkg, len(modules)); len(modules) >= peerModules {
+			t.Errorf("%s links %d modules", pkg, len(modules))
 		}
 	}
 }

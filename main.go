@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/zukhruf-testing/zukhruf/internal/crash"
-	"github.com/zukhruf-testing/zukhruf/internal/solo"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture/standalonetb"
+	"github.com/zukhruf-testing/zukhruf/internal/sys/crash"
 )
 
 // Main runs setup, then the package's tests, then the cleanups of whatever
@@ -32,11 +32,11 @@ func Main(m *testing.M, setup func(testing.TB)) (status int) {
 	if flag.Lookup("test.list").Value.String() != "" {
 		return m.Run()
 	}
-	o := solo.Options{Name: crash.PackageTest, Output: os.Stdout, Verbose: testing.Verbose()}
+	o := standalonetb.Options{Name: crash.PackageTest, Output: os.Stdout, Verbose: testing.Verbose()}
 	if timeout, _ := time.ParseDuration(flag.Lookup("test.timeout").Value.String()); timeout > 0 {
 		o.Deadline = time.Now().Add(timeout)
 	}
-	t := solo.New(o)
+	t := standalonetb.New(o)
 	defer func() {
 		if t.Finish(); t.Failed() {
 			status = max(status, 1)

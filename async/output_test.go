@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/zukhruf-testing/zukhruf/async"
-	"github.com/zukhruf-testing/zukhruf/internal/childtest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/childtest"
 )
 
 func TestFailuresReadWellInGoTestOutput(t *testing.T) {

@@ -22,9 +22,9 @@ import (
 	"google.golang.org/api/googleapi"
 	"google.golang.org/api/option"
 
-	"github.com/zukhruf-testing/zukhruf/internal/acquire"
-	"github.com/zukhruf-testing/zukhruf/internal/crash"
 	"github.com/zukhruf-testing/zukhruf/internal/fixture"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture/acquire"
+	"github.com/zukhruf-testing/zukhruf/internal/sys/crash"
 )
 
 // Label is the key of a label that every dataset made here has. Its value is

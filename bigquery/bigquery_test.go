@@ -11,8 +11,8 @@ import (
 	bq "cloud.google.com/go/bigquery"
 
 	"github.com/zukhruf-testing/zukhruf/bigquery"
-	"github.com/zukhruf-testing/zukhruf/internal/leaktest"
-	"github.com/zukhruf-testing/zukhruf/internal/spytest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/leaktest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 )
 
 func TestMain(m *testing.M) { leaktest.Main(m) }

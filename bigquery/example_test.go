@@ -7,7 +7,7 @@ import (
 	bq "cloud.google.com/go/bigquery"
 
 	"github.com/zukhruf-testing/zukhruf/bigquery"
-	"github.com/zukhruf-testing/zukhruf/internal/exampletest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/exampletest"
 )
 
 func ExampleNew() {

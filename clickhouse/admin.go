@@ -43,7 +43,7 @@ const forever = 14 * 24 * time.Hour
 
 type admin struct {
 	db     *sql.DB
-	ledger ledger
+	ledger tableLedger
 	run    string
 	// dropsLater says that the server has Atomic databases, whose dropped tables
 	// keep their data and their nodes in Keeper for eight minutes.

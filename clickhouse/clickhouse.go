@@ -11,10 +11,10 @@ package clickhouse
 import (
 	"testing"
 
-	"github.com/zukhruf-testing/zukhruf/internal/acquire"
+	"github.com/zukhruf-testing/zukhruf/internal/db/migration"
 	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
-	"github.com/zukhruf-testing/zukhruf/internal/migration"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture/acquire"
 
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/docker"

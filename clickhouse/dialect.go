@@ -11,9 +11,9 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
 
-	"github.com/zukhruf-testing/zukhruf/internal/inventory"
-	"github.com/zukhruf-testing/zukhruf/internal/migration"
-	"github.com/zukhruf-testing/zukhruf/internal/sqlscript"
+	"github.com/zukhruf-testing/zukhruf/internal/db/migration"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqlscript"
+	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
 )
 
 var (

@@ -3,7 +3,9 @@ package clickhouse
 import (
 	"testing"
 
-	"github.com/zukhruf-testing/zukhruf/internal/migration"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
+
+	"github.com/zukhruf-testing/zukhruf/internal/db/migration"
 )
 
 func TestServerWideStatementsAreRecognised(t *testing.T) {
@@ -51,7 +53,7 @@ func TestASchemasServerGetsWhatItsSQLNeeds(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		o := needsOf(plan).addTo(Options{})
+		o := needsOf(plan).addTo(sqldb.Options{})
 		if got := (fitted{o.Env[fallbackUserVariable], o.Env[clustersVariable], o.Env[replicaPathVariable]}); got != want {
 			t.Errorf("%s gives %+v, want %+v", script, got, want)
 		}

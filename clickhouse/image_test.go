@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/zukhruf-testing/zukhruf/clickhouse"
-	"github.com/zukhruf-testing/zukhruf/internal/spytest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 )
 
 func TestNewStartsFromWhatTheImageMade(t *testing.T) {

@@ -6,19 +6,21 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
+
 	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
 )
 
-// A ledger is a table that is only appended to, since ClickHouse changes rows
+// tableLedger is a table that is only appended to, since ClickHouse changes rows
 // in the background. An entry is a partition, whose highest version counts.
 // Add and Swap are not atomic, which only templates and spares would need.
-type ledger struct {
+type tableLedger struct {
 	db    *sql.DB
 	table string
 }
 
-func openLedger(ctx context.Context, db *sql.DB, database string) (ledger, error) {
-	l := ledger{db, database + ".entries"}
+func openLedger(ctx context.Context, db *sql.DB, database string) (tableLedger, error) {
+	l := tableLedger{db, database + ".entries"}
 	for _, statement := range []string{
 		"CREATE DATABASE IF NOT EXISTS " + database,
 		"CREATE TABLE IF NOT EXISTS " + l.table + ` (
@@ -33,13 +35,13 @@ func openLedger(ctx context.Context, db *sql.DB, database string) (ledger, error
 	return l, nil
 }
 
-func (l ledger) Entries(ctx context.Context) ([]ledger.Entry, error) {
+func (l tableLedger) Entries(ctx context.Context) ([]ledger.Entry, error) {
 	latest := "(SELECT * FROM " + l.table + " ORDER BY version DESC LIMIT 1 BY id)"
 	return sqldb.Ledger{DB: l.db, Table: latest}.Entries(ctx)
 }
 
 // find returns the fields by which an entry is matched, and its version, which is 0 if there is none.
-func (l ledger) find(ctx context.Context, id string) (e ledger.Entry, version int64, err error) {
+func (l tableLedger) find(ctx context.Context, id string) (e ledger.Entry, version int64, err error) {
 	err = l.db.QueryRowContext(ctx, "SELECT name, state, owner, version FROM "+l.table+" WHERE id = ? ORDER BY version DESC LIMIT 1", id).
 		Scan(&e.Name, &e.State, &e.Owner, &version)
 	if errors.Is(err, sql.ErrNoRows) {
@@ -49,21 +51,21 @@ func (l ledger) find(ctx context.Context, id string) (e ledger.Entry, version in
 }
 
 // put uses SELECT, because a server may buffer an INSERT that has VALUES.
-func (l ledger) put(ctx context.Context, e ledger.Entry, version int64) (bool, error) {
+func (l tableLedger) put(ctx context.Context, e ledger.Entry, version int64) (bool, error) {
 	_, err := l.db.ExecContext(ctx, "INSERT INTO "+l.table+
 		" SELECT ? AS id, ? AS name, ? AS state, ? AS template, ? AS owner, ? AS run, ? AS stamp, ? AS bytes, ? AS note, ? AS version",
 		e.ID, e.Name, string(e.State), e.Template, e.Owner, e.Run, e.Stamp, e.Bytes, e.Note, version)
 	return err == nil, err
 }
 
-func (l ledger) Add(ctx context.Context, e ledger.Entry) (bool, error) {
+func (l tableLedger) Add(ctx context.Context, e ledger.Entry) (bool, error) {
 	if _, version, err := l.find(ctx, e.ID); err != nil || version > 0 {
 		return false, err
 	}
 	return l.put(ctx, e, 1)
 }
 
-func (l ledger) Swap(ctx context.Context, old, next ledger.Entry) (bool, error) {
+func (l tableLedger) Swap(ctx context.Context, old, next ledger.Entry) (bool, error) {
 	found, version, err := l.find(ctx, old.ID)
 	if err != nil || version == 0 || found.Name != old.Name || found.State != old.State || found.Owner != old.Owner {
 		return false, err
@@ -72,7 +74,7 @@ func (l ledger) Swap(ctx context.Context, old, next ledger.Entry) (bool, error) 
 }
 
 // Remove need not match the name: without templates, an id has only one.
-func (l ledger) Remove(ctx context.Context, e ledger.Entry) error {
+func (l tableLedger) Remove(ctx context.Context, e ledger.Entry) error {
 	_, err := l.db.ExecContext(ctx, "ALTER TABLE "+l.table+" DROP PARTITION ?", e.ID)
 	return err
 }

@@ -14,8 +14,8 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
 
 	"github.com/zukhruf-testing/zukhruf/database"
-	"github.com/zukhruf-testing/zukhruf/internal/migration"
-	"github.com/zukhruf-testing/zukhruf/internal/sqlscript"
+	"github.com/zukhruf-testing/zukhruf/internal/db/migration"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqlscript"
 )
 
 // pathByName is the path in Keeper of a table that cannot have the server's default.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/zukhruf-testing/zukhruf/internal/sqlscript"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqlscript"
 )
 
 // serverWide reports whether a statement is about something that no database holds.

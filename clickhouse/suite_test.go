@@ -8,8 +8,8 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/clickhouse"
 	"github.com/zukhruf-testing/zukhruf/database"
-	"github.com/zukhruf-testing/zukhruf/internal/lease/leasetest"
-	"github.com/zukhruf-testing/zukhruf/internal/sqlscript"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqlscript"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/leasetest"
 )
 
 var subject = leasetest.Subject{

@@ -109,7 +109,7 @@ require (
 	github.com/tklauser/numcpus v0.12.0 // indirect
 	github.com/yusufpapurcu/wmi v1.2.4 // indirect
 	github.com/zukhruf-testing/zukhruf v0.0.0-20270102132751-609f5e51830e
-	github.com/zukhruf-testing/zukhruf/internal/mysqlfamily v0.0.0-20270102132751-609f5e51830e // indirect
+	github.com/zukhruf-testing/zukhruf/internal/db/mysqlfamily v0.0.0-20270102132751-609f5e51830e // indirect
 	github.com/zukhruf-testing/zukhruf/mariadb v0.0.0-20270102132751-609f5e51830e
 	github.com/zukhruf-testing/zukhruf/mysql v0.0.0-20270102132751-609f5e51830e
 	github.com/zukhruf-testing/zukhruf/postgres v0.0.0-20270102132751-609f5e51830e
@@ -139,4 +139,4 @@ replace github.com/zukhruf-testing/zukhruf/mariadb => ../mariadb
 
 replace github.com/zukhruf-testing/zukhruf/sqlite => ../sqlite
 
-replace github.com/zukhruf-testing/zukhruf/internal/mysqlfamily => ../internal/mysqlfamily
+replace github.com/zukhruf-testing/zukhruf/internal/db/mysqlfamily => ../internal/db/mysqlfamily

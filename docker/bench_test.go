@@ -15,7 +15,7 @@ import (
 	"github.com/moby/moby/client"
 
 	"github.com/zukhruf-testing/zukhruf/docker"
-	"github.com/zukhruf-testing/zukhruf/internal/spytest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 )
 
 func timed(f func()) time.Duration {

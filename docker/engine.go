@@ -8,8 +8,8 @@ import (
 	core "github.com/zukhruf-testing/zukhruf/internal/container"
 	"github.com/zukhruf-testing/zukhruf/internal/fixture"
 
-	"github.com/zukhruf-testing/zukhruf/internal/acquire"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture/acquire"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
 )
 

@@ -3,7 +3,7 @@ package docker
 import (
 	"testing"
 
-	"github.com/zukhruf-testing/zukhruf/internal/acquire"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture/acquire"
 )
 
 // Expose returns the host:port at which containers reach the TCP server that

@@ -17,8 +17,8 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
-	"github.com/zukhruf-testing/zukhruf/internal/relaytest"
-	"github.com/zukhruf-testing/zukhruf/internal/spytest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/relaytest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 )
 
 // quirky returns an engine on which tamper handles the calls with this method

@@ -17,9 +17,9 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
-	"github.com/zukhruf-testing/zukhruf/internal/label"
-	"github.com/zukhruf-testing/zukhruf/internal/relaytest"
-	"github.com/zukhruf-testing/zukhruf/internal/spytest"
+	"github.com/zukhruf-testing/zukhruf/internal/engine/label"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/relaytest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 )
 
 func TestAnyContainerUserCanUseADirectory(t *testing.T) {

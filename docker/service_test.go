@@ -14,9 +14,9 @@ import (
 	"github.com/moby/moby/api/types/container"
 
 	"github.com/zukhruf-testing/zukhruf/docker"
-	"github.com/zukhruf-testing/zukhruf/internal/childtest"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
-	"github.com/zukhruf-testing/zukhruf/internal/spytest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/childtest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 )
 
 func TestServePublishesEveryPortOnLoopback(t *testing.T) {

@@ -14,10 +14,10 @@ import (
 	"github.com/duckdb/duckdb-go/v2"
 
 	"github.com/zukhruf-testing/zukhruf/database"
-	"github.com/zukhruf-testing/zukhruf/internal/acquire"
-	"github.com/zukhruf-testing/zukhruf/internal/migration"
-	"github.com/zukhruf-testing/zukhruf/internal/scratch"
-	"github.com/zukhruf-testing/zukhruf/internal/sqlscript"
+	"github.com/zukhruf-testing/zukhruf/internal/db/migration"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqlscript"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture/acquire"
+	"github.com/zukhruf-testing/zukhruf/internal/sys/scratch"
 	"github.com/zukhruf-testing/zukhruf/schema"
 )
 

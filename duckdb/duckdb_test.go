@@ -12,11 +12,11 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/duckdb"
-	"github.com/zukhruf-testing/zukhruf/internal/childtest"
-	"github.com/zukhruf-testing/zukhruf/internal/leaktest"
-	"github.com/zukhruf-testing/zukhruf/internal/spytest"
-	"github.com/zukhruf-testing/zukhruf/internal/sqlscript"
-	"github.com/zukhruf-testing/zukhruf/internal/workload"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqlscript"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/childtest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/leaktest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/workload"
 	"github.com/zukhruf-testing/zukhruf/schema"
 )
 

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/zukhruf-testing/zukhruf/duckdb"
-	"github.com/zukhruf-testing/zukhruf/internal/exampletest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/exampletest"
 	"github.com/zukhruf-testing/zukhruf/schema"
 )
 

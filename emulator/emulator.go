@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
-	"github.com/zukhruf-testing/zukhruf/internal/acquire"
-	"github.com/zukhruf-testing/zukhruf/internal/scratch"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture/acquire"
+	"github.com/zukhruf-testing/zukhruf/internal/sys/scratch"
 )
 
 // Options configure an emulator. The zero value works.

@@ -19,7 +19,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/zukhruf-testing/zukhruf/internal/acquire"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture/acquire"
 )
 
 // stopTimeout is how long the test's cleanup waits for handlers whose contexts it

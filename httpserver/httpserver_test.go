@@ -14,8 +14,8 @@ import (
 	"testing"
 
 	"github.com/zukhruf-testing/zukhruf/httpserver"
-	"github.com/zukhruf-testing/zukhruf/internal/leaktest"
-	"github.com/zukhruf-testing/zukhruf/internal/spytest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/leaktest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 )
 
 func TestMain(m *testing.M) { leaktest.Main(m) }

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/zukhruf-testing/zukhruf/httpserver"
-	"github.com/zukhruf-testing/zukhruf/internal/childtest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/childtest"
 )
 
 var broken = http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic("no such order") })

@@ -11,7 +11,7 @@ require (
 	github.com/moby/moby/api v1.54.0
 	github.com/moby/moby/client v0.3.0
 	github.com/zukhruf-testing/zukhruf v0.0.0-20270102132751-609f5e51830e
-	github.com/zukhruf-testing/zukhruf/internal/mysqlfamily v0.0.0-20270102132751-609f5e51830e
+	github.com/zukhruf-testing/zukhruf/internal/db/mysqlfamily v0.0.0-20270102132751-609f5e51830e
 	github.com/zukhruf-testing/zukhruf/mariadb v0.0.0-20270102132751-609f5e51830e
 	github.com/zukhruf-testing/zukhruf/mysql v0.0.0-20270102132751-609f5e51830e
 	github.com/zukhruf-testing/zukhruf/postgres v0.0.0-20270102132751-609f5e51830e
@@ -79,7 +79,7 @@ require (
 
 replace (
 	github.com/zukhruf-testing/zukhruf => ../
-	github.com/zukhruf-testing/zukhruf/internal/mysqlfamily => ../internal/mysqlfamily
+	github.com/zukhruf-testing/zukhruf/internal/db/mysqlfamily => ../internal/db/mysqlfamily
 	github.com/zukhruf-testing/zukhruf/mariadb => ../mariadb
 	github.com/zukhruf-testing/zukhruf/mysql => ../mysql
 	github.com/zukhruf-testing/zukhruf/postgres => ../postgres

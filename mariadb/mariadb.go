@@ -8,15 +8,15 @@ package mariadb
 import (
 	"testing"
 
-	"github.com/zukhruf-testing/zukhruf/internal/acquire"
+	"github.com/zukhruf-testing/zukhruf/internal/db/migration"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
-	"github.com/zukhruf-testing/zukhruf/internal/migration"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture/acquire"
 
 	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
 
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/docker"
-	"github.com/zukhruf-testing/zukhruf/internal/mysqlfamily"
+	"github.com/zukhruf-testing/zukhruf/internal/db/mysqlfamily"
 	"github.com/zukhruf-testing/zukhruf/schema"
 )
 

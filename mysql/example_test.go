@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/zukhruf-testing/zukhruf/internal/exampletest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/exampletest"
 	"github.com/zukhruf-testing/zukhruf/mysql"
 	"github.com/zukhruf-testing/zukhruf/schema"
 )

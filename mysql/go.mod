@@ -4,7 +4,7 @@ go 1.26.0
 
 require (
 	github.com/zukhruf-testing/zukhruf v0.0.0-20270102132751-609f5e51830e
-	github.com/zukhruf-testing/zukhruf/internal/mysqlfamily v0.0.0-20270102132751-609f5e51830e
+	github.com/zukhruf-testing/zukhruf/internal/db/mysqlfamily v0.0.0-20270102132751-609f5e51830e
 )
 
 require (
@@ -43,5 +43,5 @@ require (
 
 replace (
 	github.com/zukhruf-testing/zukhruf => ../
-	github.com/zukhruf-testing/zukhruf/internal/mysqlfamily => ../internal/mysqlfamily
+	github.com/zukhruf-testing/zukhruf/internal/db/mysqlfamily => ../internal/db/mysqlfamily
 )

@@ -6,9 +6,9 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/zukhruf-testing/zukhruf/internal/inventory"
-	"github.com/zukhruf-testing/zukhruf/internal/lease/leasetest"
-	"github.com/zukhruf-testing/zukhruf/internal/spytest"
+	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/leasetest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 	"github.com/zukhruf-testing/zukhruf/schema"
 )
 

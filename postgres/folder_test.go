@@ -12,9 +12,9 @@ import (
 	"github.com/moby/moby/client"
 
 	"github.com/zukhruf-testing/zukhruf/docker"
-	"github.com/zukhruf-testing/zukhruf/internal/datafolder"
+	"github.com/zukhruf-testing/zukhruf/internal/db/datafolder"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
-	"github.com/zukhruf-testing/zukhruf/internal/label"
+	"github.com/zukhruf-testing/zukhruf/internal/engine/label"
 	"github.com/zukhruf-testing/zukhruf/postgres"
 )
 

@@ -8,8 +8,8 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/emulator"
-	"github.com/zukhruf-testing/zukhruf/internal/childtest"
-	"github.com/zukhruf-testing/zukhruf/internal/spytest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/childtest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 	"github.com/zukhruf-testing/zukhruf/postgres"
 )
 

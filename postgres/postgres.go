@@ -11,9 +11,9 @@ package postgres
 import (
 	"testing"
 
-	"github.com/zukhruf-testing/zukhruf/internal/acquire"
+	"github.com/zukhruf-testing/zukhruf/internal/db/migration"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
-	"github.com/zukhruf-testing/zukhruf/internal/migration"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture/acquire"
 
 	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
 

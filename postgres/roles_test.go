@@ -14,8 +14,8 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/docker"
-	"github.com/zukhruf-testing/zukhruf/internal/lease/leasetest"
-	"github.com/zukhruf-testing/zukhruf/internal/spytest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/leasetest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 	"github.com/zukhruf-testing/zukhruf/postgres"
 	"github.com/zukhruf-testing/zukhruf/schema"
 )

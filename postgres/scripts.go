@@ -5,7 +5,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
 
-	"github.com/zukhruf-testing/zukhruf/internal/inventory"
+	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
 )
 
 // inLedger starts a psql script in the ledger's database, and ends it at once

@@ -13,11 +13,11 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/docker"
-	"github.com/zukhruf-testing/zukhruf/internal/datafolder"
+	"github.com/zukhruf-testing/zukhruf/internal/db/datafolder"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
-	"github.com/zukhruf-testing/zukhruf/internal/inventory"
-	"github.com/zukhruf-testing/zukhruf/internal/lease/leasetest"
-	"github.com/zukhruf-testing/zukhruf/internal/spytest"
+	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/leasetest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 	"github.com/zukhruf-testing/zukhruf/postgres"
 	"github.com/zukhruf-testing/zukhruf/schema"
 )

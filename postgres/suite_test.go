@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"github.com/zukhruf-testing/zukhruf/database"
-	"github.com/zukhruf-testing/zukhruf/internal/leaktest"
-	"github.com/zukhruf-testing/zukhruf/internal/lease/leasetest"
-	"github.com/zukhruf-testing/zukhruf/internal/sqlscript"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqlscript"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/leaktest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/leasetest"
 	"github.com/zukhruf-testing/zukhruf/postgres"
 )
 

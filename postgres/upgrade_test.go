@@ -11,8 +11,8 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
 
-	"github.com/zukhruf-testing/zukhruf/internal/inventory"
-	"github.com/zukhruf-testing/zukhruf/internal/lease/leasetest"
+	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/leasetest"
 	"github.com/zukhruf-testing/zukhruf/schema"
 )
 

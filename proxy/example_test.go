@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/zukhruf-testing/zukhruf/httpserver"
-	"github.com/zukhruf-testing/zukhruf/internal/exampletest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/exampletest"
 	"github.com/zukhruf-testing/zukhruf/proxy"
 )
 

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/zukhruf-testing/zukhruf/async"
-	"github.com/zukhruf-testing/zukhruf/internal/accept"
+	"github.com/zukhruf-testing/zukhruf/internal/sys/accept"
 )
 
 // ownPortTimeout limits how long it may take to dial or reopen the proxy's own

@@ -17,7 +17,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/zukhruf-testing/zukhruf/internal/acquire"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture/acquire"
 )
 
 var errCleanedUp = errors.New("proxy: already cleaned up")

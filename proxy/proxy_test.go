@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/zukhruf-testing/zukhruf/internal/childtest"
-	"github.com/zukhruf-testing/zukhruf/internal/leaktest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/childtest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/leaktest"
 	"github.com/zukhruf-testing/zukhruf/proxy"
 )
 

@@ -15,7 +15,7 @@ import (
 	"io/fs"
 
 	"github.com/zukhruf-testing/zukhruf/database"
-	"github.com/zukhruf-testing/zukhruf/internal/migration"
+	"github.com/zukhruf-testing/zukhruf/internal/db/migration"
 )
 
 // Schema is the migrations and seed rows that a database starts with. The zero

@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"github.com/zukhruf-testing/zukhruf/database"
-	"github.com/zukhruf-testing/zukhruf/internal/acquire"
-	"github.com/zukhruf-testing/zukhruf/internal/scratch"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture/acquire"
+	"github.com/zukhruf-testing/zukhruf/internal/sys/scratch"
 	"github.com/zukhruf-testing/zukhruf/schema"
 )
 

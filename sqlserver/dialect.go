@@ -16,9 +16,9 @@ import (
 
 	mssql "github.com/microsoft/go-mssqldb"
 
-	"github.com/zukhruf-testing/zukhruf/internal/inventory"
-	"github.com/zukhruf-testing/zukhruf/internal/migration"
-	"github.com/zukhruf-testing/zukhruf/internal/sqlscript"
+	"github.com/zukhruf-testing/zukhruf/internal/db/migration"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqlscript"
+	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
 )
 
 var (

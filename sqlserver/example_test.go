@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/zukhruf-testing/zukhruf/internal/exampletest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/exampletest"
 	"github.com/zukhruf-testing/zukhruf/schema"
 	"github.com/zukhruf-testing/zukhruf/sqlserver"
 	"github.com/zukhruf-testing/zukhruf/sqlserver/internal/double"

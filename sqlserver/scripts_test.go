@@ -6,11 +6,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/zukhruf-testing/zukhruf/internal/container"
 	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
 
 	"github.com/zukhruf-testing/zukhruf/docker"
-	"github.com/zukhruf-testing/zukhruf/internal/inventory"
+	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
 )
 
 // sqlcmd prints its batches, finds two databases, and fails the first drop.
@@ -22,9 +21,9 @@ if grep -q "SELECT name FROM" "$file"; then printf 'zukhruf1_a\nzukhruf1_b\n'; f
 if grep -q "DROP DATABASE" "$file" && [ ! -e /failed ]; then touch /failed; exit 1; fi`
 
 func TestTheReapScriptSendsOurBatchesIntact(t *testing.T) {
-	c := docker.Default(t).Start(t, container.Options{
+	c := docker.Default(t).Start(t, docker.Options{
 		Image: "busybox", Command: []string{"sleep", "600"},
-		Files: []container.File{{Target: "/opt/mssql-tools18/bin/sqlcmd", Content: []byte(sqlcmd), Mode: 0o755}},
+		Files: []docker.File{{Target: "/opt/mssql-tools18/bin/sqlcmd", Content: []byte(sqlcmd), Mode: 0o755}},
 	})
 	if _, err := c.Exec(t.Context(), licensed.Scripts.ReapCommand("0f")...); err != nil {
 		t.Fatal(err)

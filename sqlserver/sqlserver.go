@@ -13,9 +13,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/zukhruf-testing/zukhruf/internal/acquire"
+	"github.com/zukhruf-testing/zukhruf/internal/db/migration"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
-	"github.com/zukhruf-testing/zukhruf/internal/migration"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture/acquire"
 
 	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
 

@@ -8,7 +8,7 @@ import (
 	"iter"
 	"testing"
 
-	"github.com/zukhruf-testing/zukhruf/internal/exampletest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/exampletest"
 	"github.com/zukhruf-testing/zukhruf/streams"
 )
 

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/zukhruf-testing/zukhruf/internal/acquire"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture/acquire"
 )
 
 const (

@@ -16,7 +16,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/zukhruf-testing/zukhruf/internal/acquire"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture/acquire"
 )
 
 // State says whether a [Source] has ended, and how.

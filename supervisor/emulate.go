@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/zukhruf-testing/zukhruf/emulator"
-	"github.com/zukhruf-testing/zukhruf/internal/scratch"
+	"github.com/zukhruf-testing/zukhruf/internal/sys/scratch"
 )
 
 // serveEmulator returns the DOCKER_HOST value of a new emulator. Its socket's

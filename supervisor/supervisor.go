@@ -12,8 +12,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/zukhruf-testing/zukhruf/internal/acquire"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture/acquire"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
 )
 

@@ -14,10 +14,10 @@ import (
 	"github.com/zukhruf-testing/zukhruf"
 	"github.com/zukhruf-testing/zukhruf/async"
 	"github.com/zukhruf-testing/zukhruf/docker"
-	"github.com/zukhruf-testing/zukhruf/internal/childtest"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
-	"github.com/zukhruf-testing/zukhruf/internal/exampletest"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/childtest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/exampletest"
 	"github.com/zukhruf-testing/zukhruf/tcbridge"
 )
 

@@ -9,7 +9,7 @@ package main
 import (
 	"os"
 
-	"github.com/zukhruf-testing/zukhruf/internal/upkeep"
+	"github.com/zukhruf-testing/zukhruf/internal/cli"
 )
 
-func main() { os.Exit(upkeep.Main(os.Args[1:], os.Stdout, os.Stderr)) }
+func main() { os.Exit(cli.Main(os.Args[1:], os.Stdout, os.Stderr)) }

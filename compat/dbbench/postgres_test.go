@@ -25,8 +25,8 @@ import (
 	"github.com/zukhruf-testing/zukhruf/compat/dbbench/internal/peer"
 	"github.com/zukhruf-testing/zukhruf/compat/dbbench/internal/suite"
 	"github.com/zukhruf-testing/zukhruf/docker"
-	"github.com/zukhruf-testing/zukhruf/internal/sqlscript"
-	"github.com/zukhruf-testing/zukhruf/internal/workload"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqlscript"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/workload"
 	"github.com/zukhruf-testing/zukhruf/postgres"
 	"github.com/zukhruf-testing/zukhruf/schema"
 )

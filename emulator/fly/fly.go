@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
-	"github.com/zukhruf-testing/zukhruf/internal/acquire"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture/acquire"
 )
 
 // Values for [Options.Delay].

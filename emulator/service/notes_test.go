@@ -10,7 +10,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
 	"github.com/zukhruf-testing/zukhruf/emulator/service/servicetest"
-	"github.com/zukhruf-testing/zukhruf/internal/leaktest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/leaktest"
 )
 
 func TestMain(m *testing.M) { leaktest.Main(m) }

@@ -17,7 +17,7 @@ import (
 	"github.com/moby/moby/api/pkg/stdcopy"
 
 	"github.com/zukhruf-testing/zukhruf/emulator"
-	"github.com/zukhruf-testing/zukhruf/internal/leaktest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/leaktest"
 )
 
 func TestMain(m *testing.M) { leaktest.Main(m) }

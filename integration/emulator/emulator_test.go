@@ -15,7 +15,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/async"
 	"github.com/zukhruf-testing/zukhruf/emulator"
-	"github.com/zukhruf-testing/zukhruf/internal/childtest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/childtest"
 )
 
 func TestCleanupEndsAServerEarlyAndMayBeRepeated(t *testing.T) {

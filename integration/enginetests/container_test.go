@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/zukhruf-testing/zukhruf/docker"
-	"github.com/zukhruf-testing/zukhruf/internal/spytest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 )
 
 const insideVariable = "ENGINETESTS_INSIDE"

@@ -12,7 +12,7 @@ import (
 	"github.com/moby/moby/api/types/container"
 
 	"github.com/zukhruf-testing/zukhruf/docker"
-	"github.com/zukhruf-testing/zukhruf/internal/spytest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 )
 
 // greeter returns the loopback address of a server in this process.

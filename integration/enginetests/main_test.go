@@ -17,7 +17,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/async"
 	"github.com/zukhruf-testing/zukhruf/docker"
-	"github.com/zukhruf-testing/zukhruf/internal/leaktest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/leaktest"
 )
 
 const (

@@ -15,7 +15,7 @@ import (
 	"testing"
 
 	"github.com/zukhruf-testing/zukhruf/docker"
-	"github.com/zukhruf-testing/zukhruf/internal/spytest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 )
 
 // describedAs returns the address of the testbed's engine behind a proxy that

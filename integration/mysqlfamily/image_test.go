@@ -12,8 +12,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/zukhruf-testing/zukhruf/database"
-	"github.com/zukhruf-testing/zukhruf/internal/lease/leasetest"
-	"github.com/zukhruf-testing/zukhruf/internal/spytest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/leasetest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 	"github.com/zukhruf-testing/zukhruf/mysql"
 	"github.com/zukhruf-testing/zukhruf/schema"
 )

@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/zukhruf-testing/zukhruf/database"
-	"github.com/zukhruf-testing/zukhruf/internal/lease/leasetest"
-	"github.com/zukhruf-testing/zukhruf/internal/mysqlfamily"
+	"github.com/zukhruf-testing/zukhruf/internal/db/mysqlfamily"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/leasetest"
 	"github.com/zukhruf-testing/zukhruf/schema"
 )
 

@@ -19,9 +19,9 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/docker"
-	"github.com/zukhruf-testing/zukhruf/internal/mysqlfamily"
+	"github.com/zukhruf-testing/zukhruf/internal/db/mysqlfamily"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
-	"github.com/zukhruf-testing/zukhruf/internal/spytest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 	"github.com/zukhruf-testing/zukhruf/mysql"
 	"github.com/zukhruf-testing/zukhruf/schema"
 )

@@ -20,7 +20,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
-	"github.com/zukhruf-testing/zukhruf/internal/label"
+	"github.com/zukhruf-testing/zukhruf/internal/engine/label"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
 )
 
@@ -33,7 +33,7 @@ type backlog struct {
 
 // leave writes the records under a state folder, and returns them.
 func (l backlog) leave(t testing.TB, state string) []run.Record {
-	(*docker.Engine)(eng).Run(t, docker.Options{Image: "busybox:latest", Command: []string{"true"}}) // pulls it
+	docker.At(t, eng.Endpoint().Host).Run(t, docker.Options{Image: "busybox:latest", Command: []string{"true"}}) // pulls it
 	records := make([]run.Record, l.runs)
 	var creates []client.ContainerCreateOptions
 	for i := range records {

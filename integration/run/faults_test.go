@@ -13,8 +13,8 @@ import (
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/emulator"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
-	"github.com/zukhruf-testing/zukhruf/internal/label"
-	"github.com/zukhruf-testing/zukhruf/internal/relaytest"
+	"github.com/zukhruf-testing/zukhruf/internal/engine/label"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/relaytest"
 )
 
 type fault func(*emulator.Server, http.ResponseWriter, *http.Request, http.Handler)

@@ -29,7 +29,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/async"
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
-	"github.com/zukhruf-testing/zukhruf/internal/label"
+	"github.com/zukhruf-testing/zukhruf/internal/engine/label"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
 )
 
@@ -46,7 +46,7 @@ func TestMain(m *testing.M) {
 	os.Exit(zukhruf.Main(m, func(t testing.TB) {
 		eng = provide(t)
 		// With its image present, a subject's first create is the one that succeeds.
-		(*docker.Engine)(eng).Run(t, docker.Options{Image: "busybox:latest", Command: []string{"true"}})
+		docker.At(t, eng.Endpoint().Host).Run(t, docker.Options{Image: "busybox:latest", Command: []string{"true"}})
 		dir := t.TempDir()
 		ok(t, os.Chmod(dir, 0o755))
 		supervisor, zukhrufCommand, subject = dir+"/zukhruf-docker-tests", dir+"/zukhruf", dir+"/subject"

@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/zukhruf-testing/zukhruf/internal/relaytest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/relaytest"
 )
 
 // viaRelay is a user whose engine is behind a relay on this machine.

@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/zukhruf-testing/zukhruf/internal/relaytest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/relaytest"
 )
 
 // The testbed runs as root, which could delete anything, so the subject runs as nobody.

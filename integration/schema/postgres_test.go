@@ -9,8 +9,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/zukhruf-testing/zukhruf/database"
-	"github.com/zukhruf-testing/zukhruf/internal/spytest"
-	"github.com/zukhruf-testing/zukhruf/internal/workload"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/workload"
 	"github.com/zukhruf-testing/zukhruf/postgres"
 	"github.com/zukhruf-testing/zukhruf/schema"
 )

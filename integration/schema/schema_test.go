@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"github.com/zukhruf-testing/zukhruf/database"
-	"github.com/zukhruf-testing/zukhruf/internal/migration"
-	"github.com/zukhruf-testing/zukhruf/internal/sqlscript"
-	"github.com/zukhruf-testing/zukhruf/internal/workload"
+	"github.com/zukhruf-testing/zukhruf/internal/db/migration"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqlscript"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/workload"
 	"github.com/zukhruf-testing/zukhruf/schema"
 )
 

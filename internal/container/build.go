@@ -19,10 +19,10 @@ import (
 	"github.com/moby/moby/client"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
-	"github.com/zukhruf-testing/zukhruf/internal/dockerfile"
+	"github.com/zukhruf-testing/zukhruf/internal/container/dockerfile"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/engine/label"
 	"github.com/zukhruf-testing/zukhruf/internal/fixture"
-	"github.com/zukhruf-testing/zukhruf/internal/label"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
 )
 

@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/zukhruf-testing/zukhruf/internal/crash"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
+	"github.com/zukhruf-testing/zukhruf/internal/sys/crash"
 )
 
 // watchForCrash arranges for the work of a failed test's cleanup to be done

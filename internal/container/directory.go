@@ -12,9 +12,9 @@ import (
 	"strings"
 
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/engine/ssh"
 	"github.com/zukhruf-testing/zukhruf/internal/fixture"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
-	"github.com/zukhruf-testing/zukhruf/internal/ssh"
 )
 
 // Directory is a directory on the engine's host, for a [Mount]. Any user in a

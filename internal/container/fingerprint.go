@@ -12,7 +12,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 
-	"github.com/zukhruf-testing/zukhruf/internal/label"
+	"github.com/zukhruf-testing/zukhruf/internal/engine/label"
 )
 
 // Fingerprint tells options that would give different shared servers apart. It

@@ -17,10 +17,10 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/async"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/engine/label"
 	"github.com/zukhruf-testing/zukhruf/internal/fixture"
-	"github.com/zukhruf-testing/zukhruf/internal/label"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
-	"github.com/zukhruf-testing/zukhruf/internal/state"
+	"github.com/zukhruf-testing/zukhruf/internal/sys/state"
 )
 
 // maxSetbacks bounds how often one acquisition lets a shared server slip away.

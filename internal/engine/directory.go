@@ -14,7 +14,7 @@ import (
 	"github.com/moby/moby/api/types/mount"
 	"github.com/moby/moby/client"
 
-	"github.com/zukhruf-testing/zukhruf/internal/ssh"
+	"github.com/zukhruf-testing/zukhruf/internal/engine/ssh"
 )
 
 // InnerDirectory names the folder that containers get, inside one that stays

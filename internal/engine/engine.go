@@ -19,7 +19,7 @@ import (
 	"go.opentelemetry.io/otel/trace/noop"
 	"golang.org/x/sync/singleflight"
 
-	"github.com/zukhruf-testing/zukhruf/internal/ssh"
+	"github.com/zukhruf-testing/zukhruf/internal/engine/ssh"
 )
 
 const (

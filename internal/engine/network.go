@@ -7,8 +7,8 @@ import (
 	"github.com/containerd/errdefs"
 	"github.com/moby/moby/client"
 
-	"github.com/zukhruf-testing/zukhruf/internal/label"
-	"github.com/zukhruf-testing/zukhruf/internal/state"
+	"github.com/zukhruf-testing/zukhruf/internal/engine/label"
+	"github.com/zukhruf-testing/zukhruf/internal/sys/state"
 )
 
 // SharedNetworkName names the permanent network of database servers.

@@ -8,7 +8,7 @@ import (
 	"net/netip"
 	"sync"
 
-	"github.com/zukhruf-testing/zukhruf/internal/accept"
+	"github.com/zukhruf-testing/zukhruf/internal/sys/accept"
 )
 
 func anyPeer(netip.Addr) bool { return true }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/moby/moby/api/types/network"
 
-	"github.com/zukhruf-testing/zukhruf/internal/ssh"
+	"github.com/zukhruf-testing/zukhruf/internal/engine/ssh"
 )
 
 // Route is this process's way to one published port.

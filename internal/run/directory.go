@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
-	"github.com/zukhruf-testing/zukhruf/internal/label"
+	"github.com/zukhruf-testing/zukhruf/internal/engine/label"
 )
 
 var runName = regexp.MustCompile(NamePrefix + `[0-9a-f]{16}-[0-9a-f]{16}`)

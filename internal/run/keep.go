@@ -13,8 +13,8 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/zukhruf-testing/zukhruf/internal/crash"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/sys/crash"
 )
 
 const lockPoll = 5 * time.Millisecond

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
-	"github.com/zukhruf-testing/zukhruf/internal/state"
+	"github.com/zukhruf-testing/zukhruf/internal/sys/state"
 )
 
 // Kind is what a note is about.

@@ -12,7 +12,7 @@ import (
 	"github.com/moby/moby/client"
 
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
-	"github.com/zukhruf-testing/zukhruf/internal/label"
+	"github.com/zukhruf-testing/zukhruf/internal/engine/label"
 )
 
 // Object is a container, volume, network or image that has a run's label.

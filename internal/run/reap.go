@@ -11,7 +11,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
-	"github.com/zukhruf-testing/zukhruf/internal/lockdir"
+	"github.com/zukhruf-testing/zukhruf/internal/sys/lockdir"
 )
 
 var (

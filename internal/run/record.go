@@ -12,8 +12,8 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/zukhruf-testing/zukhruf/internal/lockdir"
-	"github.com/zukhruf-testing/zukhruf/internal/state"
+	"github.com/zukhruf-testing/zukhruf/internal/sys/lockdir"
+	"github.com/zukhruf-testing/zukhruf/internal/sys/state"
 )
 
 const (

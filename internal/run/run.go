@@ -21,8 +21,8 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/zukhruf-testing/zukhruf/internal/label"
-	"github.com/zukhruf-testing/zukhruf/internal/state"
+	"github.com/zukhruf-testing/zukhruf/internal/engine/label"
+	"github.com/zukhruf-testing/zukhruf/internal/sys/state"
 )
 
 // The variables by which the supervisor gives test processes their run.

@@ -15,7 +15,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/zukhruf-testing/zukhruf/async"
-	"github.com/zukhruf-testing/zukhruf/internal/reexec"
+	"github.com/zukhruf-testing/zukhruf/internal/sys/reexec"
 )
 
 // The watchdog is this same program, started again. It reads lines from its

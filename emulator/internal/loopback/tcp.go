@@ -7,7 +7,7 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/zukhruf-testing/zukhruf/internal/accept"
+	"github.com/zukhruf-testing/zukhruf/internal/sys/accept"
 )
 
 const backlog = 512

@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
-	"github.com/zukhruf-testing/zukhruf/internal/inventory"
+	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
 )
 
 // Lease is a fresh database with its client, from when it is ready for a test

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
-	"github.com/zukhruf-testing/zukhruf/internal/inventory"
+	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
 )
 
 // createMigrated creates the database name and applies the schema to it. It returns

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
-	"github.com/zukhruf-testing/zukhruf/internal/inventory"
+	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
 
-	"github.com/zukhruf-testing/zukhruf/internal/inventory"
+	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
 )
 
 // A shared server has state that belongs to no database: roles, passwords,

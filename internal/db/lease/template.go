@@ -9,7 +9,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/async"
 	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
-	"github.com/zukhruf-testing/zukhruf/internal/inventory"
+	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
 )
 
 // whyNoTemplate says, by a schema's scope, why its template has to be built.

@@ -10,7 +10,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 
-	"github.com/zukhruf-testing/zukhruf/internal/inventory"
+	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
 )
 
 // NamePrefix starts the name of every database that we make. Its digit is the

@@ -8,10 +8,10 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/internal/run/sharedserver"
 
-	"github.com/zukhruf-testing/zukhruf/internal/crash"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
-	"github.com/zukhruf-testing/zukhruf/internal/inventory"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
+	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
+	"github.com/zukhruf-testing/zukhruf/internal/sys/crash"
 )
 
 func init() { crash.Declare[serverInUse]() }

@@ -12,7 +12,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
-	"github.com/zukhruf-testing/zukhruf/internal/inventory"
+	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
 )
 
 // ledgerFolder is where fileLedgerScript keeps its files. It is a tmpfs, so that

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/zukhruf-testing/zukhruf/internal/crash"
 	"github.com/zukhruf-testing/zukhruf/internal/db/lease"
 	"github.com/zukhruf-testing/zukhruf/internal/fixture"
+	"github.com/zukhruf-testing/zukhruf/internal/sys/crash"
 )
 
 // Hold ties a lease to its test.

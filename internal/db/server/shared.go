@@ -15,10 +15,10 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/internal/container"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/engine/label"
 	"github.com/zukhruf-testing/zukhruf/internal/fixture"
-	"github.com/zukhruf-testing/zukhruf/internal/inventory"
-	"github.com/zukhruf-testing/zukhruf/internal/label"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
+	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
 	"github.com/zukhruf-testing/zukhruf/internal/run/sharedserver"
 )
 

@@ -8,7 +8,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/db/lease"
 
 	"github.com/zukhruf-testing/zukhruf/database"
-	"github.com/zukhruf-testing/zukhruf/internal/migration"
+	"github.com/zukhruf-testing/zukhruf/internal/db/migration"
 )
 
 // apartPlans says, by dialect and plan, which are known to need a server apart.

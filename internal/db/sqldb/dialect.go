@@ -19,8 +19,8 @@ import (
 
 	"github.com/moby/moby/api/types/image"
 
-	"github.com/zukhruf-testing/zukhruf/internal/inventory"
-	"github.com/zukhruf-testing/zukhruf/internal/migration"
+	"github.com/zukhruf-testing/zukhruf/internal/db/migration"
+	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
 )
 
 // Dialect is what differs between database servers.

@@ -17,10 +17,10 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/db/server"
 	"github.com/zukhruf-testing/zukhruf/internal/fixture"
 
-	"github.com/zukhruf-testing/zukhruf/internal/datafolder"
+	"github.com/zukhruf-testing/zukhruf/internal/db/datafolder"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
-	"github.com/zukhruf-testing/zukhruf/internal/label"
-	"github.com/zukhruf-testing/zukhruf/internal/state"
+	"github.com/zukhruf-testing/zukhruf/internal/engine/label"
+	"github.com/zukhruf-testing/zukhruf/internal/sys/state"
 )
 
 const (

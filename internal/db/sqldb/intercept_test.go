@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/zukhruf-testing/zukhruf/internal/sqlscript"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqlscript"
 )
 
 func TestAForbiddenMessageIsCaughtHoweverItsBytesArrive(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/internal/db/lease"
 
-	"github.com/zukhruf-testing/zukhruf/internal/migration"
+	"github.com/zukhruf-testing/zukhruf/internal/db/migration"
 )
 
 // leaseScopes translates a plan's scope.

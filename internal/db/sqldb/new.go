@@ -9,8 +9,8 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/db/server"
 
 	"github.com/zukhruf-testing/zukhruf/database"
+	"github.com/zukhruf-testing/zukhruf/internal/db/migration"
 	"github.com/zukhruf-testing/zukhruf/internal/fixture"
-	"github.com/zukhruf-testing/zukhruf/internal/migration"
 )
 
 // leases serves all dialects of this process.

@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/zukhruf-testing/zukhruf/internal/db/migration"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
-	"github.com/zukhruf-testing/zukhruf/internal/migration"
 )
 
 // Options mirrors the dialects' public Options, which document its fields.

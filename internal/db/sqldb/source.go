@@ -11,8 +11,8 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/internal/db/lease"
+	"github.com/zukhruf-testing/zukhruf/internal/db/migration"
 	"github.com/zukhruf-testing/zukhruf/internal/db/server"
-	"github.com/zukhruf-testing/zukhruf/internal/migration"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
 )
 

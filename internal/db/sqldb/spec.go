@@ -21,7 +21,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
-	"github.com/zukhruf-testing/zukhruf/internal/state"
+	"github.com/zukhruf-testing/zukhruf/internal/sys/state"
 )
 
 // serverSpec is one acquisition's options on an engine, with the defaults filled in.

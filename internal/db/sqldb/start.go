@@ -11,8 +11,8 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/db/server"
 
 	"github.com/zukhruf-testing/zukhruf/database"
+	"github.com/zukhruf-testing/zukhruf/internal/db/migration"
 	"github.com/zukhruf-testing/zukhruf/internal/fixture"
-	"github.com/zukhruf-testing/zukhruf/internal/migration"
 )
 
 // Start gives a dedicated server, with one migrated database.

@@ -14,8 +14,8 @@ import (
 	"github.com/moby/moby/client"
 
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
-	"github.com/zukhruf-testing/zukhruf/internal/inventory"
-	"github.com/zukhruf-testing/zukhruf/internal/label"
+	"github.com/zukhruf-testing/zukhruf/internal/engine/label"
+	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
 )
 
 // The labels of a shared database server. They are a stored format, and a later

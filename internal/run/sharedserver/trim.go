@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/zukhruf-testing/zukhruf/internal/inventory"
+	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
 )
 
 // Trim brings the server back within its limits after a run has ended. left is

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/zukhruf-testing/zukhruf/database"
-	"github.com/zukhruf-testing/zukhruf/internal/workload"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/workload"
 	"github.com/zukhruf-testing/zukhruf/postgres"
 	"github.com/zukhruf-testing/zukhruf/postgres/internal/viapgx"
 	"github.com/zukhruf-testing/zukhruf/schema"

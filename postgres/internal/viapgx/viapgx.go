@@ -14,8 +14,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/zukhruf-testing/zukhruf/internal/migration"
-	"github.com/zukhruf-testing/zukhruf/internal/sqlscript"
+	"github.com/zukhruf-testing/zukhruf/internal/db/migration"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqlscript"
 )
 
 // Dialect applies a schema to a handle whose pools come from pgx's stdlib package.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/peterldowns/pgtestdb"
 
-	"github.com/zukhruf-testing/zukhruf/internal/workload"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/workload"
 )
 
 // Migrator applies w. It spares pgtestdb from hashing the migrations for each test.

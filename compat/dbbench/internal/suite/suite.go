@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/zukhruf-testing/zukhruf/internal/sqlscript"
-	"github.com/zukhruf-testing/zukhruf/internal/workload"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqlscript"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/workload"
 )
 
 // Variable holds, as JSON, what the benchmark has to tell a package.

@@ -17,7 +17,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/docker"
 	_ "github.com/zukhruf-testing/zukhruf/integration/run/testdata/subject/early"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
-	"github.com/zukhruf-testing/zukhruf/internal/label"
+	"github.com/zukhruf-testing/zukhruf/internal/engine/label"
 )
 
 const image = "busybox:latest"

@@ -1,0 +1,102 @@
+package dockerfile_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/zukhruf-testing/zukhruf/internal/container/dockerfile"
+)
+
+type prepared struct {
+	Text   string
+	Images []dockerfile.Image
+}
+
+// prepare labels every stage, and gives the base named foreign a platform.
+func prepare(text string, args map[string]string) (prepared, error) {
+	f, err := dockerfile.Parse(text, "", args)
+	if err != nil {
+		return prepared{}, err
+	}
+	return prepared{f.Rewrite(func(base dockerfile.Image) dockerfile.Stage {
+		return dockerfile.Stage{Labels: map[string]string{"k": "v"}, Platform: map[string]string{"foreign": "linux/arm64"}[base.Name]}
+	}), f.Images}, nil
+}
+
+func TestEveryStageIsLabelledAndItsBaseFound(t *testing.T) {
+	for name, c := range map[string]struct {
+		text string
+		want prepared
+	}{
+		"stages": {
+			"FROM a AS One\nRUN x\nfrom one\nFROM scratch",
+			prepared{Text: "FROM a AS One\nLABEL k=v\nRUN x\nfrom one\nLABEL k=v\nFROM scratch\nLABEL k=v\n", Images: []dockerfile.Image{{Name: "a"}}},
+		},
+		"a continued line, as Windows saves it": {
+			"\ufeffFROM \\\r\n# why\r\n a\r\nRUN echo \\\r\n FROM b\r\n",
+			prepared{Text: "FROM \\\r\n# why\r\n a\r\nLABEL k=v\nRUN echo \\\r\n FROM b\r\n", Images: []dockerfile.Image{{Name: "a"}}},
+		},
+		"a platform": {
+			" from foreign\nFROM --platform=p foreign\n",
+			prepared{
+				Text:   " from --platform=linux/arm64 foreign\nLABEL k=v\nFROM --platform=p foreign\nLABEL k=v\n",
+				Images: []dockerfile.Image{{Name: "foreign"}, {Name: "foreign", Platform: "p"}},
+			},
+		},
+		"another escape": {
+			"# escape=`\nFROM `\n a\n",
+			prepared{Text: "# escape=`\nFROM `\n a\nLABEL k=v\n", Images: []dockerfile.Image{{Name: "a"}}},
+		},
+		"arguments": {
+			"ARG N=a\nARG V=1\nFROM $N:${V}\nFROM ${X:-b}\n",
+			prepared{Text: "ARG N=a\nARG V=1\nFROM $N:${V}\nLABEL k=v\nFROM ${X:-b}\nLABEL k=v\n", Images: []dockerfile.Image{{Name: "a:2"}}},
+		},
+		"an argument of a stage": {
+			"ARG V0=1\nFROM a\nARG V0=3\nFROM b:$V0\n",
+			prepared{Text: "ARG V0=1\nFROM a\nLABEL k=v\nARG V0=3\nFROM b:$V0\nLABEL k=v\n", Images: []dockerfile.Image{{Name: "a"}, {Name: "b:1"}}},
+		},
+		"shifts and quoted text": {
+			`RUN echo $((1<<N)) "a <<EOF" --mount`,
+			prepared{Text: `RUN echo $((1<<N)) "a <<EOF" --mount` + "\n"},
+		},
+	} {
+		got, err := prepare(c.text, map[string]string{"V": "2"})
+		if diff := cmp.Diff(c.want, got); err != nil || diff != "" {
+			t.Errorf("%s: %v\n%s", name, err, diff)
+		}
+	}
+}
+
+func TestTheImagesAreThoseThatTheBuilderWouldPull(t *testing.T) {
+	const text = `ARG P=linux/amd64
+FROM --platform=$P a AS one
+COPY --chown=1 --from=tools:1 /x /x
+FROM b AS Two
+COPY --from=0 /x /x
+COPY --from=ONE /x /x
+FROM c
+`
+	all := []dockerfile.Image{{Name: "a", Platform: "linux/amd64"}, {Name: "tools:1"}, {Name: "b"}, {Name: "c"}}
+	for target, want := range map[string][]dockerfile.Image{"": all, "one": all[:2], "two": all[:3]} {
+		got, err := dockerfile.Parse(text, target, nil)
+		if diff := cmp.Diff(want, got.Images); err != nil || diff != "" {
+			t.Errorf("the target %q: %v\n%s", target, err, diff)
+		}
+	}
+}
+
+func TestWhatNeedsBuildKitIsRefusedByName(t *testing.T) {
+	for line, want := range map[string]string{
+		"RUN --mount=type=cache,target=/x y": "line 2: RUN --mount needs BuildKit",
+		"COPY --from=a --link x y":           "line 2: COPY --link needs BuildKit",
+		"RUN <<EOF\nx\nEOF":                  "line 2: a here-document needs BuildKit",
+		"COPY <<-'EOF' /x\nEOF":              "line 2: a here-document needs BuildKit",
+		"RUN build -arch ${TARGETARCH}":      "line 2: the automatic argument TARGETARCH needs BuildKit",
+	} {
+		if _, err := dockerfile.Parse("FROM a\n"+line, "", nil); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", line, err, want)
+		}
+	}
+}

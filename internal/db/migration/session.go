@@ -1,0 +1,246 @@
+package migration
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqlrows"
+
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqlscript"
+)
+
+// batchBytes is how much SQL is sent at once: enough to hide the round trips,
+// and far below any server's packet limit.
+const batchBytes = 128 << 10
+
+// An owner is who began the open transaction.
+type owner int
+
+const (
+	nobody owner = iota
+	us
+	theScript
+)
+
+// A session runs scripts on one connection.
+type session struct {
+	Dialect
+	db   *sql.DB
+	conn *sql.Conn
+
+	file  string
+	owner owner
+	last  statement // the latest one taken from the file
+
+	batch     []statement // INSERTs not yet sent
+	batchSize int
+}
+
+func (s *session) hangUp() {
+	if s.conn != nil {
+		_ = s.conn.Close() // it fails only if the connection is gone already
+		s.conn = nil
+	}
+}
+
+// connect starts a session, unless one is open.
+func (s *session) connect(ctx context.Context) (err error) {
+	if s.conn != nil {
+		return nil
+	}
+	if s.conn, err = s.db.Conn(ctx); err == nil && s.ForeignKeysOff {
+		_, err = s.conn.ExecContext(ctx, "PRAGMA foreign_keys = OFF")
+	}
+	if err != nil {
+		return fmt.Errorf("connecting to apply the schema: %w", withCause(ctx, err))
+	}
+	return nil
+}
+
+// column returns the values of a query's one column.
+func (s *session) column(ctx context.Context, query string) (values []string, err error) {
+	if err := s.connect(ctx); err != nil {
+		return nil, err
+	}
+	if values, err = sqlrows.Column(ctx, s.conn, query); err != nil {
+		return nil, withCause(ctx, err)
+	}
+	return values, nil
+}
+
+// runOwn runs statements of this package's own as one file of the given name.
+func (s *session) runOwn(ctx context.Context, name string, statements []string) error {
+	return s.run(ctx, &script{
+		file: file{name: name}, count: len(statements), dumped: &dumpedDatabase{},
+		parts: []sqlscript.Script{{Syntax: s.Syntax, Text: strings.Join(statements, ";\n"), Form: sqlscript.Semicolons}},
+	})
+}
+
+func (s *session) run(ctx context.Context, script *script) error {
+	if script.count == 0 {
+		return nil
+	}
+	if err := s.connect(ctx); err != nil {
+		return err
+	}
+	s.file = script.name
+	save, restore := script.restoration(s.Syntax)
+	if save != "" {
+		if _, err := s.conn.ExecContext(ctx, save); err != nil {
+			return fmt.Errorf("reading the session's settings before %s: %w", script.name, withCause(ctx, err))
+		}
+	}
+	for st, err := range script.statements(s.Syntax) {
+		switch {
+		case err != nil:
+		case st.SwitchesTo == "":
+			err = s.take(ctx, script, st)
+		case s.Syntax == sqlscript.Postgres:
+			err = s.reconnect(ctx, script)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := s.finish(ctx, script); err != nil {
+		return err
+	}
+	if script.endsSession {
+		s.hangUp()
+	} else if restore != "" {
+		if _, err := s.conn.ExecContext(ctx, restore); err != nil {
+			return fmt.Errorf("restoring the session's settings after %s: %w", script.name, withCause(ctx, err))
+		}
+	}
+	return nil
+}
+
+// reconnect does what is left of psql's \connect: it starts a new session.
+func (s *session) reconnect(ctx context.Context, script *script) error {
+	if err := s.finish(ctx, script); err != nil {
+		return err
+	}
+	s.hangUp()
+	return s.connect(ctx)
+}
+
+func (s *session) take(ctx context.Context, script *script, st statement) error {
+	verb, policy := verbOf(s.Syntax, st.SQL), script.policy(s.Syntax)
+	var effect effect
+	if st.block {
+		effect = effectOfBlock(s.Syntax, st.SQL)
+	} else {
+		effect = effectOf(s.Syntax, verb, st.SQL)
+	}
+	if s.ForeignKeysOff && script.tool.wrapsPragmas() && verb == "PRAGMA" && foreignKeysPragma.MatchString(opening(s.Syntax, st.SQL)) {
+		// Were it to take effect, one file's PRAGMA foreign_keys = ON would make a later file's rebuild lose rows.
+		effect = other
+	}
+	wrapped := policy == perFile && effect != standsAlone && effect != begins ||
+		policy == perRun && (effect == changesRows || effect == ends)
+	if s.owner == us && !wrapped {
+		if err := s.commit(ctx, "COMMIT"); err != nil {
+			return err
+		}
+	}
+	s.last = st
+	if s.owner == nobody && wrapped {
+		if _, err := s.conn.ExecContext(ctx, "BEGIN"); err != nil {
+			return s.failure(ctx, st, err)
+		}
+		s.owner = us
+	}
+	raw := script.rawLines[st.Line] && effect == changesRows
+	batched := verb == "INSERT" && !st.block && !raw && s.owner != nobody
+	if !batched || s.batchSize+len(st.SQL) > batchBytes {
+		if err := s.flush(ctx); err != nil {
+			return err
+		}
+	}
+	switch effect {
+	case begins:
+		s.owner = theScript
+	case ends:
+		s.owner = nobody
+	}
+	if st.Copy && s.Copy == nil {
+		return s.failure(ctx, st, errors.New("COPY … FROM stdin cannot be sent through database/sql: dump the rows as INSERT statements"))
+	} else if st.Copy {
+		return s.failure(ctx, st, s.Copy(ctx, s.conn, st.SQL, st.Rows))
+	}
+	if raw {
+		return s.insertRaw(ctx, st)
+	}
+	s.batch = append(s.batch, st)
+	s.batchSize += len(st.SQL)
+	if batched {
+		return nil
+	}
+	return s.flush(ctx)
+}
+
+func (s *session) flush(ctx context.Context) error {
+	if len(s.batch) == 0 {
+		return nil
+	}
+	batch := s.batch
+	s.batch, s.batchSize = s.batch[:0], 0
+	texts := make([]string, len(batch))
+	for i, st := range batch {
+		texts[i] = st.SQL
+	}
+	failed, err := s.Exec(ctx, s.conn, texts)
+	return s.failure(ctx, batch[failed], err)
+}
+
+// finish commits what the file left open, as its tool would. A script can open
+// a transaction unseen on MySQL, by turning autocommit off, and on SQL Server,
+// anywhere in a batch.
+func (s *session) finish(ctx context.Context, script *script) error {
+	switch {
+	case s.Syntax == sqlscript.SQLServer && script.mayBegin:
+		return s.commit(ctx, "WHILE @@TRANCOUNT > 0 COMMIT")
+	case s.owner != nobody, s.Syntax == sqlscript.MySQL:
+		return s.commit(ctx, "COMMIT")
+	default:
+		return nil
+	}
+}
+
+func (s *session) commit(ctx context.Context, commit string) error {
+	if err := s.flush(ctx); err != nil {
+		return err
+	}
+	s.owner = nobody
+	if _, err := s.conn.ExecContext(ctx, commit); err != nil {
+		return fmt.Errorf("%s:%d: committing after this statement: %w", s.file, s.last.Line, withCause(ctx, err))
+	}
+	return nil
+}
+
+// failure says where err happened. It is nil if err is.
+func (s *session) failure(ctx context.Context, st statement, err error) error {
+	if err == nil {
+		return nil
+	}
+	line := st.Line
+	if s.ErrorLine != nil {
+		line += max(s.ErrorLine(err, st.SQL)-1, 0)
+	}
+	excerpt, _, _ := strings.Cut(st.SQL, "\n")
+	if excerpt = fmt.Sprintf("%.80s", excerpt); len(excerpt) < len(st.SQL) {
+		excerpt += " …"
+	}
+	return fmt.Errorf("%s:%d: %w\nin the statement at line %d: %s%s", s.file, line, withCause(ctx, err), st.Line, excerpt, invisibleHint(s.Syntax, st.SQL))
+}
+
+// withCause adds why ctx ended, which a driver does not say.
+func withCause(ctx context.Context, err error) error {
+	if cause := context.Cause(ctx); cause != nil && !errors.Is(err, cause) {
+		return fmt.Errorf("%w: %w", cause, err)
+	}
+	return err
+}

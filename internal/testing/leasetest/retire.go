@@ -1,0 +1,57 @@
+package leasetest
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/zukhruf-testing/zukhruf/database"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
+)
+
+// testRetired has a test leave something that belongs to the whole server, twice.
+func testRetired(t *testing.T, s *Server) {
+	running := s.Lease(t, s.migrations(""))
+	var last *database.Handle
+	for range 2 {
+		last = s.Lease(t, s.migrations(""))
+		_, err := last.As(s.Admin, s.password()).DB.Exec("CREATE DATABASE left_behind")
+		Check(t, err)
+		Check(t, last.Cleanup(t.Context()))
+	}
+	if last.ContainerID == running.ContainerID {
+		t.Fatal("a later test got a database on the server that an earlier one had changed")
+	}
+	s.use(t, running)
+	if !s.answers(running.DSN) {
+		t.Error("a test that was running takes no new connection")
+	}
+	Check(t, running.Cleanup(t.Context()))
+	s.WantGone(t, running.ContainerID)
+}
+
+// WantGone waits until a container of the server's has stopped and removed itself.
+func (s *Server) WantGone(t testing.TB, id string) {
+	t.Helper()
+	Eventually(t, func() error {
+		if slices.Contains(s.Containers(t), id) {
+			return fmt.Errorf("server %.12s is still there", id)
+		}
+		return nil
+	})
+}
+
+// testStopped kills the server under two tests.
+func testStopped(t *testing.T, s *Server) {
+	passing := s.Lease(t, s.migrations("")) // its cleanup finds the server gone, which is no failure
+	spytest.Fails(t, func(t testing.TB) {
+		h := s.Lease(t, s.migrations(""))
+		Check(t, engineOf(t).RemoveContainer(t.Context(), h.ContainerID))
+		s.use(t, h)
+	}, "has stopped", "exited with code 137", "Options.Memory")
+	after := s.Lease(t, s.migrations(""))
+	s.use(t, after)
+	if after.ContainerID == passing.ContainerID {
+		t.Errorf("the database is on the stopped server %s", passing.ContainerID)
+	}
+}
