@@ -9,8 +9,6 @@ import (
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/zukhruf-testing/zukhruf/internal/db/migration"
 	"github.com/zukhruf-testing/zukhruf/internal/db/sqlscript"
 	"github.com/zukhruf-testing/zukhruf/schema"
@@ -35,8 +33,8 @@ type template struct {
 	key  string
 	size int // guarded by the cache's lock
 
-	building *semaphore.Weighted // held while it is built; unlike a mutex, it lets a waiter give up
-	content  []byte              // nil until a build has succeeded
+	building chan struct{} // has an element while it is built; unlike a mutex, it lets a waiter give up
+	content  []byte        // nil until a build has succeeded
 }
 
 // get returns the content of a database file to which s was applied. For
@@ -47,10 +45,12 @@ func (c *cache) get(ctx context.Context, s schema.Schema, settings pragmas, fore
 		return nil, err
 	}
 	t := c.find(fmt.Sprint(plan.Key, settings.query(), foreignKeysOff))
-	if err := t.building.Acquire(ctx, 1); err != nil {
+	select {
+	case t.building <- struct{}{}:
+		defer func() { <-t.building }()
+	case <-ctx.Done():
 		return nil, fmt.Errorf("waiting for another test to apply the schema: %w", context.Cause(ctx))
 	}
-	defer t.building.Release(1)
 	if t.content == nil {
 		content, err := build(ctx, plan, settings, foreignKeysOff)
 		if err != nil {
@@ -68,7 +68,7 @@ func (c *cache) find(key string) *template {
 	defer c.mu.Unlock()
 	i := slices.IndexFunc(c.recent, func(t *template) bool { return t.key == key })
 	if i < 0 {
-		i, c.recent = len(c.recent), append(c.recent, &template{key: key, building: semaphore.NewWeighted(1)})
+		i, c.recent = len(c.recent), append(c.recent, &template{key: key, building: make(chan struct{}, 1)})
 	}
 	t := c.recent[i]
 	copy(c.recent[1:], c.recent[:i])
