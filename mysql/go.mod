@@ -3,8 +3,8 @@ module github.com/zukhruf-testing/zukhruf/mysql
 go 1.26.0
 
 require (
-	github.com/zukhruf-testing/zukhruf v0.0.0-20270102132751-609f5e51830e
-	github.com/zukhruf-testing/zukhruf/internal/db/mysqlfamily v0.0.0-20270102132751-609f5e51830e
+	github.com/zukhruf-testing/zukhruf v0.0.0-20270102133308-e6e625127338
+	github.com/zukhruf-testing/zukhruf/internal/db/mysqlfamily v0.0.0-20270102133308-e6e625127338
 )
 
 require (

@@ -6,7 +6,7 @@ require (
 	github.com/google/go-cmp v0.7.0
 	github.com/jackc/pgx/v5 v5.5.4
 	github.com/moby/moby/client v0.3.0
-	github.com/zukhruf-testing/zukhruf v0.0.0-20270102132751-609f5e51830e
+	github.com/zukhruf-testing/zukhruf v0.0.0-20270102133308-e6e625127338
 )
 
 require (
