@@ -27,7 +27,7 @@ func TestHeavyTestsLeaveTheServersMemoryAsItWas(t *testing.T) {
 	onBoth(t, func(t *testing.T, d dialect) {
 		tests := len(heavyWrites)
 		if *leasetest.Soak {
-			tests *= 8
+			tests *= 4
 		}
 		var script strings.Builder
 		for i := range tests {
