@@ -135,10 +135,12 @@ func reap(t *testing.T, d dialect) {
 }
 
 func TestWhatATestLeavesOnTheServerReachesNoLaterTest(t *testing.T) {
-	t.Parallel()
-	d := dialects[1] // the quicker to boot
+	onBoth(t, leaveASetting)
+}
+
+func leaveASetting(t *testing.T, d dialect) {
 	o := privateOptions(private(t, d))
-	o.Password, o.Env = "known", map[string]string{"MARIADB_INITDB_SKIP_TZINFO": "1"}
+	o.Password, o.Env = "known", map[string]string{"MYSQL_INITDB_SKIP_TZINFO": "1"}
 	const setting = "SELECT @@div_precision_increment"
 
 	// A used database becomes a spare while the setting is changed for a moment.

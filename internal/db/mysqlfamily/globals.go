@@ -1,12 +1,12 @@
 package mysqlfamily
 
 import (
-	"bytes"
 	"context"
 	"database/sql"
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
 	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
@@ -19,15 +19,15 @@ var ourName = regexp.MustCompile(`^` + ledger.NamePrefix + `([0-9a-f]{16}|ledger
 type stateQuery struct{ kind, sql string }
 
 // stateQueries are plain scans. Every acquisition waits for them, and the servers
-// take longer to filter or join such tables than to send them.
+// take longer to filter or join such tables than to send them. The first fails in
+// a session that has not prepared its statement, and the second lists the accounts.
 func (a *admin) stateQueries() []stateQuery {
 	queries := []stateQuery{
+		{"a global", "EXECUTE " + variablesStatement},
 		{"account", "SELECT user, host, u.* FROM " + a.accounts + " u"},
 		{"database", "SHOW DATABASES"},
 		{"grants on", "SELECT REPLACE(db, '\\\\', ''), d.* FROM mysql.db d"},
-		{"plugin", "SELECT name FROM mysql.plugin"},
-		{"function", "SELECT name FROM mysql.func"},
-		{"server", "SELECT server_name FROM mysql.servers"},
+		{"plugin, function or server", "SELECT name FROM mysql.plugin UNION ALL SELECT name FROM mysql.func UNION ALL SELECT server_name FROM mysql.servers"},
 	}
 	if a.flavor == &mariadbFlavor {
 		return append(queries, stateQuery{"roles of", "SELECT user, r.* FROM mysql.roles_mapping r"})
@@ -51,35 +51,57 @@ func (a *admin) ServerState(ctx context.Context) (state []string, err error) {
 		statements = append(statements, query.sql)
 	}
 	things := map[string]*digest{}
-	var variables digest
 	var others bool
-	err = withSession(ctx, a.pool, func(s session) error {
-		return s.scan(ctx, append(statements, "SHOW GLOBAL VARIABLES"), func(result int, row []sql.RawBytes) {
-			if result == len(queries) {
-				// The GTID variables move by themselves, and we set auxTable to read a FULLTEXT index.
-				if !bytes.Contains(row[0], []byte("gtid")) && string(row[0]) != auxTable {
-					variables.add(result, row)
-				}
-			} else if !ourName.Match(row[0]) {
-				if result == 0 && a.isOtherAccount(string(row[0]), string(row[1])) {
-					others = true
-				}
-				name := queries[result].kind + " " + string(row[0])
-				if things[name] == nil {
-					things[name] = new(digest)
-				}
-				things[name].add(result, row)
+	read := func(s session) error {
+		return s.scan(ctx, statements, func(result int, row []sql.RawBytes) {
+			if ourName.Match(row[0]) {
+				return
 			}
+			others = others || result == 1 && a.isOtherAccount(string(row[0]), string(row[1]))
+			name := queries[result].kind + " " + string(row[0])
+			if things[name] == nil {
+				things[name] = new(digest)
+			}
+			things[name].add(result, row)
 		})
+	}
+	err = withSession(ctx, a.pool, func(s session) error {
+		// A variable becomes unknown when its plugin is uninstalled.
+		if err := read(s); !refused(err, errNotPrepared, errUnknownVariable) {
+			return err
+		}
+		if err := prepareVariables(ctx, s); err != nil {
+			return err
+		}
+		return read(s)
 	})
 	if others {
 		a.otherAccounts.Store(true)
 	}
-	things["a global variable"] = &variables
 	for name, rows := range things {
 		state = append(state, fmt.Sprintf("%s\t%.8x", name, rows.sum()))
 	}
 	return state, err
+}
+
+// variablesStatement names a prepared statement that digests the global variables,
+// which is quicker than listing them.
+const variablesStatement = "zukhruf_variables"
+
+func prepareVariables(ctx context.Context, s session) error {
+	rows, err := s.query(ctx, "SHOW GLOBAL VARIABLES")
+	if err != nil {
+		return err
+	}
+	var variables []string
+	for _, row := range rows {
+		// The GTID variables move by themselves, and we set auxTable to read a FULLTEXT index.
+		if !strings.Contains(row[0], "gtid") && row[0] != auxTable {
+			variables = append(variables, "@@GLOBAL."+row[0])
+		}
+	}
+	digest := "SELECT 'variable', SHA2(CONCAT_WS(',', " + strings.Join(variables, ", ") + "), 256)"
+	return s.exec(ctx, "PREPARE "+variablesStatement+" FROM "+literal(digest))
 }
 
 // Preconnect opens no connection ahead where tests are expected to act as

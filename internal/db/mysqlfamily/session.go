@@ -23,6 +23,7 @@ const (
 	errUnknownVariable    = 1193
 	errLockWaitTimeout    = 1205
 	errDeadlock           = 1213
+	errNotPrepared        = 1243
 	errAccountExists      = 1396
 	errNoSuchRoutineGrant = 1403
 	errTablespaceExists   = 1813
