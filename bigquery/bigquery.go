@@ -1,8 +1,8 @@
 // Package bigquery gives each test a dataset of its own in a Google Cloud
 // project, and deletes it with its tables and views when the test ends.
 //
-// Nothing can delete the dataset of a test that was killed. So its tables
-// expire, and it carries the label [Label], by which it can be found.
+// Nothing can delete the dataset of a test that was killed. So the dataset's
+// tables expire, and it has the label [Label], by which you can find it.
 package bigquery
 
 import (
@@ -114,7 +114,7 @@ func New(t testing.TB, o Options) *Handle {
 	defer cancel()
 	if err := h.Dataset.Create(ctx, o.metadata()); err != nil {
 		if status := statusOf(err); status < 400 || status >= 500 {
-			// Only a refusal proves that nothing was made.
+			// Only a 4xx answer proves that the dataset was not created.
 			acquire.Cleanup(t, what, h.deleteIfMade)
 		}
 		t.Fatalf("creating %s: %v", what, errors.Join(err, context.Cause(ctx)))
@@ -122,7 +122,8 @@ func New(t testing.TB, o Options) *Handle {
 	kept := fmt.Sprintf("kept %s; remove it with: bq rm -r -d %s:%s", what, project, h.Dataset.DatasetID)
 	stopWatch := func() {}
 	if keepRequested {
-		// A crash leaves the dataset in any case, so only the message depends on this.
+		// A crash leaves the dataset anyway, so if this fails only the message is
+		// lost.
 		stopWatch, _ = crash.Watch(t.Name(), crash.Message(kept))
 	}
 	acquire.Cleanup(t, what, func(ctx context.Context) error {
@@ -160,9 +161,10 @@ func (h *Handle) delete(ctx context.Context) error {
 	return nil
 }
 
-// deleteIfMade settles a create whose answer was lost.
+// deleteIfMade cleans up after a create request whose answer was lost.
 func (h *Handle) deleteIfMade(ctx context.Context) error {
-	// The client retries a service that cannot be reached for as long as it may.
+	// Without a timeout, the client would keep retrying a service that cannot be
+	// reached.
 	ctx, cancel := context.WithTimeout(ctx, settleTimeout)
 	defer cancel()
 	found, err := h.Dataset.Metadata(ctx)

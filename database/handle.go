@@ -17,9 +17,10 @@ type Handle struct {
 	DSN string  // what this dialect's Go driver takes
 	URL string  // postgresql://, mysql://, mariadb://, sqlserver://, …
 
-	Host  string
-	Port  int
-	Ports map[string]int // where there are several: ClickHouse's "http" and "native"
+	Host string
+	Port int
+	// Ports is set for a server with several ports: ClickHouse's "http" and "native".
+	Ports map[string]int
 
 	// User may do anything to the database Name. It can be a login that was
 	// made for this test.
@@ -27,10 +28,10 @@ type Handle struct {
 
 	Path string // SQLite's file
 
-	Image, ContainerID string // empty unless the server is a container of ours
+	Image, ContainerID string // empty unless this library started the server
 
-	// Inside is the database as another container sees it. It is empty unless
-	// the server is a container of ours.
+	// Inside is the database's address for use from another container. It is empty
+	// unless the server is a container that this library started.
 	Inside Address
 
 	pool *pool
@@ -52,10 +53,10 @@ func (h *Handle) Addr() string {
 	return net.JoinHostPort(h.Host, strconv.Itoa(h.Port))
 }
 
-// As returns the same database as another user sees it, such as an
-// application's role that row-level security binds. The user must exist; a
-// wrong password shows at the first query. The new handle has a pool of its own,
-// which h's cleanup closes.
+// As returns a handle on the same database that logs in as another user, such
+// as an application's role that is subject to row-level security. The user must
+// exist; a wrong password shows at the first query. The new handle has a pool
+// of its own, which h's cleanup closes.
 func (h *Handle) As(user, password string) *Handle {
 	next := *h
 	next.User, next.Password = user, password
@@ -81,7 +82,7 @@ func (h *Handle) Via(addr string) *Handle {
 // Fork returns the same database with a pool of its own, which h's cleanup closes.
 func (h *Handle) Fork() *Handle {
 	next := *h
-	return next.using(h.mustPool("Fork").derive(h.DSN))
+	return next.withPool(h.mustPool("Fork").derive(h.DSN))
 }
 
 func splitAddr(addr string) (string, int, error) {
@@ -96,8 +97,9 @@ func splitAddr(addr string) (string, int, error) {
 	return host, int(port), nil
 }
 
-// derive completes next, an edited copy of h. Its callers return no error, so
-// next.DB reports one.
+// derive renders the DSN of next, an edited copy of h, and opens its pool. As
+// and Via cannot return an error, so after one, every use of next.DB returns
+// it.
 func (h *Handle) derive(method string, next *Handle, err error) *Handle {
 	parent := h.mustPool(method)
 	if parent.driver.Render == nil {
@@ -105,10 +107,10 @@ func (h *Handle) derive(method string, next *Handle, err error) *Handle {
 	}
 	if err != nil {
 		next.DSN, next.URL = "", ""
-		return next.using(parent.refuse(fmt.Errorf("database: %s: %w", method, err)))
+		return next.withPool(parent.deriveFailing(fmt.Errorf("database: %s: %w", method, err)))
 	}
 	next.render(parent.driver)
-	return next.using(parent.derive(next.DSN))
+	return next.withPool(parent.derive(next.DSN))
 }
 
 func (h *Handle) mustPool(method string) *pool {
@@ -118,14 +120,14 @@ func (h *Handle) mustPool(method string) *pool {
 	return h.pool
 }
 
-func (h *Handle) using(p *pool) *Handle {
+func (h *Handle) withPool(p *pool) *Handle {
 	h.DB, h.pool = p.db, p
 	return h
 }
 
-// Cleanup ends the database before its test does, and may be repeated. On a
-// handle from [Handle.As], [Handle.Via] or [Handle.Fork], it closes that handle's pool and
-// leaves the database.
+// Cleanup removes the database without waiting for the test to end, and may be
+// repeated. On a handle from [Handle.As], [Handle.Via] or [Handle.Fork], it
+// only closes that handle's pool.
 func (h *Handle) Cleanup(ctx context.Context) error {
 	if h.pool == nil {
 		return errors.New("database: Cleanup needs a Handle that a fixture returned")

@@ -12,7 +12,7 @@ import (
 type pool struct {
 	db     *sql.DB
 	driver Driver
-	// release ends the database. It is nil in a derived pool.
+	// release removes the database. It is nil in a derived pool.
 	release func(context.Context) error
 
 	mu      sync.Mutex
@@ -20,22 +20,24 @@ type pool struct {
 	derived []*pool
 }
 
-// derive opens another pool on dsn. Any failure is left for its first use.
+// derive opens another pool on dsn. If that fails, every use of the pool
+// returns the error.
 func (p *pool) derive(dsn string) *pool {
-	if broken, ok := p.db.Driver().(refusal); ok {
-		return p.refuse(broken.err)
+	if broken, ok := p.db.Driver().(failingDriver); ok {
+		return p.deriveFailing(broken.err)
 	}
 	db, err := p.driver.Open(dsn)
 	if err != nil {
-		return p.refuse(err)
+		return p.deriveFailing(err)
 	}
-	return p.adopt(db)
+	return p.addChild(db)
 }
 
-// refuse derives a pool whose every use fails with err.
-func (p *pool) refuse(err error) *pool { return p.adopt(sql.OpenDB(refusal{err})) }
+// deriveFailing derives a pool whose every use fails with err.
+func (p *pool) deriveFailing(err error) *pool { return p.addChild(sql.OpenDB(failingDriver{err})) }
 
-func (p *pool) adopt(db *sql.DB) *pool {
+// addChild wraps db in a pool that is closed when p is.
+func (p *pool) addChild(db *sql.DB) *pool {
 	child := &pool{db: db, driver: p.driver}
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -59,9 +61,9 @@ func (p *pool) close() error {
 	return errors.Join(errs...)
 }
 
-// refusal is a driver whose every connection fails.
-type refusal struct{ err error }
+// failingDriver is a driver whose every connection fails with err.
+type failingDriver struct{ err error }
 
-func (r refusal) Connect(context.Context) (driver.Conn, error) { return nil, r.err }
-func (r refusal) Open(string) (driver.Conn, error)             { return nil, r.err }
-func (r refusal) Driver() driver.Driver                        { return r }
+func (r failingDriver) Connect(context.Context) (driver.Conn, error) { return nil, r.err }
+func (r failingDriver) Open(string) (driver.Conn, error)             { return nil, r.err }
+func (r failingDriver) Driver() driver.Driver                        { return r }

@@ -51,9 +51,9 @@ func (h *Handle) Query(ctx context.Context, query string, args ...any) ([]map[st
 	return result, rows.Close()
 }
 
-// isBinary reports whether bytes in a column are data, and not text that the
-// driver left undecoded. Only SQLite has columns with no type, and it gives
-// bytes for a blob alone.
+// isBinary reports whether a column's bytes are binary data, and not text that
+// the driver left undecoded. A column with no type counts as binary: only
+// SQLite has such columns, and it returns bytes only for a blob.
 func isBinary(column *sql.ColumnType) bool {
 	switch name := strings.ToUpper(column.DatabaseTypeName()); name {
 	case "", "BYTEA", "BIT", "IMAGE", "GEOMETRY", "GEOGRAPHY", "HIERARCHYID", "VECTOR", "UNIQUEIDENTIFIER", "UUID":

@@ -21,8 +21,8 @@ import (
 	"github.com/zukhruf-testing/zukhruf/schema"
 )
 
-// noDSN makes the driver fail with these words. An empty DSN, or ":memory:",
-// would silently open another, empty database.
+// noDSN is a DSN that the driver rejects, with an error that quotes this text.
+// An empty DSN, or ":memory:", would silently open another, empty database.
 const noDSN = ":an in-memory DuckDB database has no DSN, use the handle's DB"
 
 // Options describe a database. The zero value is an empty one.
@@ -61,8 +61,8 @@ func New(t testing.TB, o Options) *database.Handle {
 }
 
 func create() (*database.Handle, error) {
-	// Left to itself, DuckDB spills into the working directory, where parallel
-	// tests would share files and a killed one would leave them.
+	// By default DuckDB spills into the working directory, where parallel tests
+	// would share files and a killed test would leave them behind.
 	spill, err := scratch.New()
 	if err != nil {
 		return nil, fmt.Errorf("making a temporary directory: %w", err)

@@ -9,10 +9,11 @@ import (
 	"github.com/duckdb/duckdb-go/v2"
 )
 
-// instance lends one database to several pools. It has no Close, so that
-// closing a pool, as each step of a schema does, leaves the database.
+// instance is a connector that lets several pools share one database. It has no
+// Close method, so the database survives when a pool is closed, as happens
+// after each step of a schema.
 type instance struct {
-	// The driver would crash on a connect that races with the freeing.
+	// mu keeps Connect from racing with free, which would crash the driver.
 	mu        sync.RWMutex
 	connector *duckdb.Connector // nil once freed
 }

@@ -7,36 +7,40 @@ import (
 	"fmt"
 	"net"
 
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
+
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
 	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
-
-	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/stdlib"
 )
 
 const (
 	// maxSessions is how many sessions a process has on a shared server.
 	maxSessions = 12
-	// maxExistingSessions lets many packages at once fit a stock max_connections.
+	// maxExistingSessions is low enough for many packages at once to fit the
+	// default max_connections.
 	maxExistingSessions = 4
-	// reservedSessions are not for copies and drops: the anchor, and one for a
-	// lease's own statements. No holder of a session waits for a second one.
+	// reservedSessions is how many sessions copies and drops may not take:
+	// lockConn, and one for a lease's quick statements. Nothing waits for a second
+	// session while it holds one, so the pool cannot deadlock.
 	reservedSessions = 2
 )
 
-// admin works from the ledger's database, which is also the scope of its locks.
+// admin implements sqldb.Admin. Its sessions log in to the ledger's database,
+// so all processes take their advisory locks in the same database.
 type admin struct {
-	server  sqldb.Server
-	db      *sql.DB
-	anchor  *sql.Conn // holds the owner's lock, whatever the pool closes
-	version int       // the major one
-	canPin  bool      // its settings allow logical slots or prepared transactions
+	server   sqldb.Server
+	db       *sql.DB
+	lockConn *sql.Conn // stays open, so the owner's lock is held even if the pool closes all the others
+	version  int       // the server's major version
+	// hasSlotsOr2PC says that the server allows logical replication slots or prepared transactions.
+	hasSlotsOr2PC bool
 	// closesSpares says that the server loads a library whose workers could run in
-	// a waiting spare, as TimescaleDB's jobs do. Spares then take no connections.
+	// a waiting spare, as TimescaleDB's jobs do. Spares then allow no connections.
 	closesSpares bool
-	hangUp       func()
-	slow         chan struct{} // has an element for each copy or drop under way
+	closeSockets func()
+	slowSlots    chan struct{} // a semaphore for copies and drops
 }
 
 func connect(ctx context.Context, s sqldb.Server) (sqldb.Admin, error) {
@@ -50,11 +54,12 @@ func connect(ctx context.Context, s sqldb.Server) (sqldb.Admin, error) {
 	if err != nil {
 		return nil, err
 	}
-	hangUp := trackSockets(config)
-	// Every session holds the lock, so an owner lives until the server has finished
-	// its last statement, even one that creates a database for a dead process.
-	a := &admin{server: s, hangUp: hangUp, db: stdlib.OpenDB(*config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
-		_, err := conn.Exec(ctx, fmt.Sprintf("%s; SELECT pg_advisory_lock_shared(%d)", ownSettings, key))
+	closeSockets := trackSockets(config)
+	// Every session holds the owner's lock. So even if this process dies, the
+	// owner counts as alive until the server has finished its last statement, such
+	// as a CREATE DATABASE.
+	a := &admin{server: s, closeSockets: closeSockets, db: stdlib.OpenDB(*config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
+		_, err := conn.Exec(ctx, fmt.Sprintf("%s; SELECT pg_advisory_lock_shared(%d)", adminSettings, key))
 		return err
 	}))}
 	sessions := maxSessions
@@ -63,10 +68,10 @@ func connect(ctx context.Context, s sqldb.Server) (sqldb.Admin, error) {
 	}
 	a.db.SetMaxOpenConns(sessions)
 	a.db.SetMaxIdleConns(sessions)
-	a.slow = make(chan struct{}, sessions-reservedSessions)
-	if a.anchor, err = a.db.Conn(ctx); code(err) == missingDatabase {
+	a.slowSlots = make(chan struct{}, sessions-reservedSessions)
+	if a.lockConn, err = a.db.Conn(ctx); code(err) == missingDatabase {
 		if err = createLedgerDatabase(ctx, s, login.Name); err == nil {
-			a.anchor, err = a.db.Conn(ctx)
+			a.lockConn, err = a.db.Conn(ctx)
 		}
 	}
 	if err == nil {
@@ -82,11 +87,12 @@ func (a *admin) Optional() sqldb.Optional {
 	return sqldb.Optional{Seal: a.Seal, Clone: a.Clone, Preconnect: a.Preconnect, Begin: a.Begin, Fence: a.Fence}
 }
 
-// trackSockets returns a function that closes all of config's sockets, now and
-// later. After a cancelled statement, pgx has a goroutine wait on the server for
-// up to 15 s, which a check for leaks would see.
-func trackSockets(config *pgx.ConnConfig) (hangUp func()) {
-	open, hangUp := context.WithCancel(context.Background())
+// trackSockets returns a function that closes every socket that config has
+// dialled or will dial. After a cancelled statement, pgx leaves a goroutine
+// waiting on the server for up to 15 s, which a check for goroutine leaks would
+// report.
+func trackSockets(config *pgx.ConnConfig) (closeSockets func()) {
+	open, closeSockets := context.WithCancel(context.Background())
 	dial := config.DialFunc
 	config.DialFunc = func(ctx context.Context, network, addr string) (net.Conn, error) {
 		conn, err := dial(ctx, network, addr)
@@ -95,10 +101,11 @@ func trackSockets(config *pgx.ConnConfig) (hangUp func()) {
 		}
 		return conn, err
 	}
-	return hangUp
+	return closeSockets
 }
 
-// configOf names the session after the run, which is how the reaper finds it.
+// configOf returns the configuration of an admin session. Its application_name
+// has the run's id, by which the reaper finds it.
 func configOf(s sqldb.Server, login database.Login) (*pgx.ConnConfig, error) {
 	dsn, _ := s.Driver.Render(login)
 	config, err := parseConfig(dsn)
@@ -111,7 +118,7 @@ func configOf(s sqldb.Server, login database.Login) (*pgx.ConnConfig, error) {
 
 const sessionPrefix = "zukhruf "
 
-// dial opens a session of the administrator's on the database name.
+// dial logs in to the database name as the administrator.
 func dial(ctx context.Context, s sqldb.Server, name string) (*pgx.Conn, error) {
 	login := s.Login
 	login.Name = name
@@ -122,12 +129,13 @@ func dial(ctx context.Context, s sqldb.Server, name string) (*pgx.Conn, error) {
 	return pgx.ConnectConfig(ctx, config)
 }
 
-// ownSettings undoes the settings of a role or database that would hinder a session of ours.
-const ownSettings = `SET statement_timeout = 0; SET lock_timeout = 0; SET idle_session_timeout = 0; SET search_path = pg_catalog;
+// adminSettings overrides the settings of a role or database that would hinder
+// an admin session.
+const adminSettings = `SET statement_timeout = 0; SET lock_timeout = 0; SET idle_session_timeout = 0; SET search_path = pg_catalog;
 SET default_transaction_read_only = off; SET default_transaction_isolation = 'read committed'`
 
-// writable is ownSettings for a session in a test's database, which may set a role too.
-const writable = ownSettings + "; SET ROLE NONE"
+// adminSettingsAndRole is for a session in a test's database, whose settings may also choose a role.
+const adminSettingsAndRole = adminSettings + "; SET ROLE NONE"
 
 // dialWritable is dial for a database whose settings a schema or a test has chosen.
 func dialWritable(ctx context.Context, s sqldb.Server, name string) (*pgx.Conn, error) {
@@ -135,7 +143,7 @@ func dialWritable(ctx context.Context, s sqldb.Server, name string) (*pgx.Conn, 
 	if err != nil {
 		return nil, err
 	}
-	if _, err := conn.Exec(ctx, writable); err != nil {
+	if _, err := conn.Exec(ctx, adminSettingsAndRole); err != nil {
 		return nil, errors.Join(err, conn.Close(ctx))
 	}
 	return conn, nil
@@ -149,8 +157,8 @@ func (a *admin) exec(ctx context.Context, statements string) error {
 // execSlow is exec for a statement that copies or drops a database.
 func (a *admin) execSlow(ctx context.Context, statement string) error {
 	select {
-	case a.slow <- struct{}{}:
-		defer func() { <-a.slow }()
+	case a.slowSlots <- struct{}{}:
+		defer func() { <-a.slowSlots }()
 		return a.exec(ctx, statement)
 	case <-ctx.Done():
 		return ctx.Err()
@@ -158,10 +166,10 @@ func (a *admin) execSlow(ctx context.Context, statement string) error {
 }
 
 func (a *admin) Close() error {
-	defer a.hangUp()
+	defer a.closeSockets()
 	var err error
-	if a.anchor != nil {
-		err = a.anchor.Close()
+	if a.lockConn != nil {
+		err = a.lockConn.Close()
 	}
 	return errors.Join(err, a.db.Close())
 }

@@ -6,51 +6,54 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/zukhruf-testing/zukhruf/internal/db/sqlrows"
-
 	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqlrows"
 )
 
 func (a *admin) Create(ctx context.Context, name string) error {
 	if a.server.Existing {
-		return a.copy(ctx, "template1", name, open)
+		return a.copyDatabase(ctx, "template1", name, allowConnections)
 	}
-	if err := a.copy(ctx, a.imageCopy(), name, open); err != nil {
+	if err := a.copyDatabase(ctx, a.imageCopy(), name, allowConnections); err != nil {
 		return err
 	}
 	return a.copyAttributes(ctx, a.imageCopy(), name)
 }
 
-// Whether a new database takes connections.
+// Values for the last argument of copyDatabase.
 const (
-	open   = true
-	closed = false
+	allowConnections  = true
+	refuseConnections = false
 )
 
-func (a *admin) copy(ctx context.Context, template, name string, connections bool) error {
+func (a *admin) copyDatabase(ctx context.Context, template, name string, connections bool) error {
 	create := fmt.Sprintf("CREATE DATABASE %s TEMPLATE %s ALLOW_CONNECTIONS %t", ident(name), ident(template), connections)
-	// Copying files forces two checkpoints: nothing on a tmpfs, but much on a
-	// server whose other users must not notice us.
+	// FILE_COPY forces two checkpoints. They cost nothing on a tmpfs, but would
+	// slow down the other users of an existing server.
 	if !a.server.Existing && a.version >= 15 {
 		create += " STRATEGY FILE_COPY"
 	}
 	return a.execSlow(ctx, create)
 }
 
-// cloneName stands for a clone's name in statements that serve any clone.
-const cloneName = ledger.NamePrefix + "name_of_the_clone"
+// namePlaceholder stands for a clone's name in statements that are cached for
+// all clones of a template.
+const namePlaceholder = ledger.NamePrefix + "name_of_the_clone"
 
-// scriptFor joins such statements, for the database name.
+// scriptFor joins such statements into a script, with name in place of the
+// placeholder.
 func scriptFor(name string, statements []string) string {
-	return strings.ReplaceAll(strings.Join(statements, ";\n"), cloneName, name)
+	return strings.ReplaceAll(strings.Join(statements, ";\n"), namePlaceholder, name)
 }
 
-// attributes holds, by template, the statements that give a clone what CREATE
-// DATABASE does not copy.
+// attributes caches, by template, the statements that give a clone what CREATE
+// DATABASE does not copy: owner, connection limit, comment, grants and
+// settings.
 var attributes sync.Map
 
-// selectAttributes reads them from the database $1, for the database $2.
-// A list setting is written element by element, as pg_dump does.
+// selectAttributes selects the statements that give the database $2 the
+// attributes of the database $1. A list setting is written element by element,
+// as pg_dump does.
 const selectAttributes = `
 WITH d AS (SELECT * FROM pg_database WHERE datname = $1)
 SELECT statement FROM (
@@ -77,7 +80,7 @@ SELECT statement FROM (
 ) found(step, n, statement) ORDER BY step, n`
 
 func (a *admin) copyAttributes(ctx context.Context, source, name string) error {
-	statements, err := sqlrows.Column(ctx, a.db, selectAttributes, source, cloneName)
+	statements, err := sqlrows.Column(ctx, a.db, selectAttributes, source, namePlaceholder)
 	if err != nil || len(statements) == 0 {
 		return err
 	}
@@ -88,19 +91,20 @@ func (a *admin) Clone(ctx context.Context, template, name string) error {
 	statements, known := attributes.Load(template)
 	if !known {
 		var err error
-		if statements, err = sqlrows.Column(ctx, a.db, selectAttributes, template, cloneName); err != nil {
+		if statements, err = sqlrows.Column(ctx, a.db, selectAttributes, template, namePlaceholder); err != nil {
 			return fmt.Errorf("reading the template's settings and grants: %w", err)
 		}
 	}
-	err := a.copy(ctx, template, name, !a.closesSpares)
-	// A session that was logging in while the template was sealed.
-	if code(err) == objectInUse && a.vacate(ctx, template) == nil {
-		err = a.copy(ctx, template, name, !a.closesSpares)
+	err := a.copyDatabase(ctx, template, name, !a.closesSpares)
+	// The template can still have a session that was logging in while it was
+	// sealed.
+	if code(err) == objectInUse && a.endSessionsAndWait(ctx, template) == nil {
+		err = a.copyDatabase(ctx, template, name, !a.closesSpares)
 	}
 	if err != nil {
 		return err
 	}
-	attributes.Store(template, statements) // only now is it certain that the template was there
+	attributes.Store(template, statements) // only the copy's success proves that the query found the template
 	if !a.sparesUntouched() {
 		if err := a.rename(ctx, template, name); err != nil {
 			return err

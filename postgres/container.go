@@ -22,33 +22,36 @@ const (
 	dataFolder = dataMount + "/data"
 )
 
-// settings trade only durability for speed: a client can tell only by asking for them.
-// Each is given from the major version that has it.
+// settings trade durability for speed. A client notices them only if it reads
+// them. Each is passed to servers of the major version since, and later.
 var settings = []struct {
 	name, value string
 	since       int
 }{
 	{"fsync", "off", 0},
 	{"full_page_writes", "off", 0},
-	// The log is on the tmpfs, and counts against the memory limit.
+	// The write-ahead log is on the tmpfs, and counts against the memory limit.
 	{"min_wal_size", "32MB", 0},
 	{"max_wal_size", "128MB", 0},
 	{"wal_init_zero", "off", 0},
 	{"log_checkpoints", "off", 0},
 	// /dev/shm has 64 MB, which parallel queries exhaust.
 	{"dynamic_shared_memory_type", "mmap", 0},
-	// With the data in memory, a worker process only adds a hand-over to each read.
+	// With the data in memory, an I/O worker process only slows down each read.
 	{"io_method", "sync", 18},
 }
 
-// sharedSettings are for a server on which databases come and go.
+// sharedSettings are added on a shared server, where databases are created and
+// dropped all the time.
 var sharedSettings = map[string]string{
 	"max_connections": "1000",
 	// Each clone and drop scans all buffers, and a miss costs only a copy from the tmpfs.
 	"shared_buffers": "16MB",
-	// With so few, a scan of a small table could otherwise start in its middle.
+	// With so few buffers, a scan of a small table could otherwise start in its
+	// middle.
 	"synchronize_seqscans": "off",
-	// Recovery would empty the templates' unlogged tables. A new server is right.
+	// Crash recovery would empty the templates' unlogged tables, so let the server
+	// exit and be replaced.
 	"restart_after_crash": "off",
 	// A failed test is shown the lines that name its database.
 	"log_line_prefix": "%m [%p] %d ",
@@ -58,7 +61,7 @@ var settingName = regexp.MustCompile(`^[A-Za-z_][\w.$]*$`)
 
 func imageDefaults(c sqldb.Config) (user, database string) {
 	user = c.ImageEnv("POSTGRES_USER")
-	return user, cmp.Or(c.ImageEnv("POSTGRES_DB"), user) // as the entrypoint has it
+	return user, cmp.Or(c.ImageEnv("POSTGRES_DB"), user) // the entrypoint has the same default
 }
 
 func imageData(c sqldb.Config) []string {
@@ -78,7 +81,8 @@ func containerOptions(c sqldb.Config) (container.Options, error) {
 			"POSTGRES_USER": c.User, "POSTGRES_DB": c.Database, "PGDATA": dataFolder,
 			"POSTGRES_INITDB_ARGS": strings.TrimSpace("--no-sync " + c.ImageEnv("POSTGRES_INITDB_ARGS")),
 		},
-		// A full disk is an error that a test can read, and an OOM kill is not.
+		// The tmpfs is smaller than the memory limit, so a test sees "disk full" and
+		// not a killed server.
 		Tmpfs: map[string]string{dataMount: fmt.Sprintf("mode=1777,size=%d", c.Memory/4*3)},
 	}, err
 }

@@ -8,23 +8,23 @@ import (
 	"strings"
 	"time"
 
-	"github.com/zukhruf-testing/zukhruf/internal/db/sqlrows"
-
-	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
-
 	"github.com/jackc/pgx/v5"
 
 	"github.com/zukhruf-testing/zukhruf/async"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqlrows"
 )
 
-// vacuumEvery is about how many drops pass between vacuums of what they churn.
+// vacuumEvery is the average number of drops between vacuums of the ledger and
+// the shared catalogs.
 const vacuumEvery = 200
 
-// Fence has cleanup wait for the drop of a database with a replication slot or a
-// prepared transaction. Their names belong to the whole server, and the next
-// test may want them.
+// Fence shuts the test out. It returns an error if the database has a
+// replication slot or a prepared transaction, so that cleanup waits for the
+// drop. Their names belong to the whole server, and the next test may want to
+// use them.
 func (a *admin) Fence(ctx context.Context, l sqldb.Lease) error {
-	if err := a.shut(ctx, l.Name); err != nil || !a.canPin {
+	if err := a.shutOut(ctx, l.Name); err != nil || !a.hasSlotsOr2PC {
 		return err
 	}
 	names, err := sqlrows.Column(ctx, a.db, `SELECT slot_name::text FROM pg_replication_slots WHERE database = $1
@@ -35,20 +35,22 @@ func (a *admin) Fence(ctx context.Context, l sqldb.Lease) error {
 	return err
 }
 
-// shut ends sessions first, because one may hold a lock on the database's row.
-// One that slips in between reaches only a database that no test will get.
-func (a *admin) shut(ctx context.Context, name string) error {
+// shutOut ends a database's sessions and then forbids new ones. It goes in that
+// order because a session may hold a lock on the database's catalog row. A
+// session that connects in between does no harm, since no other test will get
+// the database.
+func (a *admin) shutOut(ctx context.Context, name string) error {
 	return a.exec(ctx, strings.Replace(endSessions, "$1", literal(name), 1)+"; ALTER DATABASE "+ident(name)+" ALLOW_CONNECTIONS false")
 }
 
-// endSessions signals the sessions of the database $1, and counts them. It leaves
-// autovacuum, which has no user, to the server.
+// endSessions terminates the sessions of the database $1, and counts them. It
+// skips autovacuum workers, which have no user: the server stops those itself.
 const endSessions = `SELECT count(pg_terminate_backend(pid)) FROM pg_stat_get_activity(NULL)
 WHERE usesysid IS NOT NULL AND datid = (SELECT oid FROM pg_database WHERE datname = $1)`
 
-// vacate ends a database's sessions and waits for them to go. The server would
-// wait too, but in steps of 100 ms.
-func (a *admin) vacate(ctx context.Context, name string) error {
+// endSessionsAndWait ends a database's sessions and waits until they are gone.
+// The server would wait too, but in steps of 100 ms.
+func (a *admin) endSessionsAndWait(ctx context.Context, name string) error {
 	return async.Timebox(ctx, func(ctx context.Context) error {
 		var sessions int
 		if err := a.db.QueryRowContext(ctx, endSessions, name).Scan(&sessions); err != nil {
@@ -61,10 +63,10 @@ func (a *admin) vacate(ctx context.Context, name string) error {
 }
 
 func (a *admin) Drop(ctx context.Context, name string) error {
-	_ = a.vacate(ctx, name) // only to save time: the drop says what matters
+	_ = a.endSessionsAndWait(ctx, name) // this only saves time, and the drop reports any real failure
 	drop := "DROP DATABASE IF EXISTS " + ident(name) + " WITH (FORCE)"
 	err := a.execSlow(ctx, drop)
-	if code(err) != "" && a.unpin(ctx, name) == nil {
+	if code(err) != "" && a.removeDropBlockers(ctx, name) == nil {
 		err = a.execSlow(ctx, drop)
 	}
 	if err == nil && rand.N(vacuumEvery) == 0 && !a.server.Existing {
@@ -73,8 +75,9 @@ func (a *admin) Drop(ctx context.Context, name string) error {
 	return err
 }
 
-// unpin removes what a test can leave that makes the server refuse a drop.
-func (a *admin) unpin(ctx context.Context, name string) error {
+// removeDropBlockers undoes what makes the server refuse a drop: the template
+// flag, prepared transactions and subscriptions.
+func (a *admin) removeDropBlockers(ctx context.Context, name string) error {
 	if err := a.exec(ctx, "ALTER DATABASE "+ident(name)+" IS_TEMPLATE false ALLOW_CONNECTIONS true"); err != nil {
 		return err
 	}
@@ -83,7 +86,7 @@ func (a *admin) unpin(ctx context.Context, name string) error {
 		return err
 	}
 	defer conn.Close(ctx)
-	rows, _ := conn.Query(ctx, pins) // the rows report any error
+	rows, _ := conn.Query(ctx, selectDropBlockers) // the rows report any error
 	statements, err := pgx.CollectRows(rows, pgx.RowTo[string])
 	for _, statement := range statements {
 		_, execErr := conn.Exec(ctx, statement)
@@ -92,9 +95,9 @@ func (a *admin) unpin(ctx context.Context, name string) error {
 	return err
 }
 
-// pins selects the statements that end the current database's prepared
+// selectDropBlockers selects the statements that end the current database's prepared
 // transactions and subscriptions.
-const pins = `
+const selectDropBlockers = `
 SELECT format('ROLLBACK PREPARED %L', gid) FROM pg_prepared_xacts WHERE database = current_database()
 UNION ALL
 SELECT format(step, subname) FROM pg_subscription JOIN pg_database d ON d.oid = subdbid AND datname = current_database(),

@@ -12,19 +12,21 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
 )
 
-// renewIdentity returns a script that changes a data folder's system identifier,
-// which replication and backup tools tell servers apart by. No tool of Postgres's
-// does that. The identifier is the first 8 bytes of pg_control, and is repeated
-// at byte 24 of each log segment.
+// renewIdentity returns a script that changes a data folder's system
+// identifier, by which replication and backup tools tell servers apart.
+// Postgres has no tool for that. The identifier is the first 8 bytes of
+// pg_control, and is repeated at byte 24 of each WAL segment.
 //
-// It is XORed with a random multiple of the CRC-32C polynomial. That leaves the
-// control file's checksum right wherever this version keeps it.
+// The script XORs it with a random multiple of the CRC-32C polynomial. That
+// leaves the control file's checksum valid, so the script need not know where
+// each version stores the checksum.
 func renewIdentity() string {
 	change := make([]byte, 4, 8)
 	for len(change) < 8 || change[7] >= 0x80 || change[0] == 0 { // the identifier is shown as a signed number
 		change = change[:4]
 		_, _ = rand.Read(change) // documented never to fail
-		// With no inversion before or after, a message and its CRC divide evenly.
+		// A message followed by its CRC is a multiple of the polynomial, provided
+		// that the CRC's usual inversions are left out.
 		change = binary.LittleEndian.AppendUint32(change, ^crc32.Update(^uint32(0), crc32.MakeTable(crc32.Castagnoli), change))
 	}
 	var bytes strings.Builder

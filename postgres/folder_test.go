@@ -26,7 +26,7 @@ func buildOnDefault(t *testing.T, step string) *docker.Image {
 }
 
 func hasFolder(t *testing.T, image string) bool {
-	folders, err := datafolder.Folders(t.Context(), engine.Of(docker.Default(t)))
+	folders, err := datafolder.List(t.Context(), engine.Of(docker.Default(t)))
 	check(t, err)
 	return slices.ContainsFunc(folders, func(f *datafolder.Folder) bool { return f.Image == image })
 }
@@ -65,7 +65,7 @@ func TestTheFolderOfARemovedImageIsAnOrphan(t *testing.T) {
 	check(t, err)
 	// An earlier release's folder does not name its image's id.
 	for id, want := range map[string]bool{present.ID: false, "": false, "sha256:" + strings.Repeat("0", 64): true} {
-		folder, err := datafolder.BeginFolder(t.Context(), e, rand.Text(), datafolder.Image{ID: id}, "secret")
+		folder, err := datafolder.Begin(t.Context(), e, rand.Text(), datafolder.Image{ID: id}, "secret")
 		check(t, err)
 		if got := folder.Orphaned(t.Context()); got != want {
 			t.Errorf("the folder of the image %q is an orphan: got %v, want %v", id, got, want)

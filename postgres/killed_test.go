@@ -75,7 +75,7 @@ func TestAHalfMadeDataFolderGoesWithItsRun(t *testing.T) {
 	t.Parallel()
 	e := engine.Of(docker.Default(t))
 	victim := subject.Private(t).Child(t, func(t *testing.T, key string) {
-		folder, err := datafolder.BeginFolder(t.Context(), e, key, datafolder.Image{Name: postgres.DefaultImage}, "secret")
+		folder, err := datafolder.Begin(t.Context(), e, key, datafolder.Image{Name: postgres.DefaultImage}, "secret")
 		check(t, err)
 		docker.Default(t).Start(t, docker.Options{
 			Image: postgres.DefaultImage, Entrypoint: []string{"sleep", "600"},
@@ -87,7 +87,7 @@ func TestAHalfMadeDataFolderGoesWithItsRun(t *testing.T) {
 	volume := victim.Hear()[0]
 	victim.Kill()
 	leasetest.Eventually(t, func() error {
-		folders, err := datafolder.Folders(t.Context(), e)
+		folders, err := datafolder.List(t.Context(), e)
 		if slices.ContainsFunc(folders, func(f *datafolder.Folder) bool { return f.Volume == volume }) {
 			return fmt.Errorf("volume %s is still there", volume)
 		}

@@ -26,7 +26,8 @@ func createLedgerDatabase(ctx context.Context, s sqldb.Server, name string) erro
 	return nil
 }
 
-// createLedger makes the table only in a database that is the user's and empty.
+// createLedger creates the ledger's table, but only in a database that is empty
+// and that the user owns.
 const createLedger = `
 SELECT pg_advisory_xact_lock(0, 0);
 DO $$ BEGIN
@@ -41,14 +42,16 @@ DO $$ BEGIN
 		run text NOT NULL, stamp bigint NOT NULL, bytes bigint NOT NULL, note text NOT NULL);
 END $$`
 
+// openLedger reads what admin needs to know of the server, and creates the ledger if it is missing.
 func (a *admin) openLedger(ctx context.Context, name string) error {
 	var exists bool
-	// The two libraries start no worker. A user who may not read the list is taken to have another.
+	// pg_stat_statements and auto_explain start no workers. If the user may not
+	// read shared_preload_libraries, assume that some library does.
 	err := a.db.QueryRowContext(ctx, `SELECT current_setting('server_version_num')::int / 10000,
 		current_setting('wal_level') = 'logical' OR current_setting('max_prepared_transactions') <> '0',
 		CASE WHEN pg_has_role('pg_read_all_settings', 'USAGE')
 			THEN current_setting('shared_preload_libraries') !~ '^([\s,"]|pg_stat_statements|auto_explain)*$' ELSE true END,
-		to_regclass('zukhruf.ledger') IS NOT NULL`).Scan(&a.version, &a.canPin, &a.closesSpares, &exists)
+		to_regclass('zukhruf.ledger') IS NOT NULL`).Scan(&a.version, &a.hasSlotsOr2PC, &a.closesSpares, &exists)
 	switch {
 	case err != nil || exists:
 	case a.server.Existing:
@@ -62,12 +65,13 @@ func (a *admin) openLedger(ctx context.Context, name string) error {
 	return nil
 }
 
-// lockKey is the owner's first 15 hex digits, which fit a positive bigint.
+// lockKey returns the key of an owner's advisory lock: the first 15 hex digits
+// of its id, which fit a positive bigint.
 func lockKey(owner string) (int64, error) {
 	return strconv.ParseInt(fmt.Sprintf("%.15s", owner), 16, 64)
 }
 
-// liveOwners selects the lock key of each owner that lives.
+// liveOwners selects the lock keys of the owners that are alive.
 const liveOwners = `SELECT classid::bigint << 32 | objid::bigint FROM pg_locks WHERE locktype = 'advisory' AND objsubid = 1`
 
 func (a *admin) Alive(ctx context.Context, owner string) (alive bool, err error) {

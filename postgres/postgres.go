@@ -1,9 +1,9 @@
 // Package postgres gives each test a fresh, migrated PostgreSQL database.
 //
 // [New] leases one from a server that all tests, packages and runs share. The
-// schema is applied once, into a template; databases are cloned ahead of the
-// tests that get them and dropped behind. [Start] gives a test a whole server,
-// for when it changes roles or global settings.
+// schema is applied once, into a template. Databases are cloned from it before
+// tests ask for them, and are dropped in the background afterwards. [Start]
+// gives a test a whole server, for when it changes roles or global settings.
 //
 // A handle's DB uses pgx, and its DSN and URL are both a postgresql:// URL.
 package postgres
@@ -11,14 +11,12 @@ package postgres
 import (
 	"testing"
 
-	"github.com/zukhruf-testing/zukhruf/internal/db/migration"
-	"github.com/zukhruf-testing/zukhruf/internal/engine"
-	"github.com/zukhruf-testing/zukhruf/internal/fixture/acquire"
-
-	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
-
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/db/migration"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture/acquire"
 	"github.com/zukhruf-testing/zukhruf/schema"
 )
 
@@ -31,12 +29,12 @@ const DefaultImage = "postgres:18-alpine"
 // Tests share a server when all their options but Schema are equal.
 type Options struct {
 	Engine *docker.Engine // default: docker.Default
-	Image  string         // one that keeps the official image's contract, for version 14 or later
+	Image  string         // must work like the official image; version 14 or later
 	Schema schema.Schema  // default: empty
 
-	// URL has New use this existing server, and no Docker. Its user needs
-	// CREATEDB. It is an error beside any option but Schema. With no such option,
-	// it defaults to $ZUKHRUF_TESTING_POSTGRES_URL.
+	// URL makes New use this existing server, and no Docker. Its user needs
+	// CREATEDB. It cannot be combined with any option but Schema. If no other
+	// option is set, it defaults to $ZUKHRUF_TESTING_POSTGRES_URL.
 	URL string
 
 	User     string // the superuser; default: the image's, or "postgres"

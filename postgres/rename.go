@@ -12,11 +12,13 @@ import (
 // store it: in a foreign server that loops back, or in a function or view that
 // it builds with format(). Each clone must have its own name there.
 
-// renames holds, by template, the statements that put a clone's name in.
+// renames caches, by template, the statements that replace the template's name
+// in a clone.
 var renames sync.Map
 
-// selectRenames reads them, with $2 wherever the template's name $1 was. Objects
-// below OID 16384 came with the server.
+// selectRenames selects those statements, with $2 in place of the template's
+// name $1. $3 is that name as a view stores it. Objects with an OID below 16384
+// came with the server.
 const selectRenames = `
 SELECT replace(statement, $1, $2) FROM (
 	SELECT format('%s OPTIONS (SET %I %L)', alteration, option_name, option_value) FROM (
@@ -33,8 +35,9 @@ SELECT replace(statement, $1, $2) FROM (
 	WHERE r.oid >= 16384 AND relkind = 'v' AND rulename = '_RETURN' AND strpos(relname, $1) = 0 AND strpos(ev_action::text, $3) > 0
 ) found(statement)`
 
-// rename gives the clone name its own name wherever it has the template's. The
-// template takes no connections, so the first clone in each process is searched.
+// rename replaces the template's name with name, wherever the clone name has
+// stored it. The template allows no connections, so each process searches its
+// first clone instead.
 func (a *admin) rename(ctx context.Context, template, name string) (err error) {
 	defer func() {
 		if err != nil {
@@ -51,16 +54,18 @@ func (a *admin) rename(ctx context.Context, template, name string) (err error) {
 	}
 	defer conn.Close(ctx)
 	if !searched {
-		// A view's stored tree spells a constant as its bytes, in decimal.
+		// A view's stored parse tree holds a constant as a list of decimal bytes.
 		bytes := fmt.Sprint([]byte(template))
-		rows, _ := conn.Query(ctx, selectRenames, template, cloneName, bytes[1:len(bytes)-1]) // the rows report any error
+		rows, _ := conn.Query(ctx, selectRenames, template, namePlaceholder, bytes[1:len(bytes)-1]) // the rows report any error
 		if known, err = pgx.CollectRows(rows, pgx.RowTo[string]); err != nil {
 			return err
 		}
 		renames.Store(template, known)
 	}
 	if statements := known.([]string); len(statements) > 0 {
-		// The schema's event triggers must not see these statements. Only a superuser can have made one.
+		// Keep the schema's event triggers from firing. The setting needs a
+		// superuser, so it is changed only if there is such a trigger, which only a
+		// superuser can have made.
 		const quietly = "SELECT set_config('session_replication_role', 'replica', false) FROM pg_event_trigger; SET check_function_bodies = off;"
 		if _, err := conn.Exec(ctx, quietly+scriptFor(name, statements)); err != nil {
 			return err

@@ -4,13 +4,13 @@ import (
 	"strconv"
 
 	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
-
 	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
 )
 
-// inLedger starts a psql script in the ledger's database, and ends it at once
-// if there is no ledger yet. The image trusts its Unix socket. psql exits with 2
-// if it cannot connect.
+// inLedger is the start of a script that runs psql in the ledger's database.
+// The script ends at once if there is no ledger yet. The image trusts logins on
+// its Unix socket. psql's exit code 2, for a failed connection, becomes
+// [inventory.LockedOutCode].
 var inLedger = `export PGUSER="$POSTGRES_USER" PGDATABASE="$POSTGRES_DB" PGPASSWORD="$POSTGRES_PASSWORD"
 export PGOPTIONS='-c client_min_messages=error -c statement_timeout=0 -c search_path=pg_catalog -c default_transaction_read_only=off -c role=none'
 trap 'status=$?; [ $status != 2 ] || exit ` + strconv.Itoa(inventory.LockedOutCode) + `' EXIT
@@ -27,13 +27,16 @@ SELECT to_regclass('zukhruf.ledger') IS NOT NULL AS found \gset
 \endif
 `
 
-// ownerLives is 1 for an entry whose owner is alive, and otherwise 0.
+// ownerLives is an SQL expression: 1 for an entry whose owner is alive, and
+// otherwise 0.
 const ownerLives = `(owner <> '' AND ('x0' || left(owner, 15))::bit(64)::bigint IN (` + liveOwners + `))::int`
 
-// The server waits for a session in steps of 100 ms, so Reap polls for itself.
+// scripts run in a shared server's container. Reap ends sessions and polls
+// until they are gone, because DROP DATABASE would wait for them in steps of
+// 100 ms.
 var scripts = inventory.Scripts{
 	Keep: inLedger + "UPDATE zukhruf.ledger SET state = 'kept' WHERE run = :'run' AND name = :'second' AND state = 'leased';\nSQL",
-	Reap: "export PINS=\"" + writable + ";" + pins + "\"\n" + inLedger + `SELECT set_config('zukhruf.run', :'run', false) AS run, set_config('zukhruf.spared', :'second', false) AS spared \gset
+	Reap: "export PINS=\"" + adminSettingsAndRole + ";" + selectDropBlockers + "\"\n" + inLedger + `SELECT set_config('zukhruf.run', :'run', false) AS run, set_config('zukhruf.spared', :'second', false) AS spared \gset
 DO $$ BEGIN FOR attempt IN 1..2500 LOOP
 	PERFORM pg_stat_clear_snapshot();
 	PERFORM pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = '` + sessionPrefix + `' || current_setting('zukhruf.run')

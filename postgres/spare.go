@@ -8,9 +8,9 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
 )
 
-// Preconnect opens no connection where spares are closed. Elsewhere it checks
-// that the session started with no role's settings: a test may set one and reset
-// it, and the session would keep it for the next test.
+// Preconnect opens a spare's first connection, unless spares allow none. The
+// connection is unusable if it may have started with settings from ALTER ROLE:
+// another test may set one and then reset it, and the session would keep it.
 func (a *admin) Preconnect(ctx context.Context, l sqldb.Lease, db *sql.DB) (usable bool, err error) {
 	if a.closesSpares {
 		return true, nil
@@ -20,7 +20,8 @@ func (a *admin) Preconnect(ctx context.Context, l sqldb.Lease, db *sql.DB) (usab
 		return false, fmt.Errorf("connecting to database %s: %w", l.Name, err)
 	}
 	defer conn.Close()
-	// The catalog has no page until something is set, and keeps it until a vacuum.
+	// pg_db_role_setting is an empty file until something is set, and does not
+	// shrink until a vacuum. While it is empty, the second query can be skipped.
 	var everSet, set bool
 	err = a.db.QueryRowContext(ctx, `SELECT pg_relation_size('pg_db_role_setting') > 0,
 		EXISTS (SELECT FROM pg_db_role_setting WHERE setdatabase = 0 AND setrole IN (0, (SELECT oid FROM pg_roles WHERE rolname = session_user)))`).Scan(&everSet, &set)
@@ -30,11 +31,13 @@ func (a *admin) Preconnect(ctx context.Context, l sqldb.Lease, db *sql.DB) (usab
 	return !set, err
 }
 
-// sparesUntouched reports whether no session enters a spare before its test has
-// it. On an existing server, the process that made a spare may have closed it.
+// sparesUntouched reports whether we must stay out of a spare until a test
+// takes it. That is always so on an existing server, where the process that
+// made the spare may have closed it to connections.
 func (a *admin) sparesUntouched() bool { return a.closesSpares || a.server.Existing }
 
-// Begin opens a closed spare for its test, and does what needed a session in it.
+// Begin lets the test connect to a spare that was closed, and does the renaming
+// that Clone had to put off.
 func (a *admin) Begin(ctx context.Context, l sqldb.Lease) error {
 	if !a.sparesUntouched() {
 		return nil

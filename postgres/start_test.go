@@ -46,7 +46,7 @@ func TestDedicatedServersShareAFolderAndNothingElse(t *testing.T) {
 			}
 		}
 	}
-	folders, err := datafolder.Folders(t.Context(), e)
+	folders, err := datafolder.List(t.Context(), e)
 	check(t, err)
 	i := slices.IndexFunc(folders, func(f *datafolder.Folder) bool { return f.Ready && slices.Equal(volumes, []string{f.Volume, f.Volume}) })
 	if i < 0 {

@@ -2,18 +2,13 @@ package postgres
 
 import (
 	"context"
-	"encoding/binary"
-	"regexp"
-	"strings"
-
-	"github.com/zukhruf-testing/zukhruf/internal/db/sqlrows"
 
 	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
-	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqlrows"
 )
 
-// selectState lists what belongs to the whole server. What is tied to one of our
-// databases goes with that database, and is left out.
+// selectState lists the server's state. It leaves out whatever is tied to one
+// of our databases, since that is dropped with the database.
 const selectState = `
 WITH others AS MATERIALIZED (
 	SELECT oid, datname, datdba, datacl, datallowconn, datconnlimit, datistemplate FROM pg_database
@@ -35,40 +30,4 @@ func (a *admin) ServerState(ctx context.Context) ([]string, error) {
 		return sqlrows.Column(ctx, a.db, selectState)
 	}
 	return sqlrows.Column(ctx, a.db, selectState+` UNION ALL SELECT 'grants on ' || parname || E'\t' || paracl::text FROM pg_parameter_acl`)
-}
-
-var protocol = &sqldb.Protocol{Frame: frame, ChangesSetting: changesSetting}
-
-// frame reads the header of a message: a type and a length that counts itself.
-// The messages that open a connection have no type, and start with a zero byte.
-func frame(start []byte) (size, sql int) {
-	const header = 5
-	switch {
-	case len(start) < header:
-		return 0, 0
-	case start[0] == 0:
-		return max(int(binary.BigEndian.Uint32(start)), header), 0
-	case start[0] == 'Q' || start[0] == 'P': // Query and Parse
-		sql = header
-	}
-	return max(1+int(binary.BigEndian.Uint32(start[1:])&(1<<30-1)), header), sql
-}
-
-// alteration matches anywhere in a statement, so that it sees into DO blocks.
-var alteration = regexp.MustCompile(`(?i)\balter\s+(?:system\b|(?:role|user)\s+("[^"]+"|[\w$]+)(\s+in\s+database\b)?)`)
-
-func changesSetting(statement, administrator string) bool {
-	if data.MatchString(statement) {
-		return false
-	}
-	for _, match := range alteration.FindAllStringSubmatch(statement, -1) {
-		role, inOneDatabase := strings.ToLower(strings.Trim(match[1], `"`)), match[2] != ""
-		switch role {
-		case "", "all", "current_user", "current_role", "session_user", strings.ToLower(administrator):
-			if !inOneDatabase {
-				return true
-			}
-		}
-	}
-	return false
 }

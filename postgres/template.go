@@ -5,30 +5,31 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/zukhruf-testing/zukhruf/internal/db/lease"
-
 	"github.com/jackc/pgx/v5"
+
+	"github.com/zukhruf-testing/zukhruf/internal/db/lease"
 )
 
 func (a *admin) Seal(ctx context.Context, template string) (bytes int64, err error) {
 	if err := a.finishTemplate(ctx, template); err != nil {
 		return 0, err
 	}
-	if err := a.shut(ctx, template); err != nil {
+	if err := a.shutOut(ctx, template); err != nil {
 		return 0, err
 	}
-	if err := a.vacate(ctx, template); err != nil {
+	if err := a.endSessionsAndWait(ctx, template); err != nil {
 		return 0, err
 	}
 	err = a.db.QueryRowContext(ctx, "SELECT pg_database_size($1::name)", template).Scan(&bytes)
 	return bytes, err
 }
 
-// finishTemplate is the last work inside a template.
+// finishTemplate checks and compacts a template, while it still allows
+// connections.
 func (a *admin) finishTemplate(ctx context.Context, template string) error {
-	// A transaction that the schema's code left open may have read a catalog, and
-	// would hold up the rewrite for good. Seal reports a session that will not go.
-	_ = a.vacate(ctx, template)
+	// A transaction that the schema's code left open may hold a lock on a catalog,
+	// and would block compact forever. If a session does not end, Seal reports it.
+	_ = a.endSessionsAndWait(ctx, template)
 	conn, err := dialWritable(ctx, a.server, template)
 	if err != nil {
 		return err
@@ -40,7 +41,8 @@ func (a *admin) finishTemplate(ctx context.Context, template string) error {
 	return a.compact(ctx, conn, template)
 }
 
-// checkCopyable fails if the schema has made what works only in this one database.
+// checkCopyable fails if the schema has made something that would not work in a
+// clone.
 func checkCopyable(ctx context.Context, conn *pgx.Conn) error {
 	var tied []string
 	var hasCron bool
@@ -72,12 +74,14 @@ func (a *admin) compact(ctx context.Context, conn *pgx.Conn, template string) er
 	if _, err := conn.Exec(ctx, "VACUUM FULL "+catalogs); err != nil {
 		return err
 	}
-	// Autovacuum goes by these counts. It would analyze the template a minute from
-	// now, and later clones would have other statistics than earlier ones.
+	// Autovacuum acts on these counters. Unless they are reset, it analyzes the
+	// template within a minute, and later clones get different statistics from
+	// earlier ones.
 	if _, err := conn.Exec(ctx, "SELECT pg_stat_reset()"); err != nil {
 		return err
 	}
-	// The next session writes the file from which later ones load their caches.
+	// One more session rewrites pg_internal.init, the file from which sessions in
+	// the clones load their catalog caches.
 	warm, err := dial(ctx, a.server, template)
 	if err != nil {
 		return err

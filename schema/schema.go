@@ -2,9 +2,10 @@
 // seed rows.
 //
 // A schema is applied once per server, into a template from which each test's
-// database is made. [SQL] and [Files] are known by their content, so all
+// database is made. [SQL] and [Files] are identified by their content, so all
 // packages and later runs share their template. Code cannot be hashed, so the
-// template of a [Migrator] lasts for one run and that of a [Func] for one process.
+// template of a [Migrator] lasts for one run and that of a [Func] for one
+// process.
 //
 // The constructors read nothing and cannot fail. Errors surface in the
 // acquisition that first uses the schema.
@@ -26,13 +27,15 @@ type ref = migration.Ref // embedded under this unexported name
 
 func wrap(s migration.Schema) Schema { return Schema{migration.RefTo(s)} }
 
-// SQL is a script of any number of statements, read as one file of [Files] is.
+// SQL is a script of any number of statements. It is read like one file of
+// [Files].
 func SQL(script string) Schema { return wrap(migration.SQL(script)) }
 
 // Files is the .sql files of a migrations folder, applied as the folder's own
 // tool would apply them. It reads the layouts of goose, golang-migrate, dbmate,
-// sql-migrate, tern, Flyway, Atlas, Prisma, Diesel and Drizzle, and the output of
-// pg_dump and mysqldump. What it could misread it refuses: use [Migrator] for those.
+// sql-migrate, tern, Flyway, Atlas, Prisma, Diesel and Drizzle, and the output
+// of pg_dump and mysqldump. It refuses a folder that it could misread: use
+// [Migrator] for such a folder.
 //
 // For the first five tools it also writes the tool's version table, so a service
 // that migrates as it starts finds nothing to do.
@@ -40,8 +43,8 @@ func SQL(script string) Schema { return wrap(migration.SQL(script)) }
 // It sees only what is in fsys. Flyway's Java migrations, which are usually in
 // another tree, are not applied.
 //
-// The value reads fsys at its first use, and stands for that content from then
-// on. To see files that have changed since, call Files again.
+// The files are read when the schema is first used, and never again. To see
+// files that have changed since, call Files again.
 func Files(fsys fs.FS) Schema { return wrap(migration.Files(fsys)) }
 
 // Substitute gives values to the placeholders in the [SQL] and [Files] of s. Each
@@ -75,9 +78,9 @@ func Func(apply func(context.Context, *database.Handle) error) Schema {
 	return wrap(migration.Func(apply))
 }
 
-// Steps applies several schemas in order, each in a session of its own:
-// extensions, then migrations, then seed rows. Its template is shared as widely
-// as that of its least shared step.
+// Steps applies several schemas in order, each in a session of its own: for
+// example extensions, then migrations, then seed rows. Its template is shared
+// only as widely as that of every step could be.
 func Steps(steps ...Schema) Schema {
 	inner := make([]migration.Schema, len(steps))
 	for i, step := range steps {

@@ -6,13 +6,13 @@ import (
 	"database/sql/driver"
 	"errors"
 
-	"github.com/zukhruf-testing/zukhruf/database"
-
 	_ "modernc.org/sqlite" // registers the driver
+
+	"github.com/zukhruf-testing/zukhruf/database"
 )
 
-// pools opens a handle's pools.
-func pools(settings pragmas) database.Driver {
+// driverWith returns the driver that opens a handle's pools.
+func driverWith(settings pragmas) database.Driver {
 	return database.Driver{Open: func(dsn string) (*sql.DB, error) {
 		plain, err := sql.Open("sqlite", dsn)
 		if _, chosen := settings["journal_mode"]; chosen || err != nil {
@@ -24,11 +24,12 @@ func pools(settings pragmas) database.Driver {
 	}}
 }
 
-// memoryJournal saves making and removing a file at each commit. That file
-// matters only after a crash of this process, which the database does not outlive.
+// memoryJournal is a connector that keeps the rollback journal in memory, which
+// saves creating and removing a file at each commit. That file matters only
+// after a crash of this process, and the database does not outlive the process.
 //
-// It cannot be a pragma of the DSN: other processes use that, and it would take
-// a database out of WAL mode.
+// The setting cannot be a pragma in the DSN: other processes use the DSN too,
+// and the pragma would take a database out of WAL mode.
 type memoryJournal struct {
 	driver driver.Driver
 	dsn    string

@@ -35,7 +35,8 @@ func (p pragmas) query() string {
 	return values.Encode()
 }
 
-// dsn has mode=rw, so that it never makes a new file where one was removed.
+// dsn returns the DSN of a file. It has mode=rw, so that connecting never
+// recreates a file that was removed.
 func dsn(path string, p pragmas) string { return fileURL("file", path) + "?mode=rw&" + p.query() }
 
 func fileURL(scheme, absolute string) string {

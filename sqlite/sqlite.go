@@ -86,7 +86,7 @@ func create(content []byte, settings pragmas) (*database.Handle, *scratch.Dir, e
 	if err := os.WriteFile(path, content, 0o600); err != nil {
 		return nil, nil, errors.Join(err, dir.Remove())
 	}
-	h, err := database.New(pools(settings), database.Handle{
+	h, err := database.New(driverWith(settings), database.Handle{
 		Path: path, Name: "main", DSN: dsn(path, settings), URL: fileURL("sqlite", path),
 	}, func(context.Context) error { return dir.Remove() })
 	if err != nil {

@@ -33,7 +33,7 @@ type template struct {
 	key  string
 	size int // guarded by the cache's lock
 
-	building chan struct{} // has an element while it is built; unlike a mutex, it lets a waiter give up
+	building chan struct{} // a lock, held during a build; unlike a mutex, it lets a waiter give up
 	content  []byte        // nil until a build has succeeded
 }
 
@@ -134,8 +134,8 @@ func checkPragmas(ctx context.Context, db *sql.DB, settings pragmas) error {
 	return nil
 }
 
-// seal makes the main file hold everything, even if the schema has left a
-// connection open.
+// seal moves everything from the WAL into the main file, even if the schema has
+// left a connection open.
 func seal(ctx context.Context, db *sql.DB) error {
 	var busy bool
 	var frames, moved int

@@ -19,8 +19,9 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/sys/reexec"
 )
 
-// The holder says heldLine once it has the lock. Its time starts at a byte from
-// its parent, and ends early if the parent's pipe closes.
+// The holder is the process that takes the lock. It prints heldLine once it has
+// it. The duration starts when its parent sends a byte, and ends early if the
+// pipe from the parent closes.
 const (
 	holderRole reexec.Role = "sqlite-write-lock"
 	heldLine   string      = "zukhruf holds the write lock\n"
@@ -36,9 +37,9 @@ type Lock struct {
 }
 
 // WriteLock has another process take the write lock of the database file at
-// path, as BEGIN IMMEDIATE does, and returns once it holds it. The lock goes
-// after duration, even while the caller is blocked on it, or earlier when the
-// test or its process ends.
+// path, as BEGIN IMMEDIATE does, and returns once it holds it. The lock is
+// released after duration, even while the caller is blocked on it, or earlier
+// when the test or its process ends.
 //
 // It fails if the file is not a database, or if someone else holds the lock
 // for more than a second.
@@ -98,7 +99,8 @@ func startHolder(ctx context.Context, path string, duration time.Duration) (*Loc
 	return l, nil
 }
 
-// awaitHeld passes over whatever other packages print as they initialise.
+// awaitHeld reads the holder's output up to heldLine. It skips whatever other
+// packages print as they initialise.
 func awaitHeld(output io.Reader) error {
 	var said strings.Builder
 	for lines := bufio.NewReader(output); ; {
@@ -112,12 +114,12 @@ func awaitHeld(output io.Reader) error {
 	}
 }
 
-// Cleanup lets go of the lock now, and returns once the other process has ended.
+// Cleanup releases the lock now, and returns once the other process has ended.
 func (l *Lock) Cleanup(ctx context.Context) (err error) {
 	l.ended.Do(func() {
 		l.pipe.Close()
 		stop := context.AfterFunc(ctx, l.kill)
-		// Being killed by us frees the lock just as well.
+		// If we had to kill the holder, the lock is free too, so that is no error.
 		if waitErr := l.holder.Wait(); stop() && waitErr != nil {
 			err = fmt.Errorf("sqlite: the process that held the write lock failed: %w", waitErr)
 		}

@@ -12,8 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/zukhruf-testing/zukhruf/internal/run/sharedserver"
-
 	"github.com/gofrs/flock"
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/client"
@@ -28,6 +26,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/engine/label"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
 	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
+	"github.com/zukhruf-testing/zukhruf/internal/run/sharedserver"
 )
 
 func TestMain(m *testing.M) {
@@ -120,7 +119,7 @@ func newWorld(t *testing.T) world {
 		run.Note{Stage: run.Kept, Kind: run.Container, Name: "kept", Test: "TestThatFailed"})
 	record(t, server.Host, newerRun, 2)
 
-	folder, err := datafolder.BeginFolder(t.Context(), engine.Of(e), "key", datafolder.Image{Name: "postgres:18"}, "secret")
+	folder, err := datafolder.Begin(t.Context(), engine.Of(e), "key", datafolder.Image{Name: "postgres:18"}, "secret")
 	ok(t, err)
 	_, err = folder.Complete(t.Context())
 	ok(t, err)

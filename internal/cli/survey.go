@@ -11,8 +11,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/zukhruf-testing/zukhruf/internal/run/sharedserver"
-
 	"github.com/moby/moby/client"
 
 	"github.com/zukhruf-testing/zukhruf/internal/db/datafolder"
@@ -20,6 +18,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/engine/label"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
 	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
+	"github.com/zukhruf-testing/zukhruf/internal/run/sharedserver"
 )
 
 // survey is all that ps shows and prune chooses from. As JSON it is the output
@@ -211,7 +210,7 @@ func (entry *serverEntry) addDatabases(databases []inventory.Database, runs map[
 }
 
 func (s *survey) addCaches(ctx context.Context) error {
-	folders, err := datafolder.Folders(ctx, s.engine)
+	folders, err := datafolder.List(ctx, s.engine)
 	for _, f := range folders {
 		s.Caches = append(s.Caches, cacheEntry{f.Volume, f.Image, f.Created, f})
 	}

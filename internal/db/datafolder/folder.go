@@ -1,5 +1,6 @@
-// Package datafolder keeps, in volumes, the data folders that database images have
-// initialised, so that dedicated servers can boot from a copy.
+// Package datafolder caches, in volumes, the data folders that database images
+// have initialised. A dedicated server boots from a copy of one, and so skips
+// the initialisation.
 package datafolder
 
 import (
@@ -16,14 +17,16 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/run"
 )
 
-// A cached data folder is two volumes, because labels cannot be changed: one
-// holds the data, and an empty one, made last and named by the key, points at it.
+// A cached data folder is two volumes, because a volume's labels cannot be
+// changed to mark it ready. The data volume is made first. The pointer volume
+// is empty, is named after the key, and is made last, with a label that names
+// the data volume.
 const (
-	keyLabel      = label.Prefix + "folder.v1.key" // on both
+	keyLabel      = label.Prefix + "folder.v1.key" // on both volumes
 	imageLabel    = label.Prefix + "folder.v1.image"
 	imageIDLabel  = label.Prefix + "folder.v1.image-id"
 	passwordLabel = label.Prefix + "folder.v1.password"
-	dataLabel     = label.Prefix + "folder.v1.data" // on the pointer
+	dataLabel     = label.Prefix + "folder.v1.data" // on the pointer volume only
 )
 
 func pointerName(key string) string { return run.NamePrefix + "data-v1-" + key }
@@ -34,26 +37,27 @@ type Folder struct {
 	Image   string
 	Created time.Time
 	Ready   bool // false while it is being made, or if its maker died
-	// Password is the one that it was initialised with. Each server that boots
-	// from it changes that at once.
+	// Password is the one that the folder was initialised with. Each server that
+	// boots from it changes the password at once.
 	Password string
 
 	engine         *engine.Engine
 	key            string
 	imageID, build string    // as in [Image]
-	draft          *run.Note // until it is complete
+	draft          *run.Note // the run's note of the volume, until Complete
 }
 
 func folderOf(e *engine.Engine, v volume.Volume) *Folder {
-	created, _ := time.Parse(time.RFC3339, v.CreatedAt) // of unknown age, so evicted first
+	created, _ := time.Parse(time.RFC3339, v.CreatedAt) // if this fails, the folder counts as the oldest
 	return &Folder{
 		Volume: v.Name, Image: v.Labels[imageLabel], Created: created, Password: v.Labels[passwordLabel],
 		engine: e, key: v.Labels[keyLabel], imageID: v.Labels[imageIDLabel], build: v.Labels[label.Build],
 	}
 }
 
-// FindFolder returns the ready folder with this key, or nil.
-func FindFolder(ctx context.Context, e *engine.Engine, key string) (*Folder, error) {
+// Find returns the ready folder with this key, or nil. It removes a pointer
+// volume whose data volume is gone.
+func Find(ctx context.Context, e *engine.Engine, key string) (*Folder, error) {
 	pointer, err := e.API().VolumeInspect(ctx, pointerName(key), client.VolumeInspectOptions{})
 	switch {
 	case errdefs.IsNotFound(err):
@@ -74,16 +78,17 @@ func FindFolder(ctx context.Context, e *engine.Engine, key string) (*Folder, err
 	return folder, nil
 }
 
-// Image is the one that initialises a folder.
+// Image identifies the image that initialises a folder.
 type Image struct {
 	Name, ID string
-	// Build is its [label.Build], if a test built it. The folder is then removed with it.
+	// Build is the image's [label.Build], if a test built it. The folder is then
+	// removed with the image.
 	Build string
 }
 
-// BeginFolder makes the empty volume of a folder, which goes with the current
-// run unless it is completed.
-func BeginFolder(ctx context.Context, e *engine.Engine, key string, image Image, password string) (*Folder, error) {
+// Begin makes the empty data volume of a folder. Unless [Folder.Complete] is
+// called, the volume is removed when the current run is reaped.
+func Begin(ctx context.Context, e *engine.Engine, key string, image Image, password string) (*Folder, error) {
 	r, err := run.Current()
 	if err != nil {
 		return nil, err
@@ -112,13 +117,13 @@ func volumeLabels(key, build string) map[string]string {
 	return labels
 }
 
-// Complete marks the folder ready. It returns the folder that its key now
-// stands for, which is another if a rival finished first.
+// Complete marks the folder ready, and returns the folder that now has its key.
+// That is a different folder if another process completed one first.
 func (f *Folder) Complete(ctx context.Context) (*Folder, error) {
 	labels := volumeLabels(f.key, f.build)
 	labels[dataLabel] = f.Volume
 	_, createErr := f.engine.API().VolumeCreate(ctx, client.VolumeCreateOptions{Name: pointerName(f.key), Labels: labels})
-	ready, err := FindFolder(ctx, f.engine, f.key)
+	ready, err := Find(ctx, f.engine, f.key)
 	switch {
 	case ready != nil && ready.Volume == f.Volume:
 		return ready, f.draft.Forget()
@@ -130,8 +135,8 @@ func (f *Folder) Complete(ctx context.Context) (*Folder, error) {
 	return nil, fmt.Errorf("volume %s was removed while it was being made", f.Volume)
 }
 
-// Folders lists the engine's cached data folders.
-func Folders(ctx context.Context, e *engine.Engine) ([]*Folder, error) {
+// List lists the engine's cached data folders.
+func List(ctx context.Context, e *engine.Engine) ([]*Folder, error) {
 	list, err := e.API().VolumeList(ctx, client.VolumeListOptions{Filters: client.Filters{}.Add("label", keyLabel)})
 	if err != nil {
 		return nil, fmt.Errorf("listing cached data folders: %w", err)
@@ -160,12 +165,12 @@ func (f *Folder) Orphaned(ctx context.Context) bool {
 	return errdefs.IsNotFound(err)
 }
 
-// Remove removes the folder. If a container has it, the error satisfies
+// Remove removes the folder. If a container has it mounted, the error satisfies
 // errdefs.IsConflict, and the folder stays usable.
 func (f *Folder) Remove(ctx context.Context) error {
 	if _, err := f.engine.API().VolumeRemove(ctx, f.Volume, client.VolumeRemoveOptions{}); err != nil && !errdefs.IsNotFound(err) {
 		return fmt.Errorf("removing the cached data folder %s: %w", f.Volume, err)
 	}
-	_, err := FindFolder(ctx, f.engine, f.key) // which removes a pointer to nothing
+	_, err := Find(ctx, f.engine, f.key) // this removes the pointer volume
 	return err
 }

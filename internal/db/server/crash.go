@@ -6,27 +6,28 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/zukhruf-testing/zukhruf/internal/run/sharedserver"
-
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
 	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
+	"github.com/zukhruf-testing/zukhruf/internal/run/sharedserver"
 	"github.com/zukhruf-testing/zukhruf/internal/sys/crash"
 )
 
 func init() { crash.Declare[serverInUse]() }
 
-// serverInUse has the crash reporter show a shared server's log for the databases
-// that this process holds there. The reporter asks the server which those are, so
-// that a lease need not tell it anything.
+// serverInUse tells the crash reporter that this process uses a shared server.
+// After a crash, the reporter shows the server's log for the databases that the
+// process held. It reads those from the ledger, so a lease need not register
+// itself.
 type serverInUse struct {
 	RunID, RunDir string
 	Endpoint      engine.Endpoint
 	ID            string
 }
 
-// showLogOnCrash lasts as long as the process. Tests can pass without it, so a
-// reporter that cannot start fails none.
+// showLogOnCrash registers the server with the crash reporter for the life of
+// the process. Tests can pass without the reporter, so a failure to start it is
+// ignored.
 func showLogOnCrash(r *run.Run, e *engine.Engine, serverID string) {
 	_, _ = crash.Watch(crash.AnyTest, serverInUse{RunID: r.ID, RunDir: r.Dir, Endpoint: e.Endpoint(), ID: serverID})
 }
@@ -46,7 +47,8 @@ func (s serverInUse) AfterCrash(ctx context.Context) (string, error) {
 	databases, err := servers[i].Databases(ctx)
 	var reports []string
 	for _, d := range databases {
-		// The reporter may have kept it by now. One that is in use is another process's.
+		// The reporter may already have marked the database as kept. One that is
+		// still in use belongs to another process of the run.
 		if d.Run == s.RunID && !d.InUse && (d.State == inventory.Leased || d.State == inventory.Kept) {
 			if report := logReport(ctx, e, s.ID, d.Name, d.Changed); report != "" {
 				reports = append(reports, report)

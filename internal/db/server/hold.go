@@ -16,16 +16,17 @@ type Hold struct {
 	Lease  *lease.Lease
 	Server *Shared // nil for an existing server
 	Access Access
-	// Cleanup is the test's way to end the lease, such as its handle's Cleanup. It
-	// closes the test's connections, and then calls [Hold.Release].
+	// Cleanup ends the lease as the test would, and is usually its handle's
+	// Cleanup. It must close the test's connections, and then call [Hold.Release].
 	Cleanup func(context.Context) error
 
 	keeping *Keeping
 	kept    bool
 }
 
-// Begin registers the lease's cleanup. If the test has failed, that first logs
-// what the server can tell it, and keeps the database if the user wants that.
+// Begin registers the lease's cleanup with the test. If the test has failed,
+// the cleanup first logs why the server exited or what its log says of the
+// database, and keeps the database if the user asked for that.
 func (h *Hold) Begin(ctx context.Context, owner fixture.Owner) error {
 	l, began := h.Lease, time.Now()
 	for _, warning := range l.Warnings {
@@ -45,7 +46,8 @@ func (h *Hold) Begin(ctx context.Context, owner fixture.Owner) error {
 			}
 		}
 		if h.kept = end.Keep() && h.keeping != nil; h.kept {
-			// The run's note comes first, so that prune can find whatever the ledger says is kept.
+			// The run's note is written before the ledger, so that prune can find every
+			// database that the ledger lists as kept.
 			err = errors.Join(h.keeping.Keep(end), l.Keep(ctx))
 		}
 		return errors.Join(err, h.Cleanup(ctx))
@@ -72,8 +74,9 @@ func (h *Hold) prepareKeeping(ctx context.Context, owner fixture.Owner) (err err
 		h.keeping, err = PrepareKeeping(s.Engine, owner, l.Name, h.Access, s.scripts.KeepCommand(s.Run.ID, l.Name))
 		return err
 	}
-	// On an existing server, any other process drops a leased database as soon as
-	// this one has died. So it counts as kept from now until the test passes.
+	// On an existing server, other processes drop a leased database as soon as
+	// this process dies. To survive a crash, it is marked as kept from now until
+	// the test passes.
 	if err := l.MarkKept(ctx); err != nil {
 		return err
 	}

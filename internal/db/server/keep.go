@@ -13,25 +13,26 @@ import (
 type Access struct {
 	Database string
 	URL      string
-	Port     int // the published one that URL has
+	Port     int // the published port in URL
 
 	Container string
 	// Client is the command that zukhruf connect runs in the container, with ClientEnv.
 	Client, ClientEnv []string
 }
 
-// Keeping is what was arranged, when a test got its database, for keeping that
-// database if the test fails or the process crashes. It is nil unless the user
-// asks for keeping.
+// Keeping is a plan to keep a test's database if the test fails or the process
+// crashes. It is made when the test gets the database, and only if the user has
+// asked for failed tests' fixtures to be kept.
 type Keeping struct {
 	message   string    // says how to reach the kept database
 	note      *run.Note // nil on an existing server, which has no record
 	stopWatch func()
-	settled   sync.Once
+	settled   sync.Once // only the first of Keep and Cancel takes effect
 }
 
-// PrepareKeeping notes a database in a container. Name is how zukhruf ps will list
-// it, and keepCommand is as for [run.Run.NoteDatabase].
+// PrepareKeeping makes the plan for a database in a container, and notes it in
+// the run's record. zukhruf ps will list the database as name. For keepCommand,
+// see [run.Run.NoteDatabase].
 func PrepareKeeping(e *engine.Engine, owner fixture.Owner, name string, a Access, keepCommand []string) (*Keeping, error) {
 	r, err := run.Current()
 	if err != nil {
@@ -60,15 +61,15 @@ func (k *Keeping) Keep(end fixture.Ending) (err error) {
 	return err
 }
 
-// Cancel undoes the arrangement for a database that is being removed. It does
-// nothing after Keep, or if k is nil.
+// Cancel drops the plan, because the database is being removed. It does nothing
+// after Keep, or if k is nil.
 func (k *Keeping) Cancel() {
 	if k == nil {
 		return
 	}
 	k.settled.Do(func() {
 		if k.stopWatch(); k.note != nil {
-			_ = k.note.Forget() // or else the reaper does
+			_ = k.note.Forget() // if this fails, the reaper removes the note
 		}
 	})
 }

@@ -15,21 +15,23 @@ import (
 // searchedLines is how much of a shared server's log is searched for one test's lines.
 const searchedLines = "5000"
 
-// full matches what the servers say when they have no room left.
-var full = regexp.MustCompile(`(?i)no space left on device|disk (is )?full|table .* is full|out of memory|memory limit.* exceeded`)
+// fullMessage matches the errors of a server that has run out of disk or
+// memory.
+var fullMessage = regexp.MustCompile(`(?i)no space left on device|disk (is )?full|table .* is full|out of memory|memory limit.* exceeded`)
 
 const fullAdvice = "the server is full: it keeps its databases in memory, and Options.Memory gives it more"
 
 // ExplainFull adds advice to an error that says that the server has no room left.
 func ExplainFull(err error) error {
-	if err != nil && full.MatchString(err.Error()) {
+	if err != nil && fullMessage.MatchString(err.Error()) {
 		return fmt.Errorf("%w\n%s", err, fullAdvice)
 	}
 	return err
 }
 
-// logReport returns what a shared server's log has said of a database since a
-// time, and whether the server has been full.
+// logReport returns the lines that a shared server has logged about a database
+// since the given time. It adds advice if the log shows that the server was
+// full.
 func logReport(ctx context.Context, e *engine.Engine, serverID, database string, since time.Time) string {
 	var log strings.Builder
 	recent := client.ContainerLogsOptions{Since: since.Format(time.RFC3339Nano), Tail: searchedLines}
@@ -38,7 +40,7 @@ func logReport(ctx context.Context, e *engine.Engine, serverID, database string,
 	if own := linesAbout(log.String(), database); own != "" {
 		report = append(report, fmt.Sprintf("the server's log for database %s:\n%s", database, engine.LastLines(own)))
 	}
-	if full.MatchString(log.String()) {
+	if fullMessage.MatchString(log.String()) {
 		report = append(report, fullAdvice)
 	}
 	return strings.Join(report, "\n")

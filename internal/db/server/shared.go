@@ -1,11 +1,11 @@
-// Package server is where the servers of package lease run: in a shared container,
-// or on an existing server that the user looks after. It also ties a lease to its
-// test, so that it is released, or explained and kept after a failure.
+// Package server implements lease.Host, for a shared container and for an
+// existing server. It also ties a lease to its test: when the test ends the
+// lease is released, and after a failure the server's log is shown and the
+// database may be kept.
 package server
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 
@@ -26,15 +26,16 @@ import (
 type SharedOptions struct {
 	Kind      string // such as "postgres"
 	Container container.Options
-	Image     image.InspectResponse // what the engine says of Container.Image
+	Image     image.InspectResponse // the engine's description of Container.Image
 	Scripts   inventory.Scripts
 	Budget    int64 // the bytes that its idle templates may take
 
-	// Options and Reason tell people what it is for.
+	// Options lists the options that differ from the default server's, and Reason
+	// says why the server was started. Both are only shown to people.
 	Options, Reason string
 
-	// Apart and Schema are set for a server apart. They identify its options less
-	// the schema, and the schema.
+	// Apart and Schema are set only for a server apart. Apart identifies all its
+	// options except the schema, and Schema identifies the schema.
 	Apart, Schema string
 	// EndsWithRun says that no later run can use the server.
 	EndsWithRun bool
@@ -83,7 +84,8 @@ func FindShared(ctx context.Context, owner fixture.Owner, e *engine.Engine, o Sh
 	return &Shared{Service: service, Engine: e, Run: r, kind: o.Kind, image: o.Container.Image, imageID: o.Image.ID, scripts: o.Scripts}, nil
 }
 
-// Merge returns a new map with the entries of both. Those of over win.
+// Merge returns a new map with the entries of both maps. Where both have a key,
+// over's value is used.
 func Merge(base, over map[string]string) map[string]string {
 	all := map[string]string{}
 	maps.Copy(all, base)
@@ -91,17 +93,18 @@ func Merge(base, over map[string]string) map[string]string {
 	return all
 }
 
-// WrapEntrypoint has a container of the image start with wrapper, which must end
-// by running the arguments that follow it.
+// WrapEntrypoint puts wrapper in front of the container's entrypoint. The
+// wrapper must end by running the arguments that follow it.
 func WrapEntrypoint(o *container.Options, image image.InspectResponse, wrapper ...string) {
-	// The engine drops the image's command along with its entrypoint.
+	// The engine ignores the image's command once the entrypoint is overridden, so
+	// copy both.
 	if o.Entrypoint == nil && image.Config != nil {
 		if o.Entrypoint = image.Config.Entrypoint; len(o.Command) == 0 {
 			o.Command = image.Config.Cmd
 		}
 	}
 	for _, word := range o.Entrypoint {
-		if word != "" { // that is how options clear the entrypoint
+		if word != "" { // options clear the image's entrypoint with an empty word
 			wrapper = append(wrapper, word)
 		}
 	}
@@ -114,40 +117,21 @@ func (s *Shared) Retire(ctx context.Context) error { return sharedserver.Retire(
 // Stopped implements lease.Host.
 func (s *Shared) Stopped(ctx context.Context) bool { return !s.Engine.Running(ctx, s.ID) }
 
-// Replaced reports whether another image is now behind the server's tag.
+// Replaced reports whether the server's tag now names a different image.
 func (s *Shared) Replaced(ctx context.Context) bool {
 	image, err := s.Engine.API().ImageInspect(ctx, s.image)
 	return err == nil && image.ID != s.imageID
 }
 
-// WatchExit implements lease.Host. A server that exits removes itself with its
-// log, so the output is collected all the while.
+// WatchExit implements lease.Host. A server's container is removed with its log
+// when it exits, so the output is collected while it still runs.
 func (s *Shared) WatchExit(ctx context.Context) error {
 	exit := s.Engine.AwaitExit(ctx, s.ID, apicontainer.WaitConditionNotRunning)
 	var output engine.Tail
-	_ = s.Engine.CopyLogs(ctx, s.ID, false, client.ContainerLogsOptions{Follow: true, Tail: "20"}, &output, &output) // the exit is reported without it
+	_ = s.Engine.CopyLogs(ctx, s.ID, false, client.ContainerLogsOptions{Follow: true, Tail: "20"}, &output, &output) // if this fails, the exit is reported without output
 	code, err := exit()
 	if err != nil {
 		return nil
 	}
 	return fmt.Errorf("the shared %s server %.12s has stopped: %w", s.kind, s.ID, s.Engine.ExitError(ctx, s.ID, code, output.String()))
 }
-
-// Existing is the lease.Host of a server that the user gave by URL. We neither
-// watch nor change it.
-type Existing struct{}
-
-// Retire implements lease.Host.
-func (Existing) Retire(context.Context) error { return errors.ErrUnsupported }
-
-// Replaced implements lease.Host.
-func (Existing) Replaced(context.Context) bool { return false }
-
-// Stopped implements lease.Host.
-func (Existing) Stopped(context.Context) bool { return false }
-
-// WatchExit implements lease.Host.
-func (Existing) WatchExit(context.Context) error { return nil }
-
-// KeepAwake implements lease.Host.
-func (Existing) KeepAwake(context.Context) (stop func()) { return func() {} }

@@ -5,13 +5,13 @@ import (
 	"errors"
 	"sync"
 
-	"github.com/zukhruf-testing/zukhruf/internal/db/lease"
-
 	"github.com/zukhruf-testing/zukhruf/database"
+	"github.com/zukhruf-testing/zukhruf/internal/db/lease"
 	"github.com/zukhruf-testing/zukhruf/internal/db/migration"
 )
 
-// apartPlans says, by dialect and plan, which are known to need a server apart.
+// apartPlans caches whether a plan needs a server apart. Its keys are the
+// dialect's name followed by the plan's key.
 var apartPlans sync.Map
 
 func (d *Dialect) noteApart(plan *migration.Plan) { apartPlans.Store(d.Name+plan.Key, true) }
@@ -21,23 +21,26 @@ func (d *Dialect) noteApart(plan *migration.Plan) { apartPlans.Store(d.Name+plan
 func (d *Dialect) knownApart(plan *migration.Plan) bool {
 	apart, known := apartPlans.Load(d.Name + plan.Key)
 	if !known {
-		apart, _ = apartPlans.LoadOrStore(d.Name+plan.Key, d.showsServerWide(plan))
+		apart, _ = apartPlans.LoadOrStore(d.Name+plan.Key, d.hasServerWideSQL(plan))
 	}
 	return apart == true
 }
 
-func (d *Dialect) showsServerWide(plan *migration.Plan) bool {
+// hasServerWideSQL reports whether any of the plan's statements changes server state.
+func (d *Dialect) hasServerWideSQL(plan *migration.Plan) bool {
 	if d.ServerWide == nil {
 		return false
 	}
 	for statement, err := range plan.Statements(d.Migration.Syntax) {
-		if err == nil && d.ServerWide(statement.SQL) { // applying the plan reports an error
+		if err == nil && d.ServerWide(statement.SQL) { // a syntax error is reported when the plan is applied
 			return true
 		}
 	}
 	return false
 }
 
+// leaseApart leases from the plan's server apart. Without templates the plan could
+// be applied there only once, so such a dialect starts a dedicated server instead.
 func (s *serverSpec) leaseApart(ctx context.Context, plan *migration.Plan) (*database.Handle, error) {
 	if !s.dialect.Clones {
 		return s.start(ctx, plan)
@@ -53,6 +56,7 @@ func (s *serverSpec) leaseApart(ctx context.Context, plan *migration.Plan) (*dat
 	return h, err
 }
 
-// failedApart holds, by the key of its server apart, the error of each SQL schema
-// that has failed there. Every further attempt would boot a server to fail alike.
+// failedApart holds the error of each SQL schema that has failed on its server
+// apart, by that server's key. Without it, every later test would boot a server
+// only to get the same error.
 var failedApart sync.Map

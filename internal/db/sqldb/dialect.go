@@ -11,15 +11,13 @@ import (
 	"context"
 	"database/sql"
 
-	"github.com/zukhruf-testing/zukhruf/internal/container"
-
-	"github.com/zukhruf-testing/zukhruf/database"
-	"github.com/zukhruf-testing/zukhruf/internal/engine"
-	"github.com/zukhruf-testing/zukhruf/internal/fixture"
-
 	"github.com/moby/moby/api/types/image"
 
+	"github.com/zukhruf-testing/zukhruf/database"
+	"github.com/zukhruf-testing/zukhruf/internal/container"
 	"github.com/zukhruf-testing/zukhruf/internal/db/migration"
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture"
 	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
 )
 
@@ -29,41 +27,44 @@ type Dialect struct {
 	// it names ZUKHRUF_TESTING_<NAME>_URL.
 	Name string
 
-	// The defaults of the options with these names. With no default image, the
-	// option is required.
+	// Image, User and Database are the defaults of the options with these names.
+	// If Image is empty, that option is required.
 	Image, User, Database string
 	// ImageDefaults, if set, returns the administrator and the database that the
-	// image sets, which come before those defaults. Either may be "".
+	// image sets. They take precedence over User and Database. Either may be "".
 	ImageDefaults func(Config) (user, database string)
 	// ImageData, if set, returns paths that exist in a new container only if a
-	// database is baked into its image, which is then refused. No tmpfs may hide them.
+	// database is baked into its image. Such an image is refused. The paths must
+	// not be hidden by a tmpfs.
 	ImageData func(Config) []string
 
 	Driver    Driver
 	Migration migration.Dialect
 
 	// Container describes a server: Port, and whichever of Command, Env, Tmpfs,
-	// Ports, Files, Edit, Ready and ReadyTimeout it needs. It refuses by name what the
-	// image cannot take. This package adds the image, password, resources, network,
-	// readiness check and the user's Env and Labels.
+	// Ports, Files, Edit, Ready and ReadyTimeout it needs. If the image cannot
+	// take one of the user's options, it returns an error that names the option.
+	// This package adds the image, password, resources, network, readiness check
+	// and the user's Env and Labels.
 	Container func(Config) (container.Options, error)
 	// PasswordVariable is the variable that gives the image its password.
 	PasswordVariable string
 	// Ports names the container's ports for Handle.Ports, if there are several.
 	Ports map[string]int
-	// MinMemory is the least that a server is given by default.
+	// MinMemory is the lower bound of a server's default memory limit.
 	MinMemory int64
 	// PickImage, if set, chooses the image or refuses to run one, before anything
-	// is pulled. It is given Options.Image, and replaces the default.
+	// is pulled. It is given Options.Image, which may be empty, and Image is
+	// ignored.
 	PickImage func(ctx context.Context, owner fixture.Owner, e *engine.Engine, given string) (string, error)
 	// Platform, if set, gives the platform to run an image as, or "".
 	Platform func(image string) string
 
-	// AdminDatabase, if set, is the database that readiness checks and
-	// [Server.Login] name, for an image that does not create Config.Database.
+	// AdminDatabase, if set, is the database that readiness checks and admin
+	// sessions log in to. It is for an image that does not create Config.Database.
 	AdminDatabase string
-	// Prepare, if set, finishes a dedicated server before its schema is applied,
-	// as by creating c.Database. db is logged in to AdminDatabase.
+	// Prepare, if set, sets up a dedicated server before its schema is applied,
+	// for example by creating c.Database. db is logged in to AdminDatabase.
 	Prepare func(ctx context.Context, db *sql.DB, c Config) error
 	// Folder, if set, lets dedicated servers boot from a cached data folder.
 	Folder *Folder
@@ -77,7 +78,8 @@ type Dialect struct {
 	// has none. Many processes may do so at once.
 	Connect func(context.Context, Server) (Admin, error)
 
-	// Clones says, before there is a server to ask, that one of ours has templates.
+	// Clones says that the dialect's shared servers have templates. It is needed
+	// before there is an [Admin] to ask.
 	Clones bool
 
 	// Scripts reap and list a shared server's databases from inside its container.
@@ -87,22 +89,23 @@ type Dialect struct {
 	// $ZUKHRUF_USER with $ZUKHRUF_PASSWORD to $ZUKHRUF_DATABASE.
 	Client string
 
-	// ServerWide, if set, reports whether a statement may make or change
-	// something that belongs to the whole server, such as a role. Its schema
-	// then gets a shared server of its own, or without Clones a dedicated
-	// one. A needless true costs only that.
+	// ServerWide, if set, reports whether a statement may make or change something
+	// that belongs to the whole server, such as a role. Its schema then gets a
+	// server apart, or a dedicated server if Clones is false. A false positive
+	// costs only that extra server.
 	ServerWide func(statement string) bool
 	// Protocol, if set, lets a schema's code be stopped before it changes a global
 	// setting on the common server.
 	Protocol *Protocol
-	// Refused, if set, reports whether the server has refused a login for a reason
-	// that cannot pass with time. The same login is then tried with Driver.TLS.
+	// Refused, if set, reports whether an error is a refused login that waiting
+	// will not cure. The same login is then tried with Driver.TLS.
 	Refused func(error) bool
-	// Advice, if set, returns what to tell the user beside a schema's error, or "".
-	// It is given Options.Image, which is empty for an existing server, and
-	// whether the database is a dedicated server's.
+	// Advice, if set, returns advice to add to a schema's error, or "". It is
+	// given Options.Image, which is empty for an existing server, and whether the
+	// database is on a dedicated server.
 	Advice func(err error, image string, dedicated bool) string
-	// Clash, if set, reports whether a schema failed because such a thing exists.
+	// Clash, if set, reports whether a schema failed because a server-wide object,
+	// such as a role, already exists.
 	Clash func(error) bool
 }
 
@@ -110,7 +113,8 @@ type Dialect struct {
 type Driver struct {
 	Render func(database.Login) (dsn, url string)
 	Open   func(dsn string) (*sql.DB, error)
-	// TLS, if set, is the driver to use when the server refuses this one, which does not encrypt.
+	// TLS, if set, is the driver to try when the server refuses this unencrypted
+	// one.
 	TLS *Driver
 }
 
@@ -133,27 +137,30 @@ type Protocol struct {
 // Config is a server's options, with the defaults filled in.
 type Config struct {
 	Image     string
-	Inspected image.InspectResponse // what the engine says of Image
+	Inspected image.InspectResponse // the engine's description of Image
 	Dedicated bool
 
 	User, Database string
 	// Password is the one that the user gave, or "" for a random one. It is here
-	// to be checked, and must not go into the container's description.
+	// only to be validated, and the dialect must not put it in the container's
+	// options.
 	Password string
 
-	Env, Settings map[string]string // the user's
-	Memory        int64             // the container's limit, or with none the engine's memory
+	Env, Settings map[string]string // as the user gave them
+	Memory        int64             // the container's limit, or the engine's memory if it has no limit
 }
 
 // Folder says how a dedicated server boots from a copy of a data folder that
 // the image's entrypoint has initialised.
 type Folder struct {
-	// Path is the data folder. It is on a tmpfs of [Dialect.Container]. To fill
-	// the cache, a volume is mounted there, and the server is ended with TERM.
+	// Path is the data folder, which [Dialect.Container] puts on a tmpfs. To fill
+	// the cache, a server is started with a volume mounted there instead, and is
+	// then stopped with SIGTERM.
 	Path string
 	// Renew returns a shell script that gives a copy its own server identity. It
 	// runs as the image's user in the copy, before the entrypoint.
 	Renew func() string
-	// SetPassword gives c.User a password on the running copy.
+	// SetPassword changes the password of c.User on a server that has booted from
+	// a copy.
 	SetPassword func(ctx context.Context, db *sql.DB, c Config, password string) error
 }

@@ -14,12 +14,11 @@ import (
 	"sync"
 
 	"github.com/zukhruf-testing/zukhruf/internal/container"
-	"github.com/zukhruf-testing/zukhruf/internal/db/server"
-	"github.com/zukhruf-testing/zukhruf/internal/fixture"
-
 	"github.com/zukhruf-testing/zukhruf/internal/db/datafolder"
+	"github.com/zukhruf-testing/zukhruf/internal/db/server"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/engine/label"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture"
 	"github.com/zukhruf-testing/zukhruf/internal/sys/state"
 )
 
@@ -28,21 +27,23 @@ const (
 	maxFolders = 8
 	// folderMount is where a server finds the cached folder.
 	folderMount = "/zukhruf-cached-data"
-	// initFolder holds an image's own first-boot scripts.
+	// initFolder holds the init scripts that an image runs on its first boot.
 	initFolder = "/docker-entrypoint-initdb.d"
 )
 
-// InitScriptPrefix starts the name of a dialect's own first-boot script, which
-// changes only the data folder, and so does not stop that from being cached.
+// InitScriptPrefix starts the name of an init script that a dialect adds. Such
+// a script changes only the data folder, so the folder can still be cached.
 const InitScriptPrefix = "00-zukhruf-"
 
-// listInitScripts prints the names of the image's own first-boot scripts.
+// listInitScripts prints the names of the init scripts that came with the
+// image.
 const listInitScripts = `ls -A ` + initFolder + ` 2>/dev/null | grep -v '^` + InitScriptPrefix + `' || true`
 
-// restoreScript copies the cached folder to $1, renews it by the script $2, and
-// becomes the image's entrypoint. An image with first-boot scripts initialises
-// as usual, since they may write outside the data folder. So does a server whose
-// volume was pruned at the last moment.
+// restoreScript copies the cached folder to $1, runs the script $2 in the copy,
+// and then runs the image's entrypoint. It skips the copy if the image has init
+// scripts, since they may write outside the data folder, or if the volume is
+// empty because it was pruned at the last moment. The entrypoint then
+// initialises the server as usual.
 const restoreScript = `set -e
 if [ -n "$(ls -A ` + folderMount + `)" ] && [ -z "$(` + listInitScripts + `)" ]; then
 	mkdir -p "$1"
@@ -52,9 +53,10 @@ fi
 shift 2
 exec "$@"`
 
-// cachesFolder reports whether the image keeps the official images' contract,
-// by which an initialised data folder is used as it is. It must start as root,
-// which owns a new volume and a tmpfs.
+// cachesFolder reports whether the server can boot from a cached data folder.
+// The image must have the official images' entrypoint, which uses an
+// initialised folder as it is. It must also start as root, because root owns a
+// new volume and a tmpfs.
 func (s *serverSpec) cachesFolder(c Config) bool {
 	image := c.Inspected.Config
 	if s.dialect.Folder == nil || image == nil {
@@ -66,7 +68,8 @@ func (s *serverSpec) cachesFolder(c Config) bool {
 }
 
 // folderKey names the folder that a server with these options would initialise.
-// It is a stored format, so what is empty adds nothing to it.
+// The key is a stored format: a new input must add nothing to the hashed text
+// when it is empty.
 func (s *serverSpec) folderKey(c Config, o container.Options) string {
 	var files []string
 	for _, f := range o.Files {
@@ -78,11 +81,12 @@ func (s *serverSpec) folderKey(c Config, o container.Options) string {
 	return fmt.Sprintf("%.16x", sha256.Sum256(text))
 }
 
-// initScripts remembers, by folder key, whether an image has first-boot scripts.
+// initScripts caches, by folder key, whether an image has init scripts.
 var initScripts sync.Map
 
-// hasInitScripts looks in a container of the image, which is cheap beside the
-// initialisation that follows either answer.
+// hasInitScripts runs a container of the image to look for init scripts. That
+// costs little compared with the initialisation, which follows whatever the
+// answer.
 func (s *serverSpec) hasInitScripts(ctx context.Context, key string, o container.Options) (bool, error) {
 	if has, known := initScripts.Load(key); known {
 		return has.(bool), nil
@@ -96,9 +100,10 @@ func (s *serverSpec) hasInitScripts(ctx context.Context, key string, o container
 	return names != "", err
 }
 
-// serveFromFolder starts a server on a copy of the cached data folder. It still
-// has that folder's password. An image with first-boot scripts gets no folder,
-// and starts with password.
+// serveFromFolder starts a server on a copy of the cached data folder, and
+// fills the cache first if necessary. The server still has that folder's
+// password. An image with init scripts is started without the cache, and with
+// password.
 func (s *serverSpec) serveFromFolder(ctx context.Context, c Config, o container.Options, password string) (*container.Service, error) {
 	key := s.folderKey(c, o)
 	guard := s.guard("data folders")
@@ -107,7 +112,7 @@ func (s *serverSpec) serveFromFolder(ctx context.Context, c Config, o container.
 		return nil, err
 	}
 	defer release()
-	folder, err := datafolder.FindFolder(ctx, s.engine, key)
+	folder, err := datafolder.Find(ctx, s.engine, key)
 	missing := err == nil && folder == nil
 	if missing {
 		if has, err := s.hasInitScripts(ctx, key, o); err != nil {
@@ -130,19 +135,19 @@ func (s *serverSpec) serveFromFolder(ctx context.Context, c Config, o container.
 	return service, err
 }
 
-// fillFolder has the image initialise a volume. Processes take turns, so that
-// only the first does.
+// fillFolder runs a server once to initialise a volume. It holds a lock, so
+// that processes that arrive together initialise only one.
 func (s *serverSpec) fillFolder(ctx context.Context, key string, c Config, o container.Options) (folder *datafolder.Folder, err error) {
 	unlock, err := state.Lock(ctx, "the data folder "+key+" on "+s.engine.Info().ID)
 	if err != nil {
 		return nil, err
 	}
 	defer unlock()
-	if folder, err := datafolder.FindFolder(ctx, s.engine, key); folder != nil || err != nil {
+	if folder, err := datafolder.Find(ctx, s.engine, key); folder != nil || err != nil {
 		return folder, err
 	}
 	image := datafolder.Image{Name: o.Image, ID: c.Inspected.ID, Build: c.Inspected.Config.Labels[label.Build]}
-	draft, err := datafolder.BeginFolder(ctx, s.engine, key, image, newPassword())
+	draft, err := datafolder.Begin(ctx, s.engine, key, image, newPassword())
 	if err != nil {
 		return nil, err
 	}
@@ -174,10 +179,11 @@ func (s *serverSpec) fillFolder(ctx context.Context, key string, c Config, o con
 	return draft.Complete(ctx)
 }
 
-// evictFolders removes the oldest folders, those whose maker died, and those whose
-// image is gone. The engine refuses for one that a container has.
+// evictFolders keeps the newest maxFolders usable folders. It removes the older
+// ones, those whose maker died, and those whose image is gone. The engine
+// refuses to remove one that a container has mounted.
 func (s *serverSpec) evictFolders(ctx context.Context) error {
-	folders, err := datafolder.Folders(ctx, s.engine)
+	folders, err := datafolder.List(ctx, s.engine)
 	slices.SortFunc(folders, func(a, b *datafolder.Folder) int { return b.Created.Compare(a.Created) })
 	kept := 0
 	for _, folder := range folders {

@@ -47,8 +47,9 @@ fi
 shift 2
 exec "$@"`
 
-// refuseBakedData has the container exit at once if its image holds a database.
-// That has its own passwords, so we could not log in to it.
+// refuseBakedData makes the container exit at once if its image holds a
+// database. Such a database has passwords of its own, so we could not log in to
+// it.
 func (s *serverSpec) refuseBakedData(o *container.Options, c Config) {
 	if s.dialect.ImageData == nil {
 		return

@@ -12,25 +12,26 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/sys/accept"
 )
 
-// maxInspected is the size of the largest message whose SQL is read. A larger
-// one is seed rows.
+// maxInspected is the size of the largest message whose SQL is inspected. A
+// larger message is assumed to hold seed rows.
 const maxInspected = 1 << 20
 
-// interceptor relays the connections of a schema's code to the common server. It
-// holds back a statement that would change the whole server, since the tests that
-// run there would see that at once. The schema is then applied on a server apart.
+// interceptor relays the connections of a schema's Go code to the common
+// server. It blocks any statement that would change the whole server, since the
+// tests that are running there would see the change at once. The schema is then
+// applied again on a server apart.
 //
-// It cannot read TLS, or a statement that the server computes. Those changes are
-// found when the code has returned, and the server is retired.
+// It cannot see statements that are sent over TLS or built on the server. Their
+// changes are detected after the code has returned, and the server is retired.
 type interceptor struct {
 	frame     func(start []byte) (size, sql int)
 	syntax    sqlscript.Syntax
 	forbidden func(statement string) bool
 
 	listener net.Listener
-	hangUp   context.CancelFunc
+	hangUp   context.CancelFunc // closes all relayed connections
 	relays   sync.WaitGroup
-	caught   atomic.Bool
+	caught   atomic.Bool // a statement has been blocked
 }
 
 // intercept starts an interceptor for the server, on a loopback port.
@@ -43,8 +44,9 @@ func (s *sqlServer) intercept(plan *migration.Plan) (*interceptor, error) {
 	d := s.dialect
 	i := &interceptor{frame: d.Protocol.Frame, syntax: d.Migration.Syntax, listener: listener, hangUp: hangUp}
 	i.forbidden = func(statement string) bool {
-		// A Func often belongs to one test, and may fail it at any error. So it is let
-		// through with what running tests are unlikely to notice, such as a new role.
+		// A Func often belongs to one test, and may fail that test on any error. So
+		// only a Migrator is stopped for changes that running tests are unlikely to
+		// notice, such as a new role.
 		return d.Protocol.ChangesSetting(statement, s.admin.User) || plan.Scope == migration.OneRun && d.ServerWide(statement)
 	}
 	i.relays.Go(func() {
@@ -61,11 +63,12 @@ func (i *interceptor) close() {
 	i.relays.Wait()
 }
 
-// inspector returns what follows the bytes of one connection. It reports false
-// for the bytes that complete a forbidden message, so the server never gets all of it.
+// inspector returns a function to call with each chunk that one client sends.
+// The function returns false for the chunk that completes a forbidden message,
+// so the server never receives all of that message.
 func (i *interceptor) inspector() func(sent []byte) bool {
 	var pending []byte
-	skip := 0 // what is left of a message that is not read
+	skip := 0 // how many bytes of the current message remain to be passed over
 	return func(sent []byte) bool {
 		pending = append(pending, sent...)
 		for {
@@ -87,7 +90,8 @@ func (i *interceptor) inspector() func(sent []byte) bool {
 	}
 }
 
-// isForbidden reads a message, in which NUL bytes and binary fields surround the SQL.
+// isForbidden reports whether a message holds a forbidden statement. The SQL in
+// a message is surrounded by NUL bytes and binary fields.
 func (i *interceptor) isForbidden(message string) bool {
 	for field := range strings.SplitSeq(message, "\x00") {
 		script := sqlscript.Script{Syntax: i.syntax, Text: strings.TrimLeftFunc(field, func(r rune) bool { return r < ' ' })}

@@ -19,7 +19,7 @@ import (
 //	note                               text
 type Ledger struct {
 	DB    *sql.DB
-	Table string // as SQL spells it
+	Table string // quoted and qualified as it must appear in SQL
 	// Parameter is what precedes a parameter's number, such as "$" or "@p". If it
 	// is empty, parameters are question marks.
 	Parameter string
@@ -47,20 +47,18 @@ func (l Ledger) Entries(ctx context.Context) ([]ledger.Entry, error) {
 
 // Add implements [ledger.Ledger].
 func (l Ledger) Add(ctx context.Context, e ledger.Entry) (bool, error) {
-	insert := func() (bool, error) {
-		return l.change(ctx, "INSERT INTO "+l.Table+" ("+ledgerColumns+") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-			e.ID, e.Name, string(e.State), e.Template, e.Owner, e.Run, e.Stamp, e.Bytes, e.Note)
-	}
-	// Each driver spells a duplicate key differently, so look for the rival. It
-	// may have come and gone, which the next attempt shows.
+	// Each driver reports a duplicate key differently, so after any error, look for
+	// an entry with the same ID. If there is none, it may have been removed in the
+	// meantime, so try again.
 	for attempt := 1; ; attempt++ {
-		_, err := insert()
+		_, err := l.change(ctx, "INSERT INTO "+l.Table+" ("+ledgerColumns+") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+			e.ID, e.Name, string(e.State), e.Template, e.Owner, e.Run, e.Stamp, e.Bytes, e.Note)
 		if err == nil {
 			return true, nil
 		}
 		entries, listErr := l.Entries(ctx)
-		if i := slices.IndexFunc(entries, func(rival ledger.Entry) bool { return rival.ID == e.ID }); i >= 0 {
-			return entries[i] == e, nil
+		if i := slices.IndexFunc(entries, func(other ledger.Entry) bool { return other.ID == e.ID }); i >= 0 {
+			return entries[i] == e, nil // if they are equal, our insert worked and its reply was lost
 		}
 		if listErr != nil || attempt == 4 {
 			return false, err
@@ -82,6 +80,7 @@ func (l Ledger) Remove(ctx context.Context, e ledger.Entry) error {
 	return err
 }
 
+// change runs a statement, and reports whether it changed a row.
 func (l Ledger) change(ctx context.Context, statement string, args ...any) (bool, error) {
 	if l.Parameter != "" {
 		for i := range args {

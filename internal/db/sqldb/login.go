@@ -5,27 +5,29 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/zukhruf-testing/zukhruf/internal/container"
-
-	"github.com/zukhruf-testing/zukhruf/database"
-
 	"github.com/zukhruf-testing/zukhruf/async"
+	"github.com/zukhruf-testing/zukhruf/database"
+	"github.com/zukhruf-testing/zukhruf/internal/container"
 )
 
 // probeTimeout bounds one login of a readiness check.
 const probeTimeout = 10 * time.Second
 
-// ready is a login and a query at the address that the test gets, which an
-// image's temporary server does not answer. It sets s.driver to the one that
-// the server accepts. first is the dialect's own check, or nil. It must pass before
-// any login is tried.
+// ready returns a server's readiness check: a login and a query at the address
+// that the test gets. The temporary server that an image runs while it
+// initialises does not answer there. The check sets s.driver to the driver that
+// the server accepts. If first, the dialect's own check, is not nil, it must
+// pass before any login is tried.
 //
-// A refusal ends the wait. It fails the acquisition if the server has just
-// booted. A shared server that was running already has been spoiled by a test,
-// so the check passes, and the lease that follows retires it.
+// A refused login ends the wait. If the server has just booted, the acquisition
+// fails. If it is a shared server that was already running, a test has changed
+// its login. The check then passes, and the lease that follows retires the
+// server.
 func (s *serverSpec) ready(first container.Check, shared bool) container.Check {
 	booting := false
-	// At first it asks more often than a service is polled, since a boot from a cached folder is that short.
+	// The first check retries quickly by itself. A server with a cached folder
+	// boots so fast that the usual polling interval would be a large part of the
+	// wait.
 	attempts := 50
 	return func(ctx context.Context, service *container.Service) (err error) {
 		if first != nil {
@@ -54,8 +56,9 @@ func (s *serverSpec) ready(first container.Check, shared bool) container.Check {
 	}
 }
 
-// acceptedDriver logs in, and returns plain, or its TLS form if the server
-// refuses a connection without.
+// acceptedDriver logs in, and returns the driver that worked: plain, or
+// plain.TLS if the server refuses plain. If neither works, it returns plain and
+// the error.
 func (d *Dialect) acceptedDriver(ctx context.Context, plain Driver, login database.Login) (Driver, error) {
 	err := Probe(ctx, plain, login)
 	if plain.TLS == nil || !d.refused(err) {

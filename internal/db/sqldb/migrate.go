@@ -6,7 +6,6 @@ import (
 	"net"
 
 	"github.com/zukhruf-testing/zukhruf/internal/db/lease"
-
 	"github.com/zukhruf-testing/zukhruf/internal/db/migration"
 )
 
@@ -25,7 +24,7 @@ func leaseSchema(plan *migration.Plan) lease.Schema {
 	}
 }
 
-// explain adds to a migration's error what the user can do.
+// explain adds advice to a migration's error.
 func (s *sqlServer) explain(err error) error {
 	if err == nil {
 		return nil
@@ -47,7 +46,8 @@ func (d *Dialect) advise(err error, image string, dedicated bool) error {
 }
 
 // migrate applies plan to the database name, as the administrator. It returns
-// lease.ErrApart if the plan's code tried to change the whole of the common server.
+// lease.ErrApart if the plan's code tried to change the state of the common
+// server.
 func (s *sqlServer) migrate(ctx context.Context, plan *migration.Plan, name string) (err error) {
 	target := s.admin
 	target.Name = name

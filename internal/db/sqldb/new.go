@@ -5,18 +5,17 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/zukhruf-testing/zukhruf/internal/db/lease"
-	"github.com/zukhruf-testing/zukhruf/internal/db/server"
-
 	"github.com/zukhruf-testing/zukhruf/database"
+	"github.com/zukhruf-testing/zukhruf/internal/db/lease"
 	"github.com/zukhruf-testing/zukhruf/internal/db/migration"
+	"github.com/zukhruf-testing/zukhruf/internal/db/server"
 	"github.com/zukhruf-testing/zukhruf/internal/fixture"
 )
 
 // leases serves all dialects of this process.
 var leases lease.Manager
 
-// New gives a fresh database on a shared or existing server.
+// New returns a fresh database on a shared or existing server.
 func (d *Dialect) New(ctx context.Context, owner fixture.Owner, o Options) (*database.Handle, error) {
 	url, err := d.existingURL(o)
 	if err != nil {
@@ -50,7 +49,8 @@ func (s *serverSpec) leaseShared(ctx context.Context, plan *migration.Plan) (*da
 			return h, err
 		}
 		d.noteApart(plan)
-		// Unless the next common server is told, each process would spoil another.
+		// Record this in the next common server's ledger. Otherwise every process
+		// would try the schema there, and each would force another retirement.
 		if errors.Is(err, lease.ErrSpoiledBySchema) && d.Clones {
 			if err := leases.RememberApart(ctx, s.sharedSource(nil), leaseSchema(plan)); err != nil {
 				return nil, err
@@ -70,7 +70,7 @@ func (d *Dialect) leaseFrom(ctx context.Context, owner fixture.Owner, from lease
 	s := c.session.server
 	c.hold = &server.Hold{Lease: l, Server: s.shared, Access: d.access(c.handle), Cleanup: c.handle.Cleanup}
 	if login := loginOf(c.handle); s.existing() && login.Password == s.admin.Password {
-		login.Password = "" // it is the user's own, and logs travel
+		login.Password = "" // it is the user's real password, and test logs get shared
 		_, c.hold.Access.URL = s.driver.Render(login)
 	}
 	return c.handle, c.hold.Begin(ctx, owner)

@@ -24,7 +24,8 @@ type Options struct {
 	CPUs                     float64
 }
 
-// option is the name of a field of [Options], and as much of its value as is not secret.
+// option is the name of a field of [Options], and the part of its value that is
+// safe to show.
 type option struct{ name, value string }
 
 // serverOptions returns those options that are set and describe a container.
@@ -47,7 +48,8 @@ func serverOptions(o Options) (given []option) {
 	return given
 }
 
-// existingURL returns the URL of the existing server that o asks for, or "".
+// existingURL returns the URL of the existing server to use, or "". The
+// environment variable applies only if no option describes a container.
 func (d *Dialect) existingURL(o Options) (string, error) {
 	var given []string
 	for _, option := range serverOptions(o) {

@@ -12,7 +12,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/db/server"
 )
 
-// session makes a dialect's [Admin] a [lease.Admin].
+// session adapts a dialect's [Admin] to [lease.Admin].
 type session struct {
 	Admin
 	server   *sqlServer
@@ -41,8 +41,9 @@ func (s *session) Clone(ctx context.Context, template, name string) error {
 	return s.optional.Clone(ctx, template, name)
 }
 
-// Open gives a fresh database its login and its handle. A spare also gets the
-// test's first connection, except on an existing server, which has few to give.
+// Open makes the login and the handle of a fresh database. For a spare it also
+// opens the test's first connection, except on an existing server, where
+// connections are scarce.
 func (s *session) Open(ctx context.Context, name, template string) (_ lease.Client, err error) {
 	c := &client{session: s, lease: Lease{Name: name, Template: template, User: s.server.admin.User, Password: s.server.admin.Password}}
 	if s.optional.Admit != nil {
@@ -50,22 +51,15 @@ func (s *session) Open(ctx context.Context, name, template string) (_ lease.Clie
 			return nil, fmt.Errorf("making a login for database %s: %w", name, err)
 		}
 	}
-	if err := c.openHandle(); err != nil || template == "" || s.server.existing() {
-		return c, err
+	if err := c.openHandle(); err != nil {
+		return nil, err
 	}
-	usable := true
-	if s.optional.Preconnect != nil {
-		usable, err = s.optional.Preconnect(ctx, c.lease, c.handle.DB)
-	} else {
-		err = c.connect(ctx)
+	if isSpare := template != ""; isSpare && !s.server.existing() {
+		if err := c.preconnect(ctx); err != nil {
+			return nil, err
+		}
 	}
-	if err != nil || !usable {
-		c.Close()
-	}
-	if err == nil && !usable {
-		err = c.openHandle()
-	}
-	return c, err
+	return c, nil
 }
 
 // client is a [lease.Client] with a handle.
@@ -74,7 +68,8 @@ type client struct {
 	lease   Lease
 	handle  *database.Handle
 	hold    *server.Hold // set when a test gets the handle
-	// otherUser says that As has been called, so that sessions of another login may be on the database.
+	// otherUser says that As has been called, so another user may have sessions on
+	// the database.
 	otherUser atomic.Bool
 }
 
@@ -97,12 +92,30 @@ func (c *client) openHandle() (err error) {
 	return err
 }
 
+// preconnect opens a spare's first connection. After an error, the pool is closed.
+func (c *client) preconnect(ctx context.Context) (err error) {
+	usable := true
+	if preconnect := c.session.optional.Preconnect; preconnect != nil {
+		usable, err = preconnect(ctx, c.lease, c.handle.DB)
+	} else {
+		err = c.connect(ctx)
+	}
+	if err == nil && usable {
+		return nil
+	}
+	c.Close()
+	if err != nil {
+		return err
+	}
+	return c.openHandle() // a new pool, without the unusable connection
+}
+
 func (c *client) connect(ctx context.Context) error {
 	conn, err := c.handle.DB.Conn(ctx)
 	if err != nil {
 		return fmt.Errorf("connecting to database %s: %w", c.lease.Name, err)
 	}
-	return conn.Close() // into the pool
+	return conn.Close() // this returns it to the pool
 }
 
 func (c *client) Begin(ctx context.Context) error {

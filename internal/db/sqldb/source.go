@@ -16,29 +16,33 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/run"
 )
 
-// existingBudget is the room that templates may take on an existing server.
+// existingBudget is how many bytes idle templates may take on an existing
+// server.
 const existingBudget = 4 << 30
 
-// runWithoutEngine stands for the run on existing servers, which need no record
-// and no watchdog. It is read before the test cache sees reads.
+// runWithoutEngine is the run id on existing servers, which need no record and
+// no watchdog. The variable is read at init, before go test starts to record
+// reads for its cache: a new id for each run would otherwise defeat the cache.
 var runWithoutEngine = cmp.Or(os.Getenv(run.IDVariable), run.RandomID())
 
 // sqlServer is a shared or existing server, as this process reaches it.
 type sqlServer struct {
 	dialect *Dialect
 	driver  Driver
-	admin   database.Handle // an administrator's, with no pool
+	admin   database.Handle // the administrator's login and address; it has no pool
 	runID   string
 
 	shared *server.Shared // nil for an existing server
 	apart  bool
-	// givenPassword says that the administrator's password is the user's. No server
-	// shows that a pool with it is waiting to connect, so no name is leased twice.
+	// givenPassword says that the user chose the administrator's password. A
+	// test's pool could then reconnect after its lease has ended, and the server
+	// cannot show us that. So no database name is leased twice.
 	givenPassword bool
 }
 
 func (s *sqlServer) existing() bool { return s.shared == nil }
 
+// describe returns the server as package lease needs it.
 func (s *sqlServer) describe(host lease.Host, budget int64) lease.Server {
 	return lease.Server{
 		Host: host, Connect: s.connect, Refused: s.dialect.Refused, Kind: s.dialect.Name, Run: s.runID,
@@ -50,7 +54,7 @@ func loginOf(h *database.Handle) database.Login {
 	return database.Login{Host: h.Host, Port: h.Port, User: h.User, Password: h.Password, Name: h.Name}
 }
 
-// existingSource leads to the server at url.
+// existingSource returns the source of the existing server at url.
 func (d *Dialect) existingSource(url string) lease.Source {
 	return lease.Source{Key: d.Name + " " + url, Find: func(ctx context.Context, _ error) (lease.Server, error) {
 		login, driver, err := d.ParseURL(url)
@@ -66,15 +70,16 @@ func (d *Dialect) existingSource(url string) lease.Source {
 			admin: database.Handle{Host: login.Host, Port: login.Port, User: login.User, Password: login.Password, Name: login.Name},
 		}
 		found := s.describe(server.Existing{}, existingBudget)
-		// A parameter such as search_path changes what a schema makes. The number
-		// changes when the same schema would be applied or stored differently.
+		// A URL parameter such as search_path changes what a schema makes, so it is
+		// part of the variant. Raise the leading number whenever this library changes
+		// how it applies or stores a schema.
 		found.Variant = fmt.Sprintf("/2/%.6x", sha256.Sum256([]byte(parameters)))
 		return found, nil
 	}}
 }
 
-// sharedSource leads to the common server for these options or, if apart is not
-// nil, to the server that this schema has to itself.
+// sharedSource returns the source of the common server for these options or, if
+// apart is not nil, of that schema's server apart.
 func (s *serverSpec) sharedSource(apart *migration.Plan) lease.Source {
 	key := fmt.Sprintf("%p %s", s.engine, s.optionsID)
 	if apart != nil {
@@ -101,7 +106,8 @@ func (s *serverSpec) findShared(ctx context.Context, apart *migration.Plan, lost
 		Options: s.givenOptions(), Reason: s.reason(apart != nil, lost),
 	}
 	if apart != nil {
-		// Code is applied again in the next run, which needs a server without its roles.
+		// A schema with Go code is applied again in the next run, which needs a
+		// server that does not have its roles yet.
 		options.Apart, options.Schema, options.EndsWithRun = s.optionsID, apart.Key, apart.Opaque()
 	}
 	shared, err := server.FindShared(ctx, s.owner, s.engine, options)
@@ -114,8 +120,8 @@ func (s *serverSpec) findShared(ctx context.Context, apart *migration.Plan, lost
 	return found.describe(shared, options.Budget), err
 }
 
-// givenOptions lists the options that tell the server from the default one. It
-// leaves out the values that may be secret.
+// givenOptions lists the options in which the server differs from the default
+// one. It leaves out values that may be secret.
 func (s *serverSpec) givenOptions() string {
 	var given []string
 	for _, option := range serverOptions(s.options) {

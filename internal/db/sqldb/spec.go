@@ -13,14 +13,13 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/zukhruf-testing/zukhruf/internal/container"
-	"github.com/zukhruf-testing/zukhruf/internal/db/server"
-	"github.com/zukhruf-testing/zukhruf/internal/fixture"
-
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
 	"github.com/zukhruf-testing/zukhruf/database"
+	"github.com/zukhruf-testing/zukhruf/internal/container"
+	"github.com/zukhruf-testing/zukhruf/internal/db/server"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture"
 	"github.com/zukhruf-testing/zukhruf/internal/sys/state"
 )
 
@@ -32,7 +31,8 @@ type serverSpec struct {
 	owner   fixture.Owner
 	// optionsID identifies the options on any engine.
 	optionsID string
-	// user and database are the options', or else the image's or the dialect's. describe sets them.
+	// user and database come from the options, or else the image, or else the
+	// dialect. describe sets them.
 	user, database string
 	// driver is the dialect's, or its TLS form. The readiness check sets it.
 	driver Driver
@@ -64,12 +64,13 @@ func (d *Dialect) newSpec(ctx context.Context, owner fixture.Owner, o Options) (
 	return s, err
 }
 
-// guard returns the guard of something on the engine.
+// guard returns the [state.Guard] for what, on this engine.
 func (s *serverSpec) guard(what string) state.Guard {
 	return state.Guard(s.engine.Info().ID + " " + what)
 }
 
-// describe returns the server's container, less its password and readiness check.
+// describe pulls the image if necessary, and returns the server's configuration
+// and container options. The caller adds the password and the readiness check.
 func (s *serverSpec) describe(ctx context.Context, dedicated bool) (Config, container.Options, error) {
 	o := s.options
 	c := Config{
@@ -111,8 +112,9 @@ func (s *serverSpec) describe(ctx context.Context, dedicated bool) (Config, cont
 }
 
 // memory returns the container's limit, and how much it can really use. The
-// default is half of the engine's, in whole steps so that the fingerprint
-// survives a reboot that finds a few pages more.
+// default is half of the engine's memory. That is rounded first, because the
+// total can differ by a few pages after a reboot, which must not change the
+// fingerprint.
 func (s *serverSpec) memory() (limit, usable int64) {
 	const step = 512 << 20
 	total := (s.engine.Info().MemTotal + step/2) / step * step
@@ -129,10 +131,11 @@ func (s *serverSpec) memory() (limit, usable int64) {
 	return usable, usable
 }
 
-// newPassword suits the rules of every image.
+// newPassword returns a random password that meets every image's complexity
+// rules.
 func newPassword() string { return "Zk1" + rand.Text() }
 
-// adminLogin is how to reach a service that was given password.
+// adminLogin returns the administrator's login on a service.
 func (s *serverSpec) adminLogin(service *container.Service, password string) database.Login {
 	return database.Login{
 		Host: service.Host, Port: service.Port, User: s.user, Password: password,

@@ -7,15 +7,14 @@ import (
 	"fmt"
 	"sync/atomic"
 
-	"github.com/zukhruf-testing/zukhruf/internal/container"
-	"github.com/zukhruf-testing/zukhruf/internal/db/server"
-
 	"github.com/zukhruf-testing/zukhruf/database"
+	"github.com/zukhruf-testing/zukhruf/internal/container"
 	"github.com/zukhruf-testing/zukhruf/internal/db/migration"
+	"github.com/zukhruf-testing/zukhruf/internal/db/server"
 	"github.com/zukhruf-testing/zukhruf/internal/fixture"
 )
 
-// Start gives a dedicated server, with one migrated database.
+// Start returns a migrated database on a dedicated server.
 func (d *Dialect) Start(ctx context.Context, owner fixture.Owner, o Options) (*database.Handle, error) {
 	if o.URL != "" {
 		return nil, errors.New("Options.URL is for New: Start always starts a server")
@@ -72,7 +71,8 @@ func (s *serverSpec) start(ctx context.Context, plan *migration.Plan) (*database
 		return errors.Join(err, h.Cleanup(ctx))
 	})
 	if s.owner.KeepRequested() {
-		// Dedicated servers all give their database the same name.
+		// The database's name would be ambiguous, since all dedicated servers use the
+		// same one.
 		name := fmt.Sprintf("%s@%.12s", s.dialect.Name, h.ContainerID)
 		if keeping, err = server.PrepareKeeping(s.engine, s.owner, name, s.dialect.access(h), nil); err != nil {
 			return nil, err
@@ -88,7 +88,8 @@ func (s *serverSpec) serve(ctx context.Context, o container.Options, password st
 	return container.Serve(ctx, s.owner, s.engine, o)
 }
 
-// finish gives a dedicated server what its image did not.
+// finish runs the dialect's Prepare on a dedicated server, and replaces the
+// password of a cached data folder.
 func (s *serverSpec) finish(ctx context.Context, service *container.Service, c Config, password string) error {
 	booted := service.Env[s.dialect.PasswordVariable]
 	dsn, _ := s.driver.Render(s.adminLogin(service, booted))

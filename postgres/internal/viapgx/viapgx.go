@@ -56,8 +56,10 @@ func exec(ctx context.Context, conn *sql.Conn, statements []string) (failed int,
 		}
 		return results.Close()
 	})
-	// The server parses all the statements before it runs one, so a position says
-	// more than the count. It is in characters, and from the first statement.
+	// The server parses all the statements before it runs the first, so after a
+	// syntax error the count of results is 0. The error's position then shows
+	// which statement failed. It counts characters from the start of the first
+	// statement.
 	if server, ok := errors.AsType[*pgconn.PgError](err); ok && server.Position > 0 {
 		for done = 0; done < len(statements)-1; done++ {
 			length := int32(utf8.RuneCountInString(statements[done]) + len(separator))

@@ -12,10 +12,11 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/sys/state"
 )
 
-// shellParameters are the connection parameters that pgx takes from the shell's
-// variables, each with the value that it has when its variable is not set. Host,
-// port, user, password and database are not here, because our URLs give them.
-var shellParameters = map[string]struct{ name, unset string }{
+// envParameters maps each libpq variable that pgx reads to its connection
+// parameter, and to the value that the parameter has when the variable is not
+// set. Host, port, user, password and database are left out, because our URLs
+// give them.
+var envParameters = map[string]struct{ name, unset string }{
 	"PGAPPNAME":            {"application_name", ""},
 	"PGCHANNELBINDING":     {"channel_binding", "prefer"},
 	"PGCONNECT_TIMEOUT":    {"connect_timeout", "0"},
@@ -36,16 +37,16 @@ var shellParameters = map[string]struct{ name, unset string }{
 	"PGTZ":                 {"timezone", ""},
 }
 
-// parseConfig reads a URL as pgx would in a shell with none of libpq's variables.
-// What they say is meant for the user's own servers, and a template that they had
-// changed would reach every later process.
+// parseConfig parses a URL as pgx would if none of libpq's variables were set.
+// Those variables are meant for the user's own servers. If one of them affected
+// a template, such as PGTZ, every later process would get the changed template.
 //
-// pgx cannot be told to ignore them, but a URL's parameters come first.
+// pgx cannot be told to ignore them, so each is overridden by a URL parameter.
 func parseConfig(dsn string) (*pgx.ConnConfig, error) {
 	address, query, _ := strings.Cut(dsn, "?")
 	given, _ := url.ParseQuery(query) // pgx reports what is wrong with it
 	overrides := url.Values{}
-	for variable, p := range shellParameters {
+	for variable, p := range envParameters {
 		if _, set := os.LookupEnv(variable); set && !given.Has(p.name) {
 			overrides.Set(p.name, p.unset)
 		}
@@ -64,13 +65,14 @@ func parseConfig(dsn string) (*pgx.ConnConfig, error) {
 	if err != nil {
 		return nil, withoutConnString(err)
 	}
-	for name := range overrides { // pgx sends the server those that it does not use itself
+	for name := range overrides { // pgx would send the server any that it does not know
 		delete(config.RuntimeParams, name)
 	}
 	return config, nil
 }
 
-// emptyService sets nothing. Once PGSERVICE is set, pgx insists on some service.
+// emptyService names a connection service that sets nothing. Once PGSERVICE is
+// set, pgx fails unless it finds some service.
 const emptyService = "none"
 
 func emptyServiceFile() (string, error) {
@@ -78,7 +80,8 @@ func emptyServiceFile() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	// Without truncation, a process that reads the file meanwhile sees all of it.
+	// The file is not truncated, so a process that reads it during the write still
+	// sees all of it.
 	file, err := os.OpenFile(filepath.Join(dir, "pg_service.conf"), os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
 		return "", err
@@ -88,14 +91,14 @@ func emptyServiceFile() (string, error) {
 	return file.Name(), err
 }
 
-// takeCertificates gives an existing server's URL the shell's certificate files,
-// if the URL asks for TLS and does not name its own.
-func takeCertificates(parameters url.Values) {
+// addEnvCertificates adds the certificate files that libpq's variables name to
+// an existing server's URL, if the URL asks for TLS and does not name its own.
+func addEnvCertificates(parameters url.Values) {
 	if mode := parameters.Get("sslmode"); mode != "require" && !strings.HasPrefix(mode, "verify-") {
 		return
 	}
 	for _, variable := range []string{"PGSSLROOTCERT", "PGSSLCERT", "PGSSLKEY"} {
-		if name, path := shellParameters[variable].name, os.Getenv(variable); path != "" && !parameters.Has(name) {
+		if name, path := envParameters[variable].name, os.Getenv(variable); path != "" && !parameters.Has(name) {
 			parameters.Set(name, path)
 		}
 	}
