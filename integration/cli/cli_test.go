@@ -165,6 +165,9 @@ func TestAServerThatCannotBeAskedStaysAndHoldsUpNoOther(t *testing.T) {
 	ok(t, err)
 	_, err = w.api.ContainerStart(t.Context(), "broken", client.ContainerStartOptions{})
 	ok(t, err)
+	// A server that is starting or stopping fails in the same way.
+	command(t, "ps", 0, "not answering", "unknown", "error: listing the databases", "idle")
+	command(t, "ps -json", 0, `"unlisted": "listing the databases`)
 	command(t, "prune", 0)
 	command(t, "prune -older-than 24h", 1, "no run was judged by its age")
 	command(t, "prune -servers", 1, "listing the databases")

@@ -70,7 +70,7 @@ func (p *pruning) run(ctx context.Context) error {
 	defer cancel()
 	run.AwaitReapers(waiting)
 	s, err := takeSurvey(ctx, p.olderThan > 0) // a record says itself where its run has databases
-	if err != nil && p.olderThan > 0 {
+	if err = errors.Join(err, s.unlisted); err != nil && p.olderThan > 0 {
 		p.olderThan = 0
 		err = fmt.Errorf("%w\nno run was judged by its age, since that may hide a sign of life", err)
 	}
@@ -87,7 +87,7 @@ func (p *pruning) run(ctx context.Context) error {
 	// The runs that are gone now may have been all that kept a server from being idle.
 	s, surveyErr := takeSurvey(ctx, p.servers)
 	// A server that could not be asked does not count as idle, so the rest can go.
-	return errors.Join(err, surveyErr,
+	return errors.Join(err, surveyErr, s.unlisted,
 		run.Each(s.Servers, func(server *serverEntry) error {
 			if !server.Idle {
 				return nil

@@ -41,15 +41,17 @@ func (s *survey) print(out io.Writer) error {
 		for _, d := range e.Databases {
 			states[string(d.State)]++
 		}
-		use := "in use"
+		use, databases := "in use", counts(states)
 		if e.Idle {
 			use = "idle"
+		} else if e.Unlisted != "" {
+			use, databases = "not answering", "unknown"
 		}
 		if e.Retired {
 			use += ", retired"
 		}
-		return fmt.Sprintf("%.12s\t%s\t%s\t%s\t%s\t%s", e.ID, e.Image, age(e.Created), use, units.HumanSize(float64(e.Bytes)), counts(states)) +
-			detail("project", e.Project) + detail("options", e.Options) + detail("reason", e.Reason)
+		return fmt.Sprintf("%.12s\t%s\t%s\t%s\t%s\t%s", e.ID, e.Image, age(e.Created), use, units.HumanSize(float64(e.Bytes)), databases) +
+			detail("project", e.Project) + detail("options", e.Options) + detail("reason", e.Reason) + detail("error", e.Unlisted)
 	})
 	table(w, "RUN\tSTATE\tAGE\tOWNS\tPROJECT", "runs", s.Runs, func(r *runEntry) string {
 		return fmt.Sprintf("%s\t%s\t%s\t%s\t%s", r.ID, r.State, age(r.Since), counts(r.Owns), cell(r.Project))

@@ -31,6 +31,9 @@ type survey struct {
 	Caches  []cacheEntry   `json:"caches"`
 
 	engine *engine.Engine
+	// unlisted joins the errors of the servers whose databases could not be listed.
+	// Any server fails so while it starts or stops, so the survey itself has not failed.
+	unlisted error
 }
 
 type serverEntry struct {
@@ -45,6 +48,8 @@ type serverEntry struct {
 	Idle      bool            `json:"idle"`
 	Bytes     int64           `json:"bytes"` // of its databases
 	Databases []databaseEntry `json:"databases"`
+	// Unlisted is why its databases could not be listed, as while it starts or stops.
+	Unlisted string `json:"unlisted,omitempty"`
 
 	name   string              // the one by which tests ask for it, or did before it was retired
 	busy   error               // why it is not idle
@@ -153,17 +158,21 @@ func (s *survey) addServers(ctx context.Context, runs map[string]*runEntry) erro
 		s.Servers = append(s.Servers, entry)
 	}
 	var mu sync.Mutex
-	return run.Each(s.Servers, func(entry *serverEntry) error {
+	s.unlisted = run.Each(s.Servers, func(entry *serverEntry) error {
 		if entry.server.ID == "" {
 			return nil
 		}
 		databases, err := entry.server.Databases(ctx)
+		if err != nil {
+			entry.Unlisted = err.Error()
+		}
 		entry.markBusy(cmp.Or(err, whyNeeded(databases)))
 		mu.Lock()
 		defer mu.Unlock()
 		entry.addDatabases(databases, runs)
 		return err
 	})
+	return nil
 }
 
 // markBusy records why the server is not idle, unless why is nil.
