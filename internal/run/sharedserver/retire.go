@@ -1,10 +1,12 @@
 package sharedserver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/containerd/errdefs"
@@ -77,23 +79,32 @@ func overLimits(idle []Server) (excess []Server) {
 	return excess
 }
 
-// idleByLastUse returns the idle servers, the most recently used first. One that
-// does not answer may be starting, and is left out.
+// idleByLastUse returns the idle servers, the most recently used first. A server that does
+// not answer may be starting, and is left out. All are asked at once, because the reaper
+// holds its run's lock while it waits.
 func idleByLastUse(ctx context.Context, servers []Server) (idle []Server) {
 	used := map[string]time.Time{}
+	var mu sync.Mutex
+	var asking sync.WaitGroup
 	for _, s := range servers {
-		databases, err := s.Databases(ctx)
-		if err != nil || !inventory.Idle(databases) {
-			continue
-		}
-		used[s.ID] = s.Created
-		for _, d := range databases {
-			if d.Changed.After(used[s.ID]) {
-				used[s.ID] = d.Changed
+		asking.Go(func() {
+			databases, err := s.Databases(ctx)
+			if err != nil || !inventory.Idle(databases) {
+				return
 			}
-		}
-		idle = append(idle, s)
+			mu.Lock()
+			defer mu.Unlock()
+			used[s.ID] = s.Created
+			for _, d := range databases {
+				if d.Changed.After(used[s.ID]) {
+					used[s.ID] = d.Changed
+				}
+			}
+			idle = append(idle, s)
+		})
 	}
-	slices.SortFunc(idle, func(a, b Server) int { return used[b.ID].Compare(used[a.ID]) })
+	asking.Wait()
+	// The id breaks ties, so that two reapers choose the same servers.
+	slices.SortFunc(idle, func(a, b Server) int { return cmp.Or(used[b.ID].Compare(used[a.ID]), cmp.Compare(a.ID, b.ID)) })
 	return idle
 }

@@ -1,9 +1,17 @@
 package sharedserver
 
 import (
+	"context"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"slices"
+	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
+
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
 )
 
 func TestAnEngineKeepsEightIdleServersAndThreeApartWithTheSameOptions(t *testing.T) {
@@ -18,5 +26,43 @@ func TestAnEngineKeepsEightIdleServersAndThreeApartWithTheSameOptions(t *testing
 	}
 	if want := []string{"5", "9", "10"}; !slices.Equal(got, want) {
 		t.Errorf("servers %v would be retired, want %v", got, want)
+	}
+}
+
+func TestServersAreAskedAtOnceWhetherTheyAreIdle(t *testing.T) {
+	t.Parallel()
+	const count = 20
+	var asked atomic.Int32
+	allAsked := make(chan struct{})
+	// This engine answers for no container until it has been asked about all of them.
+	fake := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !strings.Contains(r.URL.Path, "/containers/") {
+			w.Header().Set("Api-Version", "1.44")
+			fmt.Fprint(w, "{}")
+			return
+		}
+		if asked.Add(1) == count {
+			close(allAsked)
+		}
+		select {
+		case <-allAsked:
+			http.NotFound(w, r) // a server that has gone has no databases, so it is idle
+		case <-r.Context().Done():
+		}
+	}))
+	defer fake.Close()
+	ctx, cancel := context.WithTimeout(t.Context(), listTimeout)
+	defer cancel()
+	e, err := engine.Open(ctx, engine.Endpoint{Host: "tcp://" + fake.Listener.Addr().String()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var servers []Server
+	for i := range count {
+		servers = append(servers, Server{ID: fmt.Sprint(i), Created: time.Unix(int64(i), 0), engine: e})
+	}
+	got := idleByLastUse(ctx, servers)
+	if slices.Reverse(servers); !slices.Equal(got, servers) {
+		t.Errorf("the idle servers are %v, want all %d, the newest first", got, count)
 	}
 }
