@@ -19,7 +19,7 @@ func (e *Engine) Expose(t testing.TB, addr string) string {
 	defer cancel()
 	exposure, err := e.inner().Expose(ctx, addr)
 	if err != nil {
-		t.Fatalf("exposing %s to containers: %v", addr, e.inner().Explain(err))
+		t.Fatalf("exposing %s to containers: %v", addr, e.inner().Explain(ctx, err))
 	}
 	acquire.Cleanup(t, "the containers' way to "+addr, exposure.Close)
 	return exposure.Addr

@@ -60,7 +60,7 @@ func acquire[H any](ctx context.Context, owner fixture.Owner, e *engine.Engine, 
 	}
 	if err != nil {
 		explained = true
-		return handle, fmt.Errorf("%s: %w", what, e.Explain(fixture.Explain(ctx, err)))
+		return handle, fmt.Errorf("%s: %w", what, e.Explain(ctx, fixture.Explain(ctx, err)))
 	}
 	if a.container != nil && a.keepRequested {
 		a.container.restarted = a.watchForCrash // its ports may have changed

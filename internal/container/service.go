@@ -115,7 +115,8 @@ func (s *Service) await(ctx context.Context, watch *exitWatch) error {
 	var lost error // why the code is not known
 	go func() {
 		if code, lost = s.outlast(alive, watch); lost == nil || errdefs.IsNotFound(lost) {
-			exited(errGone)
+			// Unless the cause wraps Canceled, the client reports an interrupted call as a lost engine.
+			exited(fmt.Errorf("%w: %w", errGone, context.Canceled))
 		}
 	}()
 	var lastProbe error

@@ -174,10 +174,12 @@ func (e *Engine) Info() *system.Info { return &e.info }
 // Emulated reports whether the engine is the Mockingbird emulator.
 func (e *Engine) Emulated() bool { return e.emulated.Load() }
 
-// Explain gives an error that came from losing the engine the words of
-// [Required], and returns any other unchanged.
-func (e *Engine) Explain(err error) error {
-	if client.IsErrConnectionFailed(err) {
+// Explain rewords err with [Required] if it means that the connection to the engine was
+// lost, and returns any other error unchanged. ctx is that of the failed call. The client
+// also reports a failed connection when a context ends with a cause of its own, as at the
+// test's deadline, and that is no fault of the engine.
+func (e *Engine) Explain(ctx context.Context, err error) error {
+	if ctx.Err() == nil && client.IsErrConnectionFailed(err) {
 		return Required(fmt.Errorf("the engine at %s stopped answering: %w", e.endpoint.Host, err))
 	}
 	return err

@@ -83,11 +83,11 @@ func findPartServer(ctx context.Context, owner fixture.Owner, e *engine.Engine, 
 	}
 	image, err := e.EnsureImage(ctx, o.Server.Image, platform, owner.Progress)
 	if err != nil {
-		return lease.Server{}, e.Explain(err)
+		return lease.Server{}, e.Explain(ctx, err)
 	}
 	network, err := e.SharedNetwork(ctx)
 	if err != nil {
-		return lease.Server{}, e.Explain(err)
+		return lease.Server{}, e.Explain(ctx, err)
 	}
 	options := o.Server
 	options.Networks = append([]container.Link{{Network: network}}, options.Networks...)

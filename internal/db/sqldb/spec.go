@@ -90,7 +90,7 @@ func (s *serverSpec) describe(ctx context.Context, dedicated bool) (Config, cont
 	var err error
 	c.Inspected, err = s.engine.EnsureImage(ctx, o.Image, platform, s.owner.Progress)
 	if err != nil {
-		return c, container.Options{}, s.engine.Explain(err)
+		return c, container.Options{}, s.engine.Explain(ctx, err)
 	}
 	var imageUser, imageDatabase string
 	if s.dialect.ImageDefaults != nil {
@@ -108,7 +108,7 @@ func (s *serverSpec) describe(ctx context.Context, dedicated bool) (Config, cont
 	options.Memory, options.CPUs = limit, cmp.Or(o.CPUs, container.Unlimited)
 	options.Networks = []container.Link{{Network: shared}}
 	options.Env, options.Labels = server.Merge(options.Env, o.Env), server.Merge(options.Labels, o.Labels)
-	return c, options, s.engine.Explain(err)
+	return c, options, s.engine.Explain(ctx, err)
 }
 
 // memory returns the container's limit, and how much it can really use. The
