@@ -9,13 +9,12 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/zukhruf-testing/zukhruf/internal/db/lease"
-	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
-	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
-
 	ch "github.com/ClickHouse/clickhouse-go/v2"
 
 	"github.com/zukhruf-testing/zukhruf/async"
+	"github.com/zukhruf-testing/zukhruf/internal/db/lease"
+	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
 )
 
 // The server's error codes that we act on.
@@ -38,15 +37,17 @@ const (
 	keeperError          = 999
 )
 
-// forever outlasts any test run.
+// forever is longer than any test run.
 const forever = 14 * 24 * time.Hour
 
+// admin implements sqldb.Admin.
 type admin struct {
 	db     *sql.DB
 	ledger tableLedger
 	run    string
-	// dropsLater says that the server has Atomic databases, whose dropped tables
-	// keep their data and their nodes in Keeper for eight minutes.
+	// dropsLater says that the server has Atomic databases. Unless a drop has
+	// SYNC, their tables keep their data and their nodes in Keeper for eight
+	// minutes.
 	dropsLater bool
 
 	stateQueries []string
@@ -54,8 +55,8 @@ type admin struct {
 	// hasOwnTables says that the last ServerState found tables outside our databases.
 	hasOwnTables atomic.Bool
 
-	leave   context.CancelFunc
-	present sync.WaitGroup
+	stopLiveness context.CancelFunc // ends the liveness query
+	livenessLoop sync.WaitGroup
 }
 
 func connect(ctx context.Context, s sqldb.Server) (sqldb.Admin, error) {
@@ -64,7 +65,7 @@ func connect(ctx context.Context, s sqldb.Server) (sqldb.Admin, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := &admin{db: db, run: s.Run, leave: func() {}}
+	a := &admin{db: db, run: s.Run, stopLiveness: func() {}}
 	if s.Existing {
 		err = refuseCloud(ctx, db)
 	} else {
@@ -77,7 +78,7 @@ func connect(ctx context.Context, s sqldb.Server) (sqldb.Admin, error) {
 		a.ledger, err = openLedger(ctx, db, ledger.DatabaseName(s.Login.User))
 	}
 	if err == nil {
-		err = a.appear(ctx, s.Owner)
+		err = a.startLiveness(ctx, s.Owner)
 	}
 	if err != nil {
 		return nil, errors.Join(err, a.Close())
@@ -85,7 +86,9 @@ func connect(ctx context.Context, s sqldb.Server) (sqldb.Admin, error) {
 	return a, nil
 }
 
-// refuseCloud keeps one replica from dropping databases whose owners only another can see.
+// refuseCloud fails on ClickHouse Cloud. Each replica there sees only its own
+// queries, so a process would take live owners for dead and drop their
+// databases.
 func refuseCloud(ctx context.Context, db *sql.DB) error {
 	var cloud int
 	err := db.QueryRowContext(ctx, "SELECT count() FROM system.settings WHERE name = 'cloud_mode' AND value = '1'").Scan(&cloud)
@@ -95,67 +98,15 @@ func refuseCloud(ctx context.Context, db *sql.DB) error {
 	return err
 }
 
-// presenceQuery sends a row now and then, so that the server notices when its client has gone.
-const presenceQuery = "SELECT sleepEachRow(0.25) FROM system.numbers SETTINGS max_execution_time = 0"
-
-// presence is the id of the query that shows that an owner lives.
-func presence(owner string) string { return ledger.NamePrefix + owner }
-
-// appear starts a query that sleeps until its connection closes, and returns
-// once others can see it. It stands in for the session lock that ClickHouse lacks.
-func (a *admin) appear(ctx context.Context, owner string) error {
-	var life context.Context
-	// A deadline lifts the driver's own limit on the wait for a reply.
-	life, a.leave = context.WithTimeout(context.Background(), forever)
-	life = ch.Context(life, ch.WithQueryID(presence(owner)), ch.WithSettings(ch.Settings{
-		"max_block_size":    1,
-		"interactive_delay": 250_000,
-		// A process at a breakpoint reads no progress reports.
-		"send_timeout": int(forever.Seconds()),
-	}))
-
-	ctx, fail := context.WithCancelCause(ctx)
-	defer fail(nil)
-	a.present.Go(func() {
-		// It comes back after a lost connection, a restart or KILL QUERY.
-		for life.Err() == nil {
-			_, err := a.db.ExecContext(life, presenceQuery)
-			if codeOf(err) != queryIDTaken {
-				fail(err)
-			}
-			select {
-			case <-life.Done():
-			case <-time.After(100 * time.Millisecond):
-			}
-		}
-	})
-	err := async.Timebox(ctx, func(ctx context.Context) error {
-		alive, err := a.Alive(ctx, owner)
-		if err == nil && !alive {
-			return errors.New("system.processes does not list it")
-		}
-		return async.Permanent(err)
-	}, async.Options{Timeout: 30 * time.Second, Interval: time.Millisecond, Backoff: 2, MaxInterval: 100 * time.Millisecond})
-	if err != nil {
-		return fmt.Errorf("starting the query that shows this process alive: %w", errors.Join(err, context.Cause(ctx)))
-	}
-	return nil
-}
-
-func (a *admin) Alive(ctx context.Context, owner string) (bool, error) {
-	var queries int
-	err := a.db.QueryRowContext(ctx, "SELECT count() FROM system.processes WHERE query_id = ?", presence(owner)).Scan(&queries)
-	return err != nil || queries > 0, err
-}
-
 func (a *admin) Optional() sqldb.Optional { return sqldb.Optional{} }
 
 func (a *admin) Ledger() ledger.Ledger { return a.ledger }
 
-// Create names the run in its query's id, by which the reaper awaits it.
+// Create puts the run's id in its query's id, so that the reaper can wait for
+// the query to end.
 //
-// It refuses if the image came with tables, or its init scripts made some. They
-// cannot be copied, so each test needs a server of its own.
+// It returns ErrNoClone if the image came with tables, or its init scripts made
+// some. They cannot be copied, so each test needs a dedicated server.
 func (a *admin) Create(ctx context.Context, name string) error {
 	if a.hasOwnTables.Load() {
 		return lease.ErrNoClone
@@ -167,7 +118,8 @@ func (a *admin) Create(ctx context.Context, name string) error {
 func (a *admin) Drop(ctx context.Context, name string) error {
 	drop := "DROP DATABASE IF EXISTS " + quote(name)
 	if a.dropsLater {
-		// SYNC frees everything now, and for that waits until no query uses the tables.
+		// SYNC frees everything now, but waits until no query uses the tables. So end
+		// the queries first.
 		drop += " SYNC"
 		if _, err := a.db.ExecContext(ctx, "KILL QUERY WHERE current_database = ? AND user = currentUser() ASYNC", name); err != nil {
 			return fmt.Errorf("ending the database's queries: %w", err)
@@ -183,8 +135,8 @@ func (a *admin) Drop(ctx context.Context, name string) error {
 }
 
 func (a *admin) Close() error {
-	a.leave()
-	a.present.Wait()
+	a.stopLiveness()
+	a.livenessLoop.Wait()
 	return a.db.Close()
 }
 

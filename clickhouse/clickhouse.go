@@ -11,13 +11,12 @@ package clickhouse
 import (
 	"testing"
 
+	"github.com/zukhruf-testing/zukhruf/database"
+	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/db/migration"
 	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/fixture/acquire"
-
-	"github.com/zukhruf-testing/zukhruf/database"
-	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/schema"
 )
 
@@ -28,8 +27,9 @@ type Options struct {
 	Schema schema.Schema  // default: empty
 
 	// URL is an existing server for [New] to use instead of a container, as
-	// clickhouse://user:password@host:port. It is an error beside any option but
-	// Schema. With no option but Schema, it defaults to $ZUKHRUF_TESTING_CLICKHOUSE_URL.
+	// clickhouse://user:password@host:port. It cannot be combined with any option
+	// but Schema. If no other option is set, it defaults to
+	// $ZUKHRUF_TESTING_CLICKHOUSE_URL.
 	URL string
 
 	// User defaults to the image's CLICKHOUSE_USER, or "default". If the schema makes
@@ -39,7 +39,7 @@ type Options struct {
 	Database string // the name of [Start]'s database; default: CLICKHOUSE_DB, or "test"
 
 	Env, Labels map[string]string
-	// Settings are those of every session, such as "join_use_nulls": "1".
+	// Settings apply to every session, such as "join_use_nulls": "1".
 	Settings map[string]string
 
 	Memory int64   // bytes; default: sized from the engine, and at least 2 GiB
@@ -50,14 +50,14 @@ type Options struct {
 // dropped when the test ends.
 func New(t testing.TB, o Options) *database.Handle {
 	t.Helper()
-	return acquire.With(t, "clickhouse.New", fitted(dialect.New), o.inner())
+	return acquire.With(t, "clickhouse.New", withSchemaNeeds(dialect.New), o.inner())
 }
 
 // Start returns a database on a server of the test's own, which is removed when
 // the test ends.
 func Start(t testing.TB, o Options) *database.Handle {
 	t.Helper()
-	return acquire.With(t, "clickhouse.Start", fitted(dialect.Start), o.inner())
+	return acquire.With(t, "clickhouse.Start", withSchemaNeeds(dialect.Start), o.inner())
 }
 
 func (o Options) inner() sqldb.Options {

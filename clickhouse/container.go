@@ -27,7 +27,8 @@ const (
 	// cannot ask one user for a password from some addresses and not from others.
 	otherUser = "zukhruf"
 
-	// skipUserSetup has the entrypoint leave the image's own users as they are.
+	// skipUserSetup is the variable that makes the entrypoint leave the image's
+	// users unchanged.
 	skipUserSetup = "CLICKHOUSE_SKIP_USER_SETUP"
 
 	// clustersVariable, in Options.Env, lists the clusters that the server has
@@ -54,9 +55,10 @@ func imageDefaults(c sqldb.Config) (user, database string) {
 	return user, c.Variable("CLICKHOUSE_DB")
 }
 
-// container leaves the data in the image's own volume. A tmpfs there would hide
-// what the image has baked in. Nothing waits for the disk: the server syncs only
-// its metadata and Keeper's log, and both are turned off.
+// containerOptions leaves the data in the image's own volume, because a tmpfs
+// there would hide data that is baked into the image. Nothing waits for the
+// disk: the server would sync only its metadata and Keeper's log, and both
+// syncs are turned off.
 func containerOptions(c sqldb.Config) (container.Options, error) {
 	if !xmlName.MatchString(c.User) {
 		return container.Options{}, fmt.Errorf("Options.User: the image takes only letters, digits, _ and -, not %q", c.User)
@@ -93,7 +95,8 @@ func containerOptions(c sqldb.Config) (container.Options, error) {
 	}, nil
 }
 
-// allRights is what the entrypoint's user lacks to manage named collections and to GRANT ALL.
+// allRights adds the rights that the entrypoint's user needs to manage named
+// collections and to GRANT ALL.
 const allRights = `<%s>
 	<named_collection_control>1</named_collection_control>
 	<show_named_collections>1</show_named_collections>
@@ -103,9 +106,10 @@ const allRights = `<%s>
 // loopbackUser puts back the passwordless user that the entrypoint removes. A
 // dictionary over a local table logs in as that user, from 127.0.0.1.
 //
-// The server compares 127.0.0.1 as ::1, which is in this subnet. It would take
-// either single address to mean all of the container's own addresses, and
-// rootless Podman forwards published ports from one of those.
+// The network is a subnet that contains ::1, which is how the server sees
+// 127.0.0.1 too. It cannot be either single address: the server takes those to
+// mean all of the container's own addresses, and rootless Podman forwards
+// published ports from one of them. The user would then be open to the outside.
 const loopbackUser = `<default>
 	<password></password>
 	<networks><ip>::/127</ip></networks>
@@ -113,9 +117,10 @@ const loopbackUser = `<default>
 	<quota>default</quota>
 </default>`
 
-// clusterUser is how the server logs in to itself, when a query makes it treat
-// its cluster's replica as remote. The test's password cannot serve: from_env
-// reads a variable as XML.
+// clusterUser is the user with which the server logs in to itself, when a query
+// makes it treat its cluster's replica as remote. It has its own password
+// because from_env parses a variable as XML, which the test's password may not
+// be.
 const clusterUser = `<zukhruf_cluster>
 	<password from_env="` + secretVariable + `"/>
 	<networks><ip>127.0.0.1</ip><ip>::1</ip></networks>
@@ -132,7 +137,7 @@ func usersConfig(c sqldb.Config) ([]byte, error) {
 		}
 	}
 	config = append(config, "</users><profiles><default>"...)
-	settings := map[string]string{"fsync_metadata": "0"} // it matters only after a crash
+	settings := map[string]string{"fsync_metadata": "0"} // the sync matters only after a crash
 	maps.Copy(settings, c.Settings)
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
 		if !xmlName.MatchString(name) {
@@ -151,7 +156,8 @@ const clusterOfOne = `<%s><shard><replica>
 	<password from_env="` + secretVariable + `"/>
 </replica></shard></%[1]s>`
 
-// clustersConfig is given the values of [clustersVariable] and [replicaPathVariable].
+// clustersConfig returns the configuration for the values of [clustersVariable]
+// and [replicaPathVariable].
 func clustersConfig(list, replicaPath string) ([]byte, error) {
 	names := append(strings.FieldsFunc(list, func(r rune) bool { return r == ',' }), "default")
 	slices.Sort(names)

@@ -9,9 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
-
 	"github.com/zukhruf-testing/zukhruf/internal/db/migration"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
 	"github.com/zukhruf-testing/zukhruf/internal/db/sqlscript"
 	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
 )
@@ -37,17 +36,18 @@ var dialect = &sqldb.Dialect{
 	Database:      "test",
 	ImageDefaults: imageDefaults,
 
-	Driver:    driver(nil),
+	Driver:    driverWith(nil),
 	ParseURL:  parseURL,
 	Migration: migration.Dialect{Syntax: sqlscript.ClickHouse, ErrorLine: errorLine},
 
 	Container: containerOptions,
-	// Without a password, the image shuts the user off the network.
+	// Without a password, the image does not let the user log in over the network.
 	PasswordVariable: "CLICKHOUSE_PASSWORD",
 	Ports:            map[string]int{"native": nativePort, "http": httpPort},
 	MinMemory:        2 << 30,
 
-	// CLICKHOUSE_DB would cost the start and stop of a temporary server.
+	// Prepare creates the database. With CLICKHOUSE_DB, the image would start and
+	// stop a temporary server to do so.
 	AdminDatabase: "default",
 	Prepare:       prepare,
 
@@ -60,8 +60,9 @@ var dialect = &sqldb.Dialect{
 	Advice:     advice,
 }
 
-// prepare creates a dedicated server's database, and has the server open its
-// session with Keeper: an old one crashes if ON CLUSTER comes before that.
+// prepare creates a dedicated server's database. First it makes the server open
+// its session with Keeper, because old versions crash if ON CLUSTER comes
+// before that.
 func prepare(ctx context.Context, db *sql.DB, c sqldb.Config) error {
 	if _, err := keeperChildren(ctx, db, "/"); err != nil {
 		return err
@@ -84,7 +85,9 @@ func refused(err error) bool {
 	return slices.Contains([]int32{unknownUser, wrongPassword, passwordRequired, addressNotAllowed, authenticationFailed}, codeOf(err))
 }
 
-// advice is for a schema that is code, whose needs could not be read before the server started.
+// advice explains the errors of a schema that is Go code. What such a schema
+// needs cannot be known before the server starts, so the user has to configure
+// it.
 func advice(err error, image string, _ bool) string {
 	switch text := err.Error(); {
 	case image == "":
@@ -110,6 +113,6 @@ func errorLine(err error, _ string) int {
 	if match == nil {
 		return 0
 	}
-	line, _ := strconv.Atoi(match[1]) // 0 says that there is none
+	line, _ := strconv.Atoi(match[1]) // if this fails, 0 means no line
 	return line
 }

@@ -3,9 +3,8 @@ package clickhouse
 import (
 	"testing"
 
-	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
-
 	"github.com/zukhruf-testing/zukhruf/internal/db/migration"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
 )
 
 func TestServerWideStatementsAreRecognised(t *testing.T) {
@@ -33,9 +32,9 @@ func TestServerWideStatementsAreRecognised(t *testing.T) {
 
 func TestASchemasServerGetsWhatItsSQLNeeds(t *testing.T) {
 	t.Parallel()
-	type fitted struct{ User, Clusters, ReplicaPath string }
+	type withSchemaNeeds struct{ User, Clusters, ReplicaPath string }
 	const dictionary = "CREATE DICTIONARY d (id UInt64) PRIMARY KEY id "
-	for script, want := range map[string]fitted{
+	for script, want := range map[string]withSchemaNeeds{
 		dictionary + "SOURCE(CLICKHOUSE(TABLE 'fruit'))":                                {User: otherUser},
 		dictionary + "source (clickhouse(user 'default' password '' table 'fruit'))":    {User: otherUser},
 		dictionary + "SOURCE(CLICKHOUSE(USER 'default' PASSWORD 'mine' TABLE 'fruit'))": {},
@@ -54,7 +53,7 @@ func TestASchemasServerGetsWhatItsSQLNeeds(t *testing.T) {
 			t.Fatal(err)
 		}
 		o := needsOf(plan).addTo(sqldb.Options{})
-		if got := (fitted{o.Env[fallbackUserVariable], o.Env[clustersVariable], o.Env[replicaPathVariable]}); got != want {
+		if got := (withSchemaNeeds{o.Env[fallbackUserVariable], o.Env[clustersVariable], o.Env[replicaPathVariable]}); got != want {
 			t.Errorf("%s gives %+v, want %+v", script, got, want)
 		}
 	}
@@ -67,12 +66,12 @@ func TestAnExistingServersURLKeepsItsParameters(t *testing.T) {
 		"tcp://host?secure=true&username=app&password=p%40&database=theirs": "clickhouse://app:p%40@host:9440/fresh?secure=true",
 		"clickhouse://app:p@host:1/theirs?compress=lz4":                     "clickhouse://app:p@host:1/fresh?compress=lz4",
 	} {
-		login, driver, err := parseURL(url)
+		login, driverWith, err := parseURL(url)
 		if err != nil {
 			t.Fatal(err)
 		}
 		login.Name = "fresh"
-		if got, _ := driver.Render(login); got != want {
+		if got, _ := driverWith.Render(login); got != want {
 			t.Errorf("%s gives %s, want %s", url, got, want)
 		}
 	}

@@ -7,13 +7,13 @@ import (
 	"fmt"
 
 	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
-
 	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
 )
 
-// tableLedger is a table that is only appended to, since ClickHouse changes rows
-// in the background. An entry is a partition, whose highest version counts.
-// Add and Swap are not atomic, which only templates and spares would need.
+// tableLedger is a ledger in a table that is only appended to, because
+// ClickHouse updates rows asynchronously. Each entry has a partition, in which
+// the row with the highest version is current. Add and Swap are not atomic:
+// only templates and spares would need that, and this dialect has neither.
 type tableLedger struct {
 	db    *sql.DB
 	table string
@@ -40,7 +40,8 @@ func (l tableLedger) Entries(ctx context.Context) ([]ledger.Entry, error) {
 	return sqldb.Ledger{DB: l.db, Table: latest}.Entries(ctx)
 }
 
-// find returns the fields by which an entry is matched, and its version, which is 0 if there is none.
+// find returns the fields that Swap compares, and the entry's version. The
+// version is 0 if there is no such entry.
 func (l tableLedger) find(ctx context.Context, id string) (e ledger.Entry, version int64, err error) {
 	err = l.db.QueryRowContext(ctx, "SELECT name, state, owner, version FROM "+l.table+" WHERE id = ? ORDER BY version DESC LIMIT 1", id).
 		Scan(&e.Name, &e.State, &e.Owner, &version)
@@ -50,7 +51,8 @@ func (l tableLedger) find(ctx context.Context, id string) (e ledger.Entry, versi
 	return e, version, err
 }
 
-// put uses SELECT, because a server may buffer an INSERT that has VALUES.
+// put appends a version of e. It uses INSERT … SELECT, because a server may
+// buffer an INSERT that has VALUES.
 func (l tableLedger) put(ctx context.Context, e ledger.Entry, version int64) (bool, error) {
 	_, err := l.db.ExecContext(ctx, "INSERT INTO "+l.table+
 		" SELECT ? AS id, ? AS name, ? AS state, ? AS template, ? AS owner, ? AS run, ? AS stamp, ? AS bytes, ? AS note, ? AS version",
@@ -73,7 +75,8 @@ func (l tableLedger) Swap(ctx context.Context, old, next ledger.Entry) (bool, er
 	return l.put(ctx, next, version+1)
 }
 
-// Remove need not match the name: without templates, an id has only one.
+// Remove ignores e.Name, because only a template's id can be used with several
+// names.
 func (l tableLedger) Remove(ctx context.Context, e ledger.Entry) error {
 	_, err := l.db.ExecContext(ctx, "ALTER TABLE "+l.table+" DROP PARTITION ?", e.ID)
 	return err

@@ -8,17 +8,16 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/zukhruf-testing/zukhruf/internal/db/sqlrows"
-	"github.com/zukhruf-testing/zukhruf/internal/fixture"
-
-	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
-
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/internal/db/migration"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqlrows"
 	"github.com/zukhruf-testing/zukhruf/internal/db/sqlscript"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture"
 )
 
-// pathByName is the path in Keeper of a table that cannot have the server's default.
+// pathByName is the default Keeper path for schemas whose replicated tables
+// cannot use the server's own default. See [needsReplicaPath].
 const pathByName = "/clickhouse/tables/{shard}/{database}/{table}"
 
 // schemaNeeds is what a schema needs in its server's configuration.
@@ -34,12 +33,13 @@ var knownNeeds sync.Map
 // constructor is the dialect's New or Start.
 type constructor = func(context.Context, fixture.Owner, sqldb.Options) (*database.Handle, error)
 
-// fitted returns a constructor that calls get with options that give the schema what it needs.
-func fitted(get constructor) constructor {
+// withSchemaNeeds wraps get, and adds to its options whatever the schema needs
+// in the server's configuration.
+func withSchemaNeeds(get constructor) constructor {
 	return func(ctx context.Context, owner fixture.Owner, o sqldb.Options) (*database.Handle, error) {
 		plan, err := o.Schema.Plan()
 		if err != nil || o.Image == "" {
-			return get(ctx, owner, o) // it reports the error, or the server is not ours to configure
+			return get(ctx, owner, o) // get reports the error; without an image, there is no container to configure
 		}
 		needs := needsOf(plan)
 		h, err := get(ctx, owner, needs.addTo(o))
@@ -47,7 +47,7 @@ func fitted(get constructor) constructor {
 			return h, err
 		}
 
-		// Code shows its dictionaries only once it has run.
+		// The dictionaries that Go code makes can be seen only after it has run.
 		definitions, err := sqlrows.Column(ctx, h.DB, "SELECT create_table_query FROM system.tables WHERE database = currentDatabase() AND engine = 'Dictionary'")
 		if err != nil {
 			return nil, fmt.Errorf("listing the schema's dictionaries: %w", err)
@@ -70,13 +70,14 @@ func needsOf(plan *migration.Plan) schemaNeeds {
 	}
 	var needs schemaNeeds
 	for statement, err := range plan.Statements(sqlscript.ClickHouse) {
-		if err == nil { // applying the plan reports an error
+		if err == nil { // a syntax error is reported when the plan is applied
 			needs.clusters = append(needs.clusters, namedClusters(statement.SQL)...)
 			needs.replicaPath = needs.replicaPath || needsReplicaPath(statement.SQL)
 			needs.loopbackUser = needs.loopbackUser || makesPasswordlessDictionary(statement.SQL)
 		}
 	}
-	// Every server has "default", and each other set of names costs a shared server.
+	// Leave out "default", which every server has. Each different list of names
+	// needs another shared server.
 	needs.clusters = slices.DeleteFunc(needs.clusters, func(name string) bool { return name == "default" })
 	slices.Sort(needs.clusters)
 	needs.clusters = slices.Compact(needs.clusters)

@@ -6,16 +6,16 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/zukhruf-testing/zukhruf/internal/db/sqlrows"
-
 	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqlrows"
 )
 
 // ourDatabases matches the names of the server's own databases, tests' databases and ledgers.
 const ourDatabases = "'^(system|information_schema|INFORMATION_SCHEMA|" + ledger.NamePrefix + "([0-9a-f]{16}|ledger_[0-9a-f]{8}))$'"
 
-// stateSources list what belongs to the whole server. An older server lacks
-// some, so each names a column that it needs, in a table of the database system.
+// stateSources are the queries that list the server's state. An older server
+// cannot run them all, so each names the column of a system table that it
+// needs.
 var stateSources = []struct{ needs, query string }{
 	{"databases.name", "SELECT concat('database ', name) FROM system.databases WHERE NOT match(name, " + ourDatabases + ")"},
 	{"tables.name", "SELECT concat('table ', database, '.', name) FROM system.tables WHERE database != '' AND NOT match(database, " + ourDatabases + ")"},
@@ -26,7 +26,8 @@ var stateSources = []struct{ needs, query string }{
 	{"resources.create_query", "SELECT create_query FROM system.resources"},
 }
 
-// supportedStateQueries returns the stateSources that the server has, in as few queries as can be.
+// supportedStateQueries returns the stateSources that the server can run,
+// joined into as few queries as possible.
 func supportedStateQueries(ctx context.Context, db *sql.DB) ([]string, error) {
 	columns, err := sqlrows.Column(ctx, db, `SELECT concat(table, '.', name) FROM system.columns WHERE database = 'system'
 		AND table IN ('databases', 'tables', 'users', 'functions', 'named_collections', 'workloads', 'resources')`)

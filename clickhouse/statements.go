@@ -8,7 +8,8 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/db/sqlscript"
 )
 
-// serverWide reports whether a statement is about something that no database holds.
+// serverWide reports whether a statement changes something that belongs to the
+// whole server.
 func serverWide(statement string) bool {
 	if hasFixedKeeperPath(statement) {
 		return true
@@ -46,8 +47,8 @@ var (
 )
 
 // needsReplicaPath reports whether a statement makes a replicated table with no
-// path in Keeper and no ON CLUSTER. The server's default path has {uuid}, which
-// it refuses there.
+// path in Keeper and no ON CLUSTER. The server's default path contains {uuid},
+// which it refuses without ON CLUSTER.
 func needsReplicaPath(statement string) bool {
 	return pathlessEngine.MatchString(statement) && !onCluster.MatchString(statement)
 }

@@ -4,29 +4,22 @@ import (
 	"cmp"
 	"database/sql"
 	"errors"
-	"net"
 	"net/url"
 	"strconv"
 
+	ch "github.com/ClickHouse/clickhouse-go/v2"
+
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
-
-	ch "github.com/ClickHouse/clickhouse-go/v2"
 )
 
 const securePort = 9440
 
-// driver returns a driver whose DSNs carry the given parameters.
-func driver(parameters url.Values) sqldb.Driver {
+// driverWith returns a driver whose DSNs have the given parameters.
+func driverWith(parameters url.Values) sqldb.Driver {
 	return sqldb.Driver{
 		Render: func(l database.Login) (string, string) {
-			u := url.URL{
-				Scheme:   "clickhouse",
-				User:     url.UserPassword(l.User, l.Password),
-				Host:     net.JoinHostPort(l.Host, strconv.Itoa(l.Port)),
-				Path:     "/" + l.Name,
-				RawQuery: parameters.Encode(),
-			}
+			u := sqldb.LoginURL("clickhouse", l, parameters.Encode())
 			return u.String(), u.String()
 		},
 		Open: func(dsn string) (*sql.DB, error) {
@@ -75,5 +68,5 @@ func parseURL(text string) (database.Login, sqldb.Driver, error) {
 	for _, name := range []string{"username", "password", "database"} {
 		parameters.Del(name)
 	}
-	return login, driver(parameters), nil
+	return login, driverWith(parameters), nil
 }

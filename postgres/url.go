@@ -3,7 +3,6 @@ package postgres
 import (
 	"database/sql"
 	"errors"
-	"net"
 	"net/url"
 	"strconv"
 	"strings"
@@ -31,15 +30,13 @@ func driverWith(parameters url.Values) sqldb.Driver {
 	query := encode(parameters)
 	return sqldb.Driver{
 		Render: func(l database.Login) (dsn, _ string) {
-			u := url.URL{Scheme: "postgresql", User: url.User(l.User), Path: "/" + l.Name, RawQuery: query}
-			if l.Password != "" {
-				u.User = url.UserPassword(l.User, l.Password)
+			u := sqldb.LoginURL("postgresql", l, query)
+			if l.Password == "" {
+				u.User = url.User(l.User)
 			}
 			if strings.HasPrefix(l.Host, "/") { // the folder of a Unix socket
 				socket := encode(url.Values{"host": {l.Host}, "port": {strconv.Itoa(l.Port)}})
-				u.RawQuery = strings.TrimSuffix(socket+"&"+query, "&")
-			} else {
-				u.Host = net.JoinHostPort(l.Host, strconv.Itoa(l.Port))
+				u.Host, u.RawQuery = "", strings.TrimSuffix(socket+"&"+query, "&")
 			}
 			return u.String(), u.String()
 		},

@@ -9,16 +9,17 @@ import (
 	"slices"
 	"time"
 
-	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
-	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
-
 	mssql "github.com/microsoft/go-mssqldb"
 	"github.com/microsoft/go-mssqldb/msdsn"
 
 	"github.com/zukhruf-testing/zukhruf/async"
+	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
 )
 
-// master is the database of all our own sessions. A lock is seen only from the database that it was taken in.
+// master is the database that admin sessions log in to. They must all use the
+// same one, because an application lock is visible only in the database where
+// it was taken.
 const master = "master"
 
 // The server's error numbers that we act on.
@@ -49,10 +50,11 @@ var (
 	dropSQL string
 )
 
+// admin implements sqldb.Admin, without templates.
 type admin struct {
-	db      *sql.DB
-	session *sql.Conn // holds the lock that shows the owner alive
-	ledger  sqldb.Ledger
+	db       *sql.DB
+	lockConn *sql.Conn // holds the lock that shows that the owner is alive
+	ledger   sqldb.Ledger
 }
 
 func connect(ctx context.Context, s sqldb.Server) (sqldb.Admin, error) {
@@ -61,7 +63,7 @@ func connect(ctx context.Context, s sqldb.Server) (sqldb.Admin, error) {
 	if err != nil {
 		return nil, err
 	}
-	config.AppName = "zukhruf " + s.Run // by which the reaper awaits the run's statements
+	config.AppName = "zukhruf " + s.Run // the reaper finds the run's statements by this name
 	connector := mssql.NewConnectorConfig(config)
 	if s.Existing {
 		connector.SessionInitSQL = "SET NOCOUNT OFF" // the ledger counts changed rows
@@ -69,21 +71,23 @@ func connect(ctx context.Context, s sqldb.Server) (sqldb.Admin, error) {
 	db := sql.OpenDB(connector)
 	ledger := ledger.DatabaseName(s.Login.User)
 	a := &admin{db: db, ledger: sqldb.Ledger{DB: db, Table: ledger + ".dbo.entries", Parameter: "@p"}}
-	if a.session, err = db.Conn(ctx); err != nil {
+	if a.lockConn, err = db.Conn(ctx); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	if err := a.begin(ctx, ledger, s.Owner); err != nil {
+	if err := a.openLedger(ctx, ledger, s.Owner); err != nil {
 		return nil, errors.Join(err, a.Close())
 	}
 	if s.Existing {
-		// A template is a backup file, which we would have to leave on the user's disk.
+		// No templates here: each is a backup file, which we would have to leave on
+		// the user's disk.
 		return a, nil
 	}
-	return cloner{a}, nil
+	return templateAdmin{a}, nil
 }
 
-// begin makes the ledger, one process at a time, and takes the owner's lock.
-func (a *admin) begin(ctx context.Context, database, owner string) error {
+// openLedger creates the ledger under a lock, so that only one process does,
+// and then takes the owner's lock.
+func (a *admin) openLedger(ctx context.Context, database, owner string) error {
 	for _, step := range []struct{ batch, parameter, value string }{
 		{lockSQL, "resource", database},
 		{createSQL, "name", database},
@@ -91,7 +95,7 @@ func (a *admin) begin(ctx context.Context, database, owner string) error {
 		{"EXEC sys.sp_releaseapplock @resource, 'Session'", "resource", database},
 		{lockSQL, "resource", ledger.NamePrefix + owner},
 	} {
-		if err := exec(ctx, a.session, step.batch, sql.Named(step.parameter, step.value)); err != nil {
+		if err := exec(ctx, a.lockConn, step.batch, sql.Named(step.parameter, step.value)); err != nil {
 			return fmt.Errorf("opening the ledger: %w", err)
 		}
 	}
@@ -102,7 +106,8 @@ func (a *admin) Optional() sqldb.Optional { return sqldb.Optional{} }
 
 func (a *admin) Ledger() ledger.Ledger { return a.ledger }
 
-// Alive tests for a shared lock, so that two tests do not take each other for the owner.
+// Alive asks whether a shared lock could be taken. With an exclusive one, two
+// processes that ask at once could each mistake the other for the owner.
 func (a *admin) Alive(ctx context.Context, owner string) (bool, error) {
 	var free int
 	err := a.db.QueryRowContext(ctx, "SELECT APPLOCK_TEST('public', @resource, 'Shared', 'Session')",
@@ -119,7 +124,7 @@ func (a *admin) Drop(ctx context.Context, name string) error {
 }
 
 func (a *admin) Close() error {
-	err := a.session.Close()
+	err := a.lockConn.Close()
 	if errors.Is(err, sql.ErrConnDone) {
 		err = nil
 	}
@@ -131,7 +136,7 @@ type execer interface {
 	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
 }
 
-// exec runs a batch that may be repeated, and repeats it while another session is in its way.
+// exec runs a batch with [retry], so the batch must be safe to repeat.
 func exec(ctx context.Context, db execer, batch string, args ...any) error {
 	return retry(ctx, func(ctx context.Context) error {
 		_, err := db.ExecContext(ctx, batch, args...)
@@ -139,7 +144,7 @@ func exec(ctx context.Context, db execer, batch string, args ...any) error {
 	})
 }
 
-// retry calls try again while another session is in its way.
+// retry calls try again as long as it fails because of another session's lock.
 func retry(ctx context.Context, try func(context.Context) error) error {
 	return async.Timebox(ctx, func(ctx context.Context) error {
 		err := try(ctx)
@@ -150,7 +155,8 @@ func retry(ctx context.Context, try func(context.Context) error) error {
 	}, async.Options{Timeout: -1, Attempts: 200, Interval: 10 * time.Millisecond, Backoff: 2, MaxInterval: 500 * time.Millisecond, Jitter: 0.5})
 }
 
-// hasNumber looks at all of a reply's errors: the last often says only that the statement failed.
+// hasNumber reports whether any of a reply's errors has one of the numbers. The
+// last error often says only that the statement failed.
 func hasNumber(err error, numbers ...int32) bool {
 	reply, _ := errors.AsType[mssql.Error](err)
 	return slices.ContainsFunc(reply.All, func(e mssql.Error) bool { return slices.Contains(numbers, e.Number) })

@@ -15,12 +15,13 @@ import (
 
 const (
 	port = 1433
-	// leastMemory is the least with which the server agrees to start.
-	leastMemory = 2000 << 20
-	bootTimeout = 3 * time.Minute
+	// requiredMemory is the least memory with which the server starts.
+	requiredMemory = 2000 << 20
+	bootTimeout    = 3 * time.Minute
 )
 
-// containerOptions has no tmpfs: before SQL Server 2025, the server cannot open its files on one.
+// containerOptions uses no tmpfs: before SQL Server 2025, the server cannot
+// open its files on one.
 func containerOptions(c sqldb.Config) (container.Options, error) {
 	switch {
 	case c.User != "sa":
@@ -29,7 +30,7 @@ func containerOptions(c sqldb.Config) (container.Options, error) {
 		return container.Options{}, errors.New("Options.Password: SQL Server needs 8 to 128 characters, from three of upper case, lower case, digits and symbols")
 	case len(c.Settings) > 0:
 		return container.Options{}, errors.New("Options.Settings: the image takes its settings from MSSQL_… variables, in Options.Env")
-	case c.Memory < leastMemory:
+	case c.Memory < requiredMemory:
 		return container.Options{}, fmt.Errorf("SQL Server needs 2 GiB of memory, and Options.Memory allows %d MiB", c.Memory>>20)
 	}
 	o := container.Options{Port: port, Env: map[string]string{"ACCEPT_EULA": "Y"}, Ready: booted(c), ReadyTimeout: bootTimeout}

@@ -9,15 +9,13 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/zukhruf-testing/zukhruf/internal/engine"
-	"github.com/zukhruf-testing/zukhruf/internal/fixture"
-
-	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
-
 	mssql "github.com/microsoft/go-mssqldb"
 
 	"github.com/zukhruf-testing/zukhruf/internal/db/migration"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
 	"github.com/zukhruf-testing/zukhruf/internal/db/sqlscript"
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture"
 	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
 )
 
@@ -82,14 +80,16 @@ SQLCMDPASSWORD=$ZUKHRUF_PASSWORD exec sqlcmd -S "127.0.0.1,${MSSQL_TCP_PORT:-143
 	}
 }
 
-// serverWide looks inside strings too, since T-SQL often runs such statements through EXEC.
+// serverWide matches a change to server state. It also matches inside strings,
+// since T-SQL often runs such statements through EXEC.
 var serverWide = regexp.MustCompile(`(?i)\b(?:(?:CREATE|ALTER|DROP)\s+(?:LOGIN|SERVER|CREDENTIAL|ENDPOINT|EVENT\s+SESSION)|` +
 	`CREATE\s+DATABASE|ON\s+ALL\s+SERVER|msdb|sp_(?:configure|addlogin|addlinkedserver|addmessage|addsrvrolemember))\b`)
 
 var definition = regexp.MustCompile(`(?i)^(?:CREATE|ALTER)\b`)
 
 func errorLine(err error, batch string) int {
-	// The lines of a procedure that the batch only calls are not the batch's.
+	// If the error is in a procedure that the batch calls, its line number is the
+	// procedure's.
 	if e, ok := errors.AsType[mssql.Error](err); ok && (e.ProcName == "" || definition.MatchString(batch)) {
 		return int(e.LineNo)
 	}

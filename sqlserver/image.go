@@ -9,12 +9,10 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/zukhruf-testing/zukhruf/internal/fixture"
-
-	"github.com/zukhruf-testing/zukhruf/internal/container"
-
 	"github.com/zukhruf-testing/zukhruf/async"
+	"github.com/zukhruf-testing/zukhruf/internal/container"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture"
 )
 
 func platform(image string) string {
@@ -24,14 +22,16 @@ func platform(image string) string {
 	return ""
 }
 
-// armDefaults holds the default image of each ARM engine that has been tried, by its host.
+// armDefaults caches the default image of each ARM engine, by the engine's
+// host.
 var armDefaults sync.Map
 
 // pickImage refuses an engine that is too small, and finds out whether an ARM
 // engine can run the full image.
 func pickImage(ctx context.Context, owner fixture.Owner, e *engine.Engine, given string) (string, error) {
-	// Under a container limit that is higher, the server still sees only what the engine has.
-	if total := e.Info().MemTotal; total > 0 && total < leastMemory {
+	// A higher container limit would not help: the server sees only the memory
+	// that the engine has.
+	if total := e.Info().MemTotal; total > 0 && total < requiredMemory {
 		return "", fmt.Errorf("SQL Server needs 2 GiB of memory, and the engine has %d MiB: give the engine, or its virtual machine, more", total>>20)
 	}
 	if given != "" {
@@ -55,8 +55,8 @@ func pickImage(ctx context.Context, owner fixture.Owner, e *engine.Engine, given
 	return image, nil
 }
 
-// engineStarted is among the first lines of the database engine's own log. Under
-// QEMU, which runs the image's other programs, sqlservr exits or crashes before it.
+// engineStarted is among the first lines of SQL Server's log. Under QEMU, the
+// image's other programs run, but sqlservr exits or crashes before this line.
 const engineStarted = "Server process ID is"
 
 // serverRuns starts the image's server, and reports whether it gets as far as engineStarted.

@@ -7,16 +7,15 @@ import (
 	"strings"
 	"time"
 
-	"github.com/zukhruf-testing/zukhruf/internal/engine"
-
+	"github.com/zukhruf-testing/zukhruf/async"
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/internal/container"
 	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
-
-	"github.com/zukhruf-testing/zukhruf/async"
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
 )
 
-// Lines of the server's log. With MSSQL_LCID, it has each in English too.
+// Lines of the server's log. They appear in English even if MSSQL_LCID chooses
+// another language.
 const (
 	firstBoot         = "Did not find an existing master data file"
 	collationChanging = "Attempting to change default collation"
@@ -27,11 +26,13 @@ const (
 const (
 	// loginTimeout bounds one login.
 	loginTimeout = 10 * time.Second
-	// passwordPatience is how long a server that has recovered may still refuse the right password.
-	passwordPatience = 3 * time.Second
+	// passwordGrace is how long after logging its recovery a server may still
+	// refuse the right password.
+	passwordGrace = 3 * time.Second
 )
 
-// refused reports whether a login has failed for good, on a server that has booted.
+// refused reports whether err is a failed login. Once the server has booted,
+// such a failure is permanent.
 func refused(err error) bool {
 	return hasNumber(err, loginFailed, loginDisabled, accountLocked, passwordExpired, passwordMustChange) || failedHandshake(err)
 }
@@ -41,8 +42,8 @@ func failedHandshake(err error) bool {
 	return err != nil && strings.Contains(err.Error(), "TLS Handshake failed")
 }
 
-// booted passes once the server has finished all that it does at its first boot.
-// It listens, and takes logins, well before that.
+// booted returns a check that passes once the server has finished its first
+// boot. The server listens, and accepts logins, well before that.
 func booted(c sqldb.Config) container.Check {
 	// A language brings its own default collation.
 	changesCollation := c.Variable("MSSQL_COLLATION") != "" || c.Variable("MSSQL_LCID") != ""
@@ -59,9 +60,9 @@ func booted(c sqldb.Config) container.Check {
 	}
 }
 
-// collationSettled reads only the log. The server reports the new collation
-// before it has rebuilt its indexes, and a session that gets in the way of that
-// makes it shut down.
+// collationSettled passes once the server has changed its collation. It reads
+// the log and does not log in: the server reports the new collation before it
+// has rebuilt its indexes, and shuts down if a session blocks the rebuild.
 func collationSettled(ctx context.Context, s *container.Service) error {
 	log, err := s.Logs(ctx)
 	if err != nil || strings.Contains(log, collationChanged) || strings.Contains(log, recovered) && !strings.Contains(log, collationChanging) {
@@ -82,7 +83,7 @@ func passwordSettled(ctx context.Context, s *container.Service, c sqldb.Config) 
 		return errors.Join(refusal, err)
 	}
 	refusal = async.Timebox(ctx, func(ctx context.Context) error { return logIn(ctx, s) },
-		async.Options{Timeout: passwordPatience, Interval: 100 * time.Millisecond})
+		async.Options{Timeout: passwordGrace, Interval: 100 * time.Millisecond})
 	if refusal != nil && c.Password == "" && !strings.Contains(log, firstBoot) {
 		return async.Permanent(fmt.Errorf("the image %s has a server baked into it, which keeps its own password for sa: give that as Options.Password", c.Image))
 	}
@@ -100,8 +101,10 @@ func logIn(ctx context.Context, s *container.Service) error {
 	return err
 }
 
-// setupEnded waits for the script by which newer images create MSSQL_DB and run
-// /mssql-server-setup-scripts.d. It runs beside the server, and prints no last line that we could rely on.
+// setupEnded passes once the image's setup script has exited. Newer images use
+// it to create MSSQL_DB and to run /mssql-server-setup-scripts.d. It runs
+// alongside the server and prints no reliable last line, so the check looks for
+// its process.
 func setupEnded(ctx context.Context, s *container.Service) error {
 	// The brackets keep the pattern from matching this command itself.
 	wait, err := s.Exec(ctx, engine.Command{Args: []string{"sh", "-c", `grep -qs 'run_custom_setu[p]' /proc/[0-9]*/cmdline`}})

@@ -13,14 +13,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/zukhruf-testing/zukhruf/internal/db/migration"
-	"github.com/zukhruf-testing/zukhruf/internal/engine"
-	"github.com/zukhruf-testing/zukhruf/internal/fixture/acquire"
-
-	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
-
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/db/migration"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture/acquire"
 	"github.com/zukhruf-testing/zukhruf/schema"
 )
 
@@ -44,8 +42,9 @@ type Options struct {
 	Schema schema.Schema  // default: empty
 
 	// URL is an existing server for [New] to use instead of a container, as
-	// sqlserver://user:password@host:port. It is an error beside any option but
-	// Schema and AcceptEULA. With no other, it defaults to $ZUKHRUF_TESTING_SQLSERVER_URL.
+	// sqlserver://user:password@host:port. It cannot be combined with any option
+	// but Schema and AcceptEULA. If no other option is set, it defaults to
+	// $ZUKHRUF_TESTING_SQLSERVER_URL.
 	URL string
 
 	User     string // the image has only "sa"

@@ -4,13 +4,10 @@ import (
 	"context"
 	"database/sql"
 	_ "embed"
-	"slices"
 	"strings"
 
-	"github.com/zukhruf-testing/zukhruf/internal/db/sqlrows"
-
-	"github.com/zukhruf-testing/zukhruf/internal/db/lease"
 	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqlrows"
 )
 
 //go:embed tsql/state.sql
@@ -25,17 +22,4 @@ func (a *admin) ServerState(ctx context.Context) (state []string, err error) {
 		return err
 	})
 	return state, err
-}
-
-// Create refuses if the image came with a database, or its setup scripts made
-// one. Tests would share that, so each needs a server of its own.
-func (c cloner) Create(ctx context.Context, name string) error {
-	state, err := c.ServerState(ctx)
-	if err != nil {
-		return err
-	}
-	if slices.ContainsFunc(state, func(item string) bool { return strings.HasPrefix(item, "database ") }) {
-		return lease.ErrNoClone
-	}
-	return c.admin.Create(ctx, name)
 }

@@ -8,30 +8,31 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/zukhruf-testing/zukhruf/database"
-	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
-
 	mssql "github.com/microsoft/go-mssqldb"
 	"github.com/microsoft/go-mssqldb/msdsn"
+
+	"github.com/zukhruf-testing/zukhruf/database"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
 )
 
-// containerDriver does without TLS even for the login, unless the server insists.
-// The image's own certificate now and then has a negative serial number, which Go refuses.
+// containerDriver uses no TLS, even for the login, unless the server requires
+// it. The image's own certificate sometimes has a negative serial number, which
+// Go rejects.
 var containerDriver = func() sqldb.Driver {
-	plain := driver(url.URL{Scheme: "sqlserver", RawQuery: "encrypt=disable"})
-	plain.TLS = new(driver(url.URL{Scheme: "sqlserver", RawQuery: "encrypt=true&TrustServerCertificate=true"}))
+	plain := driverWith(url.URL{Scheme: "sqlserver", RawQuery: "encrypt=disable"})
+	plain.TLS = new(driverWith(url.URL{Scheme: "sqlserver", RawQuery: "encrypt=true&TrustServerCertificate=true"}))
 	return plain
 }()
 
-// driver returns a driver whose DSNs have base's instance and parameters.
-func driver(base url.URL) sqldb.Driver {
+// driverWith returns a driver whose DSNs have base's instance and parameters.
+func driverWith(base url.URL) sqldb.Driver {
 	return sqldb.Driver{
 		Render: func(l database.Login) (string, string) {
 			u := base
-			if l.User != "" { // without one, the driver logs in as the system's user
+			if l.User != "" { // with no user, the driver logs in as the operating system's user
 				u.User = url.UserPassword(l.User, l.Password)
 			}
-			if l.Port != 0 { // without one, the driver asks for the instance's
+			if l.Port != 0 { // with no port, the driver looks up the instance's port
 				u.Host = net.JoinHostPort(l.Host, strconv.Itoa(l.Port))
 			}
 			parameters := u.Query()
@@ -72,5 +73,5 @@ func parseURL(text string) (database.Login, sqldb.Driver, error) {
 			delete(parameters, name)
 		}
 	}
-	return login, driver(url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path, RawQuery: parameters.Encode()}), nil
+	return login, driverWith(url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path, RawQuery: parameters.Encode()}), nil
 }

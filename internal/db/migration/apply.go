@@ -21,21 +21,21 @@ type Dialect struct {
 	// is a new one from the handle's own driver.
 	Open func(*database.Handle) (*sql.DB, error)
 
-	// Exec runs statements in order, and returns the index of one that fails.
-	// There are several only in a transaction, and then all are INSERTs, so it
-	// may send them at once. The default is [ExecEach].
+	// Exec runs statements in order. If one fails, it returns its index. It is
+	// given several only inside a transaction, and they are then all INSERTs, so
+	// it may send them at once. The default is [ExecEach].
 	Exec func(ctx context.Context, conn *sql.Conn, statements []string) (failed int, err error)
 
 	// Copy runs COPY … FROM stdin. Postgres needs it.
 	Copy func(ctx context.Context, conn *sql.Conn, statement, rows string) error
 
 	// ErrorLine returns the line of statement, from 1, that a server's error
-	// points at, or 0. The rows of a COPY follow its last line.
+	// points at, or 0. The rows of a COPY count as further lines of the statement.
 	ErrorLine func(err error, statement string) int
 
-	// ForeignKeysOff runs migrations on SQLite without foreign keys, as its own
-	// shell and the tools do. With them, dropping a table in order to rebuild it
-	// deletes the rows that refer to it.
+	// ForeignKeysOff runs migrations on SQLite with foreign keys off, as SQLite's
+	// shell and the migration tools do. If they were on, dropping a table in order
+	// to rebuild it would delete the rows that refer to it.
 	ForeignKeysOff bool
 }
 
@@ -57,9 +57,9 @@ type Statement struct {
 }
 
 // Statements yields the SQL that Apply would send, in order, and ends at the
-// first error. It takes statement blocks apart, and leaves out version tables
-// and steps that are code. It parses every file, so keep what you learn from it
-// under the plan's Key.
+// first error. It splits statement blocks into their statements, and leaves out
+// version tables and steps that are code. It parses every file, so cache what
+// you learn from it by the plan's Key.
 func (p *Plan) Statements(syntax sqlscript.Syntax) iter.Seq2[Statement, error] {
 	return func(yield func(Statement, error) bool) {
 		steps, err := p.scripts(syntax, "test")
@@ -95,9 +95,9 @@ func (p *Plan) scripts(syntax sqlscript.Syntax, target string) ([][]script, erro
 	return steps, nil
 }
 
-// Apply applies the plan to h. It never uses h.DB:
-// each step gets a new pool, closed before Apply returns. After an error the
-// database is half made, and the caller discards it.
+// Apply applies the plan to h. It never uses h.DB: each step gets a new pool,
+// which is closed before Apply returns. After an error the database is half
+// made, and the caller must discard it.
 func (p *Plan) Apply(ctx context.Context, h *database.Handle, d Dialect) error {
 	scripts, err := p.scripts(d.Syntax, h.Name)
 	if err != nil {
@@ -138,27 +138,28 @@ func (s step) runScripts(ctx context.Context, h *database.Handle, d Dialect, scr
 	if err != nil {
 		return fmt.Errorf("connecting to apply the schema: %w", err)
 	}
-	db.SetMaxIdleConns(0) // so that a session ends with its Conn
-	// Prisma turns foreign keys on. A schema.SQL is usually seed rows, which they
-	// should check, unless it drops a table.
+	db.SetMaxIdleConns(0) // so that closing a Conn ends its session
+	// Foreign keys stay on for Prisma, which turns them on itself. They also stay
+	// on for a schema.SQL, which usually holds seed rows that should be checked,
+	// unless it drops a table.
 	d.ForeignKeysOff = d.ForeignKeysOff && s.tool != prismaTool && (s.isFolder || scripts[0].dropsTable)
 	session := &session{Dialect: d, db: db}
 	defer func() {
-		session.hangUp()
+		session.disconnect()
 		err = errors.Join(err, db.Close())
 	}()
-	history, err := startHistory(ctx, session, s, scripts)
+	versions, err := newVersionWriter(ctx, session, s, scripts)
 	if err != nil {
 		return err
 	}
 	for i := range scripts {
-		if err := history.before(ctx, &scripts[i]); err != nil {
+		if err := versions.before(ctx, &scripts[i]); err != nil {
 			return err
 		}
 		if err := session.run(ctx, &scripts[i]); err != nil {
 			return withHint(err, s.files[:i+1])
 		}
-		history.applied(&scripts[i])
+		versions.applied(&scripts[i])
 	}
-	return history.finish(ctx)
+	return versions.finish(ctx)
 }

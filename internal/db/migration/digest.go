@@ -7,10 +7,11 @@ import (
 	"hash"
 )
 
-// A digester hashes a list of strings so that no two lists give the same input.
+// A digester hashes a list of strings. Each is preceded by its length, so that
+// different lists cannot be confused.
 type digester struct {
 	hash   hash.Hash
-	buffer [512]byte // saves a copy of each whole string
+	buffer [512]byte // avoids converting each whole string to bytes
 }
 
 func newDigester() *digester { return &digester{hash: sha256.New()} }

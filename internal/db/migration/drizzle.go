@@ -31,7 +31,7 @@ func (f *folder) findJournal() (dir string, err error) {
 }
 
 // readJournal returns the files that the journal in dir lists, in its order.
-func (f *folder) readJournal(dir string) ([]name, error) {
+func (f *folder) readJournal(dir string) ([]fileName, error) {
 	journalPath := path.Join(dir, drizzleJournal)
 	if i := slices.IndexFunc(f.paths, func(p string) bool { return isSQL(p) && !within(p, dir) }); i >= 0 {
 		return nil, differentFolders(journalPath, f.paths[i])
@@ -47,13 +47,13 @@ func (f *folder) readJournal(dir string) ([]name, error) {
 	if len(journal.Entries) == 0 {
 		return nil, refusal("%s lists no migration", journalPath)
 	}
-	names := make([]name, len(journal.Entries))
+	names := make([]fileName, len(journal.Entries))
 	for i, entry := range journal.Entries {
 		file := entry.Tag + ".sql"
 		if !f.has(dir, file) {
 			return nil, fmt.Errorf("%s lists %q, but there is no %s", journalPath, entry.Tag, path.Join(dir, file))
 		}
-		names[i] = name{path: path.Join(dir, file), folder: dir, tool: drizzleTool}
+		names[i] = fileName{path: path.Join(dir, file), folder: dir, tool: drizzleTool}
 	}
 	return names, nil
 }

@@ -10,15 +10,15 @@ import (
 // switch to, as the output of mysqldump --databases and pg_dump --create does.
 // The test's database takes its place.
 type dumpedDatabase struct {
-	name   string // in the files; empty if they switch to none
+	name   string // its name in the files; empty if they switch to no database
 	target string // the test's database
 
 	created map[string]bool // the lower-case names of the databases that the files have created so far
 }
 
-// see takes each statement of the schema in order, and returns why it is
-// refused, if it is.
-func (d *dumpedDatabase) see(syntax sqlscript.Syntax, st statement) (cause string) {
+// observe must be called with each statement of the schema, in order. It
+// returns the reason to refuse the statement, or "".
+func (d *dumpedDatabase) observe(syntax sqlscript.Syntax, st statement) (cause string) {
 	if st.SwitchesTo != "" {
 		if d.name == "" && d.created[strings.ToLower(st.SwitchesTo)] {
 			d.name = st.SwitchesTo
@@ -49,7 +49,8 @@ func (d *dumpedDatabase) retarget(syntax sqlscript.Syntax, st statement) string 
 	case st.block, !strings.EqualFold(about.Name, d.name), about.Verb == "ALTER" && syntax == sqlscript.Postgres:
 		return sqlscript.Retarget(syntax, st.SQL, d.name, d.target)
 	case syntax == sqlscript.MySQL && about.Verb != "DROP" && about.Options != "":
-		// Its tables inherit the character set and the collation.
+		// Keep the options, because tables inherit the database's character set and
+		// collation.
 		return "ALTER DATABASE " + about.Options
 	default:
 		return ""

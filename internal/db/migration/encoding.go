@@ -15,13 +15,13 @@ import (
 const (
 	saveAsUTF8 = "save the file as UTF-8, or as UTF-16 with a byte-order mark"
 	notUTF8    = "the text is not UTF-8: " + saveAsUTF8
-	// notUTF8ForMySQL has a further way out.
+	// notUTF8ForMySQL adds a remedy that only MySQL has.
 	notUTF8ForMySQL = notUTF8 + ", or name its encoding, as in SET NAMES latin1"
 )
 
-// decode returns a file's text as a file with no byte-order mark and Unix line
-// ends would have it. In a file that has such line ends already, a carriage
-// return is data. So are bytes that are not UTF-8: dumps hold them.
+// decode removes a file's byte-order mark and converts its line ends to "\n".
+// If the file already has such line ends, a carriage return is data and stays.
+// Bytes that are not UTF-8 stay too, because dumps contain them.
 func decode(content string) (string, error) {
 	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), content)
 	switch lines := strings.Count(text, "\n"); {
@@ -33,16 +33,17 @@ func decode(content string) (string, error) {
 	return text, err
 }
 
-// clientCharset follows the encoding in which MySQL reads a session's statements.
+// clientCharset tracks the encoding in which MySQL reads a session's
+// statements.
 type clientCharset struct {
-	declared bool            // it is not UTF-8
-	saved    map[string]bool // by user variable: dumps save the setting and restore it
+	declared bool            // the file has chosen an encoding other than UTF-8
+	saved    map[string]bool // earlier values of declared, by the user variable in which a dump saved the setting
 }
 
 var charsetSetting = regexp.MustCompile("(?i)(@\\w+)\\s*:?=\\s*@@(?:session\\.)?character_set_client\\b|" +
 	"\\b(?:NAMES|CHARSET|CHARACTER\\s+SET|character_set_client\\s*:?=)\\s*['\"`]?(@?\\w+)")
 
-// follow obeys a SET statement.
+// follow updates c for a SET statement.
 func (c *clientCharset) follow(set string) {
 	for _, m := range charsetSetting.FindAllStringSubmatch(set, -1) {
 		switch variable, value := strings.ToLower(m[1]), strings.ToLower(m[2]); {
@@ -56,9 +57,9 @@ func (c *clientCharset) follow(set string) {
 	}
 }
 
-// misencoded finds bytes that the server would not read as the file's author
-// did, and returns their offset.
-func (s *script) misencoded(syntax sqlscript.Syntax, charset *clientCharset, verb string, st statement) (at int, cause string) {
+// checkEncoding looks for bytes that the server would not read as the file's
+// author meant. It returns their offset and the reason to refuse them, or "".
+func (s *script) checkEncoding(syntax sqlscript.Syntax, charset *clientCharset, verb string, st statement) (at int, cause string) {
 	switch syntax {
 	case sqlscript.ClickHouse:
 		return 0, "" // its strings are bytes
@@ -100,13 +101,14 @@ const (
 	incorrectValue = 1366
 )
 
-// insertRaw runs a MySQL INSERT whose values are not all UTF-8, and refuses it
-// if one of those was for a text column. Outside strict mode, which dumps turn
-// off, the server cuts such a value short with only a warning.
+// insertRaw runs a MySQL INSERT whose values are not all UTF-8, and fails if
+// such a value went into a text column. Dumps turn strict mode off, so the
+// server would truncate the value with only a warning.
 func (s *session) insertRaw(ctx context.Context, st statement) error {
 	_, execErr := s.Exec(ctx, s.conn, []string{st.SQL})
 	message, err := s.findWarning(ctx, func(code int, message string) bool {
-		// An enum that lacks a value is "truncated", but so is the '' that a dump has for such a value.
+		// A value that an enum lacks gives "data truncated". So does '', which a dump
+		// may rightly hold in an enum column.
 		return code == incorrectValue && strings.Contains(message, "string value") ||
 			code == dataTruncated && !strings.Contains(st.SQL, "''")
 	})

@@ -14,16 +14,16 @@ import (
 // A file is one migration, read and decoded.
 type file struct {
 	name, text    string
-	tool          tool // as far as the folder shows
-	noTransaction bool // a file beside it says so
+	tool          tool // as far as the folder and the file's name show it
+	noTransaction bool // its settings file turns the transaction off
 }
 
-// refusal is the error for input that could be misread.
+// refusal returns the error for input that we might misread.
 func refusal(format string, args ...any) error {
 	return fmt.Errorf(format+" (schema.Migrator can run the files with their own tool)", args...)
 }
 
-// A folder is the user's file system, while its migrations are being found.
+// A folder is the user's file system, as it is searched for migrations.
 type folder struct {
 	tree  *tree
 	paths []string          // of all its files
@@ -93,14 +93,14 @@ func readFolder(fsys fs.FS) (s step, err error) {
 
 // choose returns the files to apply, in order, and the tool that would apply
 // them. There is at least one.
-func (f *folder) choose() ([]name, tool, error) {
+func (f *folder) choose() ([]fileName, tool, error) {
 	if dir, err := f.findJournal(); err != nil {
 		return nil, unknownTool, err
 	} else if dir != "" {
 		names, err := f.readJournal(dir)
 		return names, drizzleTool, err
 	}
-	var names []name
+	var names []fileName
 	for _, p := range f.paths {
 		if isCodeMigration(p) {
 			return nil, unknownTool, refusal("%s is a migration that is not a .sql file", p)
@@ -114,21 +114,21 @@ func (f *folder) choose() ([]name, tool, error) {
 	if len(names) == 0 {
 		return nil, unknownTool, refusal("there is no .sql file to apply in the folder%s", f.tree.root())
 	}
-	top := slices.MinFunc(names, func(a, b name) int { return cmp.Compare(depth(a.folder), depth(b.folder)) }).folder
-	inTop := slices.DeleteFunc(slices.Clone(names), func(n name) bool { return n.folder != top })
+	top := slices.MinFunc(names, func(a, b fileName) int { return cmp.Compare(depth(a.folder), depth(b.folder)) }).folder
+	inTop := slices.DeleteFunc(slices.Clone(names), func(n fileName) bool { return n.folder != top })
 	t, err := f.identify(inTop)
 	if err != nil {
 		return nil, unknownTool, err
 	}
-	if t.ignoresSubfolders() && slices.ContainsFunc(inTop, func(n name) bool { return n.role == versioned }) {
-		names = slices.DeleteFunc(names, func(n name) bool { return n.folder != top && within(n.folder, top) })
+	if t.ignoresSubfolders() && slices.ContainsFunc(inTop, func(n fileName) bool { return n.role == versioned }) {
+		names = slices.DeleteFunc(names, func(n fileName) bool { return n.folder != top && within(n.folder, top) })
 	}
 	names, err = order(names, t)
 	return names, t, err
 }
 
 // order sorts the files as t would, and refuses those whose order is in doubt.
-func order(names []name, t tool) ([]name, error) {
+func order(names []fileName, t tool) ([]fileName, error) {
 	slices.SortStableFunc(names, t.compare)
 	for i := 1; i < len(names); i++ {
 		switch a, b := names[i-1], names[i]; {
@@ -162,9 +162,9 @@ func depth(dir string) int {
 	return strings.Count(dir, "/") + 1
 }
 
-// fromLastBaseline drops what the newest baseline stands for.
-func fromLastBaseline(sorted []name) []name {
-	var last name
+// fromLastBaseline drops the migrations that Flyway's newest baseline replaces.
+func fromLastBaseline(sorted []fileName) []fileName {
+	var last fileName
 	for _, n := range sorted {
 		if n.role == baseline {
 			last = n
@@ -173,7 +173,7 @@ func fromLastBaseline(sorted []name) []name {
 	if last.path == "" {
 		return sorted
 	}
-	return slices.DeleteFunc(sorted, func(n name) bool {
+	return slices.DeleteFunc(sorted, func(n fileName) bool {
 		return n.role <= versioned && n.path != last.path && n.version.compare(last.version) <= 0
 	})
 }

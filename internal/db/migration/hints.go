@@ -9,11 +9,12 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/db/sqlscript"
 )
 
-// unwrittenTable matches the version tables of the tools for which none is written.
+// unwrittenTable matches the names of the version tables that Files does not
+// write.
 var unwrittenTable = regexp.MustCompile(`\b(?:flyway_schema_history|_prisma_migrations|__drizzle_migrations|atlas_schema_revisions)\b`)
 
-// withHint adds to the failure of the last of files what the folder's own tool
-// may have done before it, and Files has not.
+// withHint adds a hint to the error of the last of files, if the cause may be
+// something that the folder's own tool does and Files does not.
 func withHint(err error, files []file) error {
 	if table := unwrittenTable.FindString(err.Error()); table != "" {
 		return fmt.Errorf("%w\nschema.Files does not make %s: create it in an earlier step, or run the tool with schema.Migrator", err, table)
@@ -24,8 +25,9 @@ func withHint(err error, files []file) error {
 	return err
 }
 
-// invisibleHint names a character outside a failed statement's quotes that looks
-// like a space or like nothing, as text that was pasted from a web page has them.
+// invisibleHint returns a hint if a failed statement has, outside its quotes, a
+// character that looks like a space or is invisible. Text that was pasted from
+// a web page often has them.
 func invisibleHint(syntax sqlscript.Syntax, sql string) string {
 	for word := range sqlscript.Words(syntax, sql) {
 		for _, r := range word {
@@ -37,8 +39,8 @@ func invisibleHint(syntax sqlscript.Syntax, sql string) string {
 	return ""
 }
 
-// maxSkipped is the longest gap that suggests missing files. A longer one is a
-// way of numbering, such as by tens or by date.
+// maxSkipped is the longest gap between versions that suggests missing files. A
+// longer gap is taken for a numbering scheme, such as by tens or by date.
 const maxSkipped = 3
 
 // skippedFlywayVersion returns the last number that Flyway's files leave out, or 0.
@@ -46,7 +48,7 @@ func skippedFlywayVersion(files []file) (missing int) {
 	previous := 0
 	for _, f := range files {
 		if n := parseName(f.name); n.tool == flywayTool && n.role == versioned {
-			number, _ := strconv.Atoi(n.version[0]) // 0 is the empty string
+			number, _ := strconv.Atoi(n.version[0]) // parseVersion turns 0 into "", for which Atoi returns 0
 			if gap := number - previous - 1; gap > 0 && gap <= maxSkipped {
 				missing = number - 1
 			}

@@ -14,13 +14,13 @@ import (
 type marker struct {
 	meaning       meaning
 	tool          tool
-	noTransaction bool // in a down section, only goose's counts for the up section too
+	noTransaction bool // in a down section, only goose's marker applies to the up section too
 }
 
 type meaning int
 
 const (
-	nothing meaning = iota
+	noMeaning meaning = iota
 	up
 	down
 	blockBegin
@@ -28,17 +28,19 @@ const (
 	substituteOn // goose's ENVSUB
 	substituteOff
 	unsupported
-	// foreignDown may be another tool's down marker, or only a remark.
+	// foreignDown may be the down marker of an unsupported tool, or an ordinary
+	// comment.
 	foreignDown
 )
 
 const ternSeparator = "---- create above / drop below ----"
 
 var (
-	// goose drops every pair of dashes, so it obeys a marker that was commented out.
+	// goose ignores every pair of dashes, so it obeys a marker that was commented
+	// out.
 	plusMarker   = regexp.MustCompile(`(?i)^--(?:(?: ?--)* ?\+ ?(goose)| ?\+ ?migrate\b) ?(.*?)(?: ?--)*$`)
 	dbmateMarker = regexp.MustCompile(`(?i)^--\s*migrate:\s*(up|down)\b(.*)$`)
-	// Those of tern, Atlas and sqlx.
+	// The no-transaction markers of tern, Atlas and sqlx.
 	noTransactionMarker = regexp.MustCompile(`^(?:---- tern: disable-tx ----|--\s*atlas:txmode\s+none|--\s*no-transaction)$`)
 	unsupportedMarker   = regexp.MustCompile(`(?i)^--\s*(?:atlas:(?:delimiter|checkpoint|txtar|import)\b|liquibase formatted sql|migrate:\w+$)`)
 	foreignDownMarker   = regexp.MustCompile(`(?i)^(?:--|#)\W*(?:(?:\+\w+ |migration:)?downs?|down migration|migrate down|undo)\W*$`)
@@ -69,7 +71,7 @@ func parseMarker(line string) marker {
 		case "statementend":
 			return marker{meaning: blockEnd}
 		case "no transaction":
-			return marker{nothing, gooseTool, true}
+			return marker{noMeaning, gooseTool, true}
 		case "envsub on":
 			return marker{meaning: substituteOn}
 		case "envsub off":
@@ -96,19 +98,21 @@ func parseMarker(line string) marker {
 	return marker{}
 }
 
-// A sectioner cuts a file at its markers, and keeps the parts that go up.
+// A sectioner cuts a file at its markers, and keeps the parts of the up
+// migration.
 type sectioner struct {
 	*script
 	syntax sqlscript.Syntax
 	text   string
 
-	start, startLine int     // of the current part: its offset, and the lines before it
-	direction        meaning // nothing, up or down
-	blockLine        int     // of the open StatementBegin
-	substituting     bool    // goose would replace $NAME with a variable of the environment
+	start, startLine int     // the current part's offset, and the number of lines before it
+	direction        meaning // noMeaning, up or down
+	blockLine        int     // the line of the open StatementBegin, or 0
+	substituting     bool    // goose would replace $NAME with an environment variable
 }
 
-// cut fills s.parts from text, and notes what the markers say of the file.
+// cut fills s.parts from text, and records the tool and the transaction setting
+// that its markers show.
 func (s *script) cut(syntax sqlscript.Syntax, text string) error {
 	c := sectioner{script: s, syntax: syntax, text: text}
 	offset, number := 0, 0
@@ -133,14 +137,14 @@ func (s *script) cut(syntax sqlscript.Syntax, text string) error {
 	return nil
 }
 
-// obey takes the marker on the line numbered number, which spans the offsets
-// from start to end. It returns why the marker is refused, if it is.
+// obey acts on the marker m, which is on line number, between the offsets start
+// and end. It returns the reason to refuse the marker, or "".
 func (c *sectioner) obey(m marker, start, end, number int) (cause string) {
 	if m.noTransaction && (c.direction != down || m.meaning == up || m.tool == gooseTool) {
 		c.noTransaction = true
 	}
 	switch m.meaning {
-	case nothing:
+	case noMeaning:
 		return ""
 	case substituteOn, substituteOff:
 		c.substituting = m.meaning == substituteOn
@@ -165,7 +169,7 @@ func (c *sectioner) obey(m marker, start, end, number int) (cause string) {
 	case blockBegin:
 		c.blockLine = number
 	case up, down:
-		if c.direction == nothing && m.tool != ternTool && slices.ContainsFunc(c.parts, hasStatements) {
+		if c.direction == noMeaning && m.tool != ternTool && slices.ContainsFunc(c.parts, hasStatements) {
 			return "follows statements that are in no up section"
 		}
 		c.direction, c.tool = m.meaning, m.tool

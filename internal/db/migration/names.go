@@ -8,29 +8,30 @@ import (
 	"strings"
 )
 
-// A role is what a file's name says of it. Those that are applied are in the
-// order of their application.
+// A role is the kind of migration that a file's name shows. The roles are
+// declared in the order in which their files are applied.
 type role int
 
 const (
-	baseline   role = iota // Flyway's B: it stands for all versions up to its own
+	baseline   role = iota // Flyway's B: it replaces all versions up to its own
 	versioned              // applied in the order of its version
 	repeatable             // Flyway's R
 	unordered              // nothing says when to apply it
 	undo                   // never applied
 )
 
-// A name is a parsed path of a .sql file.
-type name struct {
+// A fileName is the parsed path of a .sql file.
+type fileName struct {
 	path    string
 	folder  string // the migrations folder that it belongs to
-	label   string // the file's name, or its own folder's, without extensions
+	label   string // the file's name without extensions, or its folder's name if each migration has a folder
 	role    role
-	tool    tool // that names its files so
+	tool    tool // the tool that uses this form of name, if only one does
 	version version
 }
 
-// A version is numbers without leading zeros, and without trailing zero parts.
+// A version is a list of numbers. They have no leading zeros, and trailing zero
+// parts are dropped.
 type version []string
 
 func parseVersion(s string) version {
@@ -58,8 +59,8 @@ var (
 
 func isSQL(file string) bool { return strings.EqualFold(path.Ext(file), ".sql") }
 
-func parseName(file string) name {
-	n := name{path: file, folder: path.Dir(file), label: strings.TrimSuffix(path.Base(file), path.Ext(file)), role: unordered}
+func parseName(file string) fileName {
+	n := fileName{path: file, folder: path.Dir(file), label: strings.TrimSuffix(path.Base(file), path.Ext(file)), role: unordered}
 	direction := strings.ToLower(n.label)
 	if direction == "up" || direction == "down" || direction == "migration" {
 		n.tool, n.label, n.folder = dieselTool, path.Base(n.folder), path.Dir(n.folder)
@@ -83,8 +84,9 @@ func parseName(file string) name {
 	return n
 }
 
-// compare orders files by role and version. Equal ones have no order.
-func (n name) compare(m name) int {
+// compare orders files by role and version. It returns 0 if their order is
+// unknown.
+func (n fileName) compare(m fileName) int {
 	if n.role == repeatable && m.role == repeatable {
 		// Flyway orders them by description, in which an underscore is a space.
 		return cmp.Compare(strings.ReplaceAll(n.label, "_", " "), strings.ReplaceAll(m.label, "_", " "))
@@ -92,13 +94,15 @@ func (n name) compare(m name) int {
 	return cmp.Or(cmp.Compare(n.role, m.role), n.version.compare(m.version))
 }
 
-// codeExtensions are those of migrations that only their own tool can run.
+// codeExtensions are the extensions of migrations that only their own tool can
+// run.
 var codeExtensions = []string{
 	".go", ".java", ".kt", ".scala", ".groovy", ".class", ".py", ".rb", ".js", ".ts", ".rs", ".php", ".cs", ".sh", ".ps1",
 	".fizz", ".tmpl", ".tpl", ".psql", ".pgsql", ".gz", ".xz", ".zst",
 }
 
-// isCodeMigration tells 2_backfill.go from embed.go.
+// isCodeMigration reports whether a file is a migration that is not SQL:
+// 2_backfill.go is one, and embed.go is not.
 func isCodeMigration(file string) bool {
 	if !slices.Contains(codeExtensions, strings.ToLower(path.Ext(file))) || strings.HasSuffix(file, "_test.go") {
 		return false

@@ -39,8 +39,8 @@ func Substitute(s Schema, values map[string]string) Schema {
 	})
 }
 
-// substitutions has the placeholders and values of each Substitute around a
-// step, in pairs, and the innermost call first.
+// substitutions has one list for each call of Substitute that wraps a step, the
+// innermost first. In each list, placeholders alternate with their values.
 type substitutions [][]string
 
 func (s substitutions) apply(text string) string {
@@ -58,7 +58,8 @@ var (
 )
 
 // missing finds a placeholder that is still in text, and returns its offset and
-// why it is refused. What a value has put there is not a placeholder.
+// the reason to refuse it. Text that came from a substituted value does not
+// count.
 func (s substitutions) missing(placeholder *regexp.Regexp, kind, text string) (at int, cause string) {
 	for _, span := range placeholder.FindAllStringIndex(text, -1) {
 		if found := text[span[0]:span[1]]; !s.inValue(found) {

@@ -26,20 +26,22 @@ import (
 	"github.com/zukhruf-testing/zukhruf/database"
 )
 
-// keyVersion changes whenever the same input could give another database than
-// before, so that no older template is taken for it.
+// keyVersion must be raised whenever the same input could give a different
+// database than before, so that older templates are not reused.
 const keyVersion = "3"
 
-// Scope is how widely a template may be shared. A greater one is narrower.
+// Scope is how widely a template may be shared. A greater value is a narrower
+// scope.
 type Scope int
 
 const (
-	// AllRuns is for a schema that its content decides.
+	// AllRuns is for a schema that is only SQL, and so is identified by its
+	// content.
 	AllRuns Scope = iota
 	// OneRun is for a Migrator. Its key is the same in every run, so the
 	// template's name must include the run.
 	OneRun
-	// OneProcess is for a Func. Its key is random, and never comes again.
+	// OneProcess is for a Func. Its key is random, so no other process has it.
 	OneProcess
 )
 
@@ -49,8 +51,8 @@ type Plan struct {
 	// the dialect or the server.
 	Key   string
 	Scope Scope
-	// Origin is like Key, but a Func counts by its function's name. So it is the same
-	// in every process, and may be the same for schemas that differ.
+	// Origin is like Key, but identifies a Func by its function's name. So it is
+	// the same in every process, and may be the same for schemas that differ.
 	Origin string
 
 	steps []step
@@ -59,21 +61,18 @@ type Plan struct {
 // A step is SQL files or code, and gets a session of its own.
 type step struct {
 	key    string
-	origin string // stands for a random key in [Plan.Origin]
+	origin string // replaces a Func's random key in [Plan.Origin]
 	scope  Scope
 
 	files    []file
 	values   substitutions
-	isFolder bool      // it is a Files, and not a SQL
-	tool     tool      // of the folder
+	isFolder bool      // it comes from Files, and not from SQL
+	tool     tool      // the folder's migration tool
 	table    tableName // the tool's version table, if it has one
 
-	name string // of the code, for errors
+	name string // names the code in errors
 	code func(context.Context, *database.Handle) error
 }
-
-// Empty reports whether there is nothing to apply.
-func (p *Plan) Empty() bool { return len(p.steps) == 0 }
 
 // Opaque reports whether the plan runs code, which [Plan.Statements] cannot show.
 func (p *Plan) Opaque() bool { return p.Scope != AllRuns }
@@ -89,7 +88,7 @@ func newPlan(steps ...step) *Plan {
 	return p
 }
 
-// Schema is what a schema.Schema converts to. The zero value is empty.
+// Schema is the implementation of schema.Schema. The zero value is empty.
 type Schema struct{ source *source }
 
 type source struct {

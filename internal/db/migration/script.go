@@ -10,21 +10,21 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/db/sqlscript"
 )
 
-// A script is a file's up direction, known to hold nothing that is refused.
+// A script is the up migration of one file, which has been parsed and checked.
 type script struct {
 	file
 	values       substitutions
 	dumped       *dumpedDatabase // shared by all the scripts of a plan
 	parts        []sqlscript.Script
-	foreignLines []int // of the foreignDown markers that survey has yet to pass
+	foreignLines []int // the lines of the foreignDown markers that analyze has not reached yet
 
-	count           int  // of statements
-	needTransaction bool // one of them means nothing outside a transaction
+	count           int  // how many statements it has
+	needTransaction bool // one of them works only inside a transaction
 	mayBegin        bool // one of SQL Server's batches mentions a transaction
-	endsSession     bool // its settings are not to reach the next file
+	endsSession     bool // its settings must not reach the next file
 	dropsTable      bool
 	tableUse        tableUse
-	rawLines        map[int]bool // where an INSERT starts that has bytes which are not UTF-8
+	rawLines        map[int]bool // the first lines of the INSERTs that have bytes that are not UTF-8
 }
 
 // scripts parses a step's files, so that a refusal comes before any statement runs.
@@ -36,14 +36,15 @@ func (s step) scripts(syntax sqlscript.Syntax, dumped *dumpedDatabase) ([]script
 		if err := scripts[i].cut(syntax, s.values.apply(f.text)); err != nil {
 			return nil, err
 		}
-		if err := scripts[i].survey(syntax, charset, tableUseOf); err != nil {
+		if err := scripts[i].analyze(syntax, charset, tableUseOf); err != nil {
 			return nil, err
 		}
 	}
 	return scripts, nil
 }
 
-// A statement is one of a script's, and whether it is a marked block.
+// A statement is one statement of a script, or a whole block between
+// StatementBegin and StatementEnd.
 type statement struct {
 	sqlscript.Statement
 	block bool
@@ -68,8 +69,8 @@ func (s *script) written() iter.Seq2[statement, error] {
 	}
 }
 
-// statements yields them as they are to run on the test's database. One whose
-// SwitchesTo is set is not for the server.
+// statements yields the script's statements, rewritten to run on the test's
+// database. A statement with SwitchesTo set must not be sent to the server.
 func (s *script) statements(syntax sqlscript.Syntax) iter.Seq2[statement, error] {
 	return func(yield func(statement, error) bool) {
 		for st, err := range s.written() {
@@ -85,16 +86,16 @@ func (s *script) statements(syntax sqlscript.Syntax) iter.Seq2[statement, error]
 	}
 }
 
-// Flyway restores these after each migration.
+// schemaSetting matches the settings that Flyway restores after each migration.
 var schemaSetting = regexp.MustCompile(`(?i)^SET\s+(?:SESSION\s+)?(?:search_path|SCHEMA|ROLE)\b`)
 
-// dumpPreamble is in all of pg_dump's output. It is written for a session of
-// its own, in which no name resolves without its schema.
+// dumpPreamble is in all of pg_dump's output. It empties the search path, so a
+// dump needs a session of its own: later files could not use unqualified names.
 const dumpPreamble = "SELECT pg_catalog.set_config('search_path', '', false)"
 
-// survey reads the script's statements, to refuse those that could be misread
+// analyze reads the script's statements, to refuse those that could be misread
 // and to learn how to run the rest.
-func (s *script) survey(syntax sqlscript.Syntax, charset *clientCharset, tableUseOf func(sql string) tableUse) error {
+func (s *script) analyze(syntax sqlscript.Syntax, charset *clientCharset, tableUseOf func(sql string) tableUse) error {
 	for st, err := range s.written() {
 		if err != nil {
 			return err
@@ -102,15 +103,15 @@ func (s *script) survey(syntax sqlscript.Syntax, charset *clientCharset, tableUs
 		verb := verbOf(syntax, st.SQL)
 		at, cause := s.missingValue(st.SQL)
 		if cause == "" {
-			at, cause = s.misencoded(syntax, charset, verb, st)
+			at, cause = s.checkEncoding(syntax, charset, verb, st)
 		}
 		if cause == "" {
-			cause = s.dumped.see(syntax, st)
+			cause = s.dumped.observe(syntax, st)
 		}
 		if cause != "" {
 			return refusal("%s:%d: %s", s.name, st.lineOf(at), cause)
 		}
-		if err := s.passForeignMarkers(syntax, st); err != nil {
+		if err := s.checkForeignMarkers(syntax, st); err != nil {
 			return err
 		}
 		s.count++
@@ -126,8 +127,9 @@ func (s *script) survey(syntax sqlscript.Syntax, charset *clientCharset, tableUs
 	return nil
 }
 
-// restoration returns the statements, if any, that go before and after the
-// script to undo the settings that its tool undoes. Those of the DSN stay.
+// restoration returns the statements, if any, to run before and after the
+// script so that its settings are undone as its tool would undo them. Settings
+// from the DSN stay.
 func (s *script) restoration(syntax sqlscript.Syntax) (save, restore string) {
 	switch {
 	case s.tool == ternTool && syntax == sqlscript.Postgres:
@@ -140,14 +142,14 @@ func (s *script) restoration(syntax sqlscript.Syntax) (save, restore string) {
 	}
 }
 
-// passForeignMarkers refuses st if what may be a down marker precedes it. Inside
-// a statement or its rows, the same words are only a remark, or data.
-func (s *script) passForeignMarkers(syntax sqlscript.Syntax, st statement) error {
+// checkForeignMarkers refuses st if a foreignDown marker precedes it. A marker
+// inside a statement or its rows is only a comment or data, and is skipped.
+func (s *script) checkForeignMarkers(syntax sqlscript.Syntax, st statement) error {
 	if s.tool != unknownTool || len(s.foreignLines) == 0 {
 		return nil
 	}
 	end := st.Line + strings.Count(st.SQL, "\n") + strings.Count(st.Rows, "\n")
-	// One batch of SQL Server's can hold both directions.
+	// On SQL Server, one batch can hold both the up and the down migration.
 	if line := s.foreignLines[0]; line < st.Line || syntax == sqlscript.SQLServer && line <= end {
 		return refusal("%s:%d: this comment seems to start the down section of a tool that is not supported: if it does not, reword it", s.name, line)
 	}

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/zukhruf-testing/zukhruf/internal/db/sqlrows"
-
 	"github.com/zukhruf-testing/zukhruf/internal/db/sqlscript"
 )
 
@@ -16,13 +15,13 @@ import (
 // and far below any server's packet limit.
 const batchBytes = 128 << 10
 
-// An owner is who began the open transaction.
-type owner int
+// A txOwner says who began the open transaction.
+type txOwner int
 
 const (
-	nobody owner = iota
-	us
-	theScript
+	noTransactionOpen txOwner = iota
+	ownedByUs
+	ownedByScript
 )
 
 // A session runs scripts on one connection.
@@ -32,14 +31,14 @@ type session struct {
 	conn *sql.Conn
 
 	file  string
-	owner owner
-	last  statement // the latest one taken from the file
+	owner txOwner
+	last  statement // the last statement read from the file
 
 	batch     []statement // INSERTs not yet sent
 	batchSize int
 }
 
-func (s *session) hangUp() {
+func (s *session) disconnect() {
 	if s.conn != nil {
 		_ = s.conn.Close() // it fails only if the connection is gone already
 		s.conn = nil
@@ -71,8 +70,9 @@ func (s *session) column(ctx context.Context, query string) (values []string, er
 	return values, nil
 }
 
-// runOwn runs statements of this package's own as one file of the given name.
-func (s *session) runOwn(ctx context.Context, name string, statements []string) error {
+// runGenerated runs statements that this package has generated. Errors call
+// them by name, like a file.
+func (s *session) runGenerated(ctx context.Context, name string, statements []string) error {
 	return s.run(ctx, &script{
 		file: file{name: name}, count: len(statements), dumped: &dumpedDatabase{},
 		parts: []sqlscript.Script{{Syntax: s.Syntax, Text: strings.Join(statements, ";\n"), Form: sqlscript.Semicolons}},
@@ -97,7 +97,7 @@ func (s *session) run(ctx context.Context, script *script) error {
 		switch {
 		case err != nil:
 		case st.SwitchesTo == "":
-			err = s.take(ctx, script, st)
+			err = s.runStatement(ctx, script, st)
 		case s.Syntax == sqlscript.Postgres:
 			err = s.reconnect(ctx, script)
 		}
@@ -109,7 +109,7 @@ func (s *session) run(ctx context.Context, script *script) error {
 		return err
 	}
 	if script.endsSession {
-		s.hangUp()
+		s.disconnect()
 	} else if restore != "" {
 		if _, err := s.conn.ExecContext(ctx, restore); err != nil {
 			return fmt.Errorf("restoring the session's settings after %s: %w", script.name, withCause(ctx, err))
@@ -118,16 +118,19 @@ func (s *session) run(ctx context.Context, script *script) error {
 	return nil
 }
 
-// reconnect does what is left of psql's \connect: it starts a new session.
+// reconnect starts a new session, as psql's \connect does. The database stays
+// the same.
 func (s *session) reconnect(ctx context.Context, script *script) error {
 	if err := s.finish(ctx, script); err != nil {
 		return err
 	}
-	s.hangUp()
+	s.disconnect()
 	return s.connect(ctx)
 }
 
-func (s *session) take(ctx context.Context, script *script, st statement) error {
+// runStatement sends a statement or adds it to the batch. First it begins or
+// commits a transaction, as the script's policy requires.
+func (s *session) runStatement(ctx context.Context, script *script, st statement) error {
 	verb, policy := verbOf(s.Syntax, st.SQL), script.policy(s.Syntax)
 	var effect effect
 	if st.block {
@@ -136,35 +139,37 @@ func (s *session) take(ctx context.Context, script *script, st statement) error 
 		effect = effectOf(s.Syntax, verb, st.SQL)
 	}
 	if s.ForeignKeysOff && script.tool.wrapsPragmas() && verb == "PRAGMA" && foreignKeysPragma.MatchString(opening(s.Syntax, st.SQL)) {
-		// Were it to take effect, one file's PRAGMA foreign_keys = ON would make a later file's rebuild lose rows.
-		effect = other
+		// Run it inside the transaction, where it does nothing. Otherwise one file's
+		// PRAGMA foreign_keys = ON would make a later file lose rows when it rebuilds
+		// a table.
+		effect = noEffect
 	}
-	wrapped := policy == perFile && effect != standsAlone && effect != begins ||
-		policy == perRun && (effect == changesRows || effect == ends)
-	if s.owner == us && !wrapped {
+	wrapped := policy == perFile && effect != outsideTx && effect != beginsTx ||
+		policy == perRowChanges && (effect == changesRows || effect == endsTx)
+	if s.owner == ownedByUs && !wrapped {
 		if err := s.commit(ctx, "COMMIT"); err != nil {
 			return err
 		}
 	}
 	s.last = st
-	if s.owner == nobody && wrapped {
+	if s.owner == noTransactionOpen && wrapped {
 		if _, err := s.conn.ExecContext(ctx, "BEGIN"); err != nil {
 			return s.failure(ctx, st, err)
 		}
-		s.owner = us
+		s.owner = ownedByUs
 	}
 	raw := script.rawLines[st.Line] && effect == changesRows
-	batched := verb == "INSERT" && !st.block && !raw && s.owner != nobody
+	batched := verb == "INSERT" && !st.block && !raw && s.owner != noTransactionOpen
 	if !batched || s.batchSize+len(st.SQL) > batchBytes {
 		if err := s.flush(ctx); err != nil {
 			return err
 		}
 	}
 	switch effect {
-	case begins:
-		s.owner = theScript
-	case ends:
-		s.owner = nobody
+	case beginsTx:
+		s.owner = ownedByScript
+	case endsTx:
+		s.owner = noTransactionOpen
 	}
 	if st.Copy && s.Copy == nil {
 		return s.failure(ctx, st, errors.New("COPY … FROM stdin cannot be sent through database/sql: dump the rows as INSERT statements"))
@@ -196,14 +201,14 @@ func (s *session) flush(ctx context.Context) error {
 	return s.failure(ctx, batch[failed], err)
 }
 
-// finish commits what the file left open, as its tool would. A script can open
-// a transaction unseen on MySQL, by turning autocommit off, and on SQL Server,
-// anywhere in a batch.
+// finish commits what the file left open, as its tool would. A script can also
+// open a transaction without our noticing: on MySQL by turning autocommit off,
+// and on SQL Server anywhere in a batch.
 func (s *session) finish(ctx context.Context, script *script) error {
 	switch {
 	case s.Syntax == sqlscript.SQLServer && script.mayBegin:
 		return s.commit(ctx, "WHILE @@TRANCOUNT > 0 COMMIT")
-	case s.owner != nobody, s.Syntax == sqlscript.MySQL:
+	case s.owner != noTransactionOpen, s.Syntax == sqlscript.MySQL:
 		return s.commit(ctx, "COMMIT")
 	default:
 		return nil
@@ -214,14 +219,15 @@ func (s *session) commit(ctx context.Context, commit string) error {
 	if err := s.flush(ctx); err != nil {
 		return err
 	}
-	s.owner = nobody
+	s.owner = noTransactionOpen
 	if _, err := s.conn.ExecContext(ctx, commit); err != nil {
 		return fmt.Errorf("%s:%d: committing after this statement: %w", s.file, s.last.Line, withCause(ctx, err))
 	}
 	return nil
 }
 
-// failure says where err happened. It is nil if err is.
+// failure adds the file, line and statement to err. It returns nil if err is
+// nil.
 func (s *session) failure(ctx context.Context, st statement, err error) error {
 	if err == nil {
 		return nil

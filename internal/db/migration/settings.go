@@ -7,7 +7,7 @@ import (
 )
 
 // settingsOf returns where Flyway or Diesel would keep a migration's settings.
-func settingsOf(n name) string {
+func settingsOf(n fileName) string {
 	if n.tool == flywayTool {
 		return n.path + ".conf"
 	}
@@ -17,7 +17,7 @@ func settingsOf(n name) string {
 var transactionSetting = regexp.MustCompile(`^(?:executeInTransaction|run_in_transaction)\s*=\s*(true|false)\s*(?:#.*)?$`)
 
 // readSettings reads the settings of one migration, if it has any.
-func (f *folder) readSettings(n name) (noTransaction bool, err error) {
+func (f *folder) readSettings(n fileName) (noTransaction bool, err error) {
 	settings := settingsOf(n)
 	if !f.has(settings) {
 		return false, nil
@@ -47,7 +47,8 @@ var (
 )
 
 // readTableName returns the name of the version table that t keeps for the
-// folder dir. It is empty if there is none, or if only the environment knows it.
+// folder dir. It is empty if there is none, or if the name depends on the
+// environment.
 func (f *folder) readTableName(t tool, dir string) (tableName, error) {
 	if t != ternTool || !f.has(dir, ternSettings) {
 		return versionTables[t].name, nil
@@ -60,7 +61,7 @@ func (f *folder) readTableName(t tool, dir string) (tableName, error) {
 	if setting == nil {
 		return versionTables[t].name, nil
 	}
-	// tern does not quote the name, so Postgres folds it.
+	// tern does not quote the name, so Postgres converts it to lower case.
 	if m := plainTableName.FindStringSubmatch(strings.ToLower(setting[1])); m != nil {
 		return tableName{schema: m[1], table: m[2]}, nil
 	}

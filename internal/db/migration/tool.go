@@ -40,8 +40,9 @@ func (t tool) needsVersions() bool {
 	return t != sqlMigrateTool && t != dieselTool && t != prismaTool && t != drizzleTool
 }
 
-// compare orders the files of the tool's folder. Equal ones have no order.
-func (t tool) compare(a, b name) int {
+// compare orders the files of the tool's folder. It returns 0 if their order is
+// unknown.
+func (t tool) compare(a, b fileName) int {
 	switch t {
 	case dieselTool:
 		return cmp.Compare(dieselVersion(a.label), dieselVersion(b.label))
@@ -53,7 +54,7 @@ func (t tool) compare(a, b name) int {
 		}
 		return cmp.Compare(a.path, b.path)
 	case sqlMigrateTool:
-		// Names that start with a number go first, and the name decides what the number does not.
+		// Names that start with a number go first. Ties are broken by the whole name.
 		first, second := parseVersion(leadingDigits(a.label)), parseVersion(leadingDigits(b.label))
 		return cmp.Or(cmp.Compare(len(second), len(first)), first.compare(second), cmp.Compare(a.path, b.path))
 	default:
@@ -71,11 +72,11 @@ func dieselVersion(folder string) string {
 
 // identify returns the tool of one folder's files. That is unknownTool if
 // nothing shows it, or if the markers are those of several tools.
-func (f *folder) identify(names []name) (tool, error) {
+func (f *folder) identify(names []fileName) (tool, error) {
 	var marked []tool
-	// golang-migrate takes markers for comments, so its files may hold another
-	// tool's, as long as no down section follows.
-	upFiles := slices.ContainsFunc(names, func(n name) bool { return n.tool == golangMigrateTool })
+	// To golang-migrate, markers are only comments. So its files may have another
+	// tool's up markers, as long as no down section follows.
+	upFiles := slices.ContainsFunc(names, func(n fileName) bool { return n.tool == golangMigrateTool })
 	for _, n := range names {
 		text, err := f.text(n.path)
 		if err != nil {
@@ -90,7 +91,7 @@ func (f *folder) identify(names []name) (tool, error) {
 	}
 	marked = slices.Compact(marked)
 	first := names[0]
-	alike := !slices.ContainsFunc(names, func(n name) bool { return n.tool != first.tool })
+	alike := !slices.ContainsFunc(names, func(n fileName) bool { return n.tool != first.tool })
 	switch {
 	case upFiles:
 		return golangMigrateTool, nil

@@ -8,47 +8,48 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/db/sqlscript"
 )
 
-// A policy is which of a script's statements share a transaction.
-type policy int
+// A txPolicy says which of a script's statements share a transaction.
+type txPolicy int
 
 const (
-	// never leaves each statement to commit by itself.
-	never policy = iota
-	// perRun gives a transaction to each run of statements that change rows,
-	// which makes seed rows fast. It holds no locks from one DDL statement to the
-	// next, so a dump may have any number of tables.
-	perRun
-	// perFile is what migration tools do.
+	// autocommit leaves each statement to commit by itself.
+	autocommit txPolicy = iota
+	// perRowChanges gives a transaction to each series of statements that change
+	// rows, which makes seed rows fast. It holds no locks from one DDL statement
+	// to the next, so a dump may have any number of tables.
+	perRowChanges
+	// perFile gives each file one transaction, as migration tools do.
 	perFile
 )
 
-func (s *script) policy(syntax sqlscript.Syntax) policy {
+func (s *script) policy(syntax sqlscript.Syntax) txPolicy {
 	switch {
 	case s.noTransaction, syntax == sqlscript.SQLServer, syntax == sqlscript.ClickHouse:
-		return never
+		return autocommit
 	case s.count == 1 && syntax != sqlscript.SQLite:
-		// It can be a block of several. Postgres makes that a transaction, and SQLite does not.
-		return never
+		// The one statement may be a block of several. Postgres runs a block in a
+		// transaction by itself, and SQLite does not.
+		return autocommit
 	case syntax == sqlscript.MySQL, syntax == sqlscript.DuckDB:
 		// MySQL commits at each DDL statement. DuckDB defers nothing to a commit,
 		// and refuses some DDL after changes in the same transaction.
-		return perRun
+		return perRowChanges
 	case syntax == sqlscript.Postgres && s.tool == unknownTool && !s.needTransaction:
-		return perRun
+		return perRowChanges
 	default:
 		return perFile
 	}
 }
 
-// An effect is how a statement bears on the transaction around it.
+// An effect is how a statement relates to the transaction around it.
 type effect int
 
 const (
-	other       effect = iota
-	changesRows        // or otherwise belongs with such statements
-	standsAlone        // it fails, or does nothing, inside a transaction
-	begins
-	ends
+	noEffect    effect = iota
+	changesRows        // or must share a transaction with statements that do
+	outsideTx          // it fails, or does nothing, inside a transaction
+	beginsTx
+	endsTx
 )
 
 func verbOf(syntax sqlscript.Syntax, sql string) string {
@@ -77,7 +78,8 @@ var (
 	// These need the transaction, and leave it open.
 	continuing = regexp.MustCompile(`^(?:SAVEPOINT|RELEASE|ROLLBACK (?:\w+ )?TO|\w+ (?:\w+ )?AND CHAIN) `)
 
-	// A new enum value is here because it cannot be used before its commit.
+	// ALTER TYPE … ADD VALUE is listed because the new value cannot be used before
+	// it is committed.
 	aloneInPostgres = regexp.MustCompile(`^(?:(?:CREATE (?:UNIQUE )?INDEX|DROP INDEX|ALTER TABLE .*DETACH PARTITION(?: \S+)*) CONCURRENTLY|` +
 		`REINDEX|VACUUM|CLUSTER|DISCARD ALL|ALTER SYSTEM|(?:CREATE|ALTER|DROP) (?:DATABASE|TABLESPACE|SUBSCRIPTION)|ALTER TYPE .*ADD VALUE) `)
 	aloneInSQLite     = regexp.MustCompile(`^(?:VACUUM|ATTACH|DETACH|PRAGMA (?:\w+ )?(?:FOREIGN_KEYS|JOURNAL_MODE|SYNCHRONOUS|TEMP_STORE|WAL_CHECKPOINT|AUTO_VACUUM|PAGE_SIZE)) `)
@@ -95,28 +97,28 @@ func effectOf(syntax sqlscript.Syntax, verb, sql string) effect {
 	}
 	switch words := opening(syntax, sql); {
 	case syntax == sqlscript.SQLServer, syntax == sqlscript.ClickHouse, strings.HasPrefix(words, "BEGIN NOT ATOMIC "):
-		return other
+		return noEffect
 	case continuing.MatchString(words):
 		return changesRows
 	case beginning.MatchString(words):
-		return begins
+		return beginsTx
 	case ending.MatchString(words):
-		return ends
+		return endsTx
 	case syntax == sqlscript.Postgres && (aloneInPostgres.MatchString(words) || verb == "DO" && commitInBody.MatchString(sql)),
 		syntax == sqlscript.SQLite && aloneInSQLite.MatchString(words):
-		return standsAlone
+		return outsideTx
 	default:
-		return other
+		return noEffect
 	}
 }
 
 // effectOfBlock is the effect of statements that are sent together.
 func effectOfBlock(syntax sqlscript.Syntax, sql string) effect {
-	result := other
+	result := noEffect
 	for st := range (sqlscript.Script{Syntax: syntax, Text: sql}).Statements() {
 		switch e := effectOf(syntax, verbOf(syntax, st.SQL), st.SQL); {
-		case e == ends && result == begins:
-			result = standsAlone
+		case e == endsTx && result == beginsTx:
+			result = outsideTx
 		case e > changesRows:
 			result = e
 		}

@@ -72,8 +72,9 @@ func (t *tree) list(names []string, dir string) ([]string, error) {
 	return names, nil
 }
 
-// root names an os.DirFS, whose own errors call it ".". The full path shows that
-// a test runs in its package's folder, and not in the module's.
+// root returns a space and the full path of an os.DirFS, or "" for another file
+// system. Errors from a DirFS only say ".", and the full path shows the user
+// that a test runs in its package's folder, not the module's.
 func (t *tree) root() string {
 	if dir := reflect.ValueOf(t.fsys); dir.Kind() == reflect.String {
 		full, _ := filepath.Abs(dir.String()) // empty without a working directory
@@ -82,7 +83,8 @@ func (t *tree) root() string {
 	return ""
 }
 
-// read refuses a file that would pass the size limit without reading it.
+// read returns a file's content. If its size would exceed the limit, it fails
+// without reading it.
 func (t *tree) read(name string) (string, error) {
 	f, err := t.fsys.Open(name)
 	if err != nil {

@@ -8,8 +8,8 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/db/sqlscript"
 )
 
-// A tableName has only letters, digits and underscores. Its schema is empty for
-// the session's own.
+// A tableName has only letters, digits and underscores. An empty schema means
+// the session's current one.
 type tableName struct{ schema, table string }
 
 // A versionTable describes the table in which a tool notes what it has applied.
@@ -20,21 +20,21 @@ type versionTable struct {
 	// that the tool supports.
 	definitions map[sqlscript.Syntax]string
 
-	// version returns the value that stands for a file, or "" if the tool would
-	// not take a file of that name.
+	// version returns the value that the tool records for a file, or "" if the
+	// tool would ignore a file of that name.
 	version func(file string) string
-	column  string // that holds the versions
+	column  string // the column that holds the versions
 	numeric bool   // the column's type is a number
 
 	// The other columns that the tool fills, if it has them.
 	appliedColumn, dirtyColumn, timeColumn string
-	// defaultColumns are those that it leaves to the server.
+	// defaultColumns are the columns that the tool leaves to their defaults.
 	defaultColumns []string
 
 	startsAtZero bool // a new table gets the version 0
 	latestOnly   bool // it has one row, and not one for each migration
-	manyFolders  bool // the tool accepts versions in it that are not in its folder
-	onDemand     bool // it is made only for files that mention it
+	manyFolders  bool // the tool accepts recorded versions that are not in its folder
+	onDemand     bool // we create the table only if a file mentions it
 }
 
 var versionTables = map[tool]versionTable{

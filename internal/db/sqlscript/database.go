@@ -18,10 +18,11 @@ func (t token) name() string {
 	}
 }
 
-// nextCode is next, but passes over the brackets of MySQL's conditional code.
+// nextCode is like next, but skips the /*! and */ around MySQL's conditional
+// code.
 func (l *lexer) nextCode() token {
 	t := l.next()
-	for t.kind == version {
+	for t.kind == conditionalMark {
 		t = l.next()
 	}
 	return t
@@ -31,8 +32,8 @@ func (l *lexer) nextCode() token {
 // nothing else, as people write it and as pg_dump does for an unusual name.
 var connectArgument = regexp.MustCompile(`^c(?:onnect)?\s+(?:-reuse-previous=on\s+"dbname='([^'"\\]+)'"|"([^"]+)"|(\w[\w.-]*))\s*;?\s*$`)
 
-// takeSwitch reads the command that t starts, if all that it does is to switch
-// to a database that it names.
+// takeSwitch consumes the command that t starts, if it only switches to a named
+// database.
 func (p *splitter) takeSwitch(t token) (s Statement, ok bool) {
 	switch {
 	case p.syntax == Postgres && t.is(`\`):
@@ -63,7 +64,8 @@ type DatabaseStatement struct {
 	Options string // the text after the name, or "" if that has no options
 }
 
-// ParseDatabaseStatement reports whether statement is a [DatabaseStatement].
+// ParseDatabaseStatement parses statement, and reports whether it is a
+// [DatabaseStatement].
 func ParseDatabaseStatement(syntax Syntax, statement string) (DatabaseStatement, bool) {
 	l := newLexer(syntax, statement)
 	verb := l.nextCode()

@@ -6,8 +6,8 @@ import (
 )
 
 // InvalidUTF8 returns the offset of the first byte of a statement that is not
-// UTF-8, or -1. On MySQL it passes over comments, and over strings that name
-// their own character set, as _binary '…' does.
+// UTF-8, or -1. On MySQL it skips comments, and strings that name their own
+// character set, as _binary '…' does.
 func InvalidUTF8(syntax Syntax, statement string) int {
 	if at := firstInvalid(statement); at < 0 || syntax != MySQL {
 		return at

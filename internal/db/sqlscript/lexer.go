@@ -8,13 +8,13 @@ import (
 type kind uint8
 
 const (
-	eof       kind = iota
-	word           // a keyword, a bare name or a number
-	quoted         // a string or a quoted name
-	symbol         // any other single byte
-	delimiter      // what MySQL's DELIMITER has set, or Drizzle's breakpoint
-	version        // the /*!80000 or */ around MySQL's conditional code
-	unclosed       // a quote or comment that runs to the end of the script
+	eof             kind = iota
+	word                 // a keyword, a bare name or a number
+	quoted               // a string or a quoted name
+	symbol               // any other single byte
+	delimiter            // what MySQL's DELIMITER has set, or Drizzle's breakpoint
+	conditionalMark      // the /*!80000 or */ around MySQL's conditional code
+	unclosed             // a quote or comment that runs to the end of the script
 )
 
 type token struct {
@@ -40,10 +40,10 @@ func (t token) isAny(texts ...string) bool {
 	return false
 }
 
-// A lexer yields a script's tokens, and skips its spaces and comments. A copy
-// of one is a way to look ahead.
+// A lexer yields a script's tokens, and skips its spaces and comments. To look
+// ahead, copy it.
 type lexer struct {
-	lexis
+	lexRules
 	syntax Syntax
 	text   string
 	pos    int
@@ -55,7 +55,7 @@ type lexer struct {
 }
 
 func newLexer(syntax Syntax, text string) lexer {
-	return lexer{lexis: lexes[syntax], syntax: syntax, text: text, between: true}
+	return lexer{lexRules: rulesOf[syntax], syntax: syntax, text: text, between: true}
 }
 
 func (l *lexer) peek() token {
@@ -110,7 +110,9 @@ func (l *lexer) atDelimiter(s string) bool {
 // without a semicolon.
 const breakpoint = "--> statement-breakpoint"
 
-// sandboxMark opens MariaDB's dumps. It is for the client, and has no delimiter.
+// sandboxMark follows /*M! at the start of MariaDB's dumps. That comment is
+// meant for the client and has no delimiter after it, so it is not treated as
+// code.
 const sandboxMark = `999999\-`
 
 // comment returns the length of the comment that starts s: 0 if there is none,
@@ -180,10 +182,10 @@ func (l *lexer) measure(s string) (kind, int) {
 		return dollarQuoted(s)
 	case c == '/' && l.conditionalOpener(s) > 0:
 		l.conditional = true
-		return version, len(s) - len(strings.TrimLeft(s[l.conditionalOpener(s):], "0123456789"))
+		return conditionalMark, len(s) - len(strings.TrimLeft(s[l.conditionalOpener(s):], "0123456789"))
 	case c == '*' && l.conditional && strings.HasPrefix(s, "*/"):
 		l.conditional = false
-		return version, 2
+		return conditionalMark, 2
 	case !isWordByte(c):
 		return symbol, 1
 	}
@@ -199,7 +201,7 @@ func isWordByte(c byte) bool {
 }
 
 // quotedLength measures a quoted token whose content starts at from. A doubled
-// closer stands for itself.
+// closer is an escaped one.
 func quotedLength(s string, from int, closer byte, backslashes bool) int {
 	for i := from; i < len(s); i++ {
 		switch {

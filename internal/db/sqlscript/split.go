@@ -11,12 +11,12 @@ import (
 type Form int
 
 const (
-	// Client is as the database's own client has it.
+	// Client splits the script as the database's own client does.
 	Client Form = iota
-	// Semicolons is the same, but on SQL Server a semicolon that ends a line
-	// also ends a batch, as goose and sql-migrate have it.
+	// Semicolons is like Client, but on SQL Server a semicolon at the end of a
+	// line also ends a batch, as it does in goose and sql-migrate.
 	Semicolons
-	// Whole is a script that is sent in one piece.
+	// Whole does not split the script: it is sent in one piece.
 	Whole
 )
 
@@ -33,8 +33,8 @@ type Script struct {
 }
 
 // Statements yields the script's statements, and ends at the first error, which
-// is an [*Error]. A statement that switches database is one, unless s.Switches
-// allows it.
+// is an [*Error]. A statement that switches database is an error, unless
+// s.Switches allows it.
 func (s Script) Statements() iter.Seq2[Statement, error] {
 	return func(yield func(Statement, error) bool) {
 		p := splitter{lexer: newLexer(s.Syntax, s.Text), form: s.Form, switches: s.Switches && s.Form != Whole, line: s.Offset + 1}
@@ -64,13 +64,14 @@ type splitter struct {
 	lexer
 	form     Form
 	switches bool
-	start    int // of the last statement
+	start    int // the offset of the last statement
 	repeat   int // the count after the last batch's GO
 
-	line, counted int // the line that the offset counted is on
+	line, counted int // lineAt's position: the offset counted is on this line
 }
 
-// lineAt must be asked about offsets in rising order.
+// lineAt returns the line of an offset. Offsets must not decrease from call to
+// call.
 func (p *splitter) lineAt(offset int) int {
 	p.line += strings.Count(p.text[p.counted:offset], "\n")
 	p.counted = offset
@@ -85,7 +86,7 @@ func (p *splitter) refuse(at token, format string, args ...any) error {
 func (p *splitter) statement() (Statement, error) {
 	var s Statement
 	var end int
-	b := body{syntax: p.syntax}
+	b := nesting{syntax: p.syntax}
 	p.between = true
 	for {
 		t := p.next()
@@ -95,7 +96,7 @@ func (p *splitter) statement() (Statement, error) {
 				return s, nil
 			}
 		}
-		act, err := p.judge(t, &b, started)
+		act, err := p.classify(t, &b, started)
 		if err != nil {
 			return Statement{}, err
 		}
@@ -104,7 +105,7 @@ func (p *splitter) statement() (Statement, error) {
 				p.start, s.Line = t.start, p.lineAt(t.start)
 			}
 			s.Copy = s.Copy || t.is("STDIN") && b.prev.is("FROM") && b.first.is("COPY") && b.parens == 0 && p.syntax == Postgres
-			b.see(t, &p.lexer)
+			b.observe(t, &p.lexer)
 			end = t.end()
 			continue
 		}
@@ -136,7 +137,8 @@ const (
 	cut                // the token ends the statement, if one has started
 )
 
-func (p *splitter) judge(t token, b *body, started bool) (action, error) {
+// classify says whether t belongs to the current statement or ends it.
+func (p *splitter) classify(t token, b *nesting, started bool) (action, error) {
 	p.repeat = 0
 	switch {
 	case t.kind == unclosed:
@@ -161,10 +163,10 @@ func (p *splitter) judge(t token, b *body, started bool) (action, error) {
 	return p.clientCommand(t, started)
 }
 
-func (p *splitter) switchesDatabase(b *body) bool {
+func (p *splitter) switchesDatabase(b *nesting) bool {
 	if p.syntax == SQLServer {
-		// A batch needs no semicolons. The word is reserved, and its other use
-		// is in OPTION (USE HINT …).
+		// USE can come anywhere, because a batch needs no semicolons. The word is
+		// reserved, and otherwise appears only in OPTION (USE HINT …).
 		return b.parens == 0 && !b.prev.isAny("@", "#", ".")
 	}
 	return b.count == 0 || b.prev.is(";")
@@ -192,7 +194,8 @@ var (
 	sqlMode           = regexp.MustCompile(`(?i)[\s.,](?:@@)?sql_mode\s*:?=(.*NO_BACKSLASH_ESCAPES)?`)
 )
 
-// followEscaping obeys a SET statement that changes what a backslash means.
+// followEscaping updates the lexer for a SET statement that changes what a
+// backslash means.
 func (p *splitter) followEscaping(set string) {
 	switch p.syntax {
 	case Postgres:
@@ -223,8 +226,8 @@ func (p *splitter) copyRows(semicolon token) (string, error) {
 	return p.text[start:], nil
 }
 
-// whole returns all that is left as one statement. It splits it first, so that
-// the same things are refused.
+// whole returns the rest of the script as one statement. It still splits the
+// text, so that it refuses the same things as the other forms.
 func (p *splitter) whole() (Statement, error) {
 	var all Statement
 	for {

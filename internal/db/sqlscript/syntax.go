@@ -21,8 +21,8 @@ const (
 	ClickHouse
 )
 
-// lexis is how a syntax quotes and comments, beyond standard SQL.
-type lexis struct {
+// lexRules is how a syntax quotes and comments, beyond standard SQL.
+type lexRules struct {
 	backslashes    bool // a backslash escapes in every string
 	escapeStrings  bool // a backslash escapes in E'…'
 	dollars        bool // $tag$…$tag$
@@ -32,7 +32,7 @@ type lexis struct {
 	hashComments   bool
 }
 
-var lexes = map[Syntax]lexis{
+var rulesOf = map[Syntax]lexRules{
 	Postgres:   {escapeStrings: true, dollars: true, nestedComments: true},
 	MySQL:      {backslashes: true, backticks: true, hashComments: true},
 	SQLServer:  {brackets: true, nestedComments: true},

@@ -1,37 +1,38 @@
 package sqlscript
 
-// A body follows one statement's tokens, to tell a semicolon that ends the
-// statement from one inside a trigger or a routine.
+// A nesting tracks the blocks that are open in one statement, to tell a
+// semicolon that ends the statement from one inside a trigger or a routine.
 //
 // BEGIN and END are not reserved everywhere, and END also closes a CASE
 // expression. So a block closes only at an END that starts a statement.
-type body struct {
+type nesting struct {
 	syntax Syntax
 	first  token
 	prev   token
 	count  int
 	parens int
 
-	header  bool // after CREATE, before the kind of object
-	routine bool // it can have a body
-	blocks  int  // open BEGINs
+	header  bool // we are after CREATE, and before the kind of object
+	routine bool // the statement can have a body
+	blocks  int  // how many BEGINs are open
 
-	// MySQL's IF, CASE and loops, which can be a body without any BEGIN.
+	// These track MySQL's IF, CASE and loops, which can be a routine's body
+	// without any BEGIN.
 	controls  int
 	cases     int
-	pendingIf bool // an IF that a THEN would show to be a statement
+	pendingIf bool // we have seen IF; a THEN would show that it is a statement and not the function
 	whens     int  // WHENs and ELSEIFs that await their THEN
 }
 
 // open reports whether a semicolon here is part of the statement.
-func (b *body) open() bool {
+func (b *nesting) open() bool {
 	return b.blocks > 0 || b.controls > 0 || b.cases > 0 || b.syntax == Postgres && b.parens > 0
 }
 
-// see takes the token that l has just given.
-func (b *body) see(t token, l *lexer) {
+// observe updates b for t, the token that l has just returned.
+func (b *nesting) observe(t token, l *lexer) {
 	switch {
-	case t.kind == version:
+	case t.kind == conditionalMark:
 		return
 	case t.is("("):
 		b.parens++
@@ -46,19 +47,19 @@ func (b *body) see(t token, l *lexer) {
 		// MariaDB runs compound statements outside routines too.
 		if b.syntax == MySQL && (t.isAny("IF", "CASE", "WHILE", "LOOP", "REPEAT") || t.is("BEGIN") && l.peek().is("NOT")) {
 			b.routine = true
-			b.seeInRoutine(t, l)
+			b.observeInRoutine(t, l)
 		}
 	case b.header:
 		b.routine = t.isAny("TRIGGER", "FUNCTION", "PROCEDURE", "EVENT")
 		b.header = !b.routine && (b.prev.is("=") || t.isAny("OR", "REPLACE", "TEMP", "TEMPORARY", "DEFINER", "AGGREGATE"))
 	case b.routine:
-		b.seeInRoutine(t, l)
+		b.observeInRoutine(t, l)
 	}
 	b.prev = t
 	b.count++
 }
 
-func (b *body) seeInRoutine(t token, l *lexer) {
+func (b *nesting) observeInRoutine(t token, l *lexer) {
 	switch {
 	case b.opensBlock(t):
 		b.blocks++
@@ -67,11 +68,11 @@ func (b *body) seeInRoutine(t token, l *lexer) {
 			b.blocks--
 		}
 	case b.syntax == MySQL:
-		b.seeControl(t, l)
+		b.observeControl(t, l)
 	}
 }
 
-func (b *body) opensBlock(t token) bool {
+func (b *nesting) opensBlock(t token) bool {
 	switch b.syntax {
 	case Postgres:
 		return t.is("ATOMIC") && b.prev.is("BEGIN")
@@ -90,7 +91,7 @@ func endsControl(afterEnd token) bool {
 	return afterEnd.isAny("IF", "CASE", "WHILE", "LOOP", "REPEAT", "FOR")
 }
 
-func (b *body) seeControl(t token, l *lexer) {
+func (b *nesting) observeControl(t token, l *lexer) {
 	switch {
 	case b.prev.is("END") && endsControl(t):
 	case t.is("END"):

@@ -3,7 +3,6 @@ package migration
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -11,24 +10,25 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/db/sqlscript"
 )
 
-// A history writes a folder's version table, so that the folder's tool finds
-// nothing left to do.
+// A versionWriter writes a folder's version table, so that the folder's tool
+// finds nothing left to do.
 //
-// A tool writes to the table after each file. Only a file that mentions the
-// table can tell, so the rows wait for such a file, or for the folder's end.
-type history struct {
+// The tool would write to the table after each file. Only a file that mentions
+// the table could notice, so the rows are held back until such a file comes, or
+// until the end of the folder.
+type versionWriter struct {
 	versionTable
 	session *session
 
 	pending []string // versions that are applied and not yet written
-	ours    bool     // this history has made the table, so it may write to it whatever the files do to it
+	ours    bool     // this writer created the table, so it may write to it even if the files have changed its columns
 	off     bool     // there is no table to write, or it is another folder's or another tool's
 }
 
-// startHistory makes the version table of a step, if it has one on this database
-// and its files do not make it.
-func startHistory(ctx context.Context, s *session, step step, scripts []script) (*history, error) {
-	h := &history{versionTable: versionTables[step.tool], session: s}
+// newVersionWriter returns the writer for a step. It creates the version table,
+// unless the tool has none on this database or the files create it.
+func newVersionWriter(ctx context.Context, s *session, step step, scripts []script) (*versionWriter, error) {
+	h := &versionWriter{versionTable: versionTables[step.tool], session: s}
 	h.name = step.table
 	first := slices.IndexFunc(scripts, func(s script) bool { return s.tableUse != unmentioned })
 	if h.name.table == "" || h.definitions[s.Syntax] == "" || h.onDemand && first < 0 ||
@@ -36,16 +36,17 @@ func startHistory(ctx context.Context, s *session, step step, scripts []script) 
 		h.off = true
 		return h, nil
 	}
-	err := h.claim(ctx)
+	err := h.inspect(ctx)
 	if err == nil && (first < 0 || scripts[first].tableUse != definesTable) {
 		err = h.write(ctx, false)
 	}
 	return h, h.explain(err)
 }
 
-// claim fixes the table's schema before a file can change the search path, and
-// looks at what earlier steps have left there.
-func (h *history) claim(ctx context.Context) error {
+// inspect settles which schema the table is in, before a file can change the
+// search path. It sets h.off if an earlier step has left a table of that name
+// that we must not write to.
+func (h *versionWriter) inspect(ctx context.Context) error {
 	if h.session.Syntax == sqlscript.Postgres && h.name.schema == "" {
 		current, err := h.session.column(ctx, "SELECT coalesce(current_schema(), '')")
 		if err != nil {
@@ -66,7 +67,7 @@ func (h *history) claim(ctx context.Context) error {
 }
 
 // before brings the table up to date for a file that mentions it.
-func (h *history) before(ctx context.Context, s *script) error {
+func (h *versionWriter) before(ctx context.Context, s *script) error {
 	if h.off || s.tableUse != usesTable {
 		return nil
 	}
@@ -78,7 +79,7 @@ func (h *history) before(ctx context.Context, s *script) error {
 	return h.explain(h.write(ctx, dirty))
 }
 
-func (h *history) applied(s *script) {
+func (h *versionWriter) applied(s *script) {
 	if h.off {
 		return
 	}
@@ -89,12 +90,12 @@ func (h *history) applied(s *script) {
 
 // finish writes the remaining versions, in a session that has none of the
 // files' settings.
-func (h *history) finish(ctx context.Context) error {
-	h.session.hangUp()
+func (h *versionWriter) finish(ctx context.Context) error {
+	h.session.disconnect()
 	return h.explain(h.write(ctx, false))
 }
 
-func (h *history) explain(err error) error {
+func (h *versionWriter) explain(err error) error {
 	if err != nil {
 		return fmt.Errorf("writing the version table %s: %w", h.name.table, err)
 	}
@@ -102,7 +103,7 @@ func (h *history) explain(err error) error {
 }
 
 // write makes the table if it is missing, and adds the pending versions.
-func (h *history) write(ctx context.Context, dirty bool) error {
+func (h *versionWriter) write(ctx context.Context, dirty bool) error {
 	if h.off {
 		return nil
 	}
@@ -130,11 +131,12 @@ func (h *history) write(ctx context.Context, dirty bool) error {
 		versions = append([]string{"0"}, versions...)
 	}
 	h.pending = nil
-	return h.session.runOwn(ctx, h.name.table, append(statements, h.record(versions, present, dirty)...))
+	return h.session.runGenerated(ctx, h.name.table, append(statements, h.record(versions, present, dirty)...))
 }
 
-// record returns the statements that note versions in a table that has present.
-func (h *history) record(versions, present []string, dirty bool) (statements []string) {
+// record returns the statements that add versions to a table that already has
+// the versions in present.
+func (h *versionWriter) record(versions, present []string, dirty bool) (statements []string) {
 	syntax := h.session.Syntax
 	if h.latestOnly && len(versions) > 0 {
 		// On ClickHouse, golang-migrate appends, and reads the row of the highest sequence.
@@ -172,7 +174,8 @@ func (h *history) record(versions, present []string, dirty bool) (statements []s
 		if h.latestOnly {
 			fill("sequence", fmt.Sprint(time.Now().UnixNano()))
 		}
-		// Each test's database is migrated anew, and each INSERT writes files.
+		// Use one INSERT: each writes files, and on ClickHouse the schema is applied
+		// for every test.
 		literals = []string{"arrayJoin([" + strings.Join(literals, ", ") + "])"}
 	}
 	for _, literal := range literals {
@@ -181,8 +184,8 @@ func (h *history) record(versions, present []string, dirty bool) (statements []s
 	return statements
 }
 
-// fits reports whether a table with these columns is the tool's.
-func (h *history) fits(columns []string) bool {
+// fits reports whether a table with these columns is the tool's version table.
+func (h *versionWriter) fits(columns []string) bool {
 	filled := slices.DeleteFunc([]string{h.column, h.appliedColumn, h.dirtyColumn, h.timeColumn}, func(c string) bool { return c == "" })
 	rest := slices.DeleteFunc(slices.Clone(columns), func(c string) bool { return slices.Contains(h.defaultColumns, c) })
 	slices.Sort(filled)
@@ -191,19 +194,19 @@ func (h *history) fits(columns []string) bool {
 }
 
 // table returns the table's name as SQL.
-func (h *history) table() string {
+func (h *versionWriter) table() string {
 	if h.name.schema == "" {
 		return h.name.table
 	}
 	return `"` + strings.ReplaceAll(h.name.schema, `"`, `""`) + `"."` + h.name.table + `"`
 }
 
-func (h *history) versions(ctx context.Context) ([]string, error) {
+func (h *versionWriter) versions(ctx context.Context) ([]string, error) {
 	return h.session.column(ctx, "SELECT "+h.column+" FROM "+h.table())
 }
 
 // columns returns the table's columns in lower case, or none if it does not exist.
-func (h *history) columns(ctx context.Context) ([]string, error) {
+func (h *versionWriter) columns(ctx context.Context) ([]string, error) {
 	const standard = "SELECT lower(COLUMN_NAME) FROM INFORMATION_SCHEMA.COLUMNS WHERE TABLE_NAME = '%s' AND TABLE_SCHEMA = "
 	var query string
 	switch h.session.Syntax {
@@ -222,7 +225,7 @@ func (h *history) columns(ctx context.Context) ([]string, error) {
 	return h.session.column(ctx, fmt.Sprintf(query, h.name.table))
 }
 
-func (h *history) schemaExists(ctx context.Context) (bool, error) {
+func (h *versionWriter) schemaExists(ctx context.Context) (bool, error) {
 	if h.session.Syntax != sqlscript.Postgres {
 		return true, nil
 	}
@@ -234,7 +237,8 @@ func (h *history) schemaExists(ctx context.Context) (bool, error) {
 	return len(found) > 0, err
 }
 
-// textLiteral quotes text, whatever a file has made of the session's escaping rules.
+// textLiteral quotes text in a way that works even if a file has changed the
+// session's escaping rules.
 func textLiteral(syntax sqlscript.Syntax, text string) string {
 	quoted := "'" + strings.ReplaceAll(text, "'", "''") + "'"
 	switch syntax {
@@ -259,33 +263,5 @@ func boolLiteral(syntax sqlscript.Syntax, value bool) string {
 		return "1"
 	default:
 		return "0"
-	}
-}
-
-// A tableUse is what a file first does with its tool's version table.
-type tableUse int
-
-const (
-	unmentioned  tableUse = iota
-	usesTable             // it expects the table to be there
-	definesTable          // it creates the table, or drops it in order to
-)
-
-// tableUseFinder returns a function that tells what a statement does with the table.
-func tableUseFinder(table string) func(sql string) tableUse {
-	if table == "" {
-		return func(string) tableUse { return unmentioned }
-	}
-	mention := regexp.MustCompile(`\b` + table + `\b`)
-	definition := regexp.MustCompile(`\b(?:create\s+(?:\w+\s+){0,2}table(?:\s+if\s+not\s+exists)?|drop\s+table\s+if\s+exists)\s+(?:\S+\.)?\W?` + table + `\b`)
-	return func(sql string) tableUse {
-		switch sql = strings.ToLower(sql); {
-		case !strings.Contains(sql, table) || !mention.MatchString(sql): // the first is much faster
-			return unmentioned
-		case definition.MatchString(sql):
-			return definesTable
-		default:
-			return usesTable
-		}
 	}
 }
