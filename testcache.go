@@ -16,12 +16,13 @@ type inputLog interface {
 	StopTestLog() error
 }
 
-// logInputs calls setup with the input log on. Package testing turns it on only
-// for m.Run, so an edit to migrations that setup reads would be answered with
-// the last pass. After m.Run, save adds what setup read to what the tests did.
+// logInputs calls setup with the input log on. Package testing turns it on only for m.Run,
+// so after an edit to migrations that setup reads, go test would report a cached pass.
+// Call save after m.Run, to add what setup read to what the tests read.
 //
-// Package testing has no hook for this. If its field should move, setup goes
-// unlogged as in any TestMain, and a test of this package fails.
+// Package testing has no hook for this, so it is reached by reflection. If its field
+// moves, setup's reads are not logged, as in any TestMain, and a test of this package
+// fails.
 func logInputs(m *testing.M, setup func()) (save func() error) {
 	file, log := flag.Lookup("test.testlogfile"), inputLogOf(m)
 	if file == nil || file.Value.String() == "" || log == nil {
@@ -31,7 +32,7 @@ func logInputs(m *testing.M, setup func()) (save func() error) {
 	var early bytes.Buffer
 	log.StartTestLog(&early)
 	setup()
-	_ = log.StopTestLog() // a buffer takes all
+	_ = log.StopTestLog() // writing to a buffer never fails
 	return func() error {
 		later, err := os.ReadFile(file.Value.String())
 		if err != nil {

@@ -10,9 +10,9 @@ import (
 
 // BuildOptions describes an image to build. Only Context is required.
 type BuildOptions struct {
-	// Context holds the files, such as os.DirFS("."), less those that its
-	// .dockerignore names. As with docker build, they belong to root and keep their
-	// modes. Those that have none, as in an embed.FS, get 0644, and folders 0755.
+	// Context holds the files, such as os.DirFS("."). Those that its .dockerignore names
+	// are left out. As with docker build, they belong to root and keep their modes. Where
+	// they have no modes, as in an embed.FS, files get 0644 and folders 0755.
 	Context    fs.FS
 	Dockerfile string            // its name in Context; default "Dockerfile"
 	Args       map[string]string // added to the proxy variables of the Docker CLI's config.json
@@ -26,9 +26,10 @@ type Image struct {
 	inner *core.Image
 }
 
-// Build builds an image from a Dockerfile, with the engine's classic builder;
-// what needs BuildKit is refused by name. Cleanup removes the image with all
-// its layers, so no build is cached: let a package share one, with zukhruf.Main.
+// Build builds an image from a Dockerfile, with the engine's classic builder. A feature
+// that needs BuildKit fails the test with an error that names it. Cleanup removes the
+// image with all its layers, so no build is cached. To share one build between a package's
+// tests, use zukhruf.Main.
 func (e *Engine) Build(t testing.TB, o BuildOptions) *Image {
 	t.Helper()
 	inner := acquireWith(t, e, core.Build, core.BuildOptions(o))

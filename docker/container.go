@@ -27,8 +27,8 @@ func (e *Engine) Start(t testing.TB, o Options) *Container {
 	return &Container{ID: inner.ID, inner: inner}
 }
 
-// Run runs a container to its end, removes it, and returns its standard output
-// less one final newline. A non-zero exit fails the test with the standard error.
+// Run runs a container until it exits, removes it, and returns its standard output without
+// one final newline. A non-zero exit fails the test and shows the standard error.
 func (e *Engine) Run(t testing.TB, o Options) string {
 	t.Helper()
 	return acquireWith(t, e, core.Run, o.inner(nil))
@@ -69,7 +69,7 @@ func (c *Container) Stop(ctx context.Context, grace time.Duration) error {
 func (c *Container) Restart(ctx context.Context, grace time.Duration) error {
 	err := c.inner.Restart(ctx, grace)
 	if c.service != nil {
-		c.service.follow(c.service.inner)
+		c.service.syncWith(c.service.inner)
 	}
 	return err
 }

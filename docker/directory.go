@@ -8,9 +8,9 @@ import (
 	core "github.com/zukhruf-testing/zukhruf/internal/container"
 )
 
-// Directory is a directory on the engine's host, for a [Mount]. Any user in a
-// container can write to it. Its methods take slash-separated names, which
-// cannot leave it, through a link either.
+// Directory is a directory on the engine's host, for a [Mount]. Any user in a container
+// can write to it. Its methods take slash-separated names, and refuse a name that leads
+// outside it, even through a link.
 type Directory struct {
 	Path  string
 	inner *core.Directory

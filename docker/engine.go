@@ -59,19 +59,19 @@ func acquireWith[O, H any](t testing.TB, e *Engine, create func(context.Context,
 	return acquire.Do(t, "", func(ctx context.Context, owner fixture.Owner) (H, error) { return create(ctx, owner, e.inner(), o) })
 }
 
-// Defaults is what a container gets unless its options say otherwise.
+// Defaults holds what a container gets unless its options say otherwise.
 type Defaults struct {
 	Memory int64             // bytes; 0 where the engine cannot limit memory
 	CPUs   float64           // 0 where the engine cannot limit CPU time
-	Labels map[string]string // the run's
+	Labels map[string]string // the labels that mark it as this run's
 }
 
 // Defaults returns the default resources and the run's labels, for use with
 // another container API. Containers, volumes, networks and images with these
 // labels are removed when the run ends.
 //
-// It panics if the run's record can no longer be written, rather than return
-// labels that nobody would act on.
+// It panics if the run's record can no longer be written, because then nothing would
+// remove what has the labels.
 func (e *Engine) Defaults() Defaults {
 	r, err := run.Current()
 	if err == nil {

@@ -6,9 +6,9 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/fixture/acquire"
 )
 
-// Expose returns the host:port at which containers reach the TCP server that
-// listens at addr, which may be on this process's loopback. It lasts until the
-// test ends, so it is no address for a shared server to keep.
+// Expose returns the host:port at which containers reach the TCP server that listens at
+// addr, which may be on this process's loopback. The address works only until the test
+// ends, so do not give it to a shared server.
 //
 // It fails the test where the engine's containers have no route to this
 // process. An ssh:// engine needs "GatewayPorts clientspecified" in its sshd.

@@ -53,7 +53,7 @@ func (e *Engine) Lease(t testing.TB, o LeaseOptions) *Lease {
 	if o.Create != nil {
 		inner.Create = func(ctx context.Context, part *server.Part) (string, error) {
 			// Every engine resolves a container's short id on its networks.
-			*l = Lease{Name: part.Name, Server: new(Service).follow(part.Server), Network: part.Network, Host: part.Server.ID[:12], part: part}
+			*l = Lease{Name: part.Name, Server: new(Service).syncWith(part.Server), Network: part.Network, Host: part.Server.ID[:12], part: part}
 			return o.Create(ctx, l)
 		}
 	}

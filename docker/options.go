@@ -11,7 +11,7 @@ import (
 )
 
 // Unlimited lifts the default limit of [Options.Memory] or [Options.CPUs].
-const Unlimited = core.Unlimited
+const Unlimited = -1
 
 // Options describes a container. Only Image is required.
 type Options struct {
@@ -28,9 +28,9 @@ type Options struct {
 	// Docker CLI's config.json, and overrides both.
 	Env    map[string]string
 	Labels map[string]string
-	// Secrets are environment variables whose values do not tell shared servers
-	// apart, such as a random password. The values of whoever creates the server
-	// win, and [Service.Env] has them.
+	// Secrets are environment variables, such as a random password, whose values are
+	// ignored when Reuse looks for a matching server. The server keeps the values that it
+	// was created with, and [Service.Env] has them.
 	Secrets map[string]string
 
 	Mounts   []Mount
@@ -48,10 +48,10 @@ type Options struct {
 
 	Port  int      // Serve and Reuse: the main TCP port inside the container
 	Ports []string // Serve and Reuse: further ones, such as "9000" or "53/udp"
-	// Started, if set, runs when the ports are published and before Ready is first
-	// polled, as to tell a server the address at which its clients reach it. It runs
-	// again after a Restart, and with Reuse on every acquisition, so it must be
-	// safe to repeat. An error fails the acquisition.
+	// Started, if set, runs when the ports are published and before Ready is first polled.
+	// Use it, for example, to tell a server the address at which its clients reach it. It
+	// runs again after a Restart, and with Reuse on every acquisition, so it must be safe
+	// to repeat. An error fails the acquisition.
 	Started func(context.Context, *Service) error
 	// Ready is polled on every acquisition by Serve and Reuse. By default the
 	// main port must really answer.
@@ -80,8 +80,8 @@ type File struct {
 	Content []byte // the file's bytes, if FS is nil
 	FS      fs.FS
 	Source  string // a file or folder in FS; default: all of it
-	// Mode is that of each file. By default anyone can read it, and run it if
-	// its source can be run.
+	// Mode is the mode of each file. By default anyone can read it, and run it if its
+	// source is executable.
 	Mode fs.FileMode
 	// Owner is the user, and optionally :group, to whom the files and any new
 	// folders belong; default root. Each is a name in the container or an id, as in
@@ -96,8 +96,8 @@ type Link struct {
 	Aliases []string
 }
 
-// inner converts the options. Their checks will be given s, which is nil if no
-// service is being acquired.
+// inner converts the options for package container. Their Started and Ready functions will
+// be called with s, which is nil if no service is being acquired.
 func (o Options) inner(s *Service) core.Options {
 	inner := core.Options{
 		Image: o.Image, Command: o.Command, Entrypoint: o.Entrypoint, Name: o.Name, Hostname: o.Hostname,
@@ -126,5 +126,5 @@ func innerCheck(check Check, s *Service) core.Check {
 	if check == nil {
 		return nil
 	}
-	return func(ctx context.Context, inner *core.Service) error { return check(ctx, s.follow(inner)) }
+	return func(ctx context.Context, inner *core.Service) error { return check(ctx, s.syncWith(inner)) }
 }

@@ -38,20 +38,21 @@ func ReadyExec(command ...string) Check {
 		if len(command) == 0 {
 			return async.Permanent(errors.New("ReadyExec has no command"))
 		}
-		patience := min(max(s.inner.ReadyTimeout()/10, time.Second), 5*time.Second)
-		return firstToEnd(ctx, patience, func(ctx context.Context) error { return s.Command(ctx, command...).Run() })
+		interval := min(max(s.inner.ReadyTimeout()/10, time.Second), 5*time.Second)
+		return firstToEnd(ctx, interval, func(ctx context.Context) error { return s.Command(ctx, command...).Run() })
 	}
 }
 
-// firstToEnd starts probe again whenever patience, which doubles, runs out. A
-// time limit would fail a command that is merely slow, and would not stop it.
-func firstToEnd(ctx context.Context, patience time.Duration, probe func(context.Context) error) error {
+// firstToEnd runs probe, starts another each time that interval passes, and returns the
+// first result. The interval doubles each time. A time limit instead would fail a command
+// that is merely slow, and could not stop it.
+func firstToEnd(ctx context.Context, interval time.Duration, probe func(context.Context) error) error {
 	var probes sync.WaitGroup
 	defer probes.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	first := make(chan error, 1)
-	for ; ; patience *= 2 {
+	for ; ; interval *= 2 {
 		probes.Go(func() {
 			select {
 			case first <- probe(ctx):
@@ -61,7 +62,7 @@ func firstToEnd(ctx context.Context, patience time.Duration, probe func(context.
 		select {
 		case err := <-first:
 			return err
-		case <-time.After(patience):
+		case <-time.After(interval):
 		}
 	}
 }

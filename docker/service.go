@@ -12,8 +12,8 @@ type Service struct {
 	*Container
 	Host string
 	Port int // where Options.Port is published, or else the first of Options.Ports
-	// Env is the container's environment. On a shared server it holds the
-	// Secrets of whoever created that.
+	// Env is the container's environment. On a shared server it holds the Secrets that the
+	// server was created with.
 	Env map[string]string
 
 	inner *core.Service
@@ -25,7 +25,7 @@ type Service struct {
 func (e *Engine) Serve(t testing.TB, o Options) *Service {
 	t.Helper()
 	s := new(Service)
-	return s.follow(acquireWith(t, e, core.Serve, o.inner(s)))
+	return s.syncWith(acquireWith(t, e, core.Serve, o.inner(s)))
 }
 
 // Reuse returns the engine's one server with this configuration, which it
@@ -40,12 +40,12 @@ func (e *Engine) Serve(t testing.TB, o Options) *Service {
 func (e *Engine) Reuse(t testing.TB, o Options) *Service {
 	t.Helper()
 	s := new(Service)
-	return s.follow(acquireWith(t, e, core.Reuse, o.inner(s)))
+	return s.syncWith(acquireWith(t, e, core.Reuse, o.inner(s)))
 }
 
-// follow makes s stand for inner, and returns s. It writes only what has changed,
-// so that a goroutine may read Env or call Addr during a restart.
-func (s *Service) follow(inner *core.Service) *Service {
+// syncWith copies inner's fields to s, and returns s. It writes only those that have
+// changed, so that a goroutine may read Env or call Addr during a restart.
+func (s *Service) syncWith(inner *core.Service) *Service {
 	if s.inner != inner {
 		s.inner, s.Env = inner, inner.Env
 		s.Container = &Container{ID: inner.ID, inner: inner.Container, service: s}

@@ -11,17 +11,16 @@ import (
 // buildTag marks test files that only the supervisor compiles.
 const buildTag = "supervised"
 
-// goTest is the go test to run. What we add goes ahead of the user's flags,
-// which therefore win.
+// goTest is the go test command to run. Our flags go before the user's, so the user's win.
 type goTest struct {
 	args  []string
 	flags []string // GOFLAGS
 	env   []string
 }
 
-// goFlagsSoon starts reading GOFLAGS, which the variable would otherwise hide
-// if it is set by go env -w.
-func goFlagsSoon() func() ([]string, error) {
+// startReadingGoFlags returns a function that waits for the user's GOFLAGS. They may be
+// set by go env -w, which the variable that we set would hide.
+func startReadingGoFlags() func() ([]string, error) {
 	if flags := os.Getenv("GOFLAGS"); flags != "" {
 		return func() ([]string, error) { return strings.Fields(flags), nil }
 	}
@@ -40,14 +39,16 @@ func goFlagsSoon() func() ([]string, error) {
 	}
 }
 
-// onePackageAtATime spares an SSH server the logins of many test processes.
+// onePackageAtATime adds -p 1, unless the user has set -p, so that many test processes do
+// not log in to an SSH server at once.
 func (g *goTest) onePackageAtATime() {
 	if !slices.ContainsFunc(slices.Concat(g.flags, g.args), func(arg string) bool { return isFlag(arg, "p") }) {
 		g.prepend("-p", "1")
 	}
 }
 
-// prepend keeps -C first, as go requires.
+// prepend puts args before the other arguments, but after -C, which go requires to be
+// first.
 func (g *goTest) prepend(args ...string) {
 	at := 0
 	if len(g.args) > 0 && isFlag(g.args[0], "C") {
@@ -63,8 +64,9 @@ func isFlag(arg, name string) bool {
 	return flag == "-"+name || flag == "--"+name
 }
 
-// useEmulator turns the test cache off. It cannot see a DOCKER_HOST that is
-// read before m.Run, and would replay a pass on the emulator for a real engine.
+// useEmulator points the tests at the emulator, and turns the test cache off. The cache
+// cannot see a DOCKER_HOST that is read before m.Run, so it would report a pass on the
+// emulator as a pass on a real engine.
 func (g *goTest) useEmulator(host string) {
 	g.prepend("-count=1")
 	g.env = append(g.env, "DOCKER_HOST="+host, "DOCKER_CONTEXT=", "DOCKER_TLS_VERIFY=", "DOCKER_TLS=", "DOCKER_API_VERSION=")

@@ -13,16 +13,16 @@ import (
 const (
 	// killGrace is how long the tests get to act on a forwarded signal.
 	killGrace = 5 * time.Second
-	// echoWindow is how soon after a Ctrl-C another is no second one: go tool
-	// passes on the signal that the terminal has sent to both of us.
-	echoWindow = 50 * time.Millisecond
+	// duplicateWindow is how long after a Ctrl-C another SIGINT counts as the same one. The
+	// terminal signals both go tool and this process, and go tool forwards its signal too.
+	duplicateWindow = 50 * time.Millisecond
 )
 
 var forwarded = []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT}
 
-// runGroup runs cmd as a process group of its own, forwards signals to that
-// group, and returns when all of it has been killed. It tells guard the group
-// for as long as that needs killing.
+// runGroup runs cmd as a process group of its own, forwards signals to that group, and
+// returns when all of it has been killed. It calls guard with the group's id at the start,
+// and with 0 once the group is dead.
 func runGroup(cmd *exec.Cmd, signals <-chan os.Signal, guard func(group int)) (int, error) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if err := cmd.Start(); err != nil {
@@ -56,9 +56,9 @@ func runGroup(cmd *exec.Cmd, signals <-chan os.Signal, guard func(group int)) (i
 	return 128 + int(first), nil
 }
 
-// awaitGroup returns when a signalled group is empty, its grace is over, or a
-// second signal comes. Most signals end go test itself at once, long before a
-// test that handles them.
+// awaitGroup returns when a signalled group is empty, killGrace has passed, or a second
+// signal comes. Waiting for go test is not enough: most signals end it at once, long
+// before a test that handles them ends.
 func awaitGroup(group int, leaderExited <-chan struct{}, signals <-chan os.Signal) {
 	began, graceOver := time.Now(), time.After(killGrace)
 	var poll <-chan time.Time
@@ -67,7 +67,7 @@ func awaitGroup(group int, leaderExited <-chan struct{}, signals <-chan os.Signa
 		case <-graceOver:
 			return
 		case sig := <-signals:
-			if sig != syscall.SIGINT || time.Since(began) > echoWindow {
+			if sig != syscall.SIGINT || time.Since(began) > duplicateWindow {
 				return
 			}
 		case <-leaderExited:
@@ -80,7 +80,7 @@ func awaitGroup(group int, leaderExited <-chan struct{}, signals <-chan os.Signa
 	}
 }
 
-// exitStatus is a shell's reading of how a command ended.
+// exitStatus returns the status that a shell would report for the error of Wait.
 func exitStatus(err error) (int, error) {
 	exit, ok := errors.AsType[*exec.ExitError](err)
 	if !ok {

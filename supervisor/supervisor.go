@@ -17,7 +17,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/run"
 )
 
-// recoveryTimeout is the longest that old debris may delay the exit.
+// recoveryTimeout is the longest that reaping earlier runs may delay the exit.
 const recoveryTimeout = time.Minute
 
 const usage = `usage: zukhruf-docker-tests [-emulate] [go test flags] [packages]
@@ -42,13 +42,13 @@ func Main(args []string) int {
 	}
 	status, err := supervise(runtime.GOOS, args)
 	if err != nil {
-		complain(err)
+		printError(err)
 		return max(status, 1)
 	}
 	return status
 }
 
-func complain(err error) { fmt.Fprintln(os.Stderr, "zukhruf-docker-tests:", err) }
+func printError(err error) { fmt.Fprintln(os.Stderr, "zukhruf-docker-tests:", err) }
 
 func supervise(goos string, args []string) (status int, err error) {
 	if goos == "windows" {
@@ -63,7 +63,7 @@ func supervise(goos string, args []string) (status int, err error) {
 	signal.Notify(signals, forwarded...)
 	defer signal.Stop(signals)
 
-	flags := goFlagsSoon()
+	flags := startReadingGoFlags()
 	r, err := run.Begin()
 	if err != nil {
 		return 0, err
@@ -86,11 +86,12 @@ func supervise(goos string, args []string) (status int, err error) {
 		}
 		defer recoverMeanwhile(endpoint, signals)()
 	}
-	status, err = runGroup(test.command(), signals, r.Guard)
+	status, err = runGroup(test.command(), signals, r.KillGroupOnDeath)
 	return status, errors.Join(err, r.End())
 }
 
-// cutEmulate leaves alone what follows -args, which is the tests' own.
+// cutEmulate removes -emulate from args. It does not look after -args, where the tests'
+// own arguments are.
 func cutEmulate(args []string) (rest []string, found bool) {
 	for i, arg := range args {
 		switch arg {
@@ -103,8 +104,8 @@ func cutEmulate(args []string) (rest []string, found bool) {
 	return args, false
 }
 
-// recoverMeanwhile reaps earlier runs while the tests build and run. They may
-// all be cached, and so never do it themselves.
+// recoverMeanwhile reaps earlier runs while the tests build and run. The tests cannot be
+// relied on to do that, since their results may all be cached.
 func recoverMeanwhile(endpoint engine.Endpoint, signals <-chan os.Signal) (wait func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan error, 1)
@@ -114,7 +115,7 @@ func recoverMeanwhile(endpoint engine.Endpoint, signals <-chan os.Signal) (wait 
 		select {
 		case err := <-done:
 			if err != nil {
-				complain(fmt.Errorf("warning: %w", err))
+				printError(fmt.Errorf("warning: %w", err))
 			}
 		case <-signals:
 		case <-time.After(recoveryTimeout):

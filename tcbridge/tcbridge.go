@@ -70,12 +70,13 @@ func hostConfigOf(r testcontainers.ContainerRequest) func(*container.HostConfig)
 	}
 }
 
-// noteCreate lets the reaper settle a create that is in flight when the process dies.
+// noteCreate returns hooks that note each create while it is in flight. If the process
+// dies then, the reaper waits for the container to appear, and removes it.
 func noteCreate(r *run.Run, e *engine.Engine, test string) testcontainers.ContainerLifecycleHooks {
 	var note *run.Note
 	return testcontainers.ContainerLifecycleHooks{
 		PreCreates: []testcontainers.ContainerRequestHook{func(_ context.Context, request testcontainers.ContainerRequest) (err error) {
-			note, err = r.Intend(e, run.Container, request.Name, test)
+			note, err = r.NotePending(e, run.Container, request.Name, test)
 			return err
 		}},
 		PostCreates: []testcontainers.ContainerHook{func(ctx context.Context, c testcontainers.Container) error {

@@ -1,4 +1,4 @@
-// Command zukhruf shows and tidies what test fixtures keep on an engine.
+// Command zukhruf lists and removes what test fixtures keep on an engine.
 //
 //	zukhruf ps       shared servers, runs, kept fixtures and caches
 //	zukhruf connect  open a kept database in its own client, such as psql

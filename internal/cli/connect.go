@@ -24,7 +24,8 @@ It opens a kept database in its dialect's own client, such as psql. "zukhruf ps"
 lists the names. If only one database is kept, it need not be named.
 `
 
-// clientStatus is the exit status of a client that has failed, and has said why itself.
+// clientStatus is the exit status of a client that has failed. The client has printed its
+// own error.
 type clientStatus int
 
 func (s clientStatus) Error() string { return fmt.Sprintf("the client exited with status %d", int(s)) }
@@ -67,7 +68,7 @@ func chooseDatabase(kept []keptEntry, wanted string) (_ keptEntry, older int, _ 
 		return keptEntry{}, 0, fmt.Errorf("%q is neither a kept database nor its test; these are kept:%s", wanted, listDatabases(all))
 	}
 	newest, others := matches[len(matches)-1], matches[:len(matches)-1]
-	if slices.ContainsFunc(others, func(k keptEntry) bool { return k.Test != newest.Test || k.keeper == newest.keeper }) {
+	if slices.ContainsFunc(others, func(k keptEntry) bool { return k.Test != newest.Test || k.keptBy == newest.keptBy }) {
 		return keptEntry{}, 0, fmt.Errorf("name one of these databases:%s", listDatabases(matches))
 	}
 	return newest, len(others), nil
@@ -81,7 +82,8 @@ func listDatabases(databases []keptEntry) string {
 	return list.String()
 }
 
-// runLocalClient takes no context: Ctrl-C reaches the client too, which decides what it means.
+// runLocalClient runs the client on this machine. It takes no context, because Ctrl-C
+// reaches the client too, and the client decides what it means.
 func (k keptEntry) runLocalClient(stdout, stderr io.Writer) error {
 	cmd := exec.Command(k.client[0], k.client[1:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, stdout, stderr
@@ -100,16 +102,16 @@ func (k keptEntry) runClientInContainer(ctx context.Context, stdout, stderr io.W
 		return err
 	}
 	command := engine.Command{Args: k.client, Env: k.clientEnv, Stdin: os.Stdin, Stdout: stdout, Stderr: stderr}
-	keyboard, typed := term.GetFdInfo(os.Stdin)
-	if screen, shown := term.GetFdInfo(stdout); typed && shown {
+	inputFD, inputIsTerminal := term.GetFdInfo(os.Stdin)
+	if outputFD, outputIsTerminal := term.GetFdInfo(stdout); inputIsTerminal && outputIsTerminal {
 		// The terminal in the container does the echoing and the line editing.
-		before, err := term.MakeRaw(keyboard)
+		before, err := term.MakeRaw(inputFD)
 		if err != nil {
 			return err
 		}
-		defer term.RestoreTerminal(keyboard, before) //nolint:errcheck // it fails only if the terminal has gone
+		defer term.RestoreTerminal(inputFD, before) //nolint:errcheck // it fails only if the terminal has gone
 		command.TerminalSize = func() (rows, columns uint) {
-			size, err := term.GetWinsize(screen)
+			size, err := term.GetWinsize(outputFD)
 			if err != nil {
 				return 0, 0
 			}

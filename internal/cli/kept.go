@@ -22,7 +22,7 @@ type keptEntry struct {
 	URL     string    `json:"url,omitempty"`
 	Forward string    `json:"forward,omitempty"` // the ssh command that makes URL answer
 
-	keeper string // the run, or the process that made dir
+	keptBy string // the run, or the process that made dir
 	dir    string // the temporary directory
 
 	// A database's client runs in its container or, if it has none, on this machine.
@@ -32,7 +32,7 @@ type keptEntry struct {
 }
 
 func keptByRun(n *run.Note, runID string) keptEntry {
-	k := keptEntry{Kind: n.Kind, Name: n.Name, Test: n.Test, Run: runID, Created: n.Written, keeper: runID, endpoint: n.Endpoint}
+	k := keptEntry{Kind: n.Kind, Name: n.Name, Test: n.Test, Run: runID, Created: n.Written, keptBy: runID, endpoint: n.Endpoint}
 	if a := n.Access; a != nil {
 		k.URL, k.Forward, k.container, k.client, k.clientEnv = a.URL, a.Forward, a.Container, a.Client, a.ClientEnv
 	}
@@ -40,7 +40,7 @@ func keptByRun(n *run.Note, runID string) keptEntry {
 }
 
 func keptInDirectory(dir string) keptEntry {
-	k := keptEntry{Kind: run.Directory, Name: dir, keeper: scratch.Owner(dir), dir: dir}
+	k := keptEntry{Kind: run.Directory, Name: dir, keptBy: scratch.Owner(dir), dir: dir}
 	if info, err := os.Stat(dir); err == nil {
 		k.Created = info.ModTime()
 	}

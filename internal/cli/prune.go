@@ -18,24 +18,25 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/run"
 )
 
-// reaperPatience is how long prune waits for the cleanup of tests that have just ended.
-const reaperPatience = 2 * time.Minute
+// reaperTimeout is how long prune waits for the cleanup of tests that have just ended.
+const reaperTimeout = 2 * time.Minute
 
 // errInUse marks a thing that turned out to be in use, and was left alone.
 var errInUse = errors.New("it is in use")
 
-type pruning struct {
+// pruner holds the flags and the output of one prune command.
+type pruner struct {
 	dryRun, servers, caches bool
 	olderThan               time.Duration
 	server                  string // the start of an id
 
 	out     io.Writer
 	mu      sync.Mutex
-	touched bool
+	printed bool
 }
 
 func pruneCommand(flags *flag.FlagSet) func(context.Context, io.Writer) error {
-	var p pruning
+	var p pruner
 	flags.BoolVar(&p.dryRun, "dry-run", false, "say what would be removed, and remove nothing")
 	flags.BoolVar(&p.servers, "servers", false, "also remove idle shared servers")
 	flags.Func("server", "remove only the shared server with this `id`, or with an id that starts so", func(value string) error {
@@ -55,21 +56,21 @@ func pruneCommand(flags *flag.FlagSet) func(context.Context, io.Writer) error {
 	return func(ctx context.Context, out io.Writer) error {
 		p.out = out
 		err := p.run(ctx)
-		if err == nil && !p.touched {
+		if err == nil && !p.printed {
 			fmt.Fprintln(out, "Nothing to remove.")
 		}
 		return err
 	}
 }
 
-func (p *pruning) run(ctx context.Context) error {
+func (p *pruner) run(ctx context.Context) error {
 	if p.server != "" {
 		return p.pruneChosenServer(ctx)
 	}
-	waiting, cancel := context.WithTimeout(ctx, reaperPatience)
+	waiting, cancel := context.WithTimeout(ctx, reaperTimeout)
 	defer cancel()
 	run.AwaitReapers(waiting)
-	s, err := takeSurvey(ctx, p.olderThan > 0) // a record says itself where its run has databases
+	s, err := takeSurvey(ctx, p.olderThan > 0) // servers need asking only about runs with no record
 	if err = errors.Join(err, s.unlisted); err != nil && p.olderThan > 0 {
 		p.olderThan = 0
 		err = fmt.Errorf("%w\nno run was judged by its age, since that may hide a sign of life", err)
@@ -84,7 +85,7 @@ func (p *pruning) run(ctx context.Context) error {
 	if s.engine == nil || !p.servers && !p.caches {
 		return err
 	}
-	// The runs that are gone now may have been all that kept a server from being idle.
+	// Removing those runs may have made a server idle, so survey again.
 	s, surveyErr := takeSurvey(ctx, p.servers)
 	// A server that could not be asked does not count as idle, so the rest can go.
 	return errors.Join(err, surveyErr, s.unlisted,
@@ -102,11 +103,12 @@ func (p *pruning) run(ctx context.Context) error {
 		}))
 }
 
-func (p *pruning) pruneChosenServer(ctx context.Context) error {
+func (p *pruner) pruneChosenServer(ctx context.Context) error {
 	if p.servers || p.caches || p.olderThan > 0 {
 		return errors.New("-server removes one server and nothing else, so it goes with no flag but -dry-run")
 	}
-	// An error that bears on the chosen server is also in its entry.
+	// An error about the chosen server is also in its entry, so other errors can be
+	// ignored.
 	s, err := takeSurvey(ctx, true)
 	matches := slices.DeleteFunc(s.Servers, func(e *serverEntry) bool { return !strings.HasPrefix(e.ID, p.server) })
 	switch {
@@ -120,11 +122,11 @@ func (p *pruning) pruneChosenServer(ctx context.Context) error {
 	return p.pruneServer(ctx, s, matches[0])
 }
 
-func (p *pruning) pruneServer(ctx context.Context, s *survey, server *serverEntry) error {
+func (p *pruner) pruneServer(ctx context.Context, s *survey, server *serverEntry) error {
 	return p.remove(fmt.Sprintf("shared server %.12s (%s)", server.ID, server.Image), func() error { return s.engine.RemoveContainer(ctx, server.ID) })
 }
 
-func (p *pruning) pruneRun(ctx context.Context, s *survey, batch *run.Batch, r *runEntry) error {
+func (p *pruner) pruneRun(ctx context.Context, s *survey, batch *run.Batch, r *runEntry) error {
 	what := fmt.Sprintf("%s run %s", r.State, r.ID)
 	if len(r.Owns) > 0 {
 		what += " (" + counts(r.Owns) + ")"
@@ -152,7 +154,7 @@ func (p *pruning) pruneRun(ctx context.Context, s *survey, batch *run.Batch, r *
 	return nil
 }
 
-func (p *pruning) pruneCache(ctx context.Context, s *survey, cache cacheEntry) error {
+func (p *pruner) pruneCache(ctx context.Context, s *survey, cache cacheEntry) error {
 	users, err := s.engine.API().ContainerList(ctx, client.ContainerListOptions{All: true, Filters: client.Filters{}.Add("volume", cache.Volume)})
 	if err != nil || len(users.Items) > 0 {
 		return err
@@ -166,15 +168,16 @@ func (p *pruning) pruneCache(ctx context.Context, s *survey, cache cacheEntry) e
 	})
 }
 
-// remove prints a line about what, and one about each of the parts that go with it.
-func (p *pruning) remove(what string, remove func() error, parts ...string) error {
+// remove calls remove, unless this is a dry run. It prints a line about what, and one
+// about each of the parts that are removed with it.
+func (p *pruner) remove(what string, remove func() error, parts ...string) error {
 	whole := strings.Join(append([]string{what}, parts...), "\n  with the ")
 	line := "would remove " + whole
 	if !p.dryRun {
 		switch err := remove(); {
 		case err == nil:
 			line = "removed " + whole
-		case errors.Is(err, errInUse) || errors.Is(err, run.ErrAlive) || errors.Is(err, run.ErrUnsettled):
+		case errors.Is(err, errInUse) || errors.Is(err, run.ErrAlive) || errors.Is(err, run.ErrCreatePending):
 			line = fmt.Sprintf("left %s: %v", what, err)
 		default:
 			return err
@@ -183,10 +186,10 @@ func (p *pruning) remove(what string, remove func() error, parts ...string) erro
 	return p.say(line)
 }
 
-func (p *pruning) say(line string) error {
+func (p *pruner) say(line string) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.touched = true
+	p.printed = true
 	_, err := fmt.Fprintln(p.out, line)
 	return err
 }

@@ -21,8 +21,8 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/run/sharedserver"
 )
 
-// survey is all that ps shows and prune chooses from. As JSON it is the output
-// of ps -json.
+// survey lists everything that ps shows and that prune may remove. As JSON it is the
+// output of ps -json.
 type survey struct {
 	Engine  string         `json:"engine"`
 	Servers []*serverEntry `json:"servers"`
@@ -51,7 +51,7 @@ type serverEntry struct {
 	// Unlisted is why its databases could not be listed, as while it starts or stops.
 	Unlisted string `json:"unlisted,omitempty"`
 
-	name   string              // the one by which tests ask for it, or did before it was retired
+	name   string              // the name by which tests ask for it, or did before it was retired
 	busy   error               // why it is not idle
 	server sharedserver.Server // zero unless it is a database server
 }
@@ -74,14 +74,14 @@ const (
 type runEntry struct {
 	ID      string         `json:"id"`
 	State   runState       `json:"state"`
-	Since   time.Time      `json:"since"` // its start; if it is unrecorded, its last sign of life
+	Since   time.Time      `json:"since"` // when it started; if it is unrecorded, its latest activity
 	Project string         `json:"project,omitempty"`
 	Owns    map[string]int `json:"owns"` // on this engine, by kind
 
 	record        run.Record
 	objects       []run.Object
 	servers       map[string]sharedserver.Server // where it has databases
-	keptDatabases []string                       // as its servers list them, for a run with no record to say so
+	keptDatabases []string                       // from the servers' ledgers, for a run that has no record
 }
 
 type cacheEntry struct {
@@ -92,8 +92,9 @@ type cacheEntry struct {
 	folder *datafolder.Folder
 }
 
-// takeSurvey returns what it could find, with the errors that hid the rest.
-// Shared servers are left out unless they are wanted, since a command must run in each.
+// takeSurvey returns what it could find, and the errors that kept it from finding the
+// rest. It lists shared servers only if servers is true, since that runs a command in
+// each.
 func takeSurvey(ctx context.Context, servers bool) (*survey, error) {
 	s := &survey{Servers: []*serverEntry{}, Runs: []*runEntry{}, Kept: []keptEntry{}, Caches: []cacheEntry{}}
 	runs := map[string]*runEntry{}
@@ -105,15 +106,17 @@ func takeSurvey(ctx context.Context, servers bool) (*survey, error) {
 			err = errors.Join(err, s.addServers(ctx, runs))
 		}
 	}
-	// Records come last: a run has its record before it has anything else.
+	// Records are read last. A run writes its record before it makes anything, so a run
+	// that starts meanwhile is not taken for unrecorded.
 	err = errors.Join(err, s.addRecords(runs), s.addKept())
 	s.Runs = slices.AppendSeq(s.Runs, maps.Values(runs))
 	slices.SortFunc(s.Runs, func(a, b *runEntry) int { return cmp.Or(a.Since.Compare(b.Since), cmp.Compare(a.ID, b.ID)) })
 	return s, err
 }
 
-// sign notes a sign of life from a run.
-func sign(runs map[string]*runEntry, id string, at time.Time) *runEntry {
+// noteActivity records that a run was active at a time, and returns its entry, which it
+// adds if need be.
+func noteActivity(runs map[string]*runEntry, id string, at time.Time) *runEntry {
 	if runs[id] == nil {
 		runs[id] = &runEntry{ID: id, State: unrecorded, Owns: map[string]int{}, servers: map[string]sharedserver.Server{}}
 	}
@@ -126,7 +129,7 @@ func sign(runs map[string]*runEntry, id string, at time.Time) *runEntry {
 func (s *survey) addObjects(ctx context.Context, runs map[string]*runEntry) error {
 	objects, err := run.Objects(ctx, s.engine, "")
 	for _, o := range objects {
-		r := sign(runs, o.Run, o.Created)
+		r := noteActivity(runs, o.Run, o.Created)
 		r.Owns[string(o.Kind)]++
 		r.objects = append(r.objects, o)
 	}
@@ -151,7 +154,7 @@ func (s *survey) addServers(ctx context.Context, runs map[string]*runEntry) erro
 			Project: c.Labels[label.Project], Options: c.Labels[label.Options], Reason: c.Labels[label.Reason],
 			Idle: true, Databases: []databaseEntry{},
 		}
-		entry.name, entry.Retired = strings.CutSuffix(strings.TrimPrefix(c.Names[0], "/"), fmt.Sprintf("%s%.12s", label.RetiredInfix, c.ID))
+		entry.name, entry.Retired = strings.CutSuffix(strings.TrimPrefix(c.Names[0], "/"), label.RetiredSuffix(c.ID))
 		if i := slices.IndexFunc(databaseServers, func(d sharedserver.Server) bool { return d.ID == c.ID }); i >= 0 {
 			entry.server = databaseServers[i]
 		}
@@ -209,7 +212,7 @@ func (entry *serverEntry) addDatabases(databases []inventory.Database, runs map[
 		if d.InUse {
 			d.Changed = time.Now()
 		}
-		r := sign(runs, d.Run, d.Changed)
+		r := noteActivity(runs, d.Run, d.Changed)
 		r.Owns[string(run.Database)]++
 		r.servers[entry.ID] = entry.server
 		if d.State == inventory.Kept {
@@ -229,7 +232,7 @@ func (s *survey) addCaches(ctx context.Context) error {
 func (s *survey) addRecords(runs map[string]*runEntry) error {
 	records, err := run.Records()
 	if err != nil {
-		clear(runs) // or they would all pass for unrecorded
+		clear(runs) // otherwise they would all be taken for unrecorded
 		for _, server := range s.Servers {
 			server.markBusy(err)
 		}
@@ -237,7 +240,7 @@ func (s *survey) addRecords(runs map[string]*runEntry) error {
 	}
 	used := map[string]error{} // by the name of a shared server
 	for _, record := range records {
-		r := sign(runs, record.ID, time.Time{})
+		r := noteActivity(runs, record.ID, time.Time{})
 		r.State, r.Since, r.Project, r.record = dead, record.Started, record.Project, record
 		if record.Alive() {
 			r.State = live
@@ -256,7 +259,7 @@ func (s *survey) addRecords(runs map[string]*runEntry) error {
 	for _, server := range s.Servers {
 		server.markBusy(cmp.Or(used[server.name], err))
 	}
-	// A later release's record is no lost record.
+	// A run whose record was written by a later release is not unrecorded, so leave it out.
 	maps.DeleteFunc(runs, func(id string, r *runEntry) bool { return r.State == unrecorded && run.Recorded(id) })
 	return err
 }

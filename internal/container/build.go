@@ -26,7 +26,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/run"
 )
 
-// sentDockerfile is where the labelled Dockerfile travels in the context.
+// sentDockerfile is the name of the rewritten Dockerfile in the build context.
 const sentDockerfile = ".zukhruf-testing.Dockerfile"
 
 // BuildOptions mirrors docker.BuildOptions, which documents its fields.
@@ -38,9 +38,9 @@ type BuildOptions struct {
 	Platform   string
 }
 
-// Image is an image that a test has built.
+// Image implements docker.Image.
 type Image struct {
-	Name  string // for Options.Image
+	Name  string
 	owned *ownership
 }
 
@@ -58,7 +58,7 @@ func Build(ctx context.Context, owner fixture.Owner, e *engine.Engine, o BuildOp
 		if err := b.prepareDockerfile(ctx, a); err != nil {
 			return nil, err
 		}
-		note, err := a.run.Intend(a.engine, run.Image, name, a.test)
+		note, err := a.run.NotePending(a.engine, run.Image, name, a.test)
 		if err != nil {
 			return nil, err
 		}
@@ -77,13 +77,13 @@ func Build(ctx context.Context, owner fixture.Owner, e *engine.Engine, o BuildOp
 	})
 }
 
-// Cleanup removes the image early. It may be repeated.
+// Cleanup implements docker.Image.Cleanup.
 func (i *Image) Cleanup(ctx context.Context) error { return i.owned.remove(ctx) }
 
 type imageBuild struct {
 	name       string
 	options    client.ImageBuildOptions
-	files      []packed
+	files      []packedFile
 	dockerfile *dockerfile.File
 	platform   *ocispec.Platform
 }
@@ -112,7 +112,8 @@ func newBuild(o BuildOptions, name string) (*imageBuild, error) {
 	b := &imageBuild{name: name, dockerfile: parsed, platform: platform, options: client.ImageBuildOptions{
 		Tags: []string{name}, Dockerfile: sentDockerfile, Target: o.Target, BuildArgs: map[string]*string{},
 		Remove: true, ForceRemove: true, Version: build.BuilderV1,
-		// With the cache, it could take another build's layers for ONBUILD steps, and cleanup would remove them.
+		// With the cache, a build could reuse another build's layers for ONBUILD steps, and
+		// its cleanup would remove them.
 		NoCache: true,
 	}}
 	for key, value := range o.Args {
@@ -121,7 +122,7 @@ func newBuild(o BuildOptions, name string) (*imageBuild, error) {
 	if platform != nil {
 		b.options.Platforms = []ocispec.Platform{*platform}
 	}
-	b.files = []packed{{File: File{Target: "/", FS: o.Context}, leaveOut: ignored, forBuild: true}}
+	b.files = []packedFile{{File: File{Target: "/", FS: o.Context}, leaveOut: ignored, forBuild: true}}
 	return b, nil
 }
 
@@ -131,7 +132,8 @@ func (b *imageBuild) prepareDockerfile(ctx context.Context, a *acquisition) (err
 	images := map[dockerfile.Image]image.InspectResponse{}
 	for _, needed := range b.dockerfile.Images {
 		platform := b.platform
-		// The builder knows more spellings, and judges them.
+		// A platform that we cannot parse is left to the builder, which accepts more
+		// spellings.
 		if own, err := engine.Platform(needed.Platform); needed.Platform != "" && err == nil {
 			platform = own
 		}
@@ -152,7 +154,7 @@ func (b *imageBuild) prepareDockerfile(ctx context.Context, a *acquisition) (err
 		}
 		return stage
 	})
-	b.files = append(b.files, whole([]File{
+	b.files = append(b.files, plainFiles([]File{
 		{Target: sentDockerfile, Content: []byte(text)},
 		// The engine drops these two from the context once it has read them.
 		{Target: ".dockerignore", Content: []byte(sentDockerfile + "\n.dockerignore\n")},
@@ -160,7 +162,7 @@ func (b *imageBuild) prepareDockerfile(ctx context.Context, a *acquisition) (err
 	return nil
 }
 
-// send runs the build. It is finished if the engine has certainly stopped working on it.
+// send runs the build. finished is true if the engine has certainly stopped working on it.
 func (b *imageBuild) send(ctx context.Context, e *engine.Engine) (finished bool, err error) {
 	err = sendArchive(b.files, func(archive io.Reader) error {
 		reply, err := e.API().ImageBuild(ctx, archive, b.options)
@@ -186,7 +188,7 @@ func (b *imageBuild) send(ctx context.Context, e *engine.Engine) (finished bool,
 				finished = true
 				return errors.New(message.Error.Message + engine.WithOutput(output.String()))
 			}
-			_, _ = io.WriteString(&output, message.Stream) // it takes every write
+			_, _ = io.WriteString(&output, message.Stream) // writing to a Tail never fails
 		}
 	})
 	return finished, err

@@ -18,7 +18,7 @@ func keepAttributes(header *tar.Header, info fs.FileInfo) error {
 	}
 	header.ModTime = source.ModTime.Truncate(time.Second)
 	switch {
-	case modeIsMadeUp(info):
+	case lacksRealMode(info):
 	case runtime.GOOS == "windows" && info.Sys() != nil:
 		header.Mode = source.Mode&0o755 | 0o111 // Windows cannot tell which files are programs
 	default:
@@ -27,9 +27,9 @@ func keepAttributes(header *tar.Header, info fs.FileInfo) error {
 	return nil
 }
 
-// modeIsMadeUp is true of all that is in an embed.FS, which reports everything as
-// read-only, and of what an fstest.MapFS was given no mode for.
-func modeIsMadeUp(info fs.FileInfo) bool {
+// lacksRealMode reports true for every file of an embed.FS, which calls them all
+// read-only, and for a file of an fstest.MapFS that was given no mode.
+func lacksRealMode(info fs.FileInfo) bool {
 	if info.Sys() != nil {
 		return false
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/fixture"
 )
 
-// Container is a container that a test has started, or a shared server's.
+// Container implements docker.Container.
 type Container struct {
 	ID string
 
@@ -30,14 +30,15 @@ type Container struct {
 	restarted func() error // if set, Restart calls it last
 }
 
-// found makes the container with this id, which r describes, the acquisition's.
-func (a *acquisition) found(id string, r *request) {
+// setContainer makes the container with this id the acquisition's container. r is the
+// request that describes it.
+func (a *acquisition) setContainer(id string, r *request) {
 	a.container = &Container{ID: id, engine: a.engine, image: r.Image, tty: r.Tty, mounts: mountsOf(r.HostConfig), owned: a.owned}
 }
 
-// Start starts a container.
+// Start implements docker.Engine.Start.
 func Start(ctx context.Context, owner fixture.Owner, e *engine.Engine, o Options) (*Container, error) {
-	return acquire(ctx, owner, e, containerOf(o.Image), func(a *acquisition) (*Container, error) {
+	return acquire(ctx, owner, e, describeImage(o.Image), func(a *acquisition) (*Container, error) {
 		r, err := a.unpublishedRequest(o)
 		if err != nil {
 			return nil, err
@@ -50,10 +51,9 @@ func Start(ctx context.Context, owner fixture.Owner, e *engine.Engine, o Options
 	})
 }
 
-// Run runs a container to its end, removes it, and returns its standard output
-// less one final newline. A non-zero exit is an error.
+// Run implements docker.Engine.Run. A non-zero exit is an error.
 func Run(ctx context.Context, owner fixture.Owner, e *engine.Engine, o Options) (string, error) {
-	return acquire(ctx, owner, e, containerOf(o.Image), func(a *acquisition) (string, error) {
+	return acquire(ctx, owner, e, describeImage(o.Image), func(a *acquisition) (string, error) {
 		r, err := a.unpublishedRequest(o)
 		if err != nil {
 			return "", err
@@ -84,14 +84,14 @@ func Run(ctx context.Context, owner fixture.Owner, e *engine.Engine, o Options) 
 	})
 }
 
-func containerOf(image string) string {
+func describeImage(image string) string {
 	if image == "" {
 		return "container"
 	}
 	return "container of " + image
 }
 
-func (c *Container) describe() string { return fmt.Sprintf("%s (%.12s)", containerOf(c.image), c.ID) }
+func (c *Container) describe() string { return fmt.Sprintf("%s (%.12s)", describeImage(c.image), c.ID) }
 
 func (c *Container) howToConnect() string {
 	if c == nil {
@@ -111,46 +111,40 @@ func (c *Container) disconnect(ctx context.Context) error {
 	return c.service.Disconnect(ctx)
 }
 
-// Cleanup ends the fixture early: it removes the test's own container, and only
-// disconnects from a shared server. It may be repeated.
+// Cleanup implements docker.Container.Cleanup.
 func (c *Container) Cleanup(ctx context.Context) error {
 	return errors.Join(c.owned.remove(ctx), c.disconnect(ctx))
 }
 
-// Inspect returns what the engine says of the container.
+// Inspect implements docker.Container.Inspect.
 func (c *Container) Inspect(ctx context.Context) (container.InspectResponse, error) {
 	found, err := c.engine.API().ContainerInspect(ctx, c.ID, client.ContainerInspectOptions{})
-	return found.Container, c.failed("inspecting", err)
+	return found.Container, c.wrapError("inspecting", err)
 }
 
-// Kill sends the main process a signal, such as "TERM". The default is KILL,
-// and then Kill returns once the container has exited.
+// Kill implements docker.Container.Kill.
 func (c *Container) Kill(ctx context.Context, signal string) error {
 	_, err := c.engine.API().ContainerKill(ctx, c.ID, client.ContainerKillOptions{Signal: signal})
 	if name := strings.TrimPrefix(strings.ToUpper(signal), "SIG"); err == nil && (name == "" || name == "KILL" || name == "9") {
 		_, err := c.Wait(ctx)
 		return c.unlessAutoRemoved(err)
 	}
-	return c.failed("signalling", err)
+	return c.wrapError("signalling", err)
 }
 
-// Wait waits until the container is not running, and returns its exit code.
+// Wait implements docker.Container.Wait.
 func (c *Container) Wait(ctx context.Context) (exitCode int, err error) {
-	exitCode, err = c.engine.AwaitExit(ctx, c.ID, container.WaitConditionNotRunning)()
-	return exitCode, c.failed("waiting for", err)
+	exitCode, err = c.waitStopped(ctx)
+	return exitCode, c.wrapError("waiting for", err)
 }
 
-// Stop sends the container's stop signal, and kills it if it has not exited
-// after grace, which the engine counts in whole seconds.
+// Stop implements docker.Container.Stop.
 func (c *Container) Stop(ctx context.Context, grace time.Duration) error {
 	_, err := c.engine.API().ContainerStop(ctx, c.ID, client.ContainerStopOptions{Timeout: seconds(grace)})
-	return c.failed("stopping", err)
+	return c.wrapError("stopping", err)
 }
 
-// Restart stops the container as Stop does, if it is running, and starts it
-// again. For a service it returns when that is ready again, and updates its Host
-// and Port, since the engine may publish other ports. Goroutines that use the
-// service meanwhile must call [Service.Addr] instead of reading those fields.
+// Restart implements docker.Container.Restart.
 func (c *Container) Restart(ctx context.Context, grace time.Duration) error {
 	_, err := c.engine.API().ContainerRestart(ctx, c.ID, client.ContainerRestartOptions{Timeout: seconds(grace)})
 	if err == nil && c.service != nil {
@@ -159,21 +153,21 @@ func (c *Container) Restart(ctx context.Context, grace time.Duration) error {
 	if err == nil && c.restarted != nil {
 		err = c.restarted()
 	}
-	return c.failed("restarting", err)
+	return c.wrapError("restarting", err)
 }
 
 func seconds(d time.Duration) *int { return new(int(math.Ceil(max(d, 0).Seconds()))) }
 
-// Pause freezes the container's processes. Its connections stay open.
+// Pause implements docker.Container.Pause.
 func (c *Container) Pause(ctx context.Context) error {
 	_, err := c.engine.API().ContainerPause(ctx, c.ID, client.ContainerPauseOptions{})
-	return c.failed("pausing", err)
+	return c.wrapError("pausing", err)
 }
 
-// Unpause undoes Pause.
+// Unpause implements docker.Container.Unpause.
 func (c *Container) Unpause(ctx context.Context) error {
 	_, err := c.engine.API().ContainerUnpause(ctx, c.ID, client.ContainerUnpauseOptions{})
-	return c.failed("unpausing", err)
+	return c.wrapError("unpausing", err)
 }
 
 // Exec starts a command in the container. The caller must call wait.
@@ -181,15 +175,16 @@ func (c *Container) Exec(ctx context.Context, command engine.Command) (wait func
 	doing := fmt.Sprintf("running %q in", command.Args)
 	ended, err := c.engine.Exec(ctx, c.ID, command)
 	if err != nil {
-		return nil, c.failed(doing, err)
+		return nil, c.wrapError(doing, err)
 	}
 	return func() (int, error) {
 		code, err := ended()
-		return code, c.failed(doing, err)
+		return code, c.wrapError(doing, err)
 	}, nil
 }
 
-func (c *Container) failed(doing string, err error) error {
+// wrapError adds the operation and the container to err, unless it is nil.
+func (c *Container) wrapError(doing string, err error) error {
 	if err == nil {
 		return nil
 	}

@@ -11,25 +11,25 @@ import (
 	"github.com/moby/moby/client"
 )
 
-// CopyTo copies files into the container, which need not be running, in the
-// order given. The engine cannot copy into a tmpfs or a read-only mount.
+// CopyTo implements docker.Container.CopyTo.
 func (c *Container) CopyTo(ctx context.Context, files ...File) error {
 	if err := checkFiles(files); err != nil {
 		return err
 	}
-	return c.failed("copying files into", c.copyTo(ctx, files))
+	return c.wrapError("copying files into", c.copyTo(ctx, files))
 }
 
 func (c *Container) copyTo(ctx context.Context, files []File) error {
 	for _, f := range files {
-		if err := c.mounts.refuseHidden(f.Target); err != nil {
+		if err := c.mounts.checkCopyable(f.Target); err != nil {
 			return err
 		}
 	}
-	var batch []packed
+	var batch []packedFile
 	for _, f := range files {
-		// Such a file's archive depends on what the container holds, which the
-		// earlier files may change. The others travel together.
+		// The archive of a tree, or of a file with an owner, depends on what the container
+		// holds. Earlier files may change that, so they are sent first. Other files are sent
+		// together.
 		if f.FS != nil || f.Owner != "" {
 			if err := c.extract(ctx, batch); err != nil {
 				return err
@@ -45,7 +45,7 @@ func (c *Container) copyTo(ctx context.Context, files []File) error {
 	return c.extract(ctx, batch)
 }
 
-func (c *Container) extract(ctx context.Context, files []packed) error {
+func (c *Container) extract(ctx context.Context, files []packedFile) error {
 	if len(files) == 0 {
 		return nil
 	}
@@ -55,10 +55,11 @@ func (c *Container) extract(ctx context.Context, files []packed) error {
 	})
 }
 
-// planCopy decides which folders get an entry in f's archive. The engine applies
-// an entry's mode and owner to a folder that exists, so only new ones may have
-// one. It cannot be asked later, because it locks the container while it extracts.
-func (c *Container) planCopy(ctx context.Context, f File) (p packed, err error) {
+// planCopy decides which folders get an entry in f's archive. The engine applies an
+// entry's mode and owner even to a folder that exists, so only new folders may have one.
+// This must be decided beforehand, because the engine locks the container while it
+// extracts.
+func (c *Container) planCopy(ctx context.Context, f File) (p packedFile, err error) {
 	p.File = f
 	if p.owner, err = c.lookUpOwner(ctx, f.Owner); err != nil {
 		return p, fmt.Errorf("the Owner of %s: %w", f.Target, err)
@@ -73,7 +74,7 @@ func (c *Container) planCopy(ctx context.Context, f File) (p packed, err error) 
 			switch {
 			case err != nil:
 			case !entry.IsDir():
-				err = c.mounts.refuseHidden(f.targetOf(name))
+				err = c.mounts.checkCopyable(f.targetOf(name))
 			case name == f.source():
 				top = path.Clean(f.Target)
 			default:
@@ -99,8 +100,8 @@ type containerFolders struct {
 	known     map[string]bool
 }
 
-// exists counts a link as a folder, so that a copy goes through it. Below a
-// missing folder, it needs no call to the engine.
+// exists reports whether the container has the folder dir. It counts a link as a folder,
+// so that a copy goes through it. Below a missing folder, it needs no call to the engine.
 func (f containerFolders) exists(ctx context.Context, dir string) (bool, error) {
 	if exists, known := f.known[dir]; known {
 		return exists, nil

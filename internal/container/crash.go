@@ -20,7 +20,8 @@ func (a *acquisition) watchForCrash() error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if c := a.container; c != nil && !a.hideOutput {
-		// Tests can pass without this, so a reporter that cannot start fails none.
+		// Showing output is optional, so a reporter that cannot start does not fail the
+		// test.
 		stop, _ := crash.Watch(a.test, containerOutput{
 			RunDir: a.run.Dir, Endpoint: a.engine.Endpoint(), ID: c.ID, Image: c.image, TTY: c.tty, Since: a.since,
 		})

@@ -33,7 +33,7 @@ func (a *acquisition) createOwned(ctx context.Context, r *request) (*Container, 
 		r.name = a.run.NewName()
 	}
 	r.setOwner(a.run.Labels())
-	if _, err := a.runOwnedInputs(ctx, r); err != nil {
+	if _, err := a.checkInputs(ctx, r); err != nil {
 		return nil, err
 	}
 	var id string
@@ -44,11 +44,12 @@ func (a *acquisition) createOwned(ctx context.Context, r *request) (*Container, 
 	if err != nil {
 		return nil, err
 	}
-	a.found(id, r)
+	a.setContainer(id, r)
 	return a.container, a.container.prepare(ctx, r)
 }
 
-// pullingIfNeeded tries create first, so that an image which is there costs no call.
+// pullingIfNeeded calls create, and if the image is missing, pulls it and calls create
+// again. In this order, an image that the engine has costs no extra call.
 func (a *acquisition) pullingIfNeeded(ctx context.Context, r *request, create func() error) error {
 	err := create()
 	if !errdefs.IsNotFound(err) || !missingImage.MatchString(err.Error()) {
@@ -91,16 +92,16 @@ func (r *request) endpoints() (first, rest map[string]*network.EndpointSettings)
 	return first, rest
 }
 
-// runOwnedInputs checks that the request's volumes and networks exist, since
-// the engine would make a missing volume with no label and so leak it. It
-// describes the request's inputs that belong to a run.
-func (a *acquisition) runOwnedInputs(ctx context.Context, r *request) (owned []string, err error) {
-	if run.Names(r.Image) {
+// checkInputs checks that the request's volumes and networks exist. The engine would
+// create a missing volume with no label, which would leak. It returns a description of
+// each image, directory, volume and network of the request that belongs to a run.
+func (a *acquisition) checkInputs(ctx context.Context, r *request) (owned []string, err error) {
+	if run.HasRunName(r.Image) {
 		owned = append(owned, "the image "+r.Image)
 	}
 	for _, m := range r.HostConfig.Mounts {
 		switch {
-		case m.Type == mount.TypeBind && run.Names(m.Source):
+		case m.Type == mount.TypeBind && run.HasRunName(m.Source):
 			owned = append(owned, "the directory "+m.Source)
 		case m.Type == mount.TypeVolume && m.Source != "":
 			found, err := a.engine.API().VolumeInspect(ctx, m.Source, client.VolumeInspectOptions{})
@@ -125,8 +126,8 @@ func (a *acquisition) runOwnedInputs(ctx context.Context, r *request) (owned []s
 	return owned, nil
 }
 
-// prepare does what lies between create and start. It may be repeated, since a
-// shared server's creator can die halfway.
+// prepare joins the remaining networks and copies the files, between create and start. It
+// may be repeated, since a shared server's creator can die halfway.
 func (c *Container) prepare(ctx context.Context, r *request) error {
 	_, rest := r.endpoints()
 	for _, name := range slices.Sorted(maps.Keys(rest)) {
@@ -138,8 +139,8 @@ func (c *Container) prepare(ctx context.Context, r *request) error {
 	return c.CopyTo(ctx, r.files...)
 }
 
-// start tries again if the port that the engine chose was taken: it then
-// chooses another.
+// start starts the container. If the port that the engine chose was taken, it tries again,
+// and the engine chooses another.
 func (c *Container) start(ctx context.Context) error {
 	return async.Timebox(ctx, func(ctx context.Context) error {
 		_, err := c.engine.API().ContainerStart(ctx, c.ID, client.ContainerStartOptions{})

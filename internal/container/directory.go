@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -17,9 +16,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/run"
 )
 
-// Directory is a directory on the engine's host, for a [Mount]. Any user in a
-// container can write to it. Its methods take slash-separated names, which
-// cannot leave it, through a link either.
+// Directory implements docker.Directory.
 type Directory struct {
 	Path  string
 	files directoryFiles
@@ -37,7 +34,7 @@ func NewDirectory(ctx context.Context, owner fixture.Owner, e *engine.Engine) (*
 		if !remote && !place.SharesDisk {
 			return nil, fmt.Errorf("Engine.Directory cannot write to the host of the engine at %s; use Options.Files or a Volume", a.engine.Endpoint().Host)
 		}
-		note, err := a.run.Own(a.engine, run.Directory, a.run.NewName(), a.test)
+		note, err := a.run.NoteMade(a.engine, run.Directory, a.run.NewName(), a.test)
 		if err != nil {
 			return nil, err
 		}
@@ -56,10 +53,10 @@ func NewDirectory(ctx context.Context, owner fixture.Owner, e *engine.Engine) (*
 	})
 }
 
-// Cleanup removes the directory early, whoever wrote to it. It may be repeated.
+// Cleanup implements docker.Directory.Cleanup.
 func (d *Directory) Cleanup(ctx context.Context) error { return d.owned.remove(ctx) }
 
-// Mkdir makes a folder and its parents, which any user can write to.
+// Mkdir implements docker.Directory.Mkdir.
 func (d *Directory) Mkdir(ctx context.Context, name string) error {
 	if err := checkInside(name); err != nil {
 		return err
@@ -67,8 +64,7 @@ func (d *Directory) Mkdir(ctx context.Context, name string) error {
 	return d.files.Mkdir(ctx, name)
 }
 
-// WriteFile writes a file in an existing folder, with exactly this mode,
-// whatever the umask. A mode of 0 means 0644.
+// WriteFile implements docker.Directory.WriteFile.
 func (d *Directory) WriteFile(ctx context.Context, name string, content []byte, mode fs.FileMode) error {
 	if err := checkInside(name); err != nil {
 		return err
@@ -76,7 +72,7 @@ func (d *Directory) WriteFile(ctx context.Context, name string, content []byte, 
 	return d.files.WriteFile(ctx, name, content, cmp.Or(mode, 0o644))
 }
 
-// ReadFile returns a file's content.
+// ReadFile implements docker.Directory.ReadFile.
 func (d *Directory) ReadFile(ctx context.Context, name string) ([]byte, error) {
 	if err := checkInside(name); err != nil {
 		return nil, err
@@ -84,7 +80,7 @@ func (d *Directory) ReadFile(ctx context.Context, name string) ([]byte, error) {
 	return d.files.ReadFile(ctx, name)
 }
 
-// Chmod sets a file's mode. The name "." is the directory itself.
+// Chmod implements docker.Directory.Chmod.
 func (d *Directory) Chmod(ctx context.Context, name string, mode fs.FileMode) error {
 	if err := checkInside(name); err != nil {
 		return err
@@ -92,8 +88,7 @@ func (d *Directory) Chmod(ctx context.Context, name string, mode fs.FileMode) er
 	return d.files.Chmod(ctx, name, mode)
 }
 
-// Symlink makes name a link to target, which may be any path, since a container
-// resolves it in its own file system.
+// Symlink implements docker.Directory.Symlink.
 func (d *Directory) Symlink(ctx context.Context, target, name string) error {
 	if err := checkInside(name); err != nil {
 		return err
@@ -115,62 +110,4 @@ type directoryFiles interface {
 	ReadFile(ctx context.Context, name string) ([]byte, error)
 	Chmod(ctx context.Context, name string, mode fs.FileMode) error
 	Symlink(ctx context.Context, target, name string) error
-}
-
-type localFiles string
-
-func (l localFiles) Mkdir(ctx context.Context, name string) error {
-	return l.within(ctx, func(root *os.Root) error {
-		made := ""
-		for part := range strings.SplitSeq(name, "/") {
-			made = filepath.Join(made, part)
-			if info, err := root.Stat(made); err == nil && info.IsDir() {
-				continue
-			}
-			if err := root.MkdirAll(made, 0o777); err != nil {
-				return err
-			}
-			if err := root.Chmod(made, 0o777); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-}
-
-func (l localFiles) WriteFile(ctx context.Context, name string, content []byte, mode fs.FileMode) error {
-	return l.within(ctx, func(root *os.Root) error {
-		if err := root.WriteFile(name, content, 0o600); err != nil {
-			return err
-		}
-		return root.Chmod(name, mode)
-	})
-}
-
-func (l localFiles) ReadFile(ctx context.Context, name string) (content []byte, err error) {
-	err = l.within(ctx, func(root *os.Root) (err error) {
-		content, err = root.ReadFile(name)
-		return err
-	})
-	return content, err
-}
-
-func (l localFiles) Chmod(ctx context.Context, name string, mode fs.FileMode) error {
-	return l.within(ctx, func(root *os.Root) error { return root.Chmod(name, mode) })
-}
-
-func (l localFiles) Symlink(ctx context.Context, target, name string) error {
-	return l.within(ctx, func(root *os.Root) error { return root.Symlink(target, name) })
-}
-
-func (l localFiles) within(ctx context.Context, operation func(*os.Root) error) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	root, err := os.OpenRoot(string(l))
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	return operation(root)
 }

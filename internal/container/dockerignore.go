@@ -13,7 +13,9 @@ import (
 	"github.com/moby/patternmatcher/ignorefile"
 )
 
-// readIgnored prefers the Dockerfile's own ignore file, as docker build does.
+// readIgnored returns a function that reports which files to leave out of the build
+// context. Like docker build, it prefers the Dockerfile's own ignore file to
+// .dockerignore.
 func readIgnored(files fs.FS, dockerfile string) (func(string, fs.DirEntry) (bool, error), error) {
 	text, err := fs.ReadFile(files, dockerfile+".dockerignore")
 	if errors.Is(err, fs.ErrNotExist) {
@@ -38,15 +40,15 @@ func readIgnored(files fs.FS, dockerfile string) (func(string, fs.DirEntry) (boo
 			return true, nil
 		}
 		ignored, err := matcher.MatchesOrParentMatches(name)
-		if ignored && entry.IsDir() && !mayReturn(matcher, name) {
+		if ignored && entry.IsDir() && !mayReinclude(matcher, name) {
 			return true, fs.SkipDir
 		}
 		return ignored, err
 	}, nil
 }
 
-// mayReturn reports whether a pattern with ! could bring back something under dir.
-func mayReturn(matcher *patternmatcher.PatternMatcher, dir string) bool {
+// mayReinclude reports whether a pattern with ! could include something under dir again.
+func mayReinclude(matcher *patternmatcher.PatternMatcher, dir string) bool {
 	return slices.ContainsFunc(matcher.Patterns(), func(p *patternmatcher.Pattern) bool {
 		pattern := filepath.ToSlash(p.String())
 		anywhere := strings.ContainsAny(path.Dir(pattern), "*?[") || strings.Contains(pattern, "**")

@@ -1,6 +1,6 @@
-// Package container makes containers, volumes, networks, directories and images
-// on an engine. Each belongs to the process's run and to a [fixture.Owner], with
-// whom it ends. Package docker is the public face of this one, and documents it.
+// Package container makes containers, volumes, networks, directories and images on an
+// engine. Each belongs to the process's run, and ends with its [fixture.Owner]. Package
+// docker wraps this package for tests, and documents its behaviour.
 package container
 
 import (
@@ -28,7 +28,7 @@ func OpenEngine(ctx context.Context, owner fixture.Owner, host string) (*engine.
 	if err != nil {
 		return nil, engine.Required(err)
 	}
-	// The watchdog starts while the engine answers.
+	// Start the run and its watchdog while the engine is being dialled.
 	var r *run.Run
 	begun := make(chan error)
 	go func() {

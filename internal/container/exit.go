@@ -46,15 +46,15 @@ func startWatch(cancel context.CancelFunc, wait func() (int, error)) *exitWatch 
 // watchRunning watches a container that has been started.
 func (c *Container) watchRunning(ctx context.Context) *exitWatch {
 	ctx, cancel := context.WithCancel(ctx)
-	return startWatch(cancel, func() (int, error) { return c.engine.AwaitExit(ctx, c.ID, container.WaitConditionNotRunning)() })
+	return startWatch(cancel, func() (int, error) { return c.waitStopped(ctx) })
 }
 
 // watchFromStart watches a container that is about to start, and copies its
 // output. Neither that nor its exit code depends on the container still
 // existing afterwards, nor on the engine's log driver.
 func (c *Container) watchFromStart(ctx context.Context, stdout, stderr io.Writer) (*exitWatch, error) {
-	// A stream that is cut looks like one that has ended. The wait opens first,
-	// so that whatever cuts the stream fails the wait too.
+	// A broken stream looks like one that has ended. The wait request is sent first, so
+	// that whatever breaks the stream also fails the wait.
 	outer := ctx
 	ctx, cancel := context.WithCancel(ctx)
 	exit := c.engine.AwaitExit(ctx, c.ID, container.WaitConditionNextExit)
@@ -82,13 +82,13 @@ func (c *Container) watchFromStart(ctx context.Context, stdout, stderr io.Writer
 	}), nil
 }
 
-// outlast returns the watch's exit code. If the watch loses the engine, it asks
-// again, until the container has exited or vanished, or ctx ends.
-func (c *Container) outlast(ctx context.Context, watch *exitWatch) (code int, err error) {
+// awaitExitCode returns the watch's exit code. If the watch loses its connection to the
+// engine, it asks again, until the container has exited or vanished, or ctx ends.
+func (c *Container) awaitExitCode(ctx context.Context, watch *exitWatch) (code int, err error) {
 	wait := watch.wait
 	err = async.Timebox(ctx, func(context.Context) (err error) {
 		code, err = wait()
-		wait = func() (int, error) { return c.engine.AwaitExit(ctx, c.ID, container.WaitConditionNotRunning)() }
+		wait = func() (int, error) { return c.waitStopped(ctx) }
 		if errdefs.IsNotFound(err) {
 			return async.Permanent(err)
 		}
@@ -97,10 +97,16 @@ func (c *Container) outlast(ctx context.Context, watch *exitWatch) (code int, er
 	return code, err
 }
 
-// unlessAutoRemoved forgives a shared server for vanishing when it exits.
+// unlessAutoRemoved returns err, unless it is "not found" for a shared server, which
+// removes itself when it exits.
 func (c *Container) unlessAutoRemoved(err error) error {
 	if c.owned == nil && errdefs.IsNotFound(err) {
 		return nil
 	}
 	return err
+}
+
+// waitStopped waits until the container is not running, and returns its exit code.
+func (c *Container) waitStopped(ctx context.Context) (int, error) {
+	return c.engine.AwaitExit(ctx, c.ID, container.WaitConditionNotRunning)()
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/containerd/errdefs"
 )
 
-// owner is a [File.Owner] as ids. The zero value is root.
-type owner struct{ uid, gid int }
+// fileOwner is a [File.Owner] as ids. The zero value is root.
+type fileOwner struct{ uid, gid int }
 
 func checkOwner(text string) error {
 	user, group, hasGroup := strings.Cut(text, ":")
@@ -21,14 +21,14 @@ func checkOwner(text string) error {
 }
 
 // lookUpOwner finds the ids of user[:group] in the container's own account files.
-func (c *Container) lookUpOwner(ctx context.Context, text string) (owner, error) {
+func (c *Container) lookUpOwner(ctx context.Context, text string) (fileOwner, error) {
 	if text == "" {
-		return owner{}, nil
+		return fileOwner{}, nil
 	}
 	user, group, hasGroup := strings.Cut(text, ":")
 	uid, err := c.lookUpID(ctx, "/etc/passwd", user, ownIDField)
 	if err != nil {
-		return owner{}, err
+		return fileOwner{}, err
 	}
 	var gid int
 	if hasGroup {
@@ -36,7 +36,7 @@ func (c *Container) lookUpOwner(ctx context.Context, text string) (owner, error)
 	} else {
 		gid, err = c.lookUpID(ctx, "/etc/passwd", user, primaryGroupField)
 	}
-	return owner{uid, gid}, err
+	return fileOwner{uid, gid}, err
 }
 
 // The fields of a line of /etc/passwd. /etc/group has the first in the same place.

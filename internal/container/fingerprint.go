@@ -15,8 +15,8 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/engine/label"
 )
 
-// Fingerprint tells options that would give different shared servers apart. It
-// makes no call to an engine that has been used before.
+// Fingerprint returns a hash that differs between options that would give different shared
+// servers. It makes no call to an engine that has been used before.
 func Fingerprint(ctx context.Context, e *engine.Engine, o Options) (string, error) {
 	r, err := (&acquisition{engine: e}).publishedRequest(ctx, o)
 	if err != nil {
@@ -39,9 +39,9 @@ func fingerprint(r *request) (string, error) {
 	lines = slices.DeleteFunc(lines, func(line string) bool { return strings.HasPrefix(line, `.Config.Labels["`+label.About) })
 	slices.Sort(lines)
 	hash := sha256.New()
-	_, _ = io.WriteString(hash, strings.Join(lines, "\n")) // a hash takes every write
+	_, _ = io.WriteString(hash, strings.Join(lines, "\n")) // writing to a hash never fails
 	if len(r.files) > 0 {
-		if err := pack(hash, whole(r.files)); err != nil {
+		if err := pack(hash, plainFiles(r.files)); err != nil {
 			return "", err
 		}
 	}

@@ -11,32 +11,33 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 )
 
-// Logs returns what the container has printed so far, both streams interleaved.
+// Logs implements docker.Container.Logs.
 func (c *Container) Logs(ctx context.Context) (string, error) {
 	var logs strings.Builder
 	err := c.copyLogs(ctx, client.ContainerLogsOptions{}, &logs, &logs)
 	return logs.String(), err
 }
 
-// FollowLogs copies the container's output, from its beginning, until the
-// container exits or ctx ends. A nil writer discards its stream.
+// FollowLogs implements docker.Container.FollowLogs.
 func (c *Container) FollowLogs(ctx context.Context, stdout, stderr io.Writer) error {
 	return c.copyLogs(ctx, client.ContainerLogsOptions{Follow: true}, stdout, stderr)
 }
 
 func (c *Container) copyLogs(ctx context.Context, o client.ContainerLogsOptions, stdout, stderr io.Writer) error {
-	return c.failed("reading the logs of", c.engine.CopyLogs(ctx, c.ID, c.tty, o, stdout, stderr))
+	return c.wrapError("reading the logs of", c.engine.CopyLogs(ctx, c.ID, c.tty, o, stdout, stderr))
 }
 
-// tail explains a failure, so it has no error of its own to add. Since is a
-// time in RFC 3339, or empty for the container's whole life.
+// tail returns the last lines of the container's output. It is used to explain another
+// failure, so it ignores its own. since is a time in RFC 3339, or empty for all of the
+// output.
 func (c *Container) tail(ctx context.Context, since string) string {
 	var tail engine.Tail
 	_ = c.copyLogs(ctx, client.ContainerLogsOptions{Tail: strconv.Itoa(engine.TailLines), Since: since}, &tail, &tail)
 	return tail.String()
 }
 
-// lastOutput is the tail with a heading, for a failed test. It is empty if the tail is.
+// lastOutput returns the tail with a heading, for a failed test's log, or "" if there is
+// no output.
 func (c *Container) lastOutput(ctx context.Context, since string) string {
 	tail := c.tail(ctx, since)
 	if tail == "" {

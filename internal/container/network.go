@@ -10,7 +10,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/run"
 )
 
-// Network is a bridge network, for a [Link].
+// Network implements docker.Network.
 type Network struct {
 	Name  string
 	owned *ownership
@@ -28,6 +28,5 @@ func NewNetwork(ctx context.Context, owner fixture.Owner, e *engine.Engine) (*Ne
 	})
 }
 
-// Cleanup removes the network early; containers that are on it leave it. It may
-// be repeated.
+// Cleanup implements docker.Network.Cleanup.
 func (n *Network) Cleanup(ctx context.Context) error { return n.owned.remove(ctx) }

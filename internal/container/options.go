@@ -7,11 +7,10 @@ import (
 	"github.com/moby/moby/api/types/container"
 )
 
-// Unlimited lifts the default limit of [Options.Memory] or [Options.CPUs].
+// Unlimited mirrors docker.Unlimited.
 const Unlimited = -1
 
-// Options describes a container. It and the types below mirror those of package
-// docker, which documents their fields.
+// Options mirrors docker.Options, which documents its fields.
 type Options struct {
 	Image      string
 	Command    []string
@@ -46,15 +45,14 @@ type Options struct {
 	Edit func(*container.CreateRequest)
 }
 
-// Mount puts a volume, or a path on the engine's host, into a container.
+// Mount mirrors docker.Mount.
 type Mount struct {
 	Source   string
 	Target   string
 	ReadOnly bool
 }
 
-// File is a file or a tree to copy into a container. Missing parent folders
-// are made. Folders that the container has already keep their mode and owner.
+// File mirrors docker.File.
 type File struct {
 	Target  string
 	Content []byte
@@ -64,7 +62,7 @@ type File struct {
 	Owner   string
 }
 
-// Link joins a container to a network, where others reach it by its aliases.
+// Link mirrors docker.Link.
 type Link struct {
 	Network string
 	Aliases []string

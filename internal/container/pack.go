@@ -38,26 +38,28 @@ func checkFiles(files []File) error {
 	return nil
 }
 
-// packed is a File, with what else decides its archive.
-type packed struct {
+// packedFile is a File, with the other settings that decide how it is archived.
+type packedFile struct {
 	File
-	// leaveOut names the parts of its tree that get no entry. It may return fs.SkipDir too.
+	// leaveOut reports whether a part of the tree gets no entry. It may also return
+	// fs.SkipDir.
 	leaveOut   func(name string, entry fs.DirEntry) (bool, error)
-	owner      owner
+	owner      fileOwner
 	newParents []string // folders to make on the way to the file or tree, the deepest first
 	forBuild   bool     // modes and times are those of the source
 }
 
-func whole(files []File) []packed {
-	all := make([]packed, len(files))
+// plainFiles returns files with no further settings.
+func plainFiles(files []File) []packedFile {
+	all := make([]packedFile, len(files))
 	for i, f := range files {
 		all[i].File = f
 	}
 	return all
 }
 
-// sendArchive gives send the archive of files as it is being made.
-func sendArchive(files []packed, send func(io.Reader) error) error {
+// sendArchive streams a tar archive of files to send.
+func sendArchive(files []packedFile, send func(io.Reader) error) error {
 	archive, sink := io.Pipe()
 	made := make(chan error)
 	go func() {
@@ -73,9 +75,9 @@ func sendArchive(files []packed, send func(io.Reader) error) error {
 	return err
 }
 
-// pack writes files as a tar archive. For [whole] files, its bytes depend on nothing
-// but their names, modes, owners and contents, so that it can be part of a fingerprint.
-func pack(w io.Writer, files []packed) error {
+// pack writes files as a tar archive. For [plainFiles], its bytes depend only on their
+// names, modes, owners and contents, so that it can be part of a fingerprint.
+func pack(w io.Writer, files []packedFile) error {
 	buffered := bufio.NewWriterSize(w, copyBuffer)
 	archive := tar.NewWriter(buffered)
 	for _, f := range files {
@@ -89,7 +91,7 @@ func pack(w io.Writer, files []packed) error {
 	return buffered.Flush()
 }
 
-func packFile(archive *tar.Writer, f packed) error {
+func packFile(archive *tar.Writer, f packedFile) error {
 	for _, dir := range slices.Backward(f.newParents) {
 		if err := archive.WriteHeader(f.header(dir, tar.TypeDir, 0o755)); err != nil {
 			return err
@@ -135,7 +137,7 @@ func packFile(archive *tar.Writer, f packed) error {
 	})
 }
 
-func packRegular(archive *tar.Writer, f packed, name string) error {
+func packRegular(archive *tar.Writer, f packedFile, name string) error {
 	file, err := f.FS.Open(name)
 	if err != nil {
 		return err
@@ -154,16 +156,17 @@ func packRegular(archive *tar.Writer, f packed, name string) error {
 	return err
 }
 
-// header has the owner as text too. Engines go by the ids, but a fingerprint is
-// taken before there is a container in which to look those up.
-func (f packed) header(target string, kind byte, mode int64) *tar.Header {
+// header returns the header of an entry. It has the owner's name as well as the ids.
+// Engines use the ids, but a fingerprint is taken before there is a container in which to
+// look them up.
+func (f packedFile) header(target string, kind byte, mode int64) *tar.Header {
 	return &tar.Header{
 		Name: strings.TrimPrefix(target, "/"), Typeflag: kind, Mode: mode,
 		Uid: f.owner.uid, Gid: f.owner.gid, Uname: f.Owner,
 	}
 }
 
-func (f packed) writeHeader(archive *tar.Writer, header *tar.Header, source fs.FileInfo) error {
+func (f packedFile) writeHeader(archive *tar.Writer, header *tar.Header, source fs.FileInfo) error {
 	if f.forBuild {
 		if err := keepAttributes(header, source); err != nil {
 			return err

@@ -11,13 +11,13 @@ import (
 	"github.com/moby/moby/client"
 )
 
-// silenceProof is how long a connection must stay open, once the engine has
-// shown that it is responsive, to count as the server's.
-const silenceProof = 100 * time.Millisecond
+// minOpenTime is how long a silent connection must stay open to count as one that the
+// server accepted. It starts once the engine has shown that it is responsive.
+const minOpenTime = 100 * time.Millisecond
 
-// rootlessPatience allows for a rootless engine's proxy, which keeps the
-// connection while it tries the container ten times, over 225 ms of pauses.
-const rootlessPatience = 500 * time.Millisecond
+// rootlessOpenTime is added for a rootless engine's proxy, which keeps the connection open
+// while it tries the container ten times, with 225 ms of pauses.
+const rootlessOpenTime = 500 * time.Millisecond
 
 // PortAnswers is the default check. A bare connect proves nothing, because the
 // engine's proxy accepts it and hangs up only when the container has refused.
@@ -65,16 +65,17 @@ func (s *Service) arrivesInside(ctx context.Context, conn net.Conn, table socket
 	}
 }
 
-// staysOpen takes an answer, or a connection that is not closed for a while, as proof.
+// staysOpen passes if the server sends something on conn, or if conn stays open for a
+// while.
 func (s *Service) staysOpen(ctx context.Context, conn net.Conn) error {
 	// This round trip makes the wait grow with the engine's distance and load.
 	began := time.Now()
 	if _, err := s.engine.API().Ping(ctx, client.PingOptions{}); err != nil {
 		return err
 	}
-	silence := silenceProof + time.Since(began)
+	silence := minOpenTime + time.Since(began)
 	if s.engine.Rootless() {
-		silence += rootlessPatience
+		silence += rootlessOpenTime
 	}
 	if err := conn.SetReadDeadline(time.Now().Add(silence)); err != nil {
 		return err

@@ -20,13 +20,10 @@ import (
 // probeTimeout keeps one request that hangs from using up the whole wait.
 const probeTimeout = 5 * time.Second
 
-// Check returns nil once a service is ready. It is polled until then, unless
-// it returns an error marked with [async.Permanent]. Its context lasts for the
-// whole wait, so a check that can hang sets a shorter limit of its own.
+// Check mirrors docker.Check.
 type Check func(context.Context, *Service) error
 
-// ReadyHTTP passes when a GET of path on the main port is answered with a
-// status below 400. Redirects are not followed.
+// ReadyHTTP implements docker.ReadyHTTP.
 func ReadyHTTP(path string) Check {
 	return func(ctx context.Context, s *Service) error {
 		ctx, cancel := context.WithTimeout(ctx, probeTimeout)
@@ -49,8 +46,7 @@ func ReadyHTTP(path string) Check {
 	}
 }
 
-// ReadyLog passes when a line that the container has printed since it last
-// started matches the regular expression.
+// ReadyLog implements docker.ReadyLog.
 func ReadyLog(pattern string) Check {
 	expression, err := regexp.Compile(pattern)
 	return func(ctx context.Context, s *Service) error {
@@ -58,7 +54,8 @@ func ReadyLog(pattern string) Check {
 			return async.Permanent(fmt.Errorf("ReadyLog: %w", err))
 		}
 		logs := client.ContainerLogsOptions{Follow: true}
-		// Not since StartedAt: some engines note that after the first lines are logged.
+		// Read from the end of the previous start. StartedAt will not do, because some
+		// engines set it after the first lines are logged.
 		if finished, _ := time.Parse(time.RFC3339Nano, s.currentBoot().FinishedAt); finished.Year() > 1 {
 			logs.Since = finished.Add(time.Nanosecond).Format(time.RFC3339Nano)
 		}
@@ -75,7 +72,8 @@ func ReadyLog(pattern string) Check {
 
 var errMatched = errors.New("a line matched")
 
-// lineMatcher fails the write that completes a matching line.
+// lineMatcher is a writer that returns errMatched when a complete line matches, which ends
+// the copy.
 type lineMatcher struct {
 	pattern *regexp.Regexp
 	line    []byte
@@ -94,7 +92,7 @@ func (m *lineMatcher) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// ReadyHealthy passes when the image's own health check reports healthy.
+// ReadyHealthy implements docker.ReadyHealthy.
 func ReadyHealthy() Check {
 	return func(ctx context.Context, s *Service) error {
 		found, err := s.Inspect(ctx)

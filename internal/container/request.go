@@ -23,7 +23,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/engine/label"
 )
 
-// minMemory is the engine's own floor.
+// minMemory is the lowest limit that the engine accepts.
 const minMemory = 6 << 20
 
 // request is a checked Options, in the engine's terms.
@@ -32,7 +32,7 @@ type request struct {
 	name     string
 	platform *ocispec.Platform
 	secrets  []string       // KEY=value
-	proxies  []string       // those of the secrets that name a proxy, less its login
+	proxies  []string       // the secrets that name a proxy, without the user and password
 	ports    []network.Port // the main one first
 	files    []File
 }
@@ -58,7 +58,7 @@ func DefaultResources(e *engine.Engine) Resources {
 	return d
 }
 
-// newRequest publishes o's ports, if it has any, on publish.
+// newRequest checks o and converts it. Its ports are published on the address publish.
 func newRequest(o Options, defaults Resources, publish netip.Addr) (*request, error) {
 	r := &request{name: strings.TrimPrefix(o.Name, "/"), files: o.Files}
 	r.Config = &container.Config{
@@ -92,7 +92,8 @@ func newRequest(o Options, defaults Resources, publish netip.Addr) (*request, er
 	return r, nil
 }
 
-// setOwner replaces any labels that claim another owner.
+// setOwner adds the labels of a run or of a shared server. It drops any of the user's
+// labels that would claim another owner.
 func (r *request) setOwner(labels map[string]string) {
 	for key, value := range r.Labels {
 		if key != label.Run && key != label.Shared && key != label.Config && key != label.Format {

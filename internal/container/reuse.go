@@ -23,13 +23,13 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/sys/state"
 )
 
-// maxSetbacks bounds how often one acquisition lets a shared server slip away.
-const maxSetbacks = 1000
+// maxAttachAttempts bounds how often one acquisition starts over because the shared server
+// has gone.
+const maxAttachAttempts = 1000
 
-// Reuse returns the engine's one server with this configuration, which it starts
-// if there is none. The owner's cleanup only disconnects from it.
+// Reuse implements docker.Engine.Reuse.
 func Reuse(ctx context.Context, owner fixture.Owner, e *engine.Engine, o Options) (*Service, error) {
-	return acquire(ctx, owner, e, "shared "+containerOf(o.Image), func(a *acquisition) (*Service, error) {
+	return acquire(ctx, owner, e, "shared "+describeImage(o.Image), func(a *acquisition) (*Service, error) {
 		r, err := a.publishedRequest(ctx, o)
 		if err != nil {
 			return nil, err
@@ -45,7 +45,7 @@ func Reuse(ctx context.Context, owner fixture.Owner, e *engine.Engine, o Options
 			return nil, err
 		}
 		poll := engine.Poll(-1)
-		poll.Attempts = maxSetbacks
+		poll.Attempts = maxAttachAttempts
 		err = async.Timebox(ctx, func(ctx context.Context) error {
 			err := a.attach(ctx, r, o)
 			if errors.Is(err, errGone) {
@@ -61,8 +61,9 @@ func Reuse(ctx context.Context, owner fixture.Owner, e *engine.Engine, o Options
 	})
 }
 
-// attach is one round of finding or creating a shared server. Other processes
-// act on it all the while; errGone asks for another round.
+// attach is one attempt to find or create a shared server, and to wait until it is ready.
+// Other processes may change the server at any moment. After errGone, the caller should
+// try again.
 func (a *acquisition) attach(ctx context.Context, r *request, o Options) error {
 	status, err := a.find(ctx, r)
 	if err != nil {
@@ -104,8 +105,8 @@ func (a *acquisition) find(ctx context.Context, r *request) (container.Container
 	case c.Config.Labels[label.Shared] != "1" || c.Config.Labels[label.Config] != r.Labels[label.Config]:
 		return "", fmt.Errorf("container %s does not match the shared test configuration; it was left alone", r.name)
 	}
-	a.found(c.ID, r)
-	// A tag that has been removed says nothing against the server.
+	a.setContainer(c.ID, r)
+	// If the tag has been removed, the server still counts as current.
 	if image, err := a.engine.API().ImageInspect(ctx, r.Image); err == nil && image.ID != cmp.Or(c.Config.Labels[label.ImageID], c.Image) {
 		if c.State.Running {
 			return stateOutdated, nil
@@ -115,11 +116,11 @@ func (a *acquisition) find(ctx context.Context, r *request) (container.Container
 	return c.State.Status, a.run.NoteUse(a.engine, c.ID)
 }
 
-// retireOutdated makes room for a server of the new image. The old one, and any
-// that earlier images left, stay only for the runs that are using them.
+// retireOutdated frees the server's name for one of the new image. The old server, and any
+// left from earlier images, stay only while a run is using them.
 func (a *acquisition) retireOutdated(ctx context.Context, r *request) error {
 	r.Labels[label.Reason] = "another image is now behind the tag " + r.Image
-	if r.isDatabaseServer() { // it knows when its tests have left
+	if r.isDatabaseServer() { // a database server stops itself when its tests have left
 		return sharedserver.Retire(ctx, a.engine, a.container.ID)
 	}
 	if _, err := a.engine.FreeName(ctx, a.container.ID); err != nil {
@@ -128,7 +129,7 @@ func (a *acquisition) retireOutdated(ctx context.Context, r *request) error {
 	alike := client.Filters{}.Add("label", label.Shared+"=1").Add("label", label.Config+"="+r.Labels[label.Config])
 	list, err := a.engine.API().ContainerList(ctx, client.ContainerListOptions{Filters: alike})
 	for _, c := range list.Items {
-		if slices.Contains(c.Names, fmt.Sprintf("/%s%s%.12s", r.name, label.RetiredInfix, c.ID)) && !run.InUse(c.ID) {
+		if slices.Contains(c.Names, "/"+r.name+label.RetiredSuffix(c.ID)) && !run.InUse(c.ID) {
 			err = errors.Join(err, a.engine.RemoveContainer(ctx, c.ID))
 		}
 	}
@@ -138,8 +139,9 @@ func (a *acquisition) retireOutdated(ctx context.Context, r *request) error {
 // bringUp takes the server from whatever state it is in to running. It returns
 // a watch if it started the server itself.
 func (a *acquisition) bringUp(ctx context.Context, r *request) (*exitWatch, error) {
-	// The engine's hold on the name is what makes the server unique. The lock
-	// keeps one process from copying files under a server that another has started.
+	// The server is unique because the engine allows one container per name. The lock is
+	// for something else: it keeps one process from copying files into a server that
+	// another has already started.
 	stop := a.report(func() string { return "waiting for another test that is pulling or starting " + r.Image })
 	unlock, err := state.Lock(ctx, "the shared server "+r.name)
 	stop()
@@ -175,7 +177,7 @@ func (a *acquisition) bringUp(ctx context.Context, r *request) (*exitWatch, erro
 }
 
 func (a *acquisition) createShared(ctx context.Context, r *request) error {
-	owned, err := a.runOwnedInputs(ctx, r)
+	owned, err := a.checkInputs(ctx, r)
 	if err != nil {
 		return err
 	}
@@ -193,13 +195,13 @@ func (a *acquisition) createShared(ctx context.Context, r *request) error {
 		} else if err != nil {
 			return err
 		}
-		a.found(id, r)
+		a.setContainer(id, r)
 		return a.run.NoteUse(a.engine, id)
 	})
 }
 
-// startShared watches from before the start, because a shared server that
-// fails removes itself, and its logs with it.
+// startShared starts a created shared server. It attaches to the output first, because a
+// shared server that fails removes itself, and its logs with it.
 func (c *Container) startShared(ctx context.Context, r *request) (watch *exitWatch, err error) {
 	output := new(engine.Tail)
 	if err = c.prepare(ctx, r); err == nil {
@@ -215,8 +217,8 @@ func (c *Container) startShared(ctx context.Context, r *request) (watch *exitWat
 	if errdefs.IsNotFound(err) || errdefs.IsConflict(err) {
 		return nil, fmt.Errorf("%w: %w", errGone, err)
 	}
-	// One that never ran is of use to nobody. Without force, one that another
-	// user has started meanwhile stays.
+	// Remove the server, since it never ran. The removal is not forced, so it stays if
+	// another user has started it meanwhile.
 	_, _ = c.engine.API().ContainerRemove(ctx, c.ID, client.ContainerRemoveOptions{RemoveVolumes: true})
 	return nil, err
 }

@@ -23,16 +23,16 @@ import (
 
 const defaultReadyTimeout = time.Minute
 
-// errGone marks the failure of a service that exited or vanished unseen.
+// errGone says that a service exited or vanished, and that its exit code or output is not
+// known.
 var errGone = errors.New("the container is gone")
 
-// Service is a container whose published ports the test can reach.
+// Service implements docker.Service.
 type Service struct {
 	*Container
 	Host string
-	Port int // where Options.Port is published, or else the first of Options.Ports
-	// Env is the container's environment. On a shared server it holds the
-	// Secrets of whoever created that.
+	Port int
+	// Env is set at the first connect, and never changes.
 	Env map[string]string
 
 	ports   []network.Port // the main one first
@@ -40,13 +40,14 @@ type Service struct {
 	ready   Check
 	timeout time.Duration
 
-	mu     sync.Mutex // also held to write the exported fields
-	boot   boot
-	routes map[network.Port]*engine.Route
-	stays  bool // the routes last as long as the process
+	mu            sync.Mutex // also held to write the exported fields
+	boot          boot
+	routes        map[network.Port]*engine.Route
+	stayConnected bool // the routes last as long as the process
 }
 
-// boot is what was known of a service's current start when its routes were opened.
+// boot is the container's state and runtime at its latest start, read when its routes were
+// opened.
 type boot struct {
 	container.State
 	runtime string
@@ -58,9 +59,9 @@ func (s *Service) currentBoot() boot {
 	return s.boot
 }
 
-// Serve starts a server, publishes its ports, and returns when it is ready.
+// Serve implements docker.Engine.Serve.
 func Serve(ctx context.Context, owner fixture.Owner, e *engine.Engine, o Options) (*Service, error) {
-	return acquire(ctx, owner, e, containerOf(o.Image), func(a *acquisition) (*Service, error) {
+	return acquire(ctx, owner, e, describeImage(o.Image), func(a *acquisition) (*Service, error) {
 		r, err := a.publishedRequest(ctx, o)
 		if err != nil {
 			return nil, err
@@ -114,7 +115,7 @@ func (s *Service) await(ctx context.Context, watch *exitWatch) error {
 	var code int
 	var lost error // why the code is not known
 	go func() {
-		if code, lost = s.outlast(alive, watch); lost == nil || errdefs.IsNotFound(lost) {
+		if code, lost = s.awaitExitCode(alive, watch); lost == nil || errdefs.IsNotFound(lost) {
 			// Unless the cause wraps Canceled, the client reports an interrupted call as a lost engine.
 			exited(fmt.Errorf("%w: %w", errGone, context.Canceled))
 		}
@@ -220,14 +221,14 @@ func (s *Service) lostRoute() error {
 // ReadyTimeout returns how long the readiness check may take.
 func (s *Service) ReadyTimeout() time.Duration { return s.timeout }
 
-// Addr returns the main port's address, as host:port.
+// Addr implements docker.Service.Addr.
 func (s *Service) Addr() string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return net.JoinHostPort(s.Host, strconv.Itoa(s.Port))
 }
 
-// AddrOf returns the address of one of Options.Ports, such as "9000" or "53/udp".
+// AddrOf implements docker.Service.AddrOf.
 func (s *Service) AddrOf(port string) (string, error) {
 	parsed, err := parsePort(port)
 	if err != nil {
@@ -244,7 +245,7 @@ func (s *Service) AddrOf(port string) (string, error) {
 	return s.routes[parsed].Addr(), nil
 }
 
-// Remove removes the container, for all its users if it is a shared server.
+// Remove implements docker.Service.Remove.
 func (s *Service) Remove(ctx context.Context) error {
 	if s.owned != nil {
 		return s.Cleanup(ctx)
@@ -252,20 +253,19 @@ func (s *Service) Remove(ctx context.Context) error {
 	return errors.Join(s.engine.RemoveContainer(ctx, s.ID), s.Disconnect(ctx))
 }
 
-// StayConnected has the service's addresses outlast its owner, for a shared
-// server that the whole process goes on using.
+// StayConnected keeps the service's routes open after its owner has ended. It is for a
+// shared server that the whole process goes on using.
 func (s *Service) StayConnected() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.stays = true
+	s.stayConnected = true
 }
 
-// Disconnect closes the service's SSH forwards, if it has any. The container
-// runs on. If a forward had died, the error holds what ssh printed.
+// Disconnect implements docker.Service.Disconnect.
 func (s *Service) Disconnect(ctx context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.stays {
+	if s.stayConnected {
 		return nil
 	}
 	var errs []error

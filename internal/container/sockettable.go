@@ -92,8 +92,9 @@ func (p portSockets) listenOnAllIPv4() bool {
 	return slices.ContainsFunc(p.listening, func(a netip.Addr) bool { return a.Unmap() == netip.IPv4Unspecified() })
 }
 
-// connectedOverIPv4 passes over what the container sends to its own 127.0.0.1,
-// unless an IPv6 socket took that and so has shown that it takes IPv4.
+// connectedOverIPv4 reports whether the server has accepted an IPv4 connection. It ignores
+// the container's connections to its own 127.0.0.1, unless an IPv6 socket accepted one,
+// which shows that the socket takes IPv4 too.
 func (p portSockets) connectedOverIPv4() bool {
 	return slices.ContainsFunc(p.connected, func(a netip.Addr) bool { return a.Is4In6() || a.Is4() && !a.IsLoopback() })
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/run"
 )
 
-// Volume is a named volume, for a [Mount].
+// Volume implements docker.Volume.
 type Volume struct {
 	Name  string
 	owned *ownership
@@ -28,6 +28,5 @@ func NewVolume(ctx context.Context, owner fixture.Owner, e *engine.Engine) (*Vol
 	})
 }
 
-// Cleanup removes the volume early. It fails while a container has it mounted,
-// and may be repeated.
+// Cleanup implements docker.Volume.Cleanup.
 func (v *Volume) Cleanup(ctx context.Context) error { return v.owned.remove(ctx) }

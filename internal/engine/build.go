@@ -18,12 +18,12 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/engine/label"
 )
 
-// RemoveBuilds removes what has one of names as its [label.Build]: the image of
-// every step of those builds, and the volumes that were filled from them.
+// RemoveBuilds removes everything whose [label.Build] is one of names: the image of every
+// step of those builds, and the volumes that were filled from them.
 //
-// It does not have the engine prune an image's parents. The containerd image store
-// would remove one that another stage still has, and then lose track of that
-// stage's steps. Either store would remove a base image that has no tag.
+// It does not ask the engine to prune an image's parents. The containerd image store would
+// remove a parent that another stage still uses, and then lose track of that stage's
+// steps. Either store would remove a base image that has no tag.
 func (e *Engine) RemoveBuilds(ctx context.Context, names ...string) error {
 	if len(names) == 0 {
 		return nil
@@ -34,7 +34,8 @@ func (e *Engine) RemoveBuilds(ctx context.Context, names ...string) error {
 	}
 	filters := client.Filters{}.Add("label", filter)
 	wanted := func(labels map[string]string) bool { return slices.Contains(names, labels[label.Build]) }
-	// The volumes go first: once the images have gone, nothing leads to them.
+	// Remove the volumes first. Once the images are gone, a later attempt would not know to
+	// look for them.
 	if err := e.removeBuildVolumes(ctx, filters, wanted); err != nil {
 		return err
 	}
@@ -55,7 +56,8 @@ func (e *Engine) RemoveBuilds(ctx context.Context, names ...string) error {
 	return nil
 }
 
-// removeBuildVolumes leaves a volume that a kept container has.
+// removeBuildVolumes removes the wanted volumes, except those that a kept container
+// mounts.
 func (e *Engine) removeBuildVolumes(ctx context.Context, filters client.Filters, wanted func(map[string]string) bool) error {
 	volumes, err := e.api.VolumeList(ctx, client.VolumeListOptions{Filters: filters})
 	for _, v := range volumes.Items {
@@ -94,8 +96,9 @@ func (e *Engine) allImages(ctx context.Context, filters client.Filters) (map[str
 	return images, nil
 }
 
-// addTriggeredSteps adds the images that a base's ONBUILD instructions made. They
-// come before a stage's labels, so the first labelled step says how many they are.
+// addTriggeredSteps adds the images that a base's ONBUILD instructions made. They are
+// built before a stage's labels are set, so they have none. The first labelled step says
+// how many there are.
 func (e *Engine) addTriggeredSteps(ctx context.Context, steps map[string]image.Summary) (err error) {
 	var all map[string]image.Summary
 	for _, step := range slices.Collect(maps.Values(steps)) {

@@ -17,17 +17,18 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/engine/ssh"
 )
 
-// InnerDirectory names the folder that containers get, inside one that stays
-// ours whoever takes the inner one over.
+// InnerDirectory names the folder that containers mount. It is inside an outer folder,
+// which stays ours even if a container changes the inner one's owner.
 const InnerDirectory = "d"
 
-// Owner answers for a short-lived container on e. It calls use, which creates
-// the container with that name and those labels, and removes it.
-type Owner func(e *Engine, use func(name string, labels map[string]string) error) error
+// HelperOwner records a short-lived helper container on e, so that it is reaped if this
+// process dies. It calls use, which creates the container with that name and those labels,
+// and removes it.
+type HelperOwner func(e *Engine, use func(name string, labels map[string]string) error) error
 
-// RemoveLocalDirectory removes the outer folder of a directory of this machine
-// that containers have written to. Any container that it needs for that is owner's.
-func RemoveLocalDirectory(ctx context.Context, ep Endpoint, path string, owner Owner) error {
+// RemoveLocalDirectory removes the outer folder of a local directory that containers have
+// written to. If that takes a helper container, owner records it.
+func RemoveLocalDirectory(ctx context.Context, ep Endpoint, path string, owner HelperOwner) error {
 	err := os.RemoveAll(path)
 	if !errors.Is(err, fs.ErrPermission) {
 		return err
@@ -36,8 +37,8 @@ func RemoveLocalDirectory(ctx context.Context, ep Endpoint, path string, owner O
 	if openErr != nil {
 		return errors.Join(err, openErr)
 	}
-	if flattenErr := e.flatten(ctx, path, owner); flattenErr != nil {
-		return fmt.Errorf("%w; and through the engine: %w", err, flattenErr)
+	if engineErr := e.replaceInnerFolder(ctx, path, owner); engineErr != nil {
+		return fmt.Errorf("%w; and through the engine: %w", err, engineErr)
 	}
 	return os.RemoveAll(path)
 }
@@ -49,7 +50,7 @@ func (e *Engine) RemoteDirectory(name string) ssh.Directory {
 }
 
 // RemoveRemoteDirectory is [RemoveLocalDirectory] for a [Engine.RemoteDirectory].
-func RemoveRemoteDirectory(ctx context.Context, ep Endpoint, name string, owner Owner) error {
+func RemoveRemoteDirectory(ctx context.Context, ep Endpoint, name string, owner HelperOwner) error {
 	e, err := Open(ctx, ep)
 	if err != nil {
 		return err
@@ -58,16 +59,16 @@ func RemoveRemoteDirectory(ctx context.Context, ep Endpoint, name string, owner 
 	if err = dir.Remove(ctx); !errors.Is(err, fs.ErrPermission) {
 		return err
 	}
-	if flattenErr := e.flatten(ctx, path.Dir(dir.Path), owner); flattenErr != nil {
-		return fmt.Errorf("%w; and through the engine: %w", err, flattenErr)
+	if engineErr := e.replaceInnerFolder(ctx, path.Dir(dir.Path), owner); engineErr != nil {
+		return fmt.Errorf("%w; and through the engine: %w", err, engineErr)
 	}
 	return dir.Remove(ctx)
 }
 
-// flatten has the engine replace the inner folder of dir with an empty file. That
-// deletes what another user in a container left below it, and asks nothing of
-// an image, because the container never starts.
-func (e *Engine) flatten(ctx context.Context, dir string, owner Owner) error {
+// replaceInnerFolder makes the engine replace the inner folder of dir with an empty file.
+// That deletes the files that another user in a container left there. Any image will do,
+// because the container never starts.
+func (e *Engine) replaceInnerFolder(ctx context.Context, dir string, owner HelperOwner) error {
 	var archive bytes.Buffer
 	files := tar.NewWriter(&archive)
 	if err := files.WriteHeader(&tar.Header{Name: InnerDirectory, Mode: 0o600}); err != nil {

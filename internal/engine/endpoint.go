@@ -35,8 +35,8 @@ func (ep Endpoint) Scheme() string {
 	return scheme
 }
 
-// Listening reports whether anything accepts connections at a unix or tcp
-// endpoint. Of one behind ssh it assumes so.
+// Listening reports whether anything accepts connections at a unix or tcp endpoint. For an
+// ssh endpoint it always reports true.
 func (ep Endpoint) Listening(ctx context.Context) bool {
 	if ep.Scheme() == "ssh" {
 		return true
@@ -80,7 +80,7 @@ func Select() (ep Endpoint, why string, err error) {
 	return ep, why, nil
 }
 
-// configDir is config.Dir, less its cache: a test may change DOCKER_CONFIG.
+// configDir is config.Dir without its cache, because a test may change DOCKER_CONFIG.
 func configDir() string {
 	home, _ := os.UserHomeDir() // with no home there is no configuration to find
 	return cmp.Or(os.Getenv(config.EnvOverrideConfigDir), filepath.Join(home, ".docker"))
@@ -141,7 +141,7 @@ func fromContext(name string) (Endpoint, error) {
 	return ep, err
 }
 
-// useTLSFiles names those of the CLI's three files that dir holds.
+// useTLSFiles sets the paths of the CLI's three TLS files, for each that exists in dir.
 func (ep *Endpoint) useTLSFiles(dir string) {
 	for name, field := range map[string]*string{"ca.pem": &ep.CA, "cert.pem": &ep.Cert, "key.pem": &ep.Key} {
 		path, err := filepath.Abs(filepath.Join(dir, name))
@@ -151,8 +151,8 @@ func (ep *Endpoint) useTLSFiles(dir string) {
 	}
 }
 
-// normalize fills in what the CLI lets a host leave out, so that one engine has
-// one spelling, which is good from any working directory.
+// normalize fills in the parts that the CLI lets a host leave out. So each engine has one
+// spelling, which works from any working directory.
 func normalize(host string, secure bool) (string, error) {
 	host = strings.TrimSpace(host)
 	scheme, addr, ok := strings.Cut(host, "://")

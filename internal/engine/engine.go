@@ -75,7 +75,7 @@ func Open(ctx context.Context, ep Endpoint) (*Engine, error) {
 	return result.Val.(*Engine), nil
 }
 
-// Required is how every failure to reach an engine begins.
+// Required wraps cause in the words that start every error about an unreachable engine.
 func Required(cause error) error {
 	return fmt.Errorf("%s: %w", "Docker is required for container-backed tests", cause)
 }
@@ -102,7 +102,8 @@ func dial(ctx context.Context, ep Endpoint) (_ *Engine, err error) {
 	}
 	if _, err := e.api.Ping(ctx, client.PingOptions{NegotiateAPIVersion: true}); err != nil {
 		if e.ssh != nil && ctx.Err() == nil {
-			// The client puts words of its own, about a socket here, in place of what the host said.
+			// The client replaces the SSH host's error with one about a local socket, so ask
+			// the host again.
 			err = cmp.Or(e.ssh.PingEngine(ctx), err)
 		}
 		return nil, err
@@ -139,7 +140,8 @@ func (e *Engine) newClient() (*client.Client, error) {
 	}
 	address := []client.Opt{client.WithHost(ep.Host)}
 	if e.ssh != nil {
-		// As a socket, the engine is spared any HTTP proxy that the environment names.
+		// Calling it a Unix socket keeps the client from using an HTTP proxy that the
+		// environment names.
 		address = []client.Opt{
 			client.WithHost("unix:///docker.sock"),
 			client.WithDialContext(func(ctx context.Context, _, _ string) (net.Conn, error) { return e.ssh.DialEngine(ctx) }),
@@ -168,7 +170,7 @@ func (e *Engine) API() *client.Client { return e.api }
 // Endpoint returns where the engine is.
 func (e *Engine) Endpoint() Endpoint { return e.endpoint }
 
-// Info returns what the engine said of itself when it was opened.
+// Info returns the description that the engine gave when it was opened.
 func (e *Engine) Info() *system.Info { return &e.info }
 
 // Emulated reports whether the engine is the Mockingbird emulator.

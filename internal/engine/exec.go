@@ -46,7 +46,7 @@ func (e *Engine) Exec(ctx context.Context, container string, c Command) (wait fu
 	}
 	inputFailed := make(chan error, 1)
 	if c.Stdin != nil {
-		go feed(&stream.HijackedResponse, c.Stdin, inputFailed)
+		go copyInput(&stream.HijackedResponse, c.Stdin, inputFailed)
 	}
 	return func() (int, error) {
 		if tty {
@@ -66,7 +66,8 @@ func (e *Engine) Exec(ctx context.Context, container string, c Command) (wait fu
 	}, nil
 }
 
-// followSize polls, since Windows has no signal for a window that was resized.
+// followSize keeps the exec's terminal at the size that size returns. It polls, since
+// Windows has no signal for a resized window.
 func (e *Engine) followSize(ctx context.Context, exec string, size func() (rows, columns uint)) {
 	var set client.ExecResizeOptions
 	for ; ctx.Err() == nil; time.Sleep(200 * time.Millisecond) {
@@ -80,10 +81,10 @@ func (e *Engine) followSize(ctx context.Context, exec string, size func() (rows,
 	}
 }
 
-// feed reports a failed read before it closes the command's input, so that a
-// command which succeeds on half of it is not taken for a success. A failed
-// write only means that the command has stopped reading.
-func feed(stream *client.HijackedResponse, input io.Reader, failed chan<- error) {
+// copyInput copies input to the command. It reports a failed read before it closes the
+// command's input, so that a command which succeeds on half of its input is not taken for
+// a success. A failed write only means that the command has stopped reading.
+func copyInput(stream *client.HijackedResponse, input io.Reader, failed chan<- error) {
 	_, _ = io.Copy(stream.Conn, readerFunc(func(p []byte) (int, error) {
 		n, err := input.Read(p)
 		if err != nil && !errors.Is(err, io.EOF) {

@@ -10,8 +10,9 @@ import (
 	"github.com/moby/moby/client"
 )
 
-// AwaitExit returns once the engine has the request. The caller must call
-// result, or the client's goroutine never ends.
+// AwaitExit starts waiting for a container to exit, and returns once the engine has the
+// request. The caller must call result, which gives the exit code, or the client's
+// goroutine never ends.
 func (e *Engine) AwaitExit(ctx context.Context, id string, condition container.WaitCondition) (result func() (int, error)) {
 	waiting := e.api.ContainerWait(ctx, id, client.ContainerWaitOptions{Condition: condition})
 	return func() (int, error) {
@@ -36,7 +37,7 @@ func (e *Engine) ExitError(ctx context.Context, id string, code int, output stri
 	switch {
 	case code != 0 && e.oomKilled(ctx, id):
 		text += " and was OOM-killed: it needs more than its Options.Memory"
-	case code == killedCode: // a busy engine can see the exit before it hears of the cause, or never hear
+	case code == killedCode: // a busy engine may record the OOM kill after the exit, or never
 		text += ", as after a KILL, which it also gets when it needs more than its Options.Memory"
 	}
 	return errors.New(text + WithOutput(output))

@@ -16,10 +16,11 @@ import (
 	"github.com/moby/moby/client"
 )
 
-// dockerHostName is how containers in a VM know the machine around it.
+// dockerHostName is the name by which containers in a VM reach the machine that runs the
+// VM.
 const dockerHostName = "host.docker.internal"
 
-// Exposure is the way from the engine's containers to a server of this process.
+// Exposure is an address at which the engine's containers reach a server of this process.
 type Exposure struct {
 	Addr  string // host:port, for a container
 	Close func(context.Context) error
@@ -50,16 +51,17 @@ func (e *Engine) Expose(ctx context.Context, addr string) (Exposure, error) {
 		}
 		return relay(gateway, "", server, anyPeer)
 	case e.endpoint.Scheme() == "tcp" && !place.Publish.IsLoopback():
-		return e.exposeToNeighbour(ctx, server)
+		return e.exposeToDockerInDocker(ctx, server)
 	case !inContainer() && (e.desktop() || runtime.GOOS != "linux" && e.endpoint.Scheme() != "tcp"):
-		// Desktop, Colima and Podman's machine lead a name to this machine's IPv4 loopback.
+		// Desktop, Colima and Podman's machine have a host name that reaches this machine's
+		// IPv4 loopback.
 		return relay(loopback, cmp.Or(e.podmanHostName(), dockerHostName), server, anyPeer)
 	}
 	return Exposure{}, fmt.Errorf("the engine at %s runs on %q, from which no route to this process is known", e.endpoint.Host, e.info.Name)
 }
 
 func parseServer(addr string) (netip.AddrPort, error) {
-	host, port, _ := net.SplitHostPort(addr) // what does not split has no port
+	host, port, _ := net.SplitHostPort(addr) // after an error the port is empty, which fails below
 	if host == "" || host == "localhost" {
 		host = loopback.String()
 	}
@@ -112,26 +114,27 @@ func (e *Engine) exposeOverSSH(ctx context.Context, server netip.AddrPort) (Expo
 	return Exposure{Addr: direct(name, forward.Addr.Port()).Addr, Close: forward.Close}, nil
 }
 
-// exposeToRootless listens on an outward address, since such an engine keeps its
-// bridges to itself and shuts containers off the host's loopback. Their
-// connections are made by a process of this machine, so no other is served.
+// exposeToRootless listens on an external address of this machine. A rootless engine's
+// bridges are not visible on the host, and its containers cannot reach the host's
+// loopback. Their connections come from a process of this machine, so connections from
+// other machines are refused.
 func (e *Engine) exposeToRootless(server netip.AddrPort) (Exposure, error) {
 	own, err := ownPrefixes()
 	if err != nil {
 		return Exposure{}, err
 	}
-	outward := slices.IndexFunc(own, func(p netip.Prefix) bool { return p.Addr().Is4() && p.Addr().IsGlobalUnicast() })
-	if outward < 0 {
+	external := slices.IndexFunc(own, func(p netip.Prefix) bool { return p.Addr().Is4() && p.Addr().IsGlobalUnicast() })
+	if external < 0 {
 		return Exposure{}, errors.New("this machine has only its loopback, which the containers of a rootless engine cannot reach")
 	}
-	return relay(own[outward].Addr(), e.podmanHostName(), server, func(peer netip.Addr) bool {
+	return relay(own[external].Addr(), e.podmanHostName(), server, func(peer netip.Addr) bool {
 		return slices.ContainsFunc(own, func(p netip.Prefix) bool { return p.Addr() == peer })
 	})
 }
 
-// exposeToNeighbour serves Docker-in-Docker, where the engine is on one of this
-// process's networks, and its containers' connections come from its address.
-func (e *Engine) exposeToNeighbour(ctx context.Context, server netip.AddrPort) (Exposure, error) {
+// exposeToDockerInDocker handles an engine that is on one of this process's networks. Its
+// containers' connections come from the engine's own address.
+func (e *Engine) exposeToDockerInDocker(ctx context.Context, server netip.AddrPort) (Exposure, error) {
 	u, err := url.Parse(e.endpoint.Host)
 	if err != nil {
 		return Exposure{}, err

@@ -23,14 +23,14 @@ const HostVariable = "ZUKHRUF_TESTING_HOST"
 
 var loopback = netip.AddrFrom4([4]byte{127, 0, 0, 1})
 
-// Placement is where the engine's host stands, seen from this process.
+// Placement says how this process reaches the engine's host.
 type Placement struct {
 	Publish    netip.Addr // the address on the engine's host where ports are published
 	Host       string     // the address at which this process reaches them
 	SharesDisk bool       // a path here is the same path on the engine's host
 
 	forwarded bool       // ports are reached through ssh
-	self      netip.Addr // this process's, if it runs in one of the engine's containers
+	self      netip.Addr // this process's address, if it runs in one of the engine's containers
 }
 
 // Placement finds out how this process reaches published ports.
@@ -111,8 +111,8 @@ func ContainerOf(process string) string {
 	return ""
 }
 
-// ownNetwork returns this process's place on a network of the engine, the
-// default one for choice, or nil if it is not in one of the engine's containers.
+// ownNetwork returns this process's endpoint on one of the engine's networks, preferably
+// the default one. It returns nil if the process is not in one of the engine's containers.
 func (e *Engine) ownNetwork(ctx context.Context, hostname string) (*network.EndpointSettings, error) {
 	id := cmp.Or(ContainerOf("self"), hostname) // the hostname is the id by default
 	self, err := e.api.ContainerInspect(ctx, id, client.ContainerInspectOptions{})
@@ -130,8 +130,8 @@ func (e *Engine) ownNetwork(ctx context.Context, hostname string) (*network.Endp
 	return nil, nil
 }
 
-// locateFromContainer serves a test that runs in a container with the engine's
-// socket mounted.
+// locateFromContainer finds the placement for a test that runs in a container with the
+// engine's socket mounted.
 func (e *Engine) locateFromContainer(ctx context.Context, hostname string) (Placement, error) {
 	own, err := e.ownNetwork(ctx, hostname)
 	if err != nil || own == nil {
@@ -139,16 +139,18 @@ func (e *Engine) locateFromContainer(ctx context.Context, hostname string) (Plac
 	}
 	place := Placement{Publish: own.Gateway, Host: own.Gateway.String(), self: own.IPAddress}
 	if e.desktop() {
-		// Its ports are not on the gateway, but on the machine around its VM.
+		// Desktop publishes ports on the machine that runs its VM, not on the gateway.
 		place.Publish, place.Host = loopback, dockerHostName
 	}
 	return place, nil
 }
 
-// desktop also recognises "Docker Desktop (containerized)", which newer releases report.
+// desktop reports whether the engine is Docker Desktop. Newer releases call themselves
+// "Docker Desktop (containerized)".
 func (e *Engine) desktop() bool { return strings.HasPrefix(e.info.OperatingSystem, "Docker Desktop") }
 
-// onThisHost goes by the name, which a VM or a container does not share.
+// onThisHost reports whether the engine runs on this machine. It compares host names,
+// because a VM or a container has its own.
 func (e *Engine) onThisHost() bool {
 	hostname, err := os.Hostname()
 	return e.Emulated() || err == nil && hostname == e.info.Name

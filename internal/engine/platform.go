@@ -43,7 +43,8 @@ func parsePlatform(source, text string) (*ocispec.Platform, error) {
 // order in which they are tried for an image that lacks the engine's own.
 var commonArchitectures = []string{"amd64", "arm64"}
 
-// architectureAliases gives an image's word for each other spelling that engines take.
+// architectureAliases maps the other spellings that engines accept to the one that images
+// use.
 var architectureAliases = map[string]string{"x86_64": "amd64", "x86-64": "amd64", "aarch64": "arm64", "i386": "386", "armhf": "arm", "armel": "arm", "armv7l": "arm", "armv6l": "arm", "i686": "386"}
 
 func architectureOf(spelling string) string {

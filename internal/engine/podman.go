@@ -17,7 +17,8 @@ func (e *Engine) Podman() bool { return e.podman.Load() }
 // Rootless reports whether the engine runs as an ordinary user.
 func (e *Engine) Rootless() bool { return slices.Contains(e.info.SecurityOptions, rootlessOption) }
 
-// podmanHostName is how Podman's containers know its host, and empty for another engine.
+// podmanHostName returns the name by which Podman's containers reach its host, or "" for
+// another engine.
 func (e *Engine) podmanHostName() string {
 	if e.Podman() {
 		return "host.containers.internal"
@@ -25,8 +26,8 @@ func (e *Engine) podmanHostName() string {
 	return ""
 }
 
-// completePodmansInfo has Podman's description say what rootless Docker's would.
-// Podman 4 tells that it is rootless only in a field that the client drops.
+// completePodmansInfo changes Podman's description to match what rootless Docker would
+// report. Podman 4 says that it is rootless only in a field that the client drops.
 func (e *Engine) completePodmansInfo(ctx context.Context) error {
 	if !e.Rootless() {
 		request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://docker/info", nil)

@@ -19,9 +19,9 @@ import (
 	"github.com/moby/moby/api/types/registry"
 )
 
-// MirrorVariable names the variable that gives a prefix, such as
+// mirrorVariable names the variable that gives a prefix, such as
 // registry.example.com/hub, under which Docker Hub's images are pulled.
-const MirrorVariable = "ZUKHRUF_TESTING_MIRROR"
+const mirrorVariable = "ZUKHRUF_TESTING_MIRROR"
 
 const (
 	hubDomain = "docker.io"
@@ -33,15 +33,16 @@ const (
 // sourcesOf returns the names under which to pull ref, in order. They are all
 // on one registry.
 func sourcesOf(ref string) ([]string, error) {
-	mirror := strings.TrimSuffix(os.Getenv(MirrorVariable), "/")
+	mirror := strings.TrimSuffix(os.Getenv(mirrorVariable), "/")
 	named, err := reference.ParseNormalizedNamed(ref)
 	if mirror == "" || err != nil || reference.Domain(named) != hubDomain { // an image's id does not parse
 		return []string{ref}, nil
 	}
 	if _, err := reference.ParseNormalizedNamed(mirror + "/image"); err != nil {
-		return nil, fmt.Errorf("%s must be a registry and an optional path, such as registry.example.com/hub: %w", MirrorVariable, err)
+		return nil, fmt.Errorf("%s must be a registry and an optional path, such as registry.example.com/hub: %w", mirrorVariable, err)
 	}
-	// A cache of Docker Hub has its official images under library/; a copy seldom has.
+	// A pull-through cache of Docker Hub has the official images under library/. A registry
+	// of copied images usually does not.
 	full, short := strings.TrimPrefix(named.String(), hubDomain+"/"), reference.FamiliarString(named)
 	if full == short {
 		return []string{mirror + "/" + full}, nil
@@ -49,7 +50,7 @@ func sourcesOf(ref string) ([]string, error) {
 	return []string{mirror + "/" + full, mirror + "/" + short}, nil
 }
 
-func pinned(ref string) bool { return strings.Contains(ref, "@") }
+func hasDigest(ref string) bool { return strings.Contains(ref, "@") }
 
 // Credentials returns what the Docker CLI would send to the registry of an
 // image, which may be nothing. No other registry's helper is run, and no error
@@ -118,7 +119,8 @@ func askHelper(ctx context.Context, helper, server string) (registry.AuthConfig,
 	case said == "credentials not found in native keychain":
 		return registry.AuthConfig{}, nil
 	default:
-		// A helper's complaint is on its standard output, where a secret would be too.
+		// A helper prints its error on standard output, where it might also have printed a
+		// secret.
 		if strings.Contains(strings.ToLower(said), `"secret"`) {
 			said = ""
 		}

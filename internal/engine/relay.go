@@ -13,8 +13,8 @@ import (
 
 func anyPeer(netip.Addr) bool { return true }
 
-// relay listens on one address, which containers know by name or else as it is,
-// and joins the connections of admitted peers to server.
+// relay listens on the address on, and relays to server the connections of the peers that
+// admit accepts. Containers reach it by name or, if that is empty, by the address.
 func relay(on netip.Addr, name string, server netip.AddrPort, admit func(peer netip.Addr) bool) (Exposure, error) {
 	listener, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(netip.AddrPortFrom(on, 0)))
 	if err != nil {

@@ -16,9 +16,9 @@ import (
 )
 
 const (
-	// SettleLimit is how long after its request an engine might still finish a
+	// PendingCreateLimit is how long after the request an engine might still finish a
 	// create whose sender has died.
-	SettleLimit = time.Minute
+	PendingCreateLimit = time.Minute
 	// releaseTimeout is how long a volume, network or image may stay in use by a
 	// container that somebody else is still removing.
 	releaseTimeout = 3 * time.Second
@@ -36,7 +36,7 @@ func (e *Engine) RemoveContainer(ctx context.Context, id string) error {
 				return err
 			}
 			return async.Permanent(err)
-		}, Poll(SettleLimit))
+		}, Poll(PendingCreateLimit))
 	})
 }
 

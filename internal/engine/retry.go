@@ -9,8 +9,8 @@ import (
 	"github.com/zukhruf-testing/zukhruf/async"
 )
 
-// Refused reports whether err is the engine's own answer. After any other
-// failure the call may have taken effect, or may yet.
+// Refused reports whether err is the engine's own answer. After any other failure, the
+// call may have taken effect or may still do so.
 func Refused(err error) bool {
 	return rejected(err) || errdefs.IsInternal(err) || errdefs.IsUnavailable(err)
 }

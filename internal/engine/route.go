@@ -12,7 +12,8 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/engine/ssh"
 )
 
-// Route is this process's way to one published port.
+// Route is the address at which this process reaches one published port, with the SSH
+// forward behind it, if any.
 type Route struct {
 	Host    string
 	Port    int
@@ -43,8 +44,8 @@ func (r *Route) Close(ctx context.Context) error {
 	return nil
 }
 
-// ForwardCommand returns the shell command by which the ports of open routes are
-// reached after this process has ended. It is empty if they will answer as they are.
+// ForwardCommand returns the shell command that reopens the routes to these ports after
+// this process has ended. It is empty if the ports need no SSH forward.
 func (e *Engine) ForwardCommand(ports ...int) string {
 	if e.ssh == nil {
 		return ""
@@ -60,8 +61,8 @@ func ForwardAdvice(command string) string {
 	return " (after running " + command + ")"
 }
 
-// Route opens a way to a port that the engine has published. It lasts until it
-// is closed or the process ends.
+// Route opens a route to a port that the engine has published. It lasts until it is closed
+// or the process ends.
 func (e *Engine) Route(ctx context.Context, port network.Port, binding network.PortBinding) (*Route, error) {
 	place, err := e.Placement(ctx)
 	if err != nil {

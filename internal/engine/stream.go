@@ -8,16 +8,17 @@ import (
 	"github.com/moby/moby/client"
 )
 
-// Drain splits an attached stream until it or ctx ends, and closes it.
+// Drain copies an attached stream to stdout and stderr until it or ctx ends, and closes
+// it.
 func Drain(ctx context.Context, stream *client.HijackedResponse, tty bool, stdout, stderr io.Writer) error {
 	defer stream.Close()
 	defer context.AfterFunc(ctx, stream.Close)()
-	return Split(ctx, stream.Reader, tty, stdout, stderr)
+	return demultiplex(ctx, stream.Reader, tty, stdout, stderr)
 }
 
-// Split copies a stream of the engine's frames to the two outputs, either of
-// which may be nil. A terminal's stream has no frames, and is all standard output.
-func Split(ctx context.Context, stream io.Reader, tty bool, stdout, stderr io.Writer) (err error) {
+// demultiplex copies a stream of the engine's frames to the two outputs, either of which
+// may be nil. A terminal's stream has no frames, and is all standard output.
+func demultiplex(ctx context.Context, stream io.Reader, tty bool, stdout, stderr io.Writer) (err error) {
 	if tty {
 		_, err = io.Copy(orDiscard(stdout), stream)
 	} else {
@@ -44,5 +45,5 @@ func (e *Engine) CopyLogs(ctx context.Context, id string, tty bool, o client.Con
 		return err
 	}
 	defer stream.Close()
-	return Split(ctx, stream, tty, stdout, stderr)
+	return demultiplex(ctx, stream, tty, stdout, stderr)
 }

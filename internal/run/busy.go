@@ -11,9 +11,9 @@ import (
 // busyTimeout is how long another process may keep a record's file open.
 const busyTimeout = 2 * time.Second
 
-// whileBusy repeats an operation on a record's file for as long as busy is true
-// of its error. Runs read each other's records, and Windows refuses to rename or
-// remove a file that is being read, and to read one that is being renamed.
+// whileBusy repeats an operation on a record's file while busy reports true for its error.
+// Runs read each other's records, and Windows refuses to rename or remove a file that is
+// being read, and to read one that is being renamed.
 func whileBusy(busy func(error) bool, operation func() error) error {
 	err := operation()
 	if busy(err) {

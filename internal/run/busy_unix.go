@@ -2,5 +2,5 @@
 
 package run
 
-// An open file never stands in the way here.
+// On Unix, another process's open file never blocks an operation.
 func isBusy(error) bool { return false }

@@ -14,8 +14,8 @@ import (
 
 var runName = regexp.MustCompile(NamePrefix + `[0-9a-f]{16}-[0-9a-f]{16}`)
 
-// Names reports whether path holds a name that some run made.
-func Names(path string) bool { return runName.MatchString(path) }
+// HasRunName reports whether text, such as a path, contains a name from [Record.NewName].
+func HasRunName(path string) bool { return runName.MatchString(path) }
 
 // madeName reports whether NewName could have given name to this run.
 func (r Record) madeName(name string) bool {
@@ -50,8 +50,9 @@ func (r Record) RemoveDirectory(ctx context.Context, n *Note) error {
 	return n.Forget()
 }
 
-// ownHelper is an [engine.Owner]. Once the engine has answered, the directory's
-// own note has the reaper look for a container that is left.
+// ownHelper is an [engine.HelperOwner]. It forgets the container's note once the engine
+// has answered. If the container is left then, the directory's own note still makes the
+// reaper look for it.
 func (r Record) ownHelper(e *engine.Engine, use func(name string, labels map[string]string) error) error {
 	n, err := r.write(e, Note{Kind: Container, Name: r.NewName(), Stage: Pending})
 	if err != nil {

@@ -29,16 +29,16 @@ type Access struct {
 	ClientEnv []string `json:"clientEnv,omitempty"`
 }
 
-// NoteDatabase notes a database that is to be kept if its test fails. The caller
-// goes on to advance the note to [Kept], or to forget it. On a shared server, keep
-// is the command that has the reaper spare the database; it is run there if the
-// note is kept by [Note.KeepOnCrash].
+// NoteDatabase notes a database that is to be kept if its test fails. The caller must
+// later advance the note to [Kept], or forget it. On a shared server, keep is the command
+// that marks the database as kept, so that the reaper leaves it. [Note.KeepOnCrash] runs
+// that command in the server's container after a crash.
 func (r *Run) NoteDatabase(e *engine.Engine, name, test string, access Access, keep []string) (*Note, error) {
 	return r.write(e, Note{Kind: Database, Name: name, Test: test, Access: &access, Keep: keep, Stage: Made})
 }
 
-// KeepOnCrash has the note's thing kept, and message printed, if this process
-// crashes before stop is called.
+// KeepOnCrash asks the crash reporter to keep the note's resource and to print message, if
+// this process crashes before stop is called.
 func (n *Note) KeepOnCrash(message string) (stop func(), err error) {
 	return crash.Watch(n.Test, noteToKeep{File: n.file(), Message: message})
 }
@@ -62,8 +62,8 @@ func (k noteToKeep) AfterCrash(ctx context.Context) (string, error) {
 	return k.Message, nil
 }
 
-// keep renames the note first, so that nothing is ever kept with no note for
-// prune to find it by.
+// keep renames the note before it marks the database. Otherwise a database could be kept
+// with no note by which prune finds it.
 func (n *Note) keep(ctx context.Context) error {
 	if err := n.Advance(Kept); err != nil || n.Keep == nil {
 		return err
@@ -78,14 +78,14 @@ func (n *Note) keep(ctx context.Context) error {
 // DelayReaping keeps a live run alive until release is called or this process ends.
 func (r Record) DelayReaping() (release func()) { return layout.Share(r.Dir) }
 
-// awaitReporters waits until the crash reporters of the run's processes have
-// ended, which go test does not always do. It returns the lock to reap with.
+// awaitReporters waits until the crash reporters of the run's processes have ended, since
+// go test does not always wait for them. It returns the lock to reap with.
 func (r *Run) awaitReporters() *flock.Flock {
 	_ = r.lock.Close()
 	ctx, cancel := context.WithTimeout(context.Background(), crash.Timeout)
 	defer cancel()
 	lock := layout.Lock(r.Dir)
-	_, _ = lock.TryLockContext(ctx, lockPoll) // any other process of the run has had its time
+	_, _ = lock.TryLockContext(ctx, lockPoll) // after the timeout, the run is reaped even if a process still holds the lock
 	return lock
 }
 
@@ -93,7 +93,7 @@ func (r *Run) awaitReporters() *flock.Flock {
 // fixtures. A reaper holds its run's lock, so for a moment after its tests have
 // ended a run still looks alive. It does not wait for tests.
 func AwaitReapers(ctx context.Context) {
-	records, _ := Records() // whoever goes on to use them reports errors
+	records, _ := Records() // the caller reads the records again, and reports any error
 	for _, r := range records {
 		if notes, _ := r.Notes(); slices.ContainsFunc(notes, func(n *Note) bool { return n.Stage == Kept }) {
 			lock := layout.Lock(r.Dir)

@@ -23,34 +23,35 @@ const (
 	Network   Kind = "network"
 	Image     Kind = "image"
 	Directory Kind = "directory"
-	// Database is a database that is kept, or will be if its test fails. It only
-	// tells the user: its server's note drops it.
+	// Database is a database that is kept, or will be if its test fails. This note is only
+	// there to be shown to the user. The reaper drops the database because of its server's
+	// Databases note.
 	Database Kind = "database"
-	// Databases is whatever databases the run has on one shared server.
+	// Databases stands for all the run's databases on one shared server.
 	Databases Kind = "databases"
 	// Shared is a shared server that the run uses. It is not idle while the run lives.
 	Shared Kind = "shared"
 	// Draft is a shared volume that the run is still filling.
 	Draft Kind = "draft"
-	// Labelled is whatever another API made with the run's labels.
-	Labelled Kind = "labelled"
+	// labelled stands for anything that another container API made with the run's labels.
+	labelled Kind = "labelled"
 )
 
-// Stage is how far a note's thing has come. It is the note's file extension, so
-// that it changes atomically.
+// Stage is the state of a note's resource. It is stored as the note's file extension, so
+// that a rename changes it atomically.
 type Stage string
 
 // The stages of a note.
 const (
-	Pending Stage = ".pending" // the engine may be creating it still
-	Made    Stage = ".made"
-	Kept    Stage = ".kept"  // a failed test's: only pruning removes it
-	Swept   Stage = ".swept" // a server on which only kept databases are left
+	Pending      Stage = ".pending" // the engine may still be creating it
+	Made         Stage = ".made"
+	Kept         Stage = ".kept"  // kept for a failed test; only pruning removes it
+	onlyKeptLeft Stage = ".swept" // for Databases: all but the kept ones have been dropped
 )
 
 var noteName = regexp.MustCompile(`^[0-9a-f]{16}\.(pending|made|kept|swept)$`)
 
-// Note says that a run owns one thing on one engine.
+// Note says that a run owns one resource on one engine.
 type Note struct {
 	Kind     Kind            `json:"kind"`
 	Name     string          `json:"name,omitempty"` // for Databases, the server's container
@@ -65,18 +66,18 @@ type Note struct {
 	Keep     []string        `json:"keep,omitempty"`
 
 	Stage Stage  `json:"-"`
-	stem  string // the file's path, less the stage
+	stem  string // the file's path without its extension
 }
 
-// Intend notes that test is about to create the named thing. The caller goes
-// on to call [Note.Advance] when the engine has made it, and [Note.Forget] when
-// it is certainly gone.
-func (r *Run) Intend(e *engine.Engine, kind Kind, name, test string) (*Note, error) {
+// NotePending notes that test is about to create the named resource. The caller must call
+// [Note.Advance] when the engine has made it, and [Note.Forget] when it is certainly gone.
+func (r *Run) NotePending(e *engine.Engine, kind Kind, name, test string) (*Note, error) {
 	return r.write(e, Note{Kind: kind, Name: name, Test: test, Stage: Pending})
 }
 
-// Own notes a thing whose creation cannot outlast this process.
-func (r *Run) Own(e *engine.Engine, kind Kind, name, test string) (*Note, error) {
+// NoteMade notes a resource with no pending stage, because its creation cannot go on after
+// this process has died.
+func (r *Run) NoteMade(e *engine.Engine, kind Kind, name, test string) (*Note, error) {
 	return r.write(e, Note{Kind: kind, Name: name, Test: test, Stage: Made})
 }
 
@@ -96,7 +97,7 @@ func (r *Run) NoteServer(e *engine.Engine, s Server) error {
 
 // NoteLabels notes that another API is given the run's labels.
 func (r *Run) NoteLabels(e *engine.Engine) error {
-	return r.noteOnce(e, Note{Kind: Labelled, Stage: Made})
+	return r.noteOnce(e, Note{Kind: labelled, Stage: Made})
 }
 
 // NoteUse notes that the run is about to use the shared server of this name or id.
@@ -104,8 +105,8 @@ func (r *Run) NoteUse(e *engine.Engine, name string) error {
 	return r.noteOnce(e, Note{Kind: Shared, Name: name, Stage: Made})
 }
 
-// InUse reports whether a live run of this user has noted the use of a shared
-// server. If the records cannot be read, one may have.
+// InUse reports whether a live run of this user has noted the use of a shared server. To
+// be safe, it also reports true if the records cannot be read.
 func InUse(server string) bool {
 	records, err := Records()
 	return err != nil || slices.ContainsFunc(records, func(r Record) bool {
@@ -114,19 +115,13 @@ func InUse(server string) bool {
 	})
 }
 
-// KeepDatabase notes that a failed test's database on a noted server is kept,
-// so that the record stays until it is pruned.
-func (r *Run) KeepDatabase(e *engine.Engine, name, test string) error {
-	_, err := r.write(e, Note{Kind: Database, Name: name, Test: test, Stage: Kept})
-	return err
-}
-
 func (r *Run) noteOnce(e *engine.Engine, n Note) error {
 	key := e.Endpoint().Host + " " + string(n.Kind) + " " + n.Name
 	if _, noted := r.noted.Load(key); noted {
 		return nil
 	}
-	// Two goroutines may both write, which is harmless; neither goes on unnoted.
+	// Two goroutines may both write a note, which is harmless. What matters is that neither
+	// returns before a note exists.
 	if _, err := r.write(e, n); err != nil {
 		return err
 	}
@@ -161,8 +156,8 @@ func (n *Note) Advance(stage Stage) error {
 // Forget removes the note.
 func (n *Note) Forget() error { return ignoreMissing(remove(n.file())) }
 
-// Notes returns the record's notes. One that was cut off while it was being
-// written has no Kind: its thing was never created.
+// Notes returns the record's notes. A note whose process died while writing it has no
+// Kind, and its resource was never created.
 func (r Record) Notes() ([]*Note, error) {
 	entries, err := readDir(r.Dir)
 	if err != nil {
@@ -175,7 +170,7 @@ func (r Record) Notes() ([]*Note, error) {
 		}
 		n, err := readNote(r.path(entry.Name()))
 		if os.IsNotExist(err) {
-			continue // a live run has moved on
+			continue // a live run has renamed or removed it
 		} else if err != nil {
 			return nil, err
 		}

@@ -34,7 +34,8 @@ func Objects(ctx context.Context, e *engine.Engine, id string) ([]Object, error)
 func objects(ctx context.Context, e *engine.Engine, id string, images bool) ([]Object, error) {
 	l := lister{engine: e, run: id, filters: client.Filters{}.Add("label", strings.TrimSuffix(label.Run+"="+id, "="))}
 	var all []Object
-	// Containers come first: an engine that is still creating one has made its volumes already.
+	// Containers are listed first. If one is listed while the engine is still creating it,
+	// its volumes exist already, so the next listing has them.
 	lists := []func(context.Context) error{l.containers, l.volumes, l.networks}
 	if images {
 		lists = append(lists, l.images)
@@ -59,8 +60,8 @@ type lister struct {
 	found   []Object
 }
 
-// add checks the labels itself, so that an engine that ignores a filter costs
-// nobody else a container.
+// add checks the labels again. Otherwise, on an engine that ignores a filter, we would
+// remove somebody else's container.
 func (l *lister) add(o Object, labels map[string]string) {
 	o.Run = labels[label.Run]
 	if o.Run != "" && o.Run == cmp.Or(l.run, o.Run) && labels[label.Shared] != "1" && !label.Newer(labels) {
@@ -81,7 +82,7 @@ func (l *lister) volumes(ctx context.Context) error {
 	for _, v := range list.Items {
 		created, err := time.Parse(time.RFC3339, v.CreatedAt)
 		if err != nil {
-			created = time.Now() // of unknown age, so never old
+			created = time.Now() // an unknown age must never count as old
 		}
 		l.add(Object{Kind: Volume, ID: v.Name, Name: v.Name, Created: created}, v.Labels)
 	}

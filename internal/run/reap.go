@@ -17,28 +17,29 @@ import (
 var (
 	// ErrAlive says that a run was not reaped because a process holds its lock.
 	ErrAlive = errors.New("the run is alive")
-	// ErrUnsettled says that all that exists was removed, but that the record
-	// stays because the engine may yet finish a create.
-	ErrUnsettled = errors.New("the engine may still be creating something for the run")
+	// ErrCreatePending says that everything that exists was removed, but that the record
+	// stays because the engine may still finish a create.
+	ErrCreatePending = errors.New("the engine may still be creating something for the run")
 )
 
-// Scope narrows or widens a reaping.
+// Scope says which of a run's resources to reap.
 type Scope struct {
 	// Endpoint limits it to one engine, which is dialled only if the run left
 	// something there. The zero value means every engine that the record names.
 	Endpoint engine.Endpoint
-	EngineID string // if known, it finds that engine behind other addresses too
-	Kept     bool   // kept fixtures too
+	EngineID string // if set, notes that reach the same engine by another address match too
+	Kept     bool   // remove kept fixtures too
 }
 
-// On returns the scope of all that is on e.
-func On(e *engine.Engine) Scope { return Scope{Endpoint: e.Endpoint(), EngineID: e.Info().ID} }
+// scopeOf returns the scope of everything on e.
+func scopeOf(e *engine.Engine) Scope { return Scope{Endpoint: e.Endpoint(), EngineID: e.Info().ID} }
 
-// Covers reports whether the note's thing is in the scope.
-func (s Scope) Covers(n *Note) bool {
-	// Emulators from one seed share an id, and only its own login can remove a remote directory.
-	tied := n.Emulated || n.Kind == Directory && n.Endpoint.Scheme() == "ssh"
-	return s.Endpoint.Host == "" || s.Endpoint.Host == n.Endpoint.Host || s.EngineID != "" && s.EngineID == n.EngineID && !tied
+// covers reports whether the note's resource is in the scope.
+func (s Scope) covers(n *Note) bool {
+	// Two kinds of note match only by address. Emulators with the same seed have the same
+	// id, and a remote directory can be removed only by the SSH login that made it.
+	addressOnly := n.Emulated || n.Kind == Directory && n.Endpoint.Scheme() == "ssh"
+	return s.Endpoint.Host == "" || s.Endpoint.Host == n.Endpoint.Host || s.EngineID != "" && s.EngineID == n.EngineID && !addressOnly
 }
 
 // Reap removes what a dead run left, and then its record. After an error the
@@ -59,8 +60,8 @@ func (b *Batch) Reap(ctx context.Context, r Record) error {
 	return r.reap(ctx, lock, b)
 }
 
-// reap is the one reaping function. The caller holds lock, which is released
-// only if the record goes.
+// reap does all reaping, whoever asks for it. The caller holds lock, which reap releases
+// only if it removes the record.
 func (r Record) reap(ctx context.Context, lock *flock.Flock, batch *Batch) error {
 	scope := batch.Scope
 	notes, err := r.Notes()
@@ -73,39 +74,40 @@ func (r Record) reap(ctx context.Context, lock *flock.Flock, batch *Batch) error
 		switch {
 		case n.ownsNothing():
 			errs = append(errs, n.Forget())
-		case n.Emulated && !batch.site(ctx, n.Endpoint).listening():
+		case n.Emulated && !batch.cacheFor(ctx, n.Endpoint).listening():
 			// An emulator's containers end with it, and it does not come back.
 			errs = append(errs, r.forgetEmulated(n))
-		case scope.Covers(n):
+		case scope.covers(n):
 			endpoint := cmp.Or(scope.Endpoint, n.Endpoint)
 			byEngine[endpoint] = append(byEngine[endpoint], n)
 		}
 	}
-	unsettled := false
+	createPending := false
 	for endpoint, notes := range byEngine {
-		if !scope.Kept && !slices.ContainsFunc(notes, (*Note).due) {
+		if !scope.Kept && !slices.ContainsFunc(notes, (*Note).needsReaping) {
 			continue
 		}
-		s := sweep{record: r, notes: notes, kept: scope.Kept, ended: batch.ended}
-		errs = append(errs, s.run(ctx, batch.site(ctx, endpoint)))
-		unsettled = unsettled || s.unsettled
+		reaper := engineReaper{record: r, notes: notes, kept: scope.Kept, ended: batch.ended}
+		errs = append(errs, reaper.run(ctx, batch.cacheFor(ctx, endpoint)))
+		createPending = createPending || reaper.createPending
 	}
 	if err := errors.Join(errs...); err != nil {
 		return fmt.Errorf("cleaning up after run %s: %w\nits record is kept in %s, and the next run on that engine will finish the job", r.ID, err, r.Dir)
 	}
-	if unsettled {
-		return ErrUnsettled
+	if createPending {
+		return ErrCreatePending
 	}
 	if notes, err = r.Notes(); err != nil || len(notes) > 0 {
-		return err // kept fixtures, or another engine's
+		return err // notes remain for kept fixtures, or for another engine
 	}
 	return r.discard(lock)
 }
 
 func (n *Note) ownsNothing() bool { return n.Kind == "" || n.Kind == Shared }
 
-// due reports whether an ordinary reaping has work to do for the note.
-func (n *Note) due() bool { return n.Stage == Pending || n.Stage == Made }
+// needsReaping reports whether the reaper has work to do for the note even when it leaves
+// kept fixtures.
+func (n *Note) needsReaping() bool { return n.Stage == Pending || n.Stage == Made }
 
 func (r Record) forgetEmulated(n *Note) error {
 	if n.Kind == Directory && r.madeName(n.Name) {

@@ -27,8 +27,8 @@ var layout = lockdir.Layout{LockFile: lockFile}
 
 var validID = regexp.MustCompile(`^[0-9a-f]{16}$`)
 
-// errForeign marks a record that this release must leave alone.
-var errForeign = errors.New("the record was written by another release")
+// errOtherRelease marks a record that this release must leave alone.
+var errOtherRelease = errors.New("the record was written by another release")
 
 // Record is the stored form of a run, live or dead.
 type Record struct {
@@ -43,7 +43,7 @@ type header struct {
 	Record
 }
 
-// Records returns this user's records, less any that this release cannot read.
+// Records returns this user's records, except those that this release cannot read.
 func Records() ([]Record, error) {
 	root, err := state.Dir(recordsFolder)
 	if err != nil {
@@ -59,7 +59,7 @@ func Records() ([]Record, error) {
 		switch {
 		case err == nil:
 			records = append(records, record)
-		case !errors.Is(err, errForeign):
+		case !errors.Is(err, errOtherRelease):
 			Record{Dir: dir}.discardIfHalfMade()
 		}
 	}
@@ -84,12 +84,12 @@ func read(dir string) (Record, error) {
 	var h header
 	if err := json.Unmarshal(data, &h); err != nil {
 		if json.Valid(data) {
-			return Record{}, errForeign
+			return Record{}, errOtherRelease
 		}
 		return Record{}, err
 	}
 	if h.Version != formatVersion || h.ID != filepath.Base(dir) || !validID.MatchString(h.ID) {
-		return Record{}, errForeign
+		return Record{}, errOtherRelease
 	}
 	h.Dir = dir
 	return h.Record, nil
@@ -118,7 +118,7 @@ func (r Record) discardIfHalfMade() {
 	}
 }
 
-// discard removes a record that holds nothing more, and releases its lock.
+// discard removes a record that has no notes left, and releases its lock.
 func (r Record) discard(lock *flock.Flock) error {
 	defer lock.Close()
 	entries, err := readDir(r.Dir)
@@ -134,7 +134,7 @@ func (r Record) discard(lock *flock.Flock) error {
 		return err
 	}
 	if os.Remove(r.path(lockFile)) != nil {
-		_ = lock.Close() // Windows removes no open file
+		_ = lock.Close() // Windows cannot remove an open file
 		_ = remove(r.path(lockFile))
 	}
 	return ignoreMissing(remove(r.Dir))

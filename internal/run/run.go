@@ -1,10 +1,10 @@
 // Package run keeps the records that say what a run owns, and reaps what a
 // dead run left.
 //
-// A record is a folder named by the run's id. It holds run.json, a lock file,
-// and one note for each thing that the run owns. A note is written before its
-// thing is created and removed after the thing is, so a record with no notes
-// needs no engine. The run is alive while a process holds the lock.
+// A record is a folder named by the run's id. It holds run.json, a lock file, and one note
+// for each resource that the run owns. A note is written before its resource is created,
+// and removed after the resource is removed. So a record with no notes can be reaped
+// without an engine. The run is alive while a process holds the lock.
 package run
 
 import (
@@ -31,8 +31,8 @@ const (
 	DirVariable = "ZUKHRUF_TESTING_RUN_DIR"
 )
 
-// Read here, before the testing package logs reads, these stay out of the test
-// cache's key. They differ for every run.
+// These differ for every run. They are read here, before the testing package starts to log
+// reads, so that they stay out of the test cache's key.
 var supervisedID, supervisedDir = os.Getenv(IDVariable), os.Getenv(DirVariable)
 
 // Run is a live run that this process is part of.
@@ -75,7 +75,7 @@ func Begin() (*Run, error) {
 		return nil, err
 	}
 	r, err := create(root)
-	// Until it is locked a new record looks like debris, and a recovery may take it.
+	// Until it is locked, a new record looks abandoned, and a recovery may remove it.
 	for attempt := 0; errors.Is(err, fs.ErrNotExist) && attempt < 10; attempt++ {
 		r, err = create(root)
 	}
@@ -125,7 +125,7 @@ func join(id, dir string) (*Run, error) {
 	return r, nil
 }
 
-// Labels returns the labels that make a thing this run's.
+// Labels returns the labels that mark a resource as this run's.
 func (r *Run) Labels() map[string]string { return label.OfRun(r.ID) }
 
 // NamePrefix starts the name of everything that we name.

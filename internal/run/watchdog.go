@@ -59,7 +59,8 @@ func startWatchdog(dir string) (_ *watchdog, err error) {
 	return &watchdog{pipe}, awaitReady(replies)
 }
 
-// awaitReady passes over whatever other packages print as they initialise.
+// awaitReady reads until the ready line. It skips whatever other packages print as they
+// initialise.
 func awaitReady(replies io.Reader) error {
 	var said strings.Builder
 	for lines := bufio.NewReader(replies); ; {
@@ -74,13 +75,14 @@ func awaitReady(replies io.Reader) error {
 	}
 }
 
-// tell ignores a watchdog that has died: recovery covers for it.
+// tell sends the watchdog a line. If the watchdog has died, the error is ignored, because
+// a later run's recovery does its job.
 func (w *watchdog) tell(line string) { _, _ = fmt.Fprintln(w.pipe, line) }
 
 func watch(dir string) error {
 	signal.Ignore(syscall.SIGPIPE) // nobody reads its output once it is ready
-	// A closing terminal or a cancelled job may signal its whole control group.
-	// Ignoring them instead would be inherited by ssh.
+	// A closing terminal or a cancelled job may signal the whole control group, so these
+	// signals are caught and dropped. With signal.Ignore, ssh would inherit the ignoring.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	record, err := read(dir)
 	if err != nil {
@@ -103,36 +105,36 @@ func watch(dir string) error {
 		return ignoreMissing(err)
 	}
 	defer lock.Close()
-	return record.settle(reapTimeout, lock)
+	return record.reapEnded(reapTimeout, lock)
 }
 
-// settle reaps a run that has just ended, and repeats that, for at most patience,
-// while a create is unsettled.
-func (r Record) settle(patience time.Duration, lock *flock.Flock) error {
+// reapEnded reaps a run that has just ended. While the engine may still finish a create,
+// it tries again, for at most retryFor.
+func (r Record) reapEnded(retryFor time.Duration, lock *flock.Flock) error {
 	ended := time.Now()
 	ctx, cancel := context.WithTimeout(context.Background(), reapTimeout)
 	defer cancel()
 	return async.Timebox(ctx, func(context.Context) error {
 		err := r.reap(ctx, lock, &Batch{only: r.ID, ended: ended})
-		if errors.Is(err, ErrUnsettled) {
+		if errors.Is(err, ErrCreatePending) {
 			return err
 		}
 		return async.Permanent(err)
-	}, async.Options{Timeout: patience, Interval: 50 * time.Millisecond, Backoff: 1.2, MaxInterval: 500 * time.Millisecond})
+	}, async.Options{Timeout: retryFor, Interval: 50 * time.Millisecond, Backoff: 1.2, MaxInterval: 500 * time.Millisecond})
 }
 
-// Guard has the watchdog kill a process group if this process dies first. A
-// group of 0 withdraws that.
-func (r *Run) Guard(group int) { r.watchdog.tell(fmt.Sprintf(groupLine, group)) }
+// KillGroupOnDeath tells the watchdog to kill a process group if this process dies first.
+// A group of 0 cancels that.
+func (r *Run) KillGroupOnDeath(group int) { r.watchdog.tell(fmt.Sprintf(groupLine, group)) }
 
-// End reaps a run that this process began, whose other processes are gone. A
-// create that does not settle within a second is left to the watchdog.
+// End reaps a run that this process began, once its other processes are gone. If a create
+// is still pending after a second, End leaves the rest to the watchdog.
 func (r *Run) End() error {
 	defer r.watchdog.pipe.Close()
 	lock := r.awaitReporters()
 	defer lock.Close()
-	err := r.settle(time.Second, lock)
-	if errors.Is(err, ErrUnsettled) {
+	err := r.reapEnded(time.Second, lock)
+	if errors.Is(err, ErrCreatePending) {
 		return nil
 	}
 	r.watchdog.tell(dismissLine)

@@ -21,7 +21,7 @@ import (
 
 // System is what the program needs of its container.
 type System struct {
-	Args           []string // less the program's name
+	Args           []string // without the program's name
 	Getenv         func(string) string
 	Hostname       string
 	User, Dir      string

@@ -35,9 +35,9 @@ type Image struct {
 	Platform string // empty for the build's
 }
 
-// Parse refuses, by name and line, what only BuildKit can build: the classic
-// builder would misread some of that in silence. The build ends with the stage
-// target, or else with the last.
+// Parse reads a Dockerfile whose build ends with the stage target, or else with the last
+// stage. A feature that only BuildKit has is an error, with its name and line, because the
+// classic builder would silently misread some of them.
 func Parse(text, target string, args map[string]string) (*File, error) {
 	f := &File{instructions: instructions(strings.TrimPrefix(text, "\ufeff")), bases: map[int]Image{}}
 	for _, in := range f.instructions {
@@ -55,8 +55,8 @@ type Stage struct {
 	Platform string            // for its FROM, unless that names one
 }
 
-// Rewrite returns the Dockerfile's text with additions to every stage. The base
-// that add is given is one of Images, or else the zero Image.
+// Rewrite returns the Dockerfile's text with what add returns for each stage. add is given
+// the stage's base if that is one of Images, and else the zero Image.
 func (f *File) Rewrite(add func(base Image) Stage) string {
 	var out strings.Builder
 	for _, in := range f.instructions {
@@ -110,8 +110,8 @@ func (f *File) findImages(target string, args map[string]string) {
 	}
 }
 
-// expand does plain substitution only, and returns "" for a word that needs
-// more. What is not known here, the builder pulls.
+// expand substitutes plain variables, and returns "" for a word that needs more than that.
+// The builder then pulls that image itself.
 func expand(word string, values map[string]string) string {
 	known := true
 	expanded := os.Expand(word, func(key string) string {

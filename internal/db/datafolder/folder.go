@@ -93,7 +93,7 @@ func Begin(ctx context.Context, e *engine.Engine, key string, image Image, passw
 	if err != nil {
 		return nil, err
 	}
-	note, err := r.Intend(e, run.Draft, pointerName(key)+"-"+run.RandomID(), "")
+	note, err := r.NotePending(e, run.Draft, pointerName(key)+"-"+run.RandomID(), "")
 	if err != nil {
 		return nil, err
 	}

@@ -130,7 +130,7 @@ func (s *serverSpec) serveFromFolder(ctx context.Context, c Config, o container.
 	o.Mounts = append(slices.Clone(o.Mounts), container.Mount{Source: folder.Volume, Target: folderMount, ReadOnly: true})
 	service, err := s.serve(ctx, o, folder.Password)
 	if release(); missing {
-		guard.Tidy(func() error { return s.evictFolders(ctx) })
+		guard.TryEvict(func() error { return s.evictFolders(ctx) })
 	}
 	return service, err
 }

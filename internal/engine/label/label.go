@@ -2,6 +2,8 @@
 // are a stored format.
 package label
 
+import "fmt"
+
 const (
 	// Prefix starts every label of ours.
 	Prefix = "dev.zukhruf.testing."
@@ -24,7 +26,7 @@ const (
 	About = Prefix + "about."
 	// Project holds the folder of the project whose test started a shared server.
 	Project = About + "project"
-	// Options holds the options, less any secret, that tell it from other servers.
+	// Options holds the options that tell it from other servers, without any secret.
 	Options = About + "options"
 	// Reason holds why a test needed it, if that is not just its options.
 	Reason = About + "reason"
@@ -32,26 +34,30 @@ const (
 	ImageID = About + "image"
 	// Format holds the version of this set of labels.
 	Format = Prefix + "format"
-	// Version is the value of Format that this release writes.
-	Version = "1"
+	// version is the value of Format that this release writes.
+	version = "1"
 )
 
-// OfRun returns the labels of what a run owns.
+// OfRun returns the labels of an object that a run owns.
 func OfRun(id string) map[string]string {
-	return map[string]string{Run: id, Format: Version}
+	return map[string]string{Run: id, Format: version}
 }
 
-// OfShared returns the labels of what no run owns.
+// OfShared returns the labels of an object that outlives runs.
 func OfShared() map[string]string {
-	return map[string]string{Shared: "1", Format: Version}
+	return map[string]string{Shared: "1", Format: version}
 }
 
 // Newer reports whether a later release wrote labels, so that their object
 // must be left alone.
 func Newer(labels map[string]string) bool {
-	return labels[Format] != "" && labels[Format] != Version
+	return labels[Format] != "" && labels[Format] != version
 }
 
-// RetiredInfix follows a shared server's name, before its short id, once it has
-// been retired: it serves the tests that it has, and new ones get another server.
+// RetiredInfix is in the name of a retired server, between its old name and its short id.
+// Such a server finishes the tests that it has, and new tests get another.
 const RetiredInfix = "-retired-"
+
+// RetiredSuffix returns what is added to the name of the shared server with this
+// id when it is retired.
+func RetiredSuffix(id string) string { return fmt.Sprintf("%s%.12s", RetiredInfix, id) }

@@ -7,9 +7,9 @@ import _ "embed"
 //go:embed idle.sh
 var idleScript string
 
-// WatchIdleness returns a command that runs the arguments which follow it, and
-// has the server stop by itself after an hour with no test. The hour is counted
-// inside the container, so no process on the user's machine has to stay for it.
+// WatchIdleness returns a prefix for the server's command. It runs the arguments that
+// follow it, and stops the server after an hour with no test. The hour is counted inside
+// the container, so no process on the user's machine has to keep running.
 func (s Scripts) WatchIdleness() []string {
 	const script = `stop_when_idle "$1" 60 60 </dev/null >/dev/null 2>&1 &
 shift
@@ -17,8 +17,8 @@ exec "$@"`
 	return []string{"sh", "-c", idleScript + script, "zukhruf", s.List}
 }
 
-// ThenStop extends a command that drops databases: if that leaves none, the
-// server stops.
+// ThenStop wraps a command that drops databases, so that the server stops if no database
+// is left.
 func (s Scripts) ThenStop(command []string) []string {
 	const script = `list=$1; shift; "$@" && left=$(sh -c "$list") || exit
 [ -n "$left" ] || stop_server </dev/null >/dev/null 2>&1 &`

@@ -14,7 +14,7 @@ const (
 	Spare    State = "spare"
 	Leased   State = "leased"
 	Used     State = "used" // waiting to be dropped or reset
-	Kept     State = "kept" // a failed test's
+	Kept     State = "kept" // kept for a failed test
 	// Memo is a ledger's entry that has no database.
 	Memo State = "memo"
 )
@@ -47,7 +47,7 @@ type Scripts struct {
 // LockedOutCode is the exit code of a script that the server does not let log in.
 const LockedOutCode = 77
 
-// ReapCommand returns the command that drops a run's databases, less the kept ones.
+// ReapCommand returns the command that drops a run's databases, except the kept ones.
 func (s Scripts) ReapCommand(run string) []string {
 	return []string{"sh", "-c", s.Reap, "reap", run, string(Kept)}
 }

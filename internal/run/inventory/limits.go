@@ -4,7 +4,7 @@ import (
 	"slices"
 )
 
-// What a server keeps of the databases that no process is using.
+// How many unused templates and spares a server keeps.
 const (
 	maxTemplates = 16
 	maxSpares    = 16
@@ -12,10 +12,10 @@ const (
 	MaxSparesOfTemplate = 4
 )
 
-// Excess returns the templates and spares that are over a server's limits. What
-// is in use stays, and of the rest what was used most recently. Templates may
-// take budget bytes, and spares as many again. A template for which expired
-// reports true stays only while it is in use.
+// Excess returns the templates and spares that are over a server's limits. Those in use
+// always stay. Of the others, the most recently used stay. Templates may take up to budget
+// bytes in all, and so may spares. A template for which expired reports true stays only
+// while it is in use.
 func Excess(databases []Database, budget int64, expired func(Database) bool) (excess []Database) {
 	databases = slices.Clone(databases)
 	slices.SortStableFunc(databases, func(a, b Database) int { return b.Changed.Compare(a.Changed) })

@@ -47,15 +47,16 @@ func Retire(ctx context.Context, e *engine.Engine, id string) error {
 	return nil
 }
 
-// RetireExcess retires the idle servers that are over the engine's limits, those
-// first that have gone unused for longest.
+// RetireExcess retires the idle servers that are over the engine's limits. It chooses
+// those that were used least recently.
 func RetireExcess(ctx context.Context, servers []Server) (err error) {
 	servers = slices.DeleteFunc(slices.Clone(servers), func(s Server) bool { return s.retired })
 	perOptions := map[string]int{}
 	for _, s := range servers {
 		perOptions[s.Apart]++
 	}
-	// Asking a server costs a command inside it, so only those are asked that may have to go.
+	// Asking a server means running a command inside it, so skip the servers that cannot be
+	// over a limit.
 	if len(servers) <= maxIdleServers {
 		servers = slices.DeleteFunc(servers, func(s Server) bool { return s.Apart == "" || perOptions[s.Apart] <= maxIdleApart })
 	}
@@ -65,7 +66,8 @@ func RetireExcess(ctx context.Context, servers []Server) (err error) {
 	return err
 }
 
-// overLimits is given the idle servers, the most recently used first.
+// overLimits returns the servers to retire. idle must be sorted, the most recently used
+// first.
 func overLimits(idle []Server) (excess []Server) {
 	kept, perOptions := 0, map[string]int{}
 	for _, s := range idle {

@@ -21,23 +21,23 @@ import (
 // The labels of a shared database server. They are a stored format, and a later
 // version will use other names.
 const (
-	// DialectLabel holds the name of the dialect's package.
-	DialectLabel = label.Prefix + "database.v1.dialect"
+	// dialectLabel holds the name of the dialect's package.
+	dialectLabel = label.Prefix + "database.v1.dialect"
 	// ScriptsLabel holds its [inventory.Scripts], as JSON.
 	ScriptsLabel = label.Prefix + "database.v1.scripts"
-	// ApartLabel is on a server that one schema has to itself. It identifies the
-	// options, less the schema.
+	// ApartLabel is on a server that one schema has to itself. It identifies the options
+	// other than the schema.
 	ApartLabel = label.Prefix + "database.v1.apart"
 	// SchemaLabel identifies that schema.
 	SchemaLabel = label.Prefix + "database.v1.schema"
-	// BudgetLabel holds how many bytes its idle templates may take.
-	BudgetLabel = label.Prefix + "database.v1.budget"
+	// budgetLabel holds how many bytes its idle templates may take.
+	budgetLabel = label.Prefix + "database.v1.budget"
 )
 
 // Labels returns the labels by which [Servers] knows a dialect's server.
 func Labels(dialect string, s inventory.Scripts, budget int64) map[string]string {
 	scripts, _ := json.Marshal(s) // strings always encode
-	return map[string]string{DialectLabel: dialect, ScriptsLabel: string(scripts), BudgetLabel: strconv.FormatInt(budget, 10)}
+	return map[string]string{dialectLabel: dialect, ScriptsLabel: string(scripts), budgetLabel: strconv.FormatInt(budget, 10)}
 }
 
 // Server is a running shared database server.
@@ -55,14 +55,14 @@ type Server struct {
 
 // serverOf reports false unless the labels are those of a shared database server of this version.
 func serverOf(e *engine.Engine, id string, labels map[string]string) (Server, bool) {
-	s := Server{ID: id, Dialect: labels[DialectLabel], Apart: labels[ApartLabel], engine: e}
-	s.budget, _ = strconv.ParseInt(labels[BudgetLabel], 10, 64) // a server without it has no Discard script either
+	s := Server{ID: id, Dialect: labels[dialectLabel], Apart: labels[ApartLabel], engine: e}
+	s.budget, _ = strconv.ParseInt(labels[budgetLabel], 10, 64) // a server without it has no Discard script either
 	ours := labels[label.Shared] == "1" && !label.Newer(labels) && json.Unmarshal([]byte(labels[ScriptsLabel]), &s.scripts) == nil
 	return s, ours
 }
 
-// Servers lists the engine's shared database servers, less those that a later
-// version made.
+// Servers lists the engine's shared database servers, except those that a later version
+// made.
 func Servers(ctx context.Context, e *engine.Engine) ([]Server, error) {
 	list, err := e.API().ContainerList(ctx, client.ContainerListOptions{Filters: client.Filters{}.Add("label", ScriptsLabel)})
 	if err != nil {
@@ -78,7 +78,7 @@ func Servers(ctx context.Context, e *engine.Engine) ([]Server, error) {
 	return servers, nil
 }
 
-// listTimeout keeps one stuck server from holding up those who survey them all.
+// listTimeout keeps one stuck server from blocking a caller that asks every server.
 const listTimeout = 20 * time.Second
 
 // Databases lists the server's databases. One that has stopped has none.

@@ -9,22 +9,22 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
 )
 
-// Trim brings the server back within its limits after a run has ended. left is
-// what the Reap script printed for that run. The excess is handed to the run and
-// reaped with it, so if the caller dies, the run's next reaper finishes the job.
+// Trim brings the server back within its limits after a run has ended. left is what the
+// Reap script printed for that run. Trim assigns the excess databases to that run and then
+// reaps it again. So if the caller dies halfway, the run's next reaper finishes the job.
 func (s Server) Trim(ctx context.Context, runID string, left []byte) error {
 	databases, err := s.parse(left)
 	if err != nil || s.scripts.Discard == "" {
 		return err
 	}
-	var doomed []string
+	var excess []string
 	for _, d := range inventory.Excess(databases, s.budget, func(inventory.Database) bool { return false }) {
-		doomed = append(doomed, fmt.Sprintf("'%s@%d'", d.Name, d.Changed.UnixMicro()))
+		excess = append(excess, fmt.Sprintf("'%s@%d'", d.Name, d.Changed.UnixMicro()))
 	}
-	if len(doomed) == 0 {
+	if len(excess) == 0 {
 		return nil
 	}
-	for chunk := range slices.Chunk(doomed, 1000) { // an argument may have 128 kB
+	for chunk := range slices.Chunk(excess, 1000) { // an argument may have 128 kB
 		if _, err := OnServer(ctx, s.engine, s.ID, []string{"sh", "-c", s.scripts.Discard, "discard", runID, strings.Join(chunk, ",")}); err != nil {
 			return fmt.Errorf("discarding the templates and spares that are over its limits: %w", err)
 		}

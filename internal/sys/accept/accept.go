@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// Each gives handle each connection of a TCP listener, until that is closed.
+// Each calls handle for each connection of a TCP listener, until the listener is closed.
 func Each(listener net.Listener, handle func(*net.TCPConn)) {
 	for {
 		conn, err := listener.Accept()

@@ -1,6 +1,6 @@
-// Package crash acts for a test process that dies with no cleanups: by a panic
-// outside a test's goroutine, by go test's timeout, or by a fatal error of the
-// runtime.
+// Package crash reports on, and keeps, the fixtures of a test process that dies without
+// running its cleanups: by a panic outside a test's goroutine, by go test's timeout, or by
+// a fatal error of the runtime.
 //
 // The process starts a reporter, which is a copy of the same program, and tells
 // it which fixtures its tests hold. The runtime sends the reporter a copy of any
@@ -33,8 +33,8 @@ const (
 var (
 	// These two are written only while packages initialise.
 	kinds = map[string]func() Fixture{}
-	// reporterRole is that of the last kind to be declared. Packages initialise in
-	// the same order in the reporter, which by then knows all the kinds.
+	// reporterRole is the role of the last kind to be declared. Packages initialise in the
+	// same order in the reporter, so it knows all the kinds when it takes that role.
 	reporterRole reexec.Role
 
 	// output is the real standard error, even if a test later replaces os.Stderr.
@@ -44,8 +44,8 @@ var (
 // Fixture describes something that a test holds. It travels to the reporter as
 // JSON, and its methods are called there.
 type Fixture interface {
-	// Protect keeps whatever cleans up after the test process from removing the
-	// fixture, until release is called.
+	// Protect stops the reaper or watchdog from removing the fixture, until release is
+	// called.
 	Protect() (release func())
 	// AfterCrash returns the text to print, if any.
 	AfterCrash(context.Context) (string, error)
@@ -72,9 +72,9 @@ type watch struct {
 	Fixture    json.RawMessage
 }
 
-// Watch has the reporter act on fixture, whose type must have been declared, if
-// this process crashes before stop is called. Stop may be repeated, and is not
-// nil even after an error.
+// Watch asks the reporter to call fixture's AfterCrash if this process crashes before stop
+// is called. The fixture's type must have been declared. stop may be called repeatedly,
+// and is not nil even after an error.
 func Watch(test string, fixture Fixture) (stop func(), err error) {
 	data, err := json.Marshal(fixture)
 	if err != nil {
@@ -102,7 +102,7 @@ func SetFooter(text string) {
 	reporter.tell(message{Footer: &text})
 }
 
-// reporter also keeps the pipes from the collector, which would close them.
+// reporter is global, which also keeps the garbage collector from closing its pipes.
 var reporter connection
 
 type connection struct {
@@ -113,14 +113,15 @@ type connection struct {
 	footer            string
 }
 
-// tell ignores a reporter that has died: the next ask finds that out.
+// tell sends m and does not wait. If the reporter has died, the next ask finds that out.
 func (c *connection) tell(m message) {
 	if c.messages != nil && c.err == nil {
 		_ = json.NewEncoder(c.messages).Encode(m)
 	}
 }
 
-// ask returns once the reporter has acted on m.
+// ask sends m, and returns once the reporter has acted on it. It starts the reporter if
+// there is none.
 func (c *connection) ask(m message) error {
 	if c.messages == nil && c.err == nil {
 		c.err = c.start()
@@ -137,8 +138,8 @@ func (c *connection) ask(m message) error {
 	return c.err
 }
 
-// start gives the reporter no standard streams, which other packages' init
-// functions might use.
+// start starts the reporter. Its pipes are not its standard streams, because other
+// packages' init functions might use those.
 func (c *connection) start() error {
 	messagesIn, messages, err1 := os.Pipe()
 	replies, repliesOut, err2 := os.Pipe()

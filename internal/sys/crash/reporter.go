@@ -30,7 +30,7 @@ func report(args []string) error {
 	messages, replies, crashes, out := files[0], files[1], files[2], files[3]
 	crashed := make(chan string)
 	go func() {
-		text, _ := io.ReadAll(crashes) // a process that finds the pipe full never ends
+		text, _ := io.ReadAll(crashes) // read it all, or the crashing process would block on a full pipe
 		crashed <- string(text)
 	}()
 	held, footer := listen(messages, replies)
@@ -40,7 +40,7 @@ func report(args []string) error {
 	}
 	if cleanupsRan(text) {
 		// The test that panicked has dealt with its own fixtures, and the others have not failed.
-		if held = slices.DeleteFunc(held, func(h holding) bool { return h.test != PackageTest }); len(held) == 0 {
+		if held = slices.DeleteFunc(held, func(h watchedFixture) bool { return h.test != PackageTest }); len(held) == 0 {
 			return nil
 		}
 	}
@@ -50,16 +50,17 @@ func report(args []string) error {
 	return err
 }
 
-// holding is a watched fixture, as the reporter has it.
-type holding struct {
+// watchedFixture is the reporter's record of one [Watch].
+type watchedFixture struct {
 	id      int
 	test    string
 	fixture Fixture
 	release func()
 }
 
-// listen returns when the test process has ended, with what it still held.
-func listen(messages io.Reader, replies io.Writer) (held []holding, footer string) {
+// listen reads messages until the test process has ended, and returns the fixtures that it
+// still held.
+func listen(messages io.Reader, replies io.Writer) (held []watchedFixture, footer string) {
 	for decoder := json.NewDecoder(messages); ; {
 		var m message
 		switch err := decoder.Decode(&m); {
@@ -70,10 +71,10 @@ func listen(messages io.Reader, replies io.Writer) (held []holding, footer strin
 		case m.Watch != nil:
 			fixture := kinds[m.Watch.Kind]()
 			_ = json.Unmarshal(m.Watch.Fixture, fixture) // the same program encoded it from the same type
-			held = append(held, holding{m.ID, m.Watch.Test, fixture, fixture.Protect()})
+			held = append(held, watchedFixture{m.ID, m.Watch.Test, fixture, fixture.Protect()})
 			_, _ = replies.Write([]byte{1})
 		default:
-			if i := slices.IndexFunc(held, func(h holding) bool { return h.id == m.ID }); i >= 0 {
+			if i := slices.IndexFunc(held, func(h watchedFixture) bool { return h.id == m.ID }); i >= 0 {
 				held[i].release()
 				held = slices.Delete(held, i, i+1)
 			}
@@ -92,26 +93,27 @@ func cleanupsRan(crash string) bool {
 	return trace != nil && strings.HasPrefix(trace[2], "testing.tRunner.") && !strings.Contains(trace[1], "synctest")
 }
 
-// actOn acts on all the fixtures at once, and prints what they say, test by test.
-// It prints each part as soon as it can, since go test may listen for only five seconds.
-func actOn(held []holding, out io.Writer) {
+// actOn calls AfterCrash on all the fixtures at once, and prints the results, test by
+// test. It prints each as soon as it can, since go test may read output for only five more
+// seconds.
+func actOn(held []watchedFixture, out io.Writer) {
 	ctx, cancel := context.WithTimeout(context.Background(), Timeout)
 	defer cancel()
-	slices.SortStableFunc(held, func(a, b holding) int { return strings.Compare(a.test, b.test) })
-	said := make([]chan string, len(held))
+	slices.SortStableFunc(held, func(a, b watchedFixture) int { return strings.Compare(a.test, b.test) })
+	results := make([]chan string, len(held))
 	for i, h := range held {
-		said[i] = make(chan string, 1)
+		results[i] = make(chan string, 1)
 		go func() {
 			text, err := h.fixture.AfterCrash(ctx)
 			if err != nil {
 				text = err.Error()
 			}
-			said[i] <- text
+			results[i] <- text
 		}()
 	}
 	var heading string
 	for i, h := range held {
-		text := <-said[i]
+		text := <-results[i]
 		if text == "" {
 			continue
 		}

@@ -13,14 +13,15 @@ import (
 
 const (
 	copyPattern = "zukhruf-testing-program-v1-*.exe"
-	// copyGrace protects a copy from when it is written until its maker holds it.
+	// copyGrace protects a new copy from removal until the process that wrote it has opened
+	// it.
 	copyGrace = time.Minute
 )
 
-// lastingProgram returns a path of this program for a process that outlives this
-// one. Windows cannot delete a running program, and go test fails if it cannot
-// delete the test's within two seconds. So there the path is that of a copy.
-func lastingProgram() (string, error) {
+// programForOrphan returns a path of this program for a process that outlives this one.
+// Windows cannot delete a running program, and go test fails if it cannot delete the test
+// binary within two seconds. So on Windows it returns the path of a copy.
+func programForOrphan() (string, error) {
 	if runtime.GOOS != "windows" {
 		return program()
 	}
@@ -38,7 +39,7 @@ var heldCopy = sync.OnceValues(func() (*os.File, error) { return copyProgram(os.
 // program cannot remove its own file on Windows, so it first removes the copies
 // of earlier processes. That fails, as it should, for those that are in use.
 func copyProgram(dir string) (*os.File, error) {
-	entries, _ := os.ReadDir(dir) // old debris must not block a test
+	entries, _ := os.ReadDir(dir) // a failure to remove old copies must not fail a test
 	for _, entry := range entries {
 		if ours, _ := filepath.Match(copyPattern, entry.Name()); ours {
 			if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > copyGrace {

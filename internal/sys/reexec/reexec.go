@@ -10,8 +10,8 @@ import (
 	"syscall"
 )
 
-// variable and the program's name both say the role. The name keeps a process
-// that has merely inherited the variable from taking the role.
+// A process takes a role only if both this variable and its os.Args[0] name it. So a
+// process that has merely inherited the variable does not.
 const variable = "ZUKHRUF_TESTING_ROLE"
 
 // Role is the name of something that the program can do instead of its main.
@@ -23,8 +23,8 @@ func (r Role) Serve(main func(args []string) error) {
 	r.serveAs(r.name(), main)
 }
 
-// A launcher needs nothing of its role, so it is done before most of the
-// program's other packages have initialised.
+// A launcher only starts another process, and needs none of the role's code. So it runs
+// here, before most of the program's other packages have initialised.
 func init() {
 	r := Role(os.Getenv(variable))
 	r.serveAs(r.launcherName(), func(args []string) error {
@@ -51,11 +51,11 @@ func (r Role) serveAs(name string, main func(args []string) error) {
 // init functions that run before the role's may need.
 func (r Role) Command(args ...string) (*exec.Cmd, error) { return r.command(program, r.name(), args) }
 
-// Orphan starts a process in the role, outside the process tree that an IDE
-// would kill, and does not wait for it. A launcher stands between the two, and
-// exits at once. With a nil output, what the process prints is discarded.
+// Orphan starts a process in the role, outside the process tree that an IDE would kill,
+// and does not wait for it. To get it out of the tree, it starts a launcher, which starts
+// the process and exits at once. With a nil output, what the process prints is discarded.
 func (r Role) Orphan(stdin, output *os.File, args ...string) error {
-	launcher, err := r.start(lastingProgram, r.launcherName(), stdin, output, args)
+	launcher, err := r.start(programForOrphan, r.launcherName(), stdin, output, args)
 	if err == nil {
 		go func() { _ = launcher.Wait() }() // its failure is in the output
 	}

@@ -26,8 +26,8 @@ func (d *Dir) Keep(db Database) error {
 	return errors.Join(markKept(d.Path, db), d.lock.Close())
 }
 
-// KeepOnCrash has the directory kept, and message printed, if this process
-// crashes before the directory is removed or kept.
+// KeepOnCrash asks the crash reporter to keep the directory and to print message, if this
+// process crashes before the directory is removed or kept.
 func (d *Dir) KeepOnCrash(db Database, message string) (err error) {
 	d.stopWatch, err = crash.Watch(db.Test, dirToKeep{d.Path, db, message})
 	return err

@@ -1,9 +1,9 @@
 // Package scratch makes temporary directories that do not outlive their
 // process, however it dies, and needs no engine and no run to do it.
 //
-// A watchdog removes a process's directories when its pipe closes. In case the
-// watchdog dies too, each directory has a lock that its process holds, and the
-// next process to use the same temporary folder sweeps those that are free.
+// A watchdog removes a process's directories when its pipe closes. In case the watchdog
+// dies too, each directory has a lock that its process holds. The next process to use the
+// same temporary folder removes the directories that are not locked.
 package scratch
 
 import (
@@ -42,8 +42,8 @@ var process struct {
 	sync.Mutex
 	owner    string
 	made     int
-	roots    map[string]bool // the temporary folders that are swept and watched
-	watchdog *os.File        // reachable for good: the collector would close it
+	roots    map[string]bool // the temporary folders that the watchdog has been told about
+	watchdog *os.File        // kept reachable, or the garbage collector would close it
 }
 
 // New makes a private directory in the temporary folder.
@@ -91,9 +91,9 @@ func nextPath(root string) (string, error) {
 	}
 	if !process.roots[root] {
 		process.roots[root] = true
-		// If the watchdog has died, the next process's sweep covers for it.
+		// If the watchdog has died, the next process removes these directories as abandoned.
 		_, _ = fmt.Fprintln(process.watchdog, strconv.Quote(root))
-		_ = sweep(root, abandoned) // old debris must not block a test
+		_ = removeMatching(root, abandoned) // a failure to remove old directories must not fail a test
 	}
 	process.made++
 	return filepath.Join(root, fmt.Sprintf("%s%s-%d", prefix, process.owner, process.made)), nil

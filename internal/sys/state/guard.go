@@ -5,12 +5,13 @@ import (
 	"fmt"
 )
 
-// Guard keeps this user's processes from evicting something between the moments
-// when another finds it and visibly uses it. Its value is a key, as for [Lock].
+// Guard is a lock that protects cached things from eviction. A process holds it from when
+// it finds one until other processes can see that it is in use. It covers only this user's
+// processes. Its value is a key, as for [Lock].
 type Guard string
 
-// Hold keeps off evictions until release, which may be repeated. Any number may
-// hold a guard at once.
+// Hold blocks evictions until release is called, which may be repeated. Any number of
+// callers may hold a guard at once.
 func (g Guard) Hold(ctx context.Context) (release func(), err error) {
 	lock, err := lockOf(string(g))
 	if err != nil {
@@ -22,9 +23,9 @@ func (g Guard) Hold(ctx context.Context) (release func(), err error) {
 	return func() { _ = lock.Close() }, nil
 }
 
-// Tidy calls evict unless the guard is held. What it leaves, for that reason or
-// by failing, is left for the next time and must not fail a test.
-func (g Guard) Tidy(evict func() error) {
+// TryEvict calls evict unless the guard is held. It ignores errors: whatever is not
+// evicted now can be evicted next time, and must not fail a test.
+func (g Guard) TryEvict(evict func() error) {
 	lock, err := lockOf(string(g))
 	if err != nil {
 		return

@@ -27,30 +27,31 @@ func Lock(ctx context.Context, key string) (unlock func(), err error) {
 		return nil, err
 	}
 	for {
-		named, err := lockNamed(ctx, lock)
+		current, err := lockCurrentFile(ctx, lock)
 		if err != nil {
 			if ctx.Err() != nil {
 				return nil, fmt.Errorf("waiting for another process to finish with %s: %w", key, context.Cause(ctx))
 			}
 			return nil, Unwritable(filepath.Dir(lock.Path()), err)
 		}
-		if named {
+		if current {
 			break
 		}
 		_ = lock.Close()
 	}
-	// Keys come and go, so the file must too. Windows removes no open file, and keeps it.
+	// There is no limit to the number of keys, so unlocking removes the file. On Windows it
+	// stays, because an open file cannot be removed.
 	return sync.OnceFunc(func() {
 		_ = os.Remove(lock.Path())
 		_ = lock.Close()
 	}), nil
 }
 
-// lockNamed waits for the lock, and reports whether it is on the file that its
-// path names: the last holder may remove the file between our opening and our
-// locking it. A removed file never gets its name back, so if the path names the
-// same file before and after, that is the one that was locked.
-func lockNamed(ctx context.Context, lock *flock.Flock) (bool, error) {
+// lockCurrentFile waits for the lock, and reports whether the locked file is still the one
+// at its path. The previous holder may remove the file after we open it and before we lock
+// it. A removed file never gets its name back, so if the path names the same file before
+// and after, that file is the one that was locked.
+func lockCurrentFile(ctx context.Context, lock *flock.Flock) (bool, error) {
 	file, err := os.OpenFile(lock.Path(), os.O_CREATE|os.O_RDONLY, 0o600)
 	if err != nil {
 		return false, err

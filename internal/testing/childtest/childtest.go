@@ -47,7 +47,7 @@ func Fails(t *testing.T, cmd *exec.Cmd, want ...string) string {
 	return string(output)
 }
 
-// Silent runs a [Command], and requires that it passes without a word of its own.
+// Silent runs a [Command], and requires that it passes and prints nothing of its own.
 func Silent(t *testing.T, cmd *exec.Cmd) {
 	t.Helper()
 	output, err := cmd.CombinedOutput()

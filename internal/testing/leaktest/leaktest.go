@@ -12,8 +12,8 @@ import (
 	"time"
 )
 
-// patience is how long goroutines get to end by themselves.
-const patience = 2 * time.Second
+// gracePeriod is how long goroutines get to end by themselves.
+const gracePeriod = 2 * time.Second
 
 // Main is a TestMain that fails if the tests pass but leave a goroutine running.
 func Main(m *testing.M) { os.Exit(Run(m.Run)) }
@@ -36,7 +36,7 @@ func Run(tests func() int) int {
 func Start() (check func() error) {
 	before := stacks()
 	return func() error {
-		for deadline := time.Now().Add(patience); ; time.Sleep(5 * time.Millisecond) {
+		for deadline := time.Now().Add(gracePeriod); ; time.Sleep(5 * time.Millisecond) {
 			var leaked []string
 			for id, stack := range stacks() {
 				// Once os/signal has been used, its goroutine runs for good.

@@ -138,17 +138,17 @@ func testExisting(t *testing.T, s Subject) {
 	admin := s.Start(t, Options{Image: s.Image, Schema: s.migrations("")})
 	s.use(t, admin)
 	noDocker := "DOCKER_HOST=unix://" + filepath.Join(t.TempDir(), "none.sock")
-	doomed, live := start(admin.URL, noDocker), start(admin.URL, noDocker)
-	dead, alive := doomed.Hear()[0], live.Hear()[0]
-	doomed.Kill()
+	victim, live := start(admin.URL, noDocker), start(admin.URL, noDocker)
+	dead, alive := victim.Hear()[0], live.Hear()[0]
+	victim.Kill()
 
 	// Somebody else's databases, with names that could be ours, or were.
-	strangers := []string{"app", ledger.NamePrefix + "0123456789abcdef", dead + "_copy"}
+	foreign := []string{"app", ledger.NamePrefix + "0123456789abcdef", dead + "_copy"}
 	create := func(name string) {
 		_, err := admin.DB.Exec("CREATE DATABASE " + name)
 		Check(t, err)
 	}
-	for _, name := range strangers {
+	for _, name := range foreign {
 		create(name)
 	}
 	Eventually(t, func() error { // the server takes a moment to notice a death
@@ -162,7 +162,7 @@ func testExisting(t *testing.T, s Subject) {
 	s.use(t, s.New(t, Options{URL: admin.URL, Schema: s.migrations("another")}))
 
 	names := s.names(t, admin)
-	for _, name := range append(strangers, dead, alive, admin.Name) {
+	for _, name := range append(foreign, dead, alive, admin.Name) {
 		if !slices.Contains(names, name) {
 			t.Errorf("database %s is gone", name)
 		}

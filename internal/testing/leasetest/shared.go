@@ -34,8 +34,8 @@ func testFresh(t *testing.T, s *Server) {
 	}
 }
 
-// gone waits until the server has none of these databases.
-func (s Subject) gone(t *testing.T, admin *database.Handle, names ...string) {
+// awaitDropped waits until the server has none of these databases.
+func (s Subject) awaitDropped(t *testing.T, admin *database.Handle, names ...string) {
 	t.Helper()
 	Eventually(t, func() error {
 		for _, name := range s.names(t, admin) {
@@ -78,12 +78,12 @@ func testKilledRun(t *testing.T, s *Server) {
 		s.use(t, b)
 	})
 	admin := s.observer(t)
-	doomed, live := start(""), start("")
-	names := doomed.Hear()
+	victim, live := start(""), start("")
+	names := victim.Hear()
 	live.Hear()
-	doomed.Kill()
+	victim.Kill()
 	killed := time.Now()
-	s.gone(t, admin, names...)
+	s.awaitDropped(t, admin, names...)
 	t.Logf("gone after %v", time.Since(killed))
 	live.Finish()
 }
@@ -106,23 +106,25 @@ func (s Subject) stalling(stall bool) schema.Schema {
 	})
 }
 
-// inThisRun has a child join the test's run, as packages join the supervisor's.
+// inThisRun returns the variables that make a child join the test's run, as packages join
+// the supervisor's.
 func inThisRun(t *testing.T) []string {
 	r, err := run.Current()
 	Check(t, err)
 	return []string{run.IDVariable + "=" + r.ID, run.DirVariable + "=" + r.Dir}
 }
 
-// The run lives on, so no reaper helps: the next process must see for itself.
+// The run stays alive, so no reaper cleans up. The next process must notice the dead one
+// itself.
 func testKilledMigration(t *testing.T, s *Server) {
 	start := s.Child(t, func(t *testing.T, argument string) { s.use(t, s.Lease(t, s.stalling(argument == "stall"))) })
 	victim := start("stall", inThisRun(t)...)
 	half := victim.Hear()
-	heir := start("", inThisRun(t)...)
+	successor := start("", inThisRun(t)...)
 	victim.Kill()
-	heir.Finish()
+	successor.Finish()
 	if s.Templates {
-		s.gone(t, s.observer(t), half...)
+		s.awaitDropped(t, s.observer(t), half...)
 	}
 }
 
@@ -174,7 +176,7 @@ func testSilent(t *testing.T, s *Server) {
 		for range 3 {
 			t.Run("", func(t *testing.T) { s.use(t, s.Lease(t, s.migrations(""))) })
 		}
-		// Other tests load the machine, so allow more than leaktest's own patience.
+		// Other tests load the machine, so allow more than leaktest's own grace period.
 		Eventually(t, noLeak)
 	})
 	if output := start("").Finish(); !strings.HasPrefix(output, "PASS\n") {

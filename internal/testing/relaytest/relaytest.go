@@ -1,5 +1,5 @@
-// Package relaytest stands between this project's tests and an engine, so that
-// they can tamper with its calls.
+// Package relaytest is a proxy between this project's tests and an engine, so that they
+// can tamper with its calls.
 package relaytest
 
 import (
@@ -52,7 +52,7 @@ func LoseReply(r *http.Request, engine http.Handler) {
 	panic(http.ErrAbortHandler)
 }
 
-// lostReply ends the call at its first word, so that a stream is cut too.
+// lostReply aborts the call at the first byte of its reply, so that a stream is cut too.
 type lostReply struct{}
 
 func (lostReply) Header() http.Header       { return http.Header{} }

@@ -10,14 +10,14 @@ import (
 	"github.com/zukhruf-testing/zukhruf/schema"
 )
 
-// SeedRows is a table on line 1, then one INSERT a line. The row on line odd
-// has the given values.
-func SeedRows(rows, odd int, values string) string {
+// SeedRows returns a script that creates a table on line 1, and then has one INSERT a
+// line. The row on line oddLine has the given values.
+func SeedRows(rows, oddLine int, values string) string {
 	var script strings.Builder
 	script.WriteString("CREATE TABLE seed (id INT PRIMARY KEY, name VARCHAR(20));\n")
 	for line := 2; line < rows+2; line++ {
 		row := fmt.Sprintf("%d, 'éé'", line)
-		if line == odd {
+		if line == oddLine {
 			row = values
 		}
 		fmt.Fprintf(&script, "INSERT INTO seed VALUES (%s);\n", row)

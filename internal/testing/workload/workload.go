@@ -33,7 +33,8 @@ func (w Workload) Migrations() []string {
 // Script returns the whole schema as one script.
 func (w Workload) Script() string { return strings.Join(w.Migrations(), "\n") }
 
-// Migrate applies the schema as a peer's user would, one migration at a time.
+// Migrate applies the schema one migration at a time, as a user of another fixture library
+// would.
 func (w Workload) Migrate(ctx context.Context, db *sql.DB) error {
 	for _, migration := range w.Migrations() {
 		if _, err := db.ExecContext(ctx, migration); err != nil {

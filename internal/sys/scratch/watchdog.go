@@ -15,8 +15,8 @@ const watchdogRole reexec.Role = "scratch-watchdog"
 
 func init() { watchdogRole.Serve(watch) }
 
-// startWatchdog does not wait for it: the pipe keeps what it is told, and its
-// closing, for whenever it gets to read.
+// startWatchdog starts the watchdog, and does not wait until it is ready. The pipe buffers
+// what is written to it, and the watchdog sees it closed whenever it gets to read.
 func startWatchdog(owner string) (*os.File, error) {
 	stdin, pipe, err := os.Pipe()
 	if err != nil {
@@ -42,16 +42,17 @@ func watch(args []string) error {
 	// crash reporter holds the lock of any directory that it may yet keep.
 	// This does not use package async, which the emulator must not link.
 	for deadline := time.Now().Add(5 * time.Second); ; time.Sleep(50 * time.Millisecond) {
-		if err := sweepOwner(roots, args[0]); err == nil || time.Now().After(deadline) {
+		if err := removeOwnedBy(roots, args[0]); err == nil || time.Now().After(deadline) {
 			return err
 		}
 	}
 }
 
-// sweepOwner removes an owner's directories, less the kept ones. One that is still locked is an error.
-func sweepOwner(roots []string, owner string) (err error) {
+// removeOwnedBy removes an owner's directories, except the kept ones. A directory that is
+// still locked is an error.
+func removeOwnedBy(roots []string, owner string) (err error) {
 	var busy error
-	doomed := func(dir string) bool {
+	matches := func(dir string) bool {
 		if Owner(dir) != owner {
 			return false
 		}
@@ -62,7 +63,7 @@ func sweepOwner(roots []string, owner string) (err error) {
 		return !kept(dir)
 	}
 	for _, root := range roots {
-		err = errors.Join(err, sweep(root, doomed))
+		err = errors.Join(err, removeMatching(root, matches))
 	}
 	return errors.Join(err, busy)
 }
@@ -72,8 +73,8 @@ func Prunable() ([]string, error) {
 	return layout.List(os.TempDir(), func(dir string) bool { return kept(dir) || abandoned(dir) })
 }
 
-func sweep(root string, doomed func(dir string) bool) error {
-	dirs, err := layout.List(root, doomed)
+func removeMatching(root string, matches func(dir string) bool) error {
+	dirs, err := layout.List(root, matches)
 	for _, dir := range dirs {
 		err = errors.Join(err, os.RemoveAll(dir))
 	}

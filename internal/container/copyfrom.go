@@ -5,51 +5,16 @@ import (
 	"bufio"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path"
 	"strings"
 
-	"github.com/moby/moby/api/types/container"
-	"github.com/moby/moby/api/types/mount"
 	"github.com/moby/moby/client"
 )
 
-// mountTable describes each of a container's mount points that the engine's
-// copies do not see. The others have an empty description.
-type mountTable map[string]string
-
-func mountsOf(host *container.HostConfig) mountTable {
-	table := mountTable{"/dev": "the tmpfs /dev", "/proc": "the kernel's /proc", "/sys": "the kernel's /sys"}
-	for target := range host.Tmpfs {
-		table[path.Clean(target)] = "the tmpfs " + target
-	}
-	for _, m := range host.Mounts {
-		table[path.Clean(m.Target)] = ""
-		if m.Type == mount.TypeTmpfs {
-			table[path.Clean(m.Target)] = "the tmpfs " + m.Target
-		}
-	}
-	return table
-}
-
-// refuseHidden stops a copy that the engine would call a success although it
-// went to or from what lies underneath a mount.
-func (t mountTable) refuseHidden(name string) error {
-	for dir := path.Join("/", name); dir != "/"; dir = path.Dir(dir) {
-		if hidden, mounted := t[dir]; hidden != "" {
-			return fmt.Errorf("%s is on %s, which the engine cannot copy into or out of; a command in the container can", name, hidden)
-		} else if mounted {
-			break
-		}
-	}
-	return nil
-}
-
-// ReadFile returns a file of the container, which need not be running. It
-// follows a link, and cannot read from a tmpfs.
+// ReadFile implements docker.Container.ReadFile.
 func (c *Container) ReadFile(ctx context.Context, name string) (content []byte, err error) {
 	err = c.readArchive(ctx, name, func(header *tar.Header, body io.Reader) error {
 		if header.Typeflag != tar.TypeReg {
@@ -62,9 +27,8 @@ func (c *Container) ReadFile(ctx context.Context, name string) (content []byte, 
 	return content, err
 }
 
-// CopyFrom copies a file, or the contents of a folder, out of the container
-// into the local folder dir, which it makes. Nothing is written outside dir,
-// whatever links the container has. It cannot read from a tmpfs.
+// CopyFrom implements docker.Container.CopyFrom. It writes through an [os.Root], so that
+// no link in the archive leads outside dir.
 func (c *Container) CopyFrom(ctx context.Context, source, dir string) error {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
@@ -109,7 +73,7 @@ func (c *Container) CopyFrom(ctx context.Context, source, dir string) error {
 }
 
 func (c *Container) openArchive(ctx context.Context, name string) (client.CopyFromContainerResult, error) {
-	if err := c.mounts.refuseHidden(name); err != nil {
+	if err := c.mounts.checkCopyable(name); err != nil {
 		return client.CopyFromContainerResult{}, err
 	}
 	return c.engine.API().CopyFromContainer(ctx, c.ID, client.CopyFromContainerOptions{SourcePath: name})
@@ -117,7 +81,7 @@ func (c *Container) openArchive(ctx context.Context, name string) (client.CopyFr
 
 // readArchive calls visit for each entry of the archive of a path.
 func (c *Container) readArchive(ctx context.Context, name string, visit func(*tar.Header, io.Reader) error) (err error) {
-	defer func() { err = c.failed("copying "+name+" out of", err) }()
+	defer func() { err = c.wrapError("copying "+name+" out of", err) }()
 	got, err := c.openArchive(ctx, name)
 	if err == nil && got.Stat.Mode&fs.ModeSymlink != 0 {
 		_ = got.Content.Close()

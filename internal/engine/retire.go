@@ -29,14 +29,15 @@ func (e *Engine) FreeName(ctx context.Context, id string) (*container.InspectRes
 		case renameErr != nil:
 			return nil, fmt.Errorf("renaming shared server %.12s: %w", id, renameErr)
 		}
-		name := fmt.Sprintf("%s%s%.12s", strings.TrimPrefix(found.Container.Name, "/"), label.RetiredInfix, id)
+		name := strings.TrimPrefix(found.Container.Name, "/") + label.RetiredSuffix(id)
 		if _, renameErr = e.api.ContainerRename(ctx, id, client.ContainerRenameOptions{NewName: name}); renameErr == nil {
 			return &found.Container, nil
 		}
 	}
 }
 
-// Running reports whether the container runs. If the engine cannot say, it may.
+// Running reports whether the container is running. To be safe, it also reports true if
+// the engine cannot say.
 func (e *Engine) Running(ctx context.Context, id string) bool {
 	found, err := e.api.ContainerInspect(ctx, id, client.ContainerInspectOptions{})
 	return err == nil && found.Container.State.Running || err != nil && !errdefs.IsNotFound(err)
