@@ -7,7 +7,6 @@ import (
 	"errors"
 	"regexp"
 	"strconv"
-	"strings"
 
 	mssql "github.com/microsoft/go-mssqldb"
 
@@ -17,6 +16,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/fixture"
 	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
+	"github.com/zukhruf-testing/zukhruf/internal/sys/shell"
 )
 
 var (
@@ -98,5 +98,5 @@ func errorLine(err error, batch string) int {
 
 // assign returns the line of sh that sets a variable.
 func assign(variable, value string) string {
-	return variable + "='" + strings.ReplaceAll(value, "'", `'\''`) + "'\n"
+	return variable + "=" + shell.Quote(value) + "\n"
 }

@@ -7,12 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 	"time"
 
 	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
+	"github.com/zukhruf-testing/zukhruf/internal/sys/shell"
 )
 
 // ledgerFolder is where fileLedgerScript keeps its files. It is a tmpfs, so that
@@ -24,7 +24,7 @@ var fileLedgerScript string
 
 // fileLedgerScripts returns the scripts of a server whose parts dropScript removes.
 func fileLedgerScripts(dropScript string) inventory.Scripts {
-	functions := "drop_script='" + strings.ReplaceAll(dropScript, "'", `'\''`) + "'\n" + fileLedgerScript
+	functions := "drop_script=" + shell.Quote(dropScript) + "\n" + fileLedgerScript
 	return inventory.Scripts{Reap: functions + `each_entry reap_entry "$@"`, List: functions + "list_entries", Keep: functions + `keep_entry "$@"`}
 }
 

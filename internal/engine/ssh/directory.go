@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"io/fs"
 	"strings"
+
+	"github.com/zukhruf-testing/zukhruf/internal/sys/shell"
 )
 
 //go:embed directory.sh
@@ -101,12 +103,12 @@ func (d Directory) output(ctx context.Context, operation, name string, input []b
 }
 
 func (h *Host) script(ctx context.Context, input []byte, args []string) ([]byte, error) {
-	script := "printf %s " + quote(outputMarker) + "; set --"
+	script := "printf %s " + shell.Quote(outputMarker) + "; set --"
 	for _, arg := range args {
 		if strings.ContainsRune(arg, 0) {
 			return nil, fmt.Errorf("%w: a name has a NUL byte", fs.ErrInvalid)
 		}
-		script += " " + quote(arg)
+		script += " " + shell.Quote(arg)
 	}
 	select {
 	case h.scriptSlots <- struct{}{}:

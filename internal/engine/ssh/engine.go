@@ -10,6 +10,8 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"github.com/zukhruf-testing/zukhruf/internal/sys/shell"
 )
 
 // setupTimeout limits the steps that no caller's context ends: preparing a new
@@ -43,7 +45,7 @@ func (h *Host) DialEngine(ctx context.Context) (net.Conn, error) {
 	}
 	command := "docker system dial-stdio"
 	if h.socket != "" {
-		command = "docker " + quote("--host=unix://"+h.socket) + " system dial-stdio"
+		command = "docker " + shell.Quote("--host=unix://"+h.socket) + " system dial-stdio"
 	}
 	return withFreeSession(ctx, h, func(l *login) (net.Conn, error) { return l.dialStdio(ctx, command) })
 }

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/zukhruf-testing/zukhruf/internal/sys/shell"
 )
 
 // The options with which ssh makes a forward.
@@ -134,7 +136,7 @@ func (h *Host) ForwardCommand(ports ...int) string {
 	command := "ssh -N"
 	for _, word := range slices.Concat(options, h.command[1:], []string{"--", h.name}) {
 		if !plainWord.MatchString(word) {
-			word = quote(word)
+			word = shell.Quote(word)
 		}
 		command += " " + word
 	}

@@ -133,6 +133,3 @@ func (s *session) finish(ctx context.Context, input ...[]byte) (commandResult, e
 	}
 	return commandResult{stdout: stdout, stderr: stderr, status: status}, nil
 }
-
-// quote makes s one word of a POSIX shell.
-func quote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
