@@ -55,7 +55,7 @@ func (a *admin) rename(ctx context.Context, template, name string) (err error) {
 	defer conn.Close(ctx)
 	if !searched {
 		// A view's stored parse tree holds a constant as a list of decimal bytes.
-		bytes := fmt.Sprint([]byte(template))
+		bytes := fmt.Sprintf("%d", []byte(template))
 		rows, _ := conn.Query(ctx, selectRenames, template, namePlaceholder, bytes[1:len(bytes)-1]) // the rows report any error
 		if known, err = pgx.CollectRows(rows, pgx.RowTo[string]); err != nil {
 			return err
