@@ -10,7 +10,8 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
 )
 
-// abandonTimeout bounds a failed acquisition's tidying. A sweep does the rest.
+// abandonTimeout is how long a failed acquisition tries to drop what it made.
+// A later sweep drops what it leaves.
 const abandonTimeout = 5 * time.Second
 
 // drop removes an entry's database, and then the entry. It tries for a while,
@@ -37,9 +38,10 @@ func (s *adminSession) drop(ctx context.Context, e ledger.Entry) error {
 	return nil
 }
 
-// dropNow is drop for a test's cleanup. A shared server on which it fails is
-// retired. That is no failure if a test has changed the administrator's login.
-func (s *adminSession) dropNow(ctx context.Context, e ledger.Entry) error {
+// dropOrRetire is drop, but if that fails on a shared server, it retires the server,
+// which takes the database with it. A refused login is then no error: it means
+// that some test has changed the administrator's password.
+func (s *adminSession) dropOrRetire(ctx context.Context, e ledger.Entry) error {
 	err := s.drop(ctx, e)
 	switch {
 	case err == nil || s.server.Existing || ctx.Err() != nil:
@@ -50,10 +52,10 @@ func (s *adminSession) dropNow(ctx context.Context, e ledger.Entry) error {
 	return errors.Join(err, s.server.retire(ctx))
 }
 
-// dropBehind starts a drop in the background, and waits only for a free slot. No
-// test is left to hear of a failure, so a shared server is then retired, and takes
-// the database with it. On an existing server the entry stays for the next sweep.
-func (s *adminSession) dropBehind(ctx context.Context, e ledger.Entry) error {
+// dropInBackground starts dropOrRetire in the background, and waits only for a free slot. A
+// failure becomes a warning for the next lease. If the session closes first, the
+// entry stays for the reaper or the next sweep.
+func (s *adminSession) dropInBackground(ctx context.Context, e ledger.Entry) error {
 	select {
 	case s.dropSlots <- struct{}{}:
 	case <-ctx.Done():
@@ -61,12 +63,8 @@ func (s *adminSession) dropBehind(ctx context.Context, e ledger.Entry) error {
 	}
 	s.background.Go(func() {
 		defer func() { <-s.dropSlots }()
-		switch err := s.drop(s.ctx, e); {
-		case err == nil || s.ctx.Err() != nil: // a drop that was cut off is swept later
-		case s.server.Existing:
-			s.warn(err)
-		default:
-			s.warn(s.server.retire(s.ctx))
+		if err := s.dropOrRetire(s.ctx, e); s.ctx.Err() == nil || s.server.retired.Load() {
+			s.server.warn(err)
 		}
 	})
 	return nil
@@ -77,13 +75,4 @@ func (s *adminSession) abandon(ctx context.Context, e ledger.Entry) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), abandonTimeout)
 	defer cancel()
 	return s.drop(ctx, e)
-}
-
-// warn notes a failure for the next lease's Warnings. A nil err is ignored.
-func (s *adminSession) warn(err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if err != nil {
-		s.warnings = append(s.warnings, err)
-	}
 }

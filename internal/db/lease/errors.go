@@ -30,6 +30,12 @@ var (
 	// errReplaced says that this process must look for the server again.
 	errReplaced = errors.New("the server has been replaced")
 
+	// errEvicted says that a template was dropped to make room, after this session had found it.
+	errEvicted = errors.New("the template has been evicted")
+
+	// errTakenOver says that another process has claimed an entry of a session that is still open.
+	errTakenOver = errors.New("was removed by another process, because this one had lost its connection to the server")
+
 	// errBusy says that another process is working on an entry.
 	errBusy = errors.New("another test is applying the schema")
 )

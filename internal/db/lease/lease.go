@@ -3,7 +3,7 @@ package lease
 import (
 	"context"
 	"errors"
-	"sync/atomic"
+	"sync"
 
 	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
 	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
@@ -20,22 +20,19 @@ type Lease struct {
 
 	session *adminSession
 	pool    *sparePool // nil unless it is a clone
+
+	// mu makes Release, Keep and MarkKept take turns.
+	mu      sync.Mutex
 	entry   ledger.Entry
-	ended   atomic.Bool
+	ended   bool // it no longer counts as a user of the session
+	settled bool // it was released or kept, so the database must not be touched again
 }
 
-func (s *adminSession) lease(ctx context.Context, schema Schema, progress Progress) (l *Lease, err error) {
+func (s *adminSession) lease(ctx context.Context, schema Schema, progress Progress) (*Lease, error) {
 	if s.admin.Features().Templates {
-		l, err = s.leaseClone(ctx, schema, progress)
-	} else {
-		l, err = s.leaseMigrated(ctx, schema, progress, "")
+		return s.leaseClone(ctx, schema, progress)
 	}
-	if err == nil {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		l.Warnings, s.warnings = s.warnings, nil
-	}
-	return l, err
+	return s.leaseMigrated(ctx, schema, progress, "")
 }
 
 // leaseClone hands out a spare, or applies the schema again if it cannot be cloned.
@@ -63,8 +60,8 @@ func (s *adminSession) leaseClone(ctx context.Context, schema Schema, progress P
 	return s.leaseMigrated(ctx, schema, progress, " ("+cause.Error()+")")
 }
 
-// leaseMigrated creates and migrates a database while the test waits. why ends its
-// report of progress.
+// leaseMigrated creates and migrates a database while the test waits. why is
+// added to the progress message.
 func (s *adminSession) leaseMigrated(ctx context.Context, schema Schema, progress Progress, why string) (_ *Lease, err error) {
 	defer progress(func() string { return "creating and migrating a " + s.server.Kind + " database" + why })()
 	e := s.newEntry(inventory.Making)
@@ -111,21 +108,28 @@ func (l *Lease) begin(ctx context.Context) error {
 	return err
 }
 
-// Release shuts the test out of the database, and leaves the rest to the
-// background. It fails only while no other test can have the database, and may
-// then be called again. It must not be called after it has succeeded.
-func (l *Lease) Release(ctx context.Context) error {
-	s := l.session
-	defer s.server.Host.KeepAwake(ctx)()
-	if l.ended.Swap(true) {
-		// An earlier call failed, and has left the session.
-		s, err := s.server.join(ctx)
-		if err != nil {
-			return err
-		}
-		defer s.leave()
-		return s.dropNow(ctx, l.entry)
+// Release shuts the test out of the database, and leaves the reset or drop to the
+// background. If it fails, no other test gets the database, and it may be called
+// again. After it has succeeded, or after Keep, it does nothing.
+func (l *Lease) Release(ctx context.Context) (err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.settled {
+		return nil
 	}
+	defer l.session.server.Host.KeepAwake(ctx)()
+	if l.ended {
+		err = l.releaseAgain(ctx)
+	} else {
+		l.ended = true
+		err = l.release(ctx)
+	}
+	l.settled = err == nil
+	return err
+}
+
+func (l *Lease) release(ctx context.Context) error {
+	s := l.session
 	defer s.leave()
 	reusable, err := l.Client.Fence(ctx)
 	fenced := err == nil && s.advance(ctx, &l.entry, inventory.Used, s.server.Run) == nil
@@ -133,29 +137,62 @@ func (l *Lease) Release(ctx context.Context) error {
 	case reused:
 		return nil
 	case fenced && !s.server.Existing:
-		return s.dropBehind(ctx, l.entry)
+		return s.dropInBackground(ctx, l.entry)
 	}
-	// An existing server has no reaper, and cannot be retired. So the test waits, and hears of a failure.
-	return s.dropNow(ctx, l.entry)
+	// Either only a drop can shut the test out, or this is an existing server, where
+	// no reaper would finish one. So the test waits, and hears of a failure.
+	return s.dropOrRetire(ctx, l.entry)
 }
+
+// releaseAgain drops the database after a failed release. The lease's own session
+// may have closed since.
+func (l *Lease) releaseAgain(ctx context.Context) error {
+	s, err := l.session.server.join(ctx)
+	if err != nil {
+		if l.session.server.Host.Stopped(ctx) {
+			return nil
+		}
+		return err
+	}
+	defer s.leave()
+	return s.dropOrRetire(ctx, l.entry)
+}
+
+// errEnded is returned for an attempt to keep a database whose lease is over.
+var errEnded = errors.New("the database cannot be kept, because its lease has ended")
 
 // Keep ends the lease, and leaves the database as it is.
 func (l *Lease) Keep(ctx context.Context) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.ended {
+		return errEnded
+	}
 	s := l.session
 	defer s.server.Host.KeepAwake(ctx)()
-	l.ended.Store(true)
+	l.ended, l.settled = true, true
 	defer s.leave()
 	l.pool.giveBack(l, false)
-	return l.MarkKept(ctx)
+	return s.advance(ctx, &l.entry, inventory.Kept, s.server.Run)
 }
 
-// MarkKept has the database outlive this process unless it is released. The lease goes on.
+// MarkKept makes the database outlive this process, unless it is released first.
+// The lease goes on.
 func (l *Lease) MarkKept(ctx context.Context) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.ended {
+		return errEnded
+	}
 	return l.session.advance(ctx, &l.entry, inventory.Kept, l.session.server.Run)
 }
 
 // Ended reports whether Release or Keep has been called.
-func (l *Lease) Ended() bool { return l.ended.Load() }
+func (l *Lease) Ended() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.ended
+}
 
 // ServerExit returns why the shared server has exited, or nil if it runs. Call it
 // before the lease ends.

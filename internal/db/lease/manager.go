@@ -9,10 +9,11 @@ import (
 )
 
 const (
-	// maxFailures is how often one acquisition tries, if it loses its server, its
-	// session or its template.
+	// maxFailures is how many attempts an acquisition makes if they end in errors,
+	// such as a lost server or connection.
 	maxFailures = 3
-	// maxReplacements is how many servers may be retired under it before it gets a database.
+	// maxReplacements is how often its server may be retired, or its template evicted.
+	// It is higher because both happen on a healthy machine with many parallel tests.
 	maxReplacements = 10
 	// retireTimeout bounds the retirement of a server, which goes on after its caller has given up.
 	retireTimeout = time.Minute
@@ -24,12 +25,18 @@ type Manager struct {
 	servers onceMap[*knownServer]
 	// harmless holds the keys of the schemas that have been seen to leave a server's state as it was.
 	harmless sync.Map
+
+	mu sync.Mutex
+	// warnings holds, by the source's key, the next lease's Warnings. They are kept
+	// here because the session, or the server, may be gone by then.
+	warnings map[string][]error
 }
 
 // knownServer is a server that the process has found.
 type knownServer struct {
 	Server
 	manager *Manager
+	key     string // its source's
 
 	sessions   onceMap[*adminSession] // the current one, under ""
 	hadSession atomic.Bool
@@ -46,7 +53,14 @@ func (m *Manager) Acquire(ctx context.Context, from Source, schema Schema, progr
 		}
 		return err
 	})
-	return l, err
+	if err != nil {
+		return nil, err
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	l.Warnings = m.warnings[from.Key]
+	delete(m.warnings, from.Key)
+	return l, nil
 }
 
 // RememberApart tells all processes that use the source's server that the schema
@@ -65,7 +79,7 @@ func (m *Manager) withSession(ctx context.Context, from Source, use func(*adminS
 			if err != nil {
 				return nil, err
 			}
-			return &knownServer{Server: found, manager: m}, nil
+			return &knownServer{Server: found, manager: m, key: from.Key}, nil
 		})
 		if err != nil {
 			return errors.Join(lost, err)
@@ -81,7 +95,7 @@ func (m *Manager) withSession(ctx context.Context, from Source, use func(*adminS
 				return errors.Join(err, retireErr)
 			}
 			replacements++
-		case errors.Is(err, errReplaced):
+		case errors.Is(err, errReplaced) || errors.Is(err, errEvicted):
 			replacements++
 		default:
 			failures++
@@ -110,6 +124,20 @@ func (k *knownServer) attempt(ctx context.Context, use func(*adminSession) error
 		err = errors.Join(err, s.explainExit(ctx))
 	}
 	return err
+}
+
+// warn notes a failure for the next lease's Warnings. A nil err is ignored.
+func (k *knownServer) warn(err error) {
+	if err == nil {
+		return
+	}
+	m := k.manager
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.warnings == nil {
+		m.warnings = map[string][]error{}
+	}
+	m.warnings[k.key] = append(m.warnings[k.key], err)
 }
 
 func (k *knownServer) refused(err error) bool {

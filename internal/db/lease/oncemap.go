@@ -61,7 +61,8 @@ func (m *onceMap[V]) slotFor(key string) (s *slot[V], isNew bool) {
 	return s, true
 }
 
-// forget has the next caller make a new value, unless one has replaced old already.
+// forget removes old, so that the next caller makes a new value. It does nothing
+// if key already has another value.
 func (m *onceMap[V]) forget(key string, old V) {
 	m.mu.Lock()
 	defer m.mu.Unlock()

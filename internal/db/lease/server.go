@@ -22,7 +22,8 @@ type Source struct {
 	// Key identifies the server within this process.
 	Key string
 	// Find is called when the process does not know the server, or has lost it. It
-	// may start one. lost is why this acquisition gave up the last one, or nil.
+	// may start one. lost is the error that made this acquisition give up the
+	// previous server, or nil.
 	Find func(ctx context.Context, lost error) (Server, error)
 }
 
@@ -41,7 +42,8 @@ type Server struct {
 
 	// Existing says that the server is the user's. It has no reaper, and is never retired.
 	Existing bool
-	// Apart says that it serves one schema, which may change the server's state.
+	// Apart says that it serves one schema, which may change the server's state. Unless
+	// the schema's scope is [AllRuns], no other run may use the server.
 	Apart bool
 	// Stateless says that [Admin.ServerState] has nothing to list, so the ledger needs no baseline.
 	Stateless bool
@@ -57,12 +59,13 @@ type Server struct {
 
 // Host is where a server runs: a container, or somewhere that the user looks after.
 type Host interface {
-	// Retire has later calls of [Source.Find] start another server. This one stops
+	// Retire makes later calls of [Source.Find] start another server. This one stops
 	// when its last client has left.
 	Retire(ctx context.Context) error
 	// Replaced reports whether Find would now give another server.
 	Replaced(ctx context.Context) bool
 	// Stopped reports whether the server has stopped, and taken its databases with it.
+	// It reports false if it cannot tell.
 	Stopped(ctx context.Context) bool
 	// WatchExit waits until the server exits, and returns an error that explains
 	// the exit. It returns nil if ctx ends first, or if it cannot tell.
@@ -73,7 +76,7 @@ type Host interface {
 
 // Admin is an administrator's session on one server. Its methods are called from
 // many goroutines at once, but never two at once for one database, except for the
-// template of Clone.
+// template of Clone, and a Drop of a template that has already taken many seconds.
 //
 // Names are at most 32 bytes of a-z, 0-9 and _, and start with [ledger.NamePrefix].
 // None is ever used for a second template, so what an Admin learns about a

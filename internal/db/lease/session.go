@@ -39,7 +39,7 @@ type adminSession struct {
 
 	pools      onceMap[*sparePool] // by the schema's key
 	cloneSlots chan struct{}       // has an element for each clone under way
-	dropSlots  chan struct{}       // likewise
+	dropSlots  chan struct{}       // has an element for each background drop under way
 
 	ctx        context.Context // of the background work
 	cancel     context.CancelFunc
@@ -49,12 +49,11 @@ type adminSession struct {
 	running context.Context
 
 	// mu guards the fields below, and those of the session's spare pools.
-	mu       sync.Mutex
-	users    int // acquisitions and leases
-	idle     *time.Timer
-	closed   bool
-	recent   []*sparePool // those that may hold spares, the most recently used first
-	warnings []error      // about databases that could not be dropped in the background
+	mu     sync.Mutex
+	users  int // acquisitions and leases
+	idle   *time.Timer
+	closed bool
+	recent []*sparePool // those that may hold spares, the most recently used first
 }
 
 // join returns the current session, which stays open at least until leave is called.
@@ -180,8 +179,9 @@ func randomID() string {
 
 func now() int64 { return time.Now().UnixMicro() }
 
-// claim puts e into another state, as this session's and as runID's. It reports
-// false if another process changed the entry first.
+// claim changes e's state and run, and makes this session its owner. It reports
+// false if another process changed the entry first. After an error, the change may
+// or may not have been made.
 func (s *adminSession) claim(ctx context.Context, e *ledger.Entry, state inventory.State, runID string) (bool, error) {
 	next := *e
 	next.State, next.Owner, next.Run, next.Stamp = state, s.id, runID, now()
@@ -192,11 +192,12 @@ func (s *adminSession) claim(ctx context.Context, e *ledger.Entry, state invento
 	return claimed, err
 }
 
-// advance is claim for an entry that this session owns, and nobody else may change.
+// advance is claim for an entry that this session owns. Another process changes such
+// an entry only if this session seems dead, and advance then returns errTakenOver.
 func (s *adminSession) advance(ctx context.Context, e *ledger.Entry, state inventory.State, runID string) error {
 	claimed, err := s.claim(ctx, e, state, runID)
 	if err == nil && !claimed {
-		err = fmt.Errorf("database %s was removed by another process, because this one had lost its connection to the server", e.Name)
+		err = fmt.Errorf("database %s %w", e.Name, errTakenOver)
 	}
 	return err
 }

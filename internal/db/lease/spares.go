@@ -13,12 +13,15 @@ import (
 const (
 	// maxAhead is the most spares that a session clones ahead for one template.
 	maxAhead = inventory.MaxSparesOfTemplate
-	// maxUnwanted is how many of them it works on at once while no test waits. Each
-	// one under way is wasted if the process exits, which is much of a small package's work.
-	maxUnwanted = 2
+	// maxPendingAhead is how many of them it makes at once while no test waits. It
+	// is small because those under way when the process exits are wasted.
+	maxPendingAhead = 2
+	// resetTarget is how many databases, leased or spare, it clones ahead for if it can
+	// reset them. Used databases come back sooner than new ones can be built.
+	resetTarget = 3
 	// maxReset is the most spares that it holds by resetting used databases.
 	maxReset = 16
-	// maxPools is for how many templates it holds spares, beyond those in use.
+	// maxPools is the number of templates for which it holds spares. Pools in use may exceed it.
 	maxPools = 8
 )
 
@@ -157,8 +160,7 @@ func (p *sparePool) wanted() int {
 		n = min(p.taken-1, maxAhead) // no later run would use the spare
 	}
 	if p.session.admin.Features().Reset {
-		// Used databases come back sooner than new ones can be built.
-		n = min(n, 3-p.leased-len(p.waiters))
+		n = min(n, resetTarget-p.leased-len(p.waiters))
 	}
 	return max(min(n, int(p.session.server.Budget/max(p.template.Bytes, 1))), 0)
 }
@@ -166,14 +168,15 @@ func (p *sparePool) wanted() int {
 // replenish starts as many clones as waiters and spares need. The caller holds session.mu.
 func (p *sparePool) replenish() {
 	s := p.session
-	for !s.closed && len(p.spares)+p.pending < len(p.waiters)+p.wanted() && p.pending < max(len(p.waiters), maxUnwanted) {
+	for !s.closed && len(p.spares)+p.pending < len(p.waiters)+p.wanted() && p.pending < max(len(p.waiters), maxPendingAhead) {
 		p.pending++
 		s.background.Go(func() { p.deliver(p.supply(s.ctx)) })
 	}
 }
 
-// deliver ends one clone or reset. A failure goes to a waiter that nothing else
-// is coming for. If there is none, the next acquisition will meet it again.
+// deliver ends one clone or reset. A failure goes to the first waiter if there are
+// now more waiters than clones and resets under way. Otherwise it is discarded: if
+// its cause lasts, a later acquisition gets the error.
 func (p *sparePool) deliver(l *Lease, err error) {
 	p.session.mu.Lock()
 	defer p.session.mu.Unlock()
@@ -226,9 +229,21 @@ func (p *sparePool) clone(ctx context.Context) (ledger.Entry, error) {
 		return e, err
 	}
 	if err := s.admin.Clone(ctx, e.Template, e.Name); err != nil {
-		return e, errors.Join(fmt.Errorf("cloning the template: %w", err), s.drop(ctx, e))
+		return e, errors.Join(fmt.Errorf("cloning the template: %w", err), s.drop(ctx, e), p.evicted(ctx))
 	}
 	return e, nil
+}
+
+// evicted returns errEvicted if the ledger shows that the pool's template is gone.
+func (p *sparePool) evicted(ctx context.Context) error {
+	v, err := p.session.readLedger(ctx)
+	if err != nil {
+		return err
+	}
+	if e, _ := v.find(p.template.ID); e.Name != p.template.Name || e.State != inventory.Template {
+		return errEvicted
+	}
+	return nil
 }
 
 // addEntry notes that a copy of the template is about to be made under a new name.
@@ -241,7 +256,12 @@ func (p *sparePool) addEntry(ctx context.Context) (ledger.Entry, error) {
 
 // makeSpare lists a fresh database as a spare, which ends with its template and not with the run.
 func (p *sparePool) makeSpare(ctx context.Context, e ledger.Entry) (*Lease, error) {
-	if err := p.session.advance(ctx, &e, inventory.Spare, p.template.Run); err != nil {
+	err := p.session.advance(ctx, &e, inventory.Spare, p.template.Run)
+	if errors.Is(err, errTakenOver) {
+		// The other process may have removed the entry before the database appeared.
+		err = errors.Join(err, p.session.abandon(ctx, e))
+	}
+	if err != nil {
 		return nil, err
 	}
 	return p.openOrDrop(ctx, e)
@@ -281,18 +301,18 @@ func (p *sparePool) giveBack(l *Lease, reusable bool) bool {
 }
 
 // reset makes a fresh database of a used one if it can, and drops what is left.
-// Those drops fail only if the session closes, and the next one sweeps.
+// dropInBackground fails here only if the session closes, which leaves the entry to a sweep.
 func (p *sparePool) reset(ctx context.Context, used *Lease) (fresh ledger.Entry, ok bool) {
 	s := p.session
 	fresh = used.entry
 	var err error
 	if s.server.RenameOnReset {
-		defer func() { _ = s.dropBehind(ctx, used.entry) }()
+		defer func() { _ = s.dropInBackground(ctx, used.entry) }()
 		fresh, err = p.addEntry(ctx)
 	}
 	if err == nil && used.Client.Reset(ctx, fresh.Name) == nil {
 		return fresh, true
 	}
-	_ = s.dropBehind(ctx, fresh)
+	_ = s.dropInBackground(ctx, fresh)
 	return fresh, false
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
-
 	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
 )
 

@@ -1,6 +1,7 @@
 package lease
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"time"
@@ -12,10 +13,11 @@ import (
 )
 
 const (
-	// maxApartMemos is about how many schemas a server remembers that they need a server apart.
+	// maxApartMemos is how many of the memos "this schema needs a server apart" a sweep leaves.
 	maxApartMemos = 256
 
-	// An existing server has no reaper to say that a run has ended, so these go by age.
+	// An existing server has no reaper to say that a run has ended, so its templates
+	// and kept databases are dropped when they reach these ages.
 	runTemplateLife = time.Hour
 	keptLife        = 24 * time.Hour
 )
@@ -30,16 +32,17 @@ func (s *adminSession) sweep(ctx context.Context, v *ledgerView) error {
 	drops.SetLimit(maxDrops)
 	defer drops.Wait() //nolint:errcheck // no function returns an error
 	for _, e := range unwanted {
-		claimed, err := s.claim(ctx, &e, inventory.Used, e.Run)
+		// An entry of no run joins ours, so that our reaper finishes a drop that is cut off.
+		claimed, err := s.claim(ctx, &e, inventory.Used, cmp.Or(e.Run, s.server.Run))
 		switch {
 		case !claimed:
 		case s.server.Existing: // no reaper would finish a drop that this process's exit cut off
 			drops.Go(func() error {
-				s.warn(s.drop(ctx, e))
+				s.server.warn(s.drop(ctx, e))
 				return nil
 			})
 		default:
-			err = s.dropBehind(ctx, e)
+			err = s.dropInBackground(ctx, e)
 		}
 		if err != nil {
 			return err

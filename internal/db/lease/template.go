@@ -12,6 +12,10 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
 )
 
+// dropPatience is how long an acquisition waits for a live session to drop an old
+// template of its schema. That drop may have failed, so it then tries itself.
+const dropPatience = 10 * time.Second
+
 // whyNoTemplate says, by a schema's scope, why its template has to be built.
 var whyNoTemplate = map[Scope]string{
 	AllRuns:    "the server has none of this schema: the schema is new or has been edited, or the server is new",
@@ -56,9 +60,9 @@ func (s *adminSession) useOrBuildTemplate(ctx context.Context, v *ledgerView, sc
 		if touched, err := s.ledger.Swap(ctx, found, used); err != nil || touched {
 			return used, err
 		}
-	case v.ownerAlive(ctx, found):
+	case v.ownerAlive(ctx, found) && (found.State == inventory.Building || age(found) < dropPatience):
 		return found, cmp.Or(v.err, errBusy)
-	default: // its builder died
+	default: // its builder died, or it was to be dropped and is still there
 		claimed, err := s.claim(ctx, &found, inventory.Used, found.Run)
 		if claimed {
 			err = s.drop(ctx, found)
@@ -74,12 +78,22 @@ func (s *adminSession) useOrBuildTemplate(ctx context.Context, v *ledgerView, sc
 func (s *adminSession) buildTemplate(ctx context.Context, schema Schema, id string) (template ledger.Entry, err error) {
 	building := s.newEntry(inventory.Building)
 	building.ID = id
-	if added, err := s.ledger.Add(ctx, building); err != nil || !added {
-		return building, cmp.Or(err, errBusy)
+	added, err := s.ledger.Add(ctx, building)
+	if err != nil {
+		if s.withdraw(ctx, building) { // the entry was added all the same
+			err = errors.Join(err, s.abandon(ctx, building))
+		}
+		return building, err
+	} else if !added {
+		return building, errBusy
 	}
-	complete := false
+	var complete, mayBeComplete bool
 	defer func() { // also if the schema's code panics or ends the test
-		if !complete {
+		if complete {
+			return
+		}
+		// Other processes may be using a complete template, so it must stay.
+		if withdrawn := s.withdraw(ctx, building); withdrawn || !mayBeComplete {
 			err = errors.Join(err, s.abandon(ctx, building))
 		}
 	}()
@@ -97,12 +111,34 @@ func (s *adminSession) buildTemplate(ctx context.Context, schema Schema, id stri
 	if schema.Scope == AllRuns {
 		template.Run = ""
 	}
-	if complete, err = s.ledger.Swap(ctx, building, template); !complete {
-		return building, errors.Join(errors.New("the template was removed by another process before it was complete"), err)
+	if complete, err = s.ledger.Swap(ctx, building, template); err != nil {
+		mayBeComplete = true
+		return building, fmt.Errorf("listing the template in the ledger: %w", err)
+	} else if !complete {
+		return building, fmt.Errorf("the template %w", errTakenOver)
 	}
 	v, err := s.readLedger(ctx)
 	if err != nil {
 		return template, err
 	}
 	return template, s.sweep(ctx, v) // the new template may push out an old one
+}
+
+// withdraw changes the entry of a failed build from Building to Used, even if ctx
+// has ended, and reports whether it did. Everybody who wants the schema waits while
+// a live session is building it, so after an error it keeps trying in the background.
+func (s *adminSession) withdraw(ctx context.Context, building ledger.Entry) bool {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), abandonTimeout)
+	defer cancel()
+	withdrawn, err := s.claim(ctx, &building, inventory.Used, building.Run)
+	if err != nil {
+		s.background.Go(func() {
+			// This fails only if the session closes, and then nobody waits for it.
+			_ = async.Timebox(s.ctx, func(ctx context.Context) error {
+				_, err := s.claim(ctx, &building, inventory.Used, building.Run)
+				return err
+			}, async.Options{Timeout: -1})
+		})
+	}
+	return withdrawn
 }
