@@ -85,7 +85,7 @@ func (r *Run) NoteMade(e *engine.Engine, kind Kind, name, test string) (*Note, e
 // run inside its container, with the container's environment.
 type Server struct {
 	Container string   // its id
-	Reap      []string // drops the run's databases, less the kept ones
+	Reap      []string // drops the run's databases, except the kept ones
 	Prune     []string // drops the kept ones too
 }
 
