@@ -113,7 +113,8 @@ var resetFeatures = []feature{
 	{
 		name:   "a table that is altered and altered back",
 		schema: "CREATE TABLE plain (id INT PRIMARY KEY, body TEXT)",
-		probes: "SELECT COUNT(*) FROM plain",
+		// The server warns that it adds a hidden column, unless an earlier FULLTEXT index has left one.
+		probes: "ALTER TABLE plain ADD FULLTEXT (body) ; SHOW WARNINGS",
 		changes: []string{
 			"ALTER TABLE plain ADD COLUMN extra INT ; ALTER TABLE plain DROP COLUMN extra",
 			"ALTER TABLE plain ADD FULLTEXT words (body) ; ALTER TABLE plain DROP INDEX words",
@@ -164,7 +165,7 @@ var migratedFeatures = []feature{
 	{
 		name: "a FULLTEXT index that remembers deleted rows",
 		schema: `CREATE TABLE pruned (id INT PRIMARY KEY, body TEXT, FULLTEXT (body));
-			INSERT INTO pruned VALUES (1, 'apple'); DELETE FROM pruned`,
+			INSERT INTO pruned VALUES (1, 'apple'); COMMIT; DELETE FROM pruned`,
 		probes: "INSERT INTO pruned VALUES (1, 'apple'), (2, 'pear'), (3, 'plum'), (4, 'fig') ; " + search("pruned", "apple"),
 	},
 	{
