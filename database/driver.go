@@ -3,6 +3,7 @@ package database
 import (
 	"context"
 	"database/sql"
+	"errors"
 
 	"github.com/zukhruf-testing/zukhruf/internal/fixture"
 )
@@ -17,7 +18,7 @@ type Login struct {
 // Driver is what differs between the handles of two dialects. Only a package that
 // adds a dialect needs it.
 type Driver struct {
-	// Render spells a login as the Go driver's DSN and as a URL. It is nil for
+	// Render formats a login as the Go driver's DSN and as a URL. It is nil for
 	// an embedded database, which has no address and no logins.
 	Render func(Login) (dsn, url string)
 
@@ -39,6 +40,9 @@ type Driver struct {
 // which may be nil. Calls of release take turns, and none follows a success.
 // New does not call release when it fails.
 func New(d Driver, h Handle, release func(context.Context) error) (*Handle, error) {
+	if d.Open == nil {
+		return nil, errors.New("database: Driver.Open is required")
+	}
 	if d.Render != nil {
 		h.render(d)
 	}

@@ -2,22 +2,26 @@ package docker
 
 import (
 	"context"
+	"errors"
 	"testing"
 
 	"github.com/zukhruf-testing/zukhruf/internal/db/server"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture/acquire"
 )
 
 // LeaseOptions says how a shared server gives each test a part of its own, such
-// as a database, a bucket or a virtual host. Only Drop is optional.
+// as a database, a bucket or a virtual host. Drop and ConnectScript are optional.
 type LeaseOptions struct {
 	// Kind names the service in messages and in zukhruf ps, such as "redis".
 	Kind string
-	// Server describes the shared server, as for [Engine.Reuse]. Its image needs sh.
-	// Its readiness check runs when a process first uses the server.
+	// Server describes the shared server, as for [Engine.Reuse]. Its image needs sh,
+	// which becomes the container's first process. Started and Ready run when a test
+	// process first uses the server, and not for every lease.
 	Server Options
 
 	// Create makes the part l.Name on l.Server. It returns the URL at which a person
-	// can reach the part, which is shown if the part is kept.
+	// can reach the part, which is shown if the part is kept. If it fails, DropScript
+	// removes what it has made.
 	Create func(ctx context.Context, l *Lease) (url string, err error)
 	// DropScript is a sh script that removes the part whose name is $1. It runs in the
 	// server's container, with that container's variables, and is how the part is removed
@@ -26,19 +30,25 @@ type LeaseOptions struct {
 	// Drop, if set, removes the part in the test's cleanup, to save running the script.
 	// If it fails, the script runs after all.
 	Drop func(ctx context.Context, l *Lease) error
+	// ConnectScript is the sh script that zukhruf connect runs in the server's container,
+	// to open the kept part $1 in a client. The user's own arguments follow $1. The
+	// default opens a shell that has the part's name in ZUKHRUF_NAME.
+	ConnectScript string
 }
 
 // Lease is one test's part of a shared server.
 type Lease struct {
-	// Name is unique, and is never used again. It has at most 32 of a-z, 0-9 and _,
-	// and starts with a letter.
-	Name   string
+	// Name is unique, and is never used again. It has at most 32 lower-case letters
+	// and digits and starts with a letter, so it needs no quoting anywhere.
+	Name string
+	// Server is shared with other tests, so do not stop, restart or reconfigure it.
 	Server *Service
 	// A container that joins Network reaches the server at Host, on the ports that
 	// the server has inside its container.
 	Network, Host string
 
 	part *server.Part
+	test testing.TB
 }
 
 // Lease gives the test a part of a shared server, which it starts if there is none.
@@ -49,11 +59,11 @@ type Lease struct {
 func (e *Engine) Lease(t testing.TB, o LeaseOptions) *Lease {
 	t.Helper()
 	l := new(Lease)
-	inner := server.PartOptions{Kind: o.Kind, Server: o.Server.inner(new(Service)), DropScript: o.DropScript}
+	inner := server.PartOptions{Kind: o.Kind, Server: o.Server.inner(new(Service)), DropScript: o.DropScript, ConnectScript: o.ConnectScript}
 	if o.Create != nil {
 		inner.Create = func(ctx context.Context, part *server.Part) (string, error) {
 			// Every engine resolves a container's short id on its networks.
-			*l = Lease{Name: part.Name, Server: new(Service).syncWith(part.Server), Network: part.Network, Host: part.Server.ID[:12], part: part}
+			*l = Lease{Name: part.Name, Server: new(Service).syncWith(part.Server), Network: part.Network, Host: part.Server.ID[:12], part: part, test: t}
 			return o.Create(ctx, l)
 		}
 	}
@@ -64,5 +74,19 @@ func (e *Engine) Lease(t testing.TB, o LeaseOptions) *Lease {
 	return l
 }
 
-// Cleanup removes the part early. It may be repeated, but not called from Create.
-func (l *Lease) Cleanup(ctx context.Context) error { return l.part.Cleanup(ctx) }
+// Cleanup removes the part early. It may be repeated, but not called from Create
+// or Drop.
+//
+// It may also be called from a cleanup function of the test, as by a handle that
+// closes its connections first. If the test has failed, it then leaves the part to the
+// lease's own cleanup, which runs later and may have to keep it.
+func (l *Lease) Cleanup(ctx context.Context) error {
+	hold := l.part.Hold
+	if hold == nil {
+		return errors.New("docker: Lease.Cleanup was called before Create had succeeded")
+	}
+	if testEnded := l.test.Context().Err() != nil; testEnded && acquire.Failed(l.test) && !hold.Lease.Ended() {
+		return nil
+	}
+	return hold.Cleanup(ctx)
+}

@@ -26,7 +26,8 @@ const (
 // dialect, with a handle from [database.New]; the built-in ones apply it for you.
 //
 // Each step runs on a pool of its own, so no session setting reaches db.DB. After
-// an error the database is half made.
+// an error the database is half made. COPY … FROM stdin is refused, because
+// database/sql cannot send it.
 func (s Schema) Apply(ctx context.Context, db *database.Handle, syntax Syntax) error {
 	if syntax < Postgres || syntax > ClickHouse {
 		return fmt.Errorf("schema: %d is not a Syntax", syntax)
@@ -35,5 +36,5 @@ func (s Schema) Apply(ctx context.Context, db *database.Handle, syntax Syntax) e
 	if err != nil {
 		return err
 	}
-	return plan.Apply(ctx, db, migration.Dialect{Syntax: sqlscript.Syntax(syntax)})
+	return plan.Apply(ctx, db, migration.Dialect{Syntax: sqlscript.Syntax(syntax), ForeignKeysOff: syntax == SQLite})
 }

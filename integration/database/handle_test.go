@@ -155,3 +155,19 @@ func TestQueryGivesTextAsStringsAndNullAsNil(t *testing.T) {
 	_, err = h.Query(t.Context(), "SELECT 1 AS id, 2 AS id")
 	wantError(t, err, `two columns named "id"`)
 }
+
+func TestAForkHasAPoolOfItsOwn(t *testing.T) {
+	t.Parallel()
+	h := newHandle(t, database.Driver{Open: openMemory}, nil)
+	early, late := h.Fork(), h.Fork()
+	if err := errors.Join(early.Cleanup(t.Context()), h.DB.Ping(), late.DB.Ping(), h.Cleanup(t.Context())); err != nil {
+		t.Fatal(err)
+	}
+	wantError(t, late.DB.Ping(), "closed")
+}
+
+func TestNewNeedsAWayToOpenPools(t *testing.T) {
+	t.Parallel()
+	_, err := database.New(database.Driver{}, database.Handle{}, nil)
+	wantError(t, err, "Driver.Open is required")
+}

@@ -154,7 +154,7 @@ func (c *Container) start(ctx context.Context) error {
 // unpublishedRequest is the request of Start and Run.
 func (a *acquisition) unpublishedRequest(o Options) (*request, error) {
 	if o.Port != 0 || len(o.Ports) > 0 || o.Started != nil || o.Ready != nil {
-		return nil, errors.New("Options.Port, Ports and Ready, and Started, are for Serve and Reuse")
+		return nil, errors.New("Options.Port, Ports, Started and Ready are for Serve and Reuse")
 	}
 	return a.request(o, netip.Addr{})
 }

@@ -1,6 +1,7 @@
 package lease
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,7 +34,7 @@ func (s *adminSession) drop(ctx context.Context, e ledger.Entry) error {
 		return err
 	}, async.Options{Timeout: -1, Attempts: 9, Interval: 10 * time.Millisecond, Backoff: 2})
 	if err != nil {
-		return fmt.Errorf("dropping database %s: %w", e.Name, err)
+		return fmt.Errorf("dropping %s %s: %w", cmp.Or(s.server.Noun, "database"), e.Name, err)
 	}
 	return nil
 }

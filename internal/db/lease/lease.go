@@ -63,7 +63,11 @@ func (s *adminSession) leaseClone(ctx context.Context, schema Schema, progress P
 // leaseMigrated creates and migrates a database while the test waits. why is
 // added to the progress message.
 func (s *adminSession) leaseMigrated(ctx context.Context, schema Schema, progress Progress, why string) (_ *Lease, err error) {
-	defer progress(func() string { return "creating and migrating a " + s.server.Kind + " database" + why })()
+	status := "creating and migrating a " + s.server.Kind + " database" + why
+	if s.server.Noun != "" {
+		status = "creating a " + s.server.Noun
+	}
+	defer progress(func() string { return status })()
 	e := s.newEntry(inventory.Making)
 	if _, err := s.ledger.Add(ctx, e); err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package lease
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/hex"
@@ -166,7 +167,7 @@ func (s *adminSession) explainExit(ctx context.Context) error {
 
 // newEntry returns an entry of this session and this run, for a new name.
 func (s *adminSession) newEntry(state inventory.State) ledger.Entry {
-	name := ledger.NamePrefix + randomID()
+	name := cmp.Or(s.server.NamePrefix, ledger.NamePrefix) + randomID()
 	return ledger.Entry{ID: name, Name: name, State: state, Owner: s.id, Run: s.server.Run, Stamp: now()}
 }
 

@@ -22,14 +22,14 @@ func init() { crash.Declare[serverInUse]() }
 type serverInUse struct {
 	RunID, RunDir string
 	Endpoint      engine.Endpoint
-	ID            string
+	ID, Noun      string
 }
 
 // showLogOnCrash registers the server with the crash reporter for the life of
 // the process. Tests can pass without the reporter, so a failure to start it is
 // ignored.
-func showLogOnCrash(r *run.Run, e *engine.Engine, serverID string) {
-	_, _ = crash.Watch(crash.AnyTest, serverInUse{RunID: r.ID, RunDir: r.Dir, Endpoint: e.Endpoint(), ID: serverID})
+func showLogOnCrash(r *run.Run, e *engine.Engine, serverID, noun string) {
+	_, _ = crash.Watch(crash.AnyTest, serverInUse{RunID: r.ID, RunDir: r.Dir, Endpoint: e.Endpoint(), ID: serverID, Noun: noun})
 }
 
 func (s serverInUse) Protect() func() { return run.Record{Dir: s.RunDir}.DelayReaping() }
@@ -50,7 +50,7 @@ func (s serverInUse) AfterCrash(ctx context.Context) (string, error) {
 		// The reporter may already have marked the database as kept. One that is
 		// still in use belongs to another process of the run.
 		if d.Run == s.RunID && !d.InUse && (d.State == inventory.Leased || d.State == inventory.Kept) {
-			if report := logReport(ctx, e, s.ID, d.Name, d.Changed); report != "" {
+			if report := logReport(ctx, e, s.ID, s.Noun, d.Name, d.Changed); report != "" {
 				reports = append(reports, report)
 			}
 		}

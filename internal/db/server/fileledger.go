@@ -1,16 +1,13 @@
 package server
 
 import (
-	"bufio"
 	"context"
 	_ "embed"
 	"errors"
 	"fmt"
-	"io"
-	"time"
+	"sync"
 
 	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
-	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
 	"github.com/zukhruf-testing/zukhruf/internal/sys/shell"
 )
@@ -29,63 +26,65 @@ func fileLedgerScripts(dropScript string) inventory.Scripts {
 }
 
 // fileLedger is a [ledger.Ledger] in a folder of the server's container. It works
-// through one shell there, which also shows that the session is alive: the shell
-// ends when its input closes, however this process dies.
+// through one shell there, which also shows that the session is alive.
 //
 // It holds no templates, so entries need only some of their fields. Those are
 // names and ids of ours, which need no quoting.
 type fileLedger struct {
-	input  *io.PipeWriter
-	output *bufio.Scanner
-	turn   chan struct{} // has an element while a command is under way
-	hangUp context.CancelFunc
-	ended  chan struct{}
+	shells  *ledgerShells
+	session string
+
+	open     context.Context // ends at Close
+	close    context.CancelFunc
+	commands sync.WaitGroup
+
+	mu      sync.Mutex // held while a command runs
+	current *ledgerShell
 }
 
-// openFileLedger starts the shell of the admin session id.
-func (s *Shared) openFileLedger(ctx context.Context, id string) (*fileLedger, error) {
-	stdin, input := io.Pipe()
-	output, stdout := io.Pipe()
-	life, hangUp := context.WithCancel(context.WithoutCancel(ctx))
-	defer context.AfterFunc(ctx, hangUp)()
-	wait, err := s.Exec(life, engine.Command{Args: []string{"sh"}, Stdin: stdin, Stdout: stdout})
-	if err != nil {
-		hangUp()
-		return nil, err
-	}
-	l := &fileLedger{input: input, output: bufio.NewScanner(output), turn: make(chan struct{}, 1), hangUp: hangUp, ended: make(chan struct{})}
-	context.AfterFunc(life, func() { _, _ = input.Close(), output.Close() })
-	go func() {
-		defer close(l.ended)
-		defer hangUp()
-		_, _ = wait() // the next command reports that the shell has ended
-	}()
-	_, err = l.run(ctx, fmt.Sprintf("%strap 'rm -f owner.%s' EXIT; trap exit HUP PIPE; : >owner.%[2]s; echo %d >last_use", fileLedgerScript, id, time.Now().UnixMicro()))
-	if err != nil {
+func openFileLedger(ctx context.Context, shells *ledgerShells, session string) (*fileLedger, error) {
+	l := &fileLedger{shells: shells, session: session}
+	l.open, l.close = context.WithCancel(context.Background())
+	if _, err := l.run(ctx, ":"); err != nil {
 		return nil, errors.Join(err, l.Close())
 	}
 	return l, nil
 }
 
-// run runs a command in the shell, and returns the lines that it printed.
-func (l *fileLedger) run(ctx context.Context, command string) (lines []string, err error) {
+// run runs a command in the shell, and returns the lines that it printed. If ctx
+// ends first the command still finishes, because other tests go on using the shell.
+func (l *fileLedger) run(ctx context.Context, command string) ([]string, error) {
+	var lines []string
+	done := make(chan error, 1)
+	l.commands.Go(func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		err := context.Cause(ctx)
+		if err == nil {
+			lines, err = l.runLocked(command)
+		}
+		done <- err
+	})
 	select {
-	case l.turn <- struct{}{}:
-		defer func() { <-l.turn }()
+	case err := <-done:
+		return lines, err
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
-	defer context.AfterFunc(ctx, l.hangUp)() // or the next command would read this one's output
-	const end = "end of output"
-	if _, err := fmt.Fprintf(l.input, "%s\necho %s\n", command, end); err == nil {
-		for l.output.Scan() {
-			if l.output.Text() == end {
-				return lines, nil
-			}
-			lines = append(lines, l.output.Text())
+}
+
+// runLocked starts another shell if the last one has ended, as it does when a proxy
+// in front of the engine closes a quiet connection.
+func (l *fileLedger) runLocked(command string) (lines []string, err error) {
+	if l.current != nil {
+		if lines, err = l.current.run(command); err == nil {
+			return lines, nil
 		}
 	}
-	return nil, errors.New("the shell that keeps the server's ledger has ended")
+	if l.current, err = l.shells.start(l.open, l.session); err != nil {
+		return nil, err
+	}
+	return l.current.run(command)
 }
 
 func entryLine(e ledger.Entry) string {
@@ -106,7 +105,7 @@ func (l *fileLedger) Entries(ctx context.Context) (entries []ledger.Entry, err e
 }
 
 func (l *fileLedger) Add(ctx context.Context, e ledger.Entry) (bool, error) {
-	lines, err := l.run(ctx, fmt.Sprintf("echo %s >entry.%s && echo added", entryLine(e), e.Name))
+	lines, err := l.run(ctx, fmt.Sprintf("echo %s >$ledger/entry.%s && echo added", entryLine(e), e.Name))
 	if err == nil && len(lines) == 0 {
 		err = errors.New("cannot write to " + ledgerFolder)
 	}
@@ -119,19 +118,19 @@ func (l *fileLedger) Swap(ctx context.Context, old, next ledger.Entry) (bool, er
 }
 
 func (l *fileLedger) Remove(ctx context.Context, e ledger.Entry) error {
-	_, err := l.run(ctx, "rm -f entry."+e.Name)
+	_, err := l.run(ctx, "rm -f $ledger/entry."+e.Name)
 	return err
 }
 
 // Alive reports whether the shell of the session id still runs.
 func (l *fileLedger) Alive(ctx context.Context, id string) (bool, error) {
-	lines, err := l.run(ctx, "[ -e owner."+id+" ] && echo alive")
+	lines, err := l.run(ctx, "session_alive "+id+" && echo alive")
 	return len(lines) > 0, err
 }
 
 // Close ends the shell.
 func (l *fileLedger) Close() error {
-	l.hangUp()
-	<-l.ended
+	l.close()
+	l.commands.Wait()
 	return nil
 }

@@ -32,7 +32,12 @@ func (h *Hold) Begin(ctx context.Context, owner fixture.Owner) error {
 	for _, warning := range l.Warnings {
 		owner.Log(fmt.Sprintf("warning: an earlier test's database was left: %v", warning))
 	}
-	owner.OnEnd("database "+l.Name, func(ctx context.Context, end fixture.Ending) (err error) {
+	noun := databaseNoun
+	if h.Server != nil {
+		noun = h.Server.noun
+	}
+	h.Access.noun = noun
+	owner.OnEnd(noun+" "+l.Name, func(ctx context.Context, end fixture.Ending) (err error) {
 		if l.Ended() || !end.Failed() {
 			return h.Cleanup(ctx)
 		}
@@ -41,7 +46,7 @@ func (h *Hold) Begin(ctx context.Context, owner fixture.Owner) error {
 			return h.Cleanup(ctx)
 		}
 		if h.Server != nil {
-			if report := logReport(ctx, h.Server.Engine, h.Server.ID, l.Name, began); report != "" {
+			if report := logReport(ctx, h.Server.Engine, h.Server.ID, noun, l.Name, began); report != "" {
 				end.Log(report)
 			}
 		}

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"fmt"
 	"sync"
 
@@ -18,6 +19,8 @@ type Access struct {
 	Container string
 	// Client is the command that zukhruf connect runs in the container, with ClientEnv.
 	Client, ClientEnv []string
+
+	noun string // as in [SharedOptions]
 }
 
 // Keeping is a plan to keep a test's database if the test fails or the process
@@ -39,8 +42,8 @@ func PrepareKeeping(e *engine.Engine, owner fixture.Owner, name string, a Access
 		return nil, err
 	}
 	access := run.Access{URL: a.URL, Forward: e.ForwardCommand(a.Port), Container: a.Container, Client: a.Client, ClientEnv: a.ClientEnv}
-	k := &Keeping{message: fmt.Sprintf("kept database %s at %s%s\n`zukhruf connect %s` opens it, and `zukhruf prune` removes it",
-		a.Database, a.URL, engine.ForwardAdvice(access.Forward), name)}
+	k := &Keeping{message: fmt.Sprintf("kept %s %s at %s%s\n`zukhruf connect %s` opens it, and `zukhruf prune` removes it",
+		cmp.Or(a.noun, databaseNoun), a.Database, a.URL, engine.ForwardAdvice(access.Forward), name)}
 	if k.note, err = r.NoteDatabase(e, name, owner.Name(), access, keepCommand); err != nil {
 		return nil, err
 	}

@@ -32,13 +32,13 @@ func ExplainFull(err error) error {
 // logReport returns the lines that a shared server has logged about a database
 // since the given time. It adds advice if the log shows that the server was
 // full.
-func logReport(ctx context.Context, e *engine.Engine, serverID, database string, since time.Time) string {
+func logReport(ctx context.Context, e *engine.Engine, serverID, noun, database string, since time.Time) string {
 	var log strings.Builder
 	recent := client.ContainerLogsOptions{Since: since.Format(time.RFC3339Nano), Tail: searchedLines}
 	_ = e.CopyLogs(ctx, serverID, false, recent, &log, &log) // the test has failed anyway
 	var report []string
 	if own := linesAbout(log.String(), database); own != "" {
-		report = append(report, fmt.Sprintf("the server's log for database %s:\n%s", database, engine.LastLines(own)))
+		report = append(report, fmt.Sprintf("the server's log for %s %s:\n%s", noun, database, engine.LastLines(own)))
 	}
 	if fullMessage.MatchString(log.String()) {
 		report = append(report, fullAdvice)

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,11 +17,12 @@ import (
 
 // PartOptions mirrors docker.LeaseOptions, which documents its fields.
 type PartOptions struct {
-	Kind       string
-	Server     container.Options
-	Create     func(context.Context, *Part) (url string, err error)
-	Drop       func(context.Context, *Part) error
-	DropScript string
+	Kind          string
+	Server        container.Options
+	Create        func(context.Context, *Part) (url string, err error)
+	Drop          func(context.Context, *Part) error
+	DropScript    string
+	ConnectScript string
 }
 
 // Part is a test's part of any shared server, such as a bucket.
@@ -28,12 +30,24 @@ type Part struct {
 	Name    string
 	Server  *container.Service
 	Network string // on which other containers reach the server
-	// Cleanup drops the part. It is set when LeasePart returns, and may be repeated.
-	Cleanup func(context.Context) error
+	Hold    *Hold  // nil until Create has succeeded
 
 	url  string
 	drop func(context.Context, *Part) error
 }
+
+const (
+	// partPrefix has no underscore, so that a part's name is valid for a bucket too.
+	partPrefix = "zukhruf1"
+
+	// openShell is the default ConnectScript.
+	openShell = `export ZUKHRUF_NAME="$1"; shift; exec sh "$@"`
+
+	// runAsChild runs its arguments, and exits when they do or at a signal to stop.
+	// The kernel ignores such a signal for a container's first process unless that
+	// handles it, so not every server could otherwise be stopped when it is idle.
+	runAsChild = `trap 'exit 0' TERM INT QUIT; "$@" & wait $!`
+)
 
 // partLeases serves all such servers of this process.
 var partLeases lease.Manager
@@ -60,20 +74,22 @@ func LeasePart(ctx context.Context, owner fixture.Owner, e *engine.Engine, o Par
 	create := lease.Schema{Apply: func(ctx context.Context, admin lease.Admin, name string) (err error) {
 		a := admin.(*partAdmin) // from findPartServer
 		shared, part = a.server, &Part{Name: name, Server: a.server.Service, Network: a.network, drop: o.Drop}
-		part.url, err = o.Create(ctx, part)
-		return err
+		if part.url, err = o.Create(ctx, part); err != nil {
+			return fmt.Errorf("creating a %s: %w", shared.noun, err)
+		}
+		return nil
 	}}
 	l, err := partLeases.Acquire(ctx, source, create, owner.Progress)
 	if err != nil {
 		return nil, err
 	}
 	l.Client.(*partClient).part = part
-	hold := &Hold{Lease: l, Server: shared, Access: Access{
-		Database: part.Name, URL: part.url, Port: shared.Port, Container: shared.ID, Client: []string{"sh"}, ClientEnv: []string{"ZUKHRUF_NAME=" + part.Name},
+	part.Hold = &Hold{Lease: l, Server: shared, Access: Access{
+		Database: part.Name, URL: part.url, Port: shared.Port, Container: shared.ID,
+		Client: []string{"sh", "-c", cmp.Or(o.ConnectScript, openShell), "connect", part.Name},
 	}}
-	hold.Cleanup = fixture.Once(hold.Release)
-	part.Cleanup = hold.Cleanup
-	return part, hold.Begin(ctx, owner)
+	part.Hold.Cleanup = fixture.Once(part.Hold.Release)
+	return part, part.Hold.Begin(ctx, owner)
 }
 
 func findPartServer(ctx context.Context, owner fixture.Owner, e *engine.Engine, o PartOptions) (lease.Server, error) {
@@ -92,17 +108,23 @@ func findPartServer(ctx context.Context, owner fixture.Owner, e *engine.Engine, 
 	options := o.Server
 	options.Networks = append([]container.Link{{Network: network}}, options.Networks...)
 	options.Tmpfs = Merge(options.Tmpfs, map[string]string{ledgerFolder: "mode=1777"})
-	shared, err := FindShared(ctx, owner, e, SharedOptions{Kind: o.Kind, Container: options, Image: image, Scripts: fileLedgerScripts(o.DropScript)})
+	WrapEntrypoint(&options, image, "sh", "-c", runAsChild, "zukhruf")
+	noun := o.Kind + " lease"
+	shared, err := FindShared(ctx, owner, e, SharedOptions{
+		Kind: o.Kind, Noun: noun, Options: noun + "s", Container: options, Image: image, Scripts: fileLedgerScripts(o.DropScript),
+	})
 	if err != nil {
 		return lease.Server{}, err
 	}
-	return lease.Server{Host: shared, Kind: o.Kind, Run: shared.Run.ID, Stateless: true, Connect: func(ctx context.Context, id string) (lease.Admin, error) {
-		files, err := shared.openFileLedger(ctx, id)
+	shells := &ledgerShells{server: shared}
+	connect := func(ctx context.Context, id string) (lease.Admin, error) {
+		files, err := openFileLedger(ctx, shells, id)
 		if err != nil {
 			return nil, err
 		}
 		return &partAdmin{fileLedger: files, server: shared, network: network, dropScript: o.DropScript}, nil
-	}}, nil
+	}
+	return lease.Server{Host: shared, Connect: connect, Kind: o.Kind, Noun: noun, NamePrefix: partPrefix, Run: shared.Run.ID, Stateless: true}, nil
 }
 
 // partAdmin is the [lease.Admin] of a server that has no templates, and whose
@@ -135,7 +157,10 @@ func (a *partAdmin) Drop(ctx context.Context, name string) error {
 		return nil
 	}
 	_, err := sharedserver.OnServer(ctx, a.server.Engine, a.server.ID, []string{"sh", "-c", a.dropScript, "drop", name})
-	return err
+	if err != nil {
+		return fmt.Errorf("DropScript: %w", err)
+	}
+	return nil
 }
 
 type partClient struct {

@@ -5,6 +5,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -22,9 +23,12 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/run/sharedserver"
 )
 
+const databaseNoun = "database"
+
 // SharedOptions describes a shared server.
 type SharedOptions struct {
 	Kind      string // such as "postgres"
+	Noun      string // what messages call a test's part of it; default "database"
 	Container container.Options
 	Image     image.InspectResponse // the engine's description of Container.Image
 	Scripts   inventory.Scripts
@@ -47,7 +51,7 @@ type Shared struct {
 	Engine *engine.Engine
 	Run    *run.Run
 
-	kind           string
+	kind, noun     string
 	image, imageID string
 	scripts        inventory.Scripts
 }
@@ -80,8 +84,9 @@ func FindShared(ctx context.Context, owner fixture.Owner, e *engine.Engine, o Sh
 	if err := r.NoteServer(e, note); err != nil {
 		return nil, err
 	}
-	showLogOnCrash(r, e, service.ID)
-	return &Shared{Service: service, Engine: e, Run: r, kind: o.Kind, image: o.Container.Image, imageID: o.Image.ID, scripts: o.Scripts}, nil
+	noun := cmp.Or(o.Noun, databaseNoun)
+	showLogOnCrash(r, e, service.ID, noun)
+	return &Shared{Service: service, Engine: e, Run: r, kind: o.Kind, noun: noun, image: o.Container.Image, imageID: o.Image.ID, scripts: o.Scripts}, nil
 }
 
 // Merge returns a new map with the entries of both maps. Where both have a key,
