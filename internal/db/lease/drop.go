@@ -30,6 +30,11 @@ func (s *adminSession) drop(ctx context.Context, e ledger.Entry) error {
 			return nil
 		case s.server.refused(err):
 			return async.Permanent(err)
+		case err != nil:
+			// A setting that a test has changed, such as read-only mode, may be the cause.
+			if changed := s.recheckState(ctx); is[SpoiledError](changed) {
+				return async.Permanent(errors.Join(err, changed))
+			}
 		}
 		return err
 	}, async.Options{Timeout: -1, Attempts: 9, Interval: 10 * time.Millisecond, Backoff: 2})
@@ -40,14 +45,14 @@ func (s *adminSession) drop(ctx context.Context, e ledger.Entry) error {
 }
 
 // dropOrRetire is drop, but if that fails on a shared server, it retires the server,
-// which takes the database with it. A refused login is then no error: it means
-// that some test has changed the administrator's password.
+// which takes the database with it. The failure is not reported if some test has
+// changed the administrator's password or the server's state, which tests may do.
 func (s *adminSession) dropOrRetire(ctx context.Context, e ledger.Entry) error {
 	err := s.drop(ctx, e)
 	switch {
 	case err == nil || s.server.Existing || ctx.Err() != nil:
 		return err
-	case s.server.refused(err):
+	case s.server.refused(err) || is[SpoiledError](err):
 		return s.server.retire(ctx)
 	}
 	return errors.Join(err, s.server.retire(ctx))

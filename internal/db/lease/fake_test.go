@@ -25,6 +25,7 @@ var (
 	errDead     = errors.New("the process has died")
 	errStopped  = errors.New("the server has stopped")
 	errExit     = errors.New("the server ran out of memory")
+	errMissing  = errors.New("no such database")
 	errRefused  = errors.New("wrong password")
 )
 
@@ -375,6 +376,9 @@ func (a *fakeAdmin) Drop(ctx context.Context, name string) error {
 
 func (a *fakeAdmin) Seal(ctx context.Context, template string) (int64, error) {
 	return templateBytes, a.do(ctx, "Seal", func(s *fakeServer) error {
+		if s.databases[template] == nil {
+			return errMissing
+		}
 		s.databases[template].sealed = true
 		return s.sealErr
 	})
@@ -387,7 +391,7 @@ func (a *fakeAdmin) Clone(ctx context.Context, template, name string) error {
 		case s.cloneErr != nil:
 			return s.cloneErr
 		case from == nil:
-			return errors.New("no such template")
+			return errMissing
 		case !from.sealed:
 			a.t.Errorf("%s was cloned before it was sealed", template)
 		}
@@ -400,7 +404,7 @@ func (a *fakeAdmin) Open(ctx context.Context, name, _ string) (lease.Client, err
 	c := &fakeClient{admin: a, name: name}
 	err := a.do(ctx, "Open", func(s *fakeServer) error {
 		if c.database = s.databases[name]; c.database == nil {
-			return errors.New("no such database")
+			return errMissing
 		}
 		c.database.login, c.database.fenced = c, false
 		return nil
@@ -475,6 +479,9 @@ const roleSchema = "roles"
 func schema(key string, scope lease.Scope) lease.Schema {
 	return lease.Schema{Key: key, Origin: key, Scope: scope, Apply: func(ctx context.Context, admin lease.Admin, name string) error {
 		return admin.(*fakeAdmin).do(ctx, "Apply", func(s *fakeServer) error {
+			if s.databases[name] == nil {
+				return errMissing
+			}
 			if key == roleSchema {
 				if slices.Contains(s.state, "role app") {
 					return errors.New("the role exists")

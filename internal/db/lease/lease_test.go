@@ -234,6 +234,20 @@ func TestAChangedAdminPasswordRetiresASharedServerAndFailsNoTest(t *testing.T) {
 	})
 }
 
+func TestAServerThatATestMadeReadOnlyIsRetiredAtOnceAndFailsNoTest(t *testing.T) {
+	t.Parallel()
+	inProcess(t, cloning, func(t *testing.T, p *process) {
+		l := p.acquire(schemaA)
+		s := adminOf(l).server
+		p.locked(func() { s.state = append(s.state, "setting read_only") })
+		p.fail(failBefore, "Fence", "Drop")
+		began := time.Now()
+		if p.release(l); !s.retired || time.Since(began) > 10*time.Millisecond {
+			t.Errorf("after %v, retired is %v, want true with no pause for a retry", time.Since(began), s.retired)
+		}
+	})
+}
+
 func TestAWaiterLeavesAtItsOwnDeadline(t *testing.T) {
 	t.Parallel()
 	for _, op := range []string{"Find", "Connect", "Apply", "Clone"} {

@@ -283,7 +283,9 @@ func (m *model) end(p *process, l *lease.Lease, keep bool) {
 
 func (m *model) checkShutOut() {
 	for _, c := range m.released {
-		if c.canConnect() {
+		// A changed server may refuse a drop. It is then retired, so no later test is on it.
+		s := c.admin.server
+		if abandoned := s.retired && len(s.state) > 1; c.canConnect() && !abandoned {
 			m.t.Errorf("a client can connect to %s after its release", c.name)
 		}
 	}

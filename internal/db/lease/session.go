@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
@@ -37,6 +38,8 @@ type adminSession struct {
 	id     string // the Owner of its ledger entries
 	// baseline is a shared server's state before any test or schema.
 	baseline serverState
+	// lastState is the one that requireState last accepted, or nil.
+	lastState atomic.Pointer[serverState]
 
 	pools      onceMap[*sparePool] // by the schema's key
 	cloneSlots chan struct{}       // has an element for each clone under way

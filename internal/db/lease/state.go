@@ -64,10 +64,22 @@ func (s *adminSession) requireState(ctx context.Context, want serverState) error
 		return nil
 	}
 	got, err := s.readState(ctx)
-	if err != nil || got == want {
+	if err != nil {
 		return err
+	} else if got != want {
+		return spoiled(want, got)
 	}
-	return spoiled(want, got)
+	s.lastState.Store(&want)
+	return nil
+}
+
+// recheckState returns a [SpoiledError] if the server's state has changed since an
+// acquisition of this session last accepted it.
+func (s *adminSession) recheckState(ctx context.Context) error {
+	if last := s.lastState.Load(); last != nil {
+		return s.requireState(ctx, *last)
+	}
+	return nil
 }
 
 // spoiled names the first few items that only one of the states has.
