@@ -8,15 +8,13 @@ package mariadb
 import (
 	"testing"
 
-	"github.com/zukhruf-testing/zukhruf/internal/db/migration"
-	"github.com/zukhruf-testing/zukhruf/internal/engine"
-	"github.com/zukhruf-testing/zukhruf/internal/fixture/acquire"
-
-	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
-
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/db/migration"
 	"github.com/zukhruf-testing/zukhruf/internal/db/mysqlfamily"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture/acquire"
 	"github.com/zukhruf-testing/zukhruf/schema"
 )
 
@@ -27,12 +25,13 @@ type Options struct {
 	Schema schema.Schema  // default: empty
 
 	// URL names an existing server for [New] to use in place of Docker, as
-	// mariadb://user:password@host:port/. Its user must be an administrator. It is
-	// an error beside any option but Schema. With no option but Schema, it
+	// mariadb://user:password@host:port/. Its user must be an administrator. It
+	// cannot be combined with any option but Schema. If no other option is set, it
 	// defaults to $ZUKHRUF_TESTING_MARIADB_URL.
 	URL string
 
-	// The rest describe the server. Tests share one only if they describe it alike.
+	// The remaining options describe the server. Tests share a server only if
+	// these are equal.
 
 	User     string // the administrator; default: root
 	Password string // default: random

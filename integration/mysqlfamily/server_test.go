@@ -208,7 +208,7 @@ func crowd(t *testing.T, d dialect, server *database.Handle) {
 			l := sqldb.Lease{Name: template + strconv.Itoa(i), Template: template}
 			err := admin.Optional().Clone(ctx, template, l.Name)
 			if err == nil {
-				l.User, l.Password, err = admin.Optional().Admit(ctx, l)
+				l.User, l.Password, err = admin.Optional().CreateLogin(ctx, l)
 			}
 			if err == nil {
 				err = errors.Join(admin.Optional().Fence(ctx, l), admin.Optional().Reset(ctx, l), admin.Drop(ctx, l.Name))

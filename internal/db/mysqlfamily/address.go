@@ -7,37 +7,37 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/go-sql-driver/mysql"
+
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
 	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
-
-	"github.com/go-sql-driver/mysql"
 )
 
-// renderer returns what spells a login. Its DSNs have the driver's parameters,
-// and its URLs have query.
+// renderer returns a driver's Render function. Its DSNs have parameters, and
+// its URLs have query.
 func (f *flavor) renderer(parameters url.Values, query string) func(database.Login) (string, string) {
-	// With these, a pool takes scripts and returns times as the other dialects' do.
+	// With these, a pool accepts scripts and returns time.Time, as in the other
+	// dialects.
 	all := url.Values{"multiStatements": {"true"}, "parseTime": {"true"}}
 	maps.Copy(all, parameters)
 	encoded := all.Encode()
 	return func(l database.Login) (string, string) {
-		addr := net.JoinHostPort(l.Host, strconv.Itoa(l.Port))
-		link := url.URL{Scheme: f.name, User: url.UserPassword(l.User, l.Password), Host: addr, RawQuery: query}
-		link.Path, link.RawPath = "/"+l.Name, "/"+url.PathEscape(l.Name)
-		return l.User + ":" + l.Password + "@tcp(" + addr + ")" + link.RawPath + "?" + encoded, link.String()
+		link := sqldb.LoginURL(f.name, l, query)
+		link.RawPath = "/" + url.PathEscape(l.Name)
+		return l.User + ":" + l.Password + "@tcp(" + link.Host + ")" + link.RawPath + "?" + encoded, link.String()
 	}
 }
 
-// driver returns the driver for a server whose DSNs have parameters, and whose URLs
-// have query. Unless those decide on TLS, it falls back to TLS as MySQL's own client
-// uses it by default, with no check of the server's certificate.
+// driver returns the driver for a server whose DSNs have parameters, and whose
+// URLs have query. Unless the parameters set tls, the driver has a TLS
+// fallback. Like MySQL's own client by default, that does not check the
+// server's certificate.
 func (f *flavor) driver(parameters url.Values, query string) sqldb.Driver {
 	plain := sqldb.Driver{Render: f.renderer(parameters, query), Open: open}
 	if !parameters.Has("tls") {
@@ -48,14 +48,15 @@ func (f *flavor) driver(parameters url.Values, query string) sqldb.Driver {
 	return plain
 }
 
-// loginRefused reports whether a login has failed for a reason that will not pass with time.
+// loginRefused reports whether err is a failed login that waiting will not
+// cure.
 func loginRefused(err error) bool {
-	if refused(err, errNoSuchDatabase) {
+	if isServerError(err, errNoSuchDatabase) {
 		// A database of ours may just have been dropped by another process.
 		return !strings.Contains(err.Error(), ledger.NamePrefix)
 	}
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	return untrusted || refused(err, loginRefusals...) || slices.ContainsFunc(
+	return untrusted || isServerError(err, loginRefusals...) || slices.ContainsFunc(
 		[]error{mysql.ErrNoTLS, mysql.ErrCleartextPassword, mysql.ErrNativePassword, mysql.ErrOldPassword, mysql.ErrUnknownPlugin},
 		func(cause error) bool { return errors.Is(err, cause) })
 }
@@ -70,8 +71,9 @@ var loginRefusals = []uint16{
 	3159, // the server requires TLS
 }
 
-// configure parses a DSN. Its driver would log to stderr whenever a connection breaks.
-func configure(dsn string) (*mysql.Config, error) {
+// parseDSN parses a DSN, and turns off the driver's log, which would write to
+// stderr whenever a connection breaks.
+func parseDSN(dsn string) (*mysql.Config, error) {
 	config, err := mysql.ParseDSN(dsn)
 	if err != nil {
 		return nil, err
@@ -81,7 +83,7 @@ func configure(dsn string) (*mysql.Config, error) {
 }
 
 func open(dsn string) (*sql.DB, error) {
-	config, err := configure(dsn)
+	config, err := parseDSN(dsn)
 	if err != nil {
 		return nil, err
 	}
@@ -93,7 +95,8 @@ func open(dsn string) (*sql.DB, error) {
 }
 
 // tlsModes maps the values of MySQL's ssl-mode to the driver's tls. The driver
-// cannot check a certificate's authority without its name, so it checks both.
+// cannot check a certificate's authority without also checking its host name,
+// so VERIFY_CA checks both.
 var tlsModes = map[string]string{
 	"DISABLED": "false", "PREFERRED": "preferred", "REQUIRED": "skip-verify", "VERIFY_CA": "true", "VERIFY_IDENTITY": "true",
 }
@@ -133,7 +136,7 @@ func (f *flavor) parseURL(text string) (database.Login, sqldb.Driver, error) {
 	}
 	driver := f.driver(parameters, link.RawQuery)
 	dsn, _ := driver.Render(l)
-	if _, err := configure(dsn); err != nil {
+	if _, err := parseDSN(dsn); err != nil {
 		return refuse(fmt.Errorf("the URL's parameters: %w", err))
 	}
 	return l, driver, nil

@@ -12,56 +12,58 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
-	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
-
 	"github.com/go-sql-driver/mysql"
 	"golang.org/x/sync/semaphore"
+
+	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
 )
 
 const (
-	// maxIdleSessions is how many a process keeps on a shared server, which has room for any number.
+	// maxIdleSessions is how many idle sessions a process keeps on a shared
+	// server. Open ones are not limited there.
 	maxIdleSessions = 16
-	// maxExistingSessions lets many packages at once fit a stock max_connections.
-	// On an existing server, no holder of a session waits for a second one.
+	// maxExistingSessions is low enough for many packages at once to fit the
+	// default max_connections. On an existing server, nothing waits for a second
+	// session while it holds one, so the pool cannot deadlock.
 	maxExistingSessions = 4
-	// reservedSessions are not for builds, resets and drops: the owner's, and one
-	// for the statements that a test waits for.
+	// reservedSessions is how many sessions builds, resets and drops may not take:
+	// lockConn, and one for the statements that a test waits for.
 	reservedSessions = 2
 )
 
 // An admin manages the databases of one shared or existing server.
 type admin struct {
 	*flavor
-	server sqldb.Server
-	pool   *sql.DB
-	owner  *sql.Conn           // holds the lock that shows this admin to be alive
-	slow   *semaphore.Weighted // the sessions that builds, resets and drops may take
+	server    sqldb.Server
+	pool      *sql.DB
+	lockConn  *sql.Conn           // holds the lock that shows that this admin is alive
+	slowSlots *semaphore.Weighted // limits the sessions that builds, resets and drops take
 
-	loginHost string                 // of the logins that it makes
-	password  string                 // likewise
-	hashed    atomic.Pointer[string] // how to give a login that password without hashing it again
+	loginHost string                 // the host of the logins that it makes for tests
+	password  string                 // their password
+	hashed    atomic.Pointer[string] // the IDENTIFIED clause that sets that password without hashing it again
 
 	literalGrants     bool // with partial_revokes, a grant has no wildcards and takes no escapes
-	triggersNeedSuper bool // as on MySQL by default
+	triggersNeedSuper bool // only a user with SUPER may create triggers, which is MySQL's default
 
 	otherAccounts atomic.Bool // ServerState has seen an account for which isOtherAccount is true
 
-	quiet     quietLog
-	visited   sync.Map // the names of the databases in which Fence met another user
-	measured  sync.Map // by database: the reading of pagesCreated when its files were last found small enough
-	loginless sync.Map // the names of those that have been seen to have no login, until Admit makes one
+	ddl              ddlTracker
+	hadOtherUser     sync.Map // the names of the databases in which Fence met another user
+	pagesAtLastCheck sync.Map // by database: the value of pagesCreated when its files last passed checkFileSizes
+	withoutLogin     sync.Map // the names of the databases that are known to have no login yet
 }
 
 func (a *admin) Optional() sqldb.Optional {
 	return sqldb.Optional{
-		Seal: a.Seal, Clone: a.Clone, Admit: a.Admit, Preconnect: a.Preconnect, Begin: a.Begin, Fence: a.Fence, Reset: a.Reset, Move: a.Move,
+		Seal: a.Seal, Clone: a.Clone, CreateLogin: a.CreateLogin, Preconnect: a.Preconnect, Begin: a.Begin, Fence: a.Fence, Reset: a.Reset, Move: a.Move,
 	}
 }
 
 func (f *flavor) connect(ctx context.Context, server sqldb.Server) (sqldb.Admin, error) {
 	dsn, _ := server.Driver.Render(server.Login)
-	config, err := configure(dsn)
+	config, err := parseDSN(dsn)
 	if err != nil {
 		return nil, err
 	}
@@ -72,13 +74,13 @@ func (f *flavor) connect(ctx context.Context, server sqldb.Server) (sqldb.Admin,
 		return nil, err
 	}
 	a := &admin{
-		flavor: f, server: server, pool: sql.OpenDB(adminConnector{connector}), slow: semaphore.NewWeighted(math.MaxInt64),
+		flavor: f, server: server, pool: sql.OpenDB(adminConnector{connector}), slowSlots: semaphore.NewWeighted(math.MaxInt64),
 		loginHost: "%", password: "Zk1-" + rand.Text(), // the prefix satisfies the servers' password policies
 	}
 	a.pool.SetMaxIdleConns(maxIdleSessions)
 	if server.Existing {
 		a.pool.SetMaxOpenConns(maxExistingSessions)
-		a.slow = semaphore.NewWeighted(maxExistingSessions - reservedSessions)
+		a.slowSlots = semaphore.NewWeighted(maxExistingSessions - reservedSessions)
 	}
 	if err := a.start(ctx); err != nil {
 		return nil, errors.Join(err, a.Close())
@@ -87,16 +89,16 @@ func (f *flavor) connect(ctx context.Context, server sqldb.Server) (sqldb.Admin,
 }
 
 func (a *admin) start(ctx context.Context) (err error) {
-	if a.owner, err = a.pool.Conn(ctx); refused(err, errUnknownVariable) && strings.Contains(err.Error(), "stats_expiry") {
+	if a.lockConn, err = a.pool.Conn(ctx); isServerError(err, errUnknownVariable) && strings.Contains(err.Error(), "stats_expiry") {
 		return fmt.Errorf("the server is not MySQL 8 or later; for MariaDB, use package mariadb: %w", err)
 	} else if err != nil {
 		return err
 	}
-	s := session{a.owner}
+	s := session{a.lockConn}
 	if a.server.Existing {
 		// Without PROCESS, the server hides other users' sessions and does not say so.
 		_, err := s.queries(ctx, "SHOW ENGINE INNODB MUTEX", "SELECT 1 FROM "+a.accounts+" LIMIT 0", "SELECT 1 FROM mysql.db LIMIT 0", "XA RECOVER")
-		if refused(err, errNoSuchTable) {
+		if isServerError(err, errNoSuchTable) {
 			return fmt.Errorf("the server is of another kind; see package %s: %w", a.sibling, err)
 		} else if err != nil {
 			return fmt.Errorf("the user %s must be an administrator of the server: %w", a.server.Login.User, err)
@@ -119,7 +121,7 @@ func (a *admin) start(ctx context.Context) (err error) {
 	if err := s.lock(ctx, ownerLock(a.server.Owner)); err != nil {
 		return err
 	}
-	if _, err := s.query(ctx, "SELECT 1 FROM "+a.ledgerTable()+" LIMIT 0"); !refused(err) {
+	if _, err := s.query(ctx, "SELECT 1 FROM "+a.ledgerTable()+" LIMIT 0"); !isServerError(err) {
 		return err
 	}
 	return s.exec(ctx, "CREATE DATABASE IF NOT EXISTS "+ident(ledger.DatabaseName(a.server.Login.User)),
@@ -129,7 +131,7 @@ func (a *admin) start(ctx context.Context) (err error) {
   stamp BIGINT NOT NULL, bytes BIGINT NOT NULL, note LONGBLOB NOT NULL) ENGINE = InnoDB`)
 }
 
-// An adminConnector puts each new connection in the state of adminSettings.
+// An adminConnector runs adminSettings on each new connection.
 type adminConnector struct{ driver.Connector }
 
 func (c adminConnector) Connect(ctx context.Context) (driver.Conn, error) {
@@ -157,24 +159,26 @@ func (a *admin) Alive(ctx context.Context, owner string) (alive bool, err error)
 }
 
 func (a *admin) Close() error {
-	if a.owner != nil {
-		_ = a.owner.Close() // back to the pool, which ends it
+	if a.lockConn != nil {
+		_ = a.lockConn.Close() // this returns it to the pool, which closes it next
 	}
 	return a.pool.Close()
 }
 
-// withSlowSession is withSession for work that grows with a database's size.
+// withSlowSession is withSession for work whose time grows with a database's
+// size.
 func (a *admin) withSlowSession(ctx context.Context, work func(session) error) error {
-	if err := a.slow.Acquire(ctx, 1); err != nil {
+	if err := a.slowSlots.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer a.slow.Release(1)
+	defer a.slowSlots.Release(1)
 	return withSession(ctx, a.pool, work)
 }
 
-// workOn runs work while its session holds the lock of the database name. The
-// server can still be running a dead process's statement, and this waits for it.
-func (a *admin) workOn(ctx context.Context, name string, work func(session) error) error {
+// withDatabaseLock runs work in a session that holds the named lock of the
+// database name. The server may still be running a dead process's statement on
+// that database, and the lock waits for it.
+func (a *admin) withDatabaseLock(ctx context.Context, name string, work func(session) error) error {
 	return a.withSlowSession(ctx, func(s session) error {
 		if err := s.lock(ctx, name); err != nil {
 			return err
@@ -186,32 +190,34 @@ func (a *admin) workOn(ctx context.Context, name string, work func(session) erro
 	})
 }
 
-// dropAttempts is how often Drop evicts sessions that have come back to lock a table.
+// dropAttempts is how many times Drop tries, if sessions keep reconnecting and
+// locking a table.
 const dropAttempts = 5
 
 func (a *admin) Drop(ctx context.Context, name string) error {
 	blueprints.Delete(name)
-	a.quiet.forget(name)
-	a.visited.Delete(name)
-	a.measured.Delete(name)
-	a.loginless.Delete(name)
-	return a.workOn(ctx, name, func(s session) error {
+	a.ddl.forget(name)
+	a.hadOtherUser.Delete(name)
+	a.pagesAtLastCheck.Delete(name)
+	a.withoutLogin.Delete(name)
+	return a.withDatabaseLock(ctx, name, func(s session) error {
 		loginsErr := a.dropLogins(ctx, s, name)
 		if err := revokeAll(ctx, s, name); err != nil {
 			return err
 		}
 		err := a.dropDatabase(ctx, s, name)
-		for attempt := 1; attempt < dropAttempts && refused(err, errLockWaitTimeout, errDeadlock); attempt++ {
+		for attempt := 1; attempt < dropAttempts && isServerError(err, errLockWaitTimeout, errDeadlock); attempt++ {
 			if err := a.rollBackOrphans(ctx, s, name); err != nil {
 				return err
 			}
 			err = a.dropDatabase(ctx, s, name)
 		}
-		if refused(err, errLockWaitTimeout) {
+		if isServerError(err, errLockWaitTimeout) {
 			return fmt.Errorf("a session in another database, or a prepared XA transaction, locks its tables: %w", err)
 		}
 		if err == nil && loginsErr != nil {
-			// Some administrators may not drop a login while it is a definer.
+			// Some administrators may not drop a login while it is the definer of an
+			// object, and those are gone now.
 			return a.dropLogins(ctx, s, name)
 		}
 		return err
@@ -223,9 +229,9 @@ func (a *admin) dropDatabase(ctx context.Context, s session, name string) error 
 		return err
 	}
 	drop := "DROP DATABASE IF EXISTS " + ident(name)
-	err := s.impatiently(ctx, drop)
-	if refused(err, errReadOnlyDatabase) {
-		return s.impatiently(ctx, "ALTER DATABASE "+ident(name)+" READ ONLY = 0", drop)
+	err := s.execNoWait(ctx, drop)
+	if isServerError(err, errReadOnlyDatabase) {
+		return s.execNoWait(ctx, "ALTER DATABASE "+ident(name)+" READ ONLY = 0", drop)
 	}
 	return err
 }

@@ -12,67 +12,71 @@ import (
 )
 
 // A blueprint is all that a process needs, besides the rows in the template's
-// tables, to build a fresh database or to tell how a used one differs from it.
-// It is a stored format.
+// tables, to build a fresh database or to find how a used one differs from it.
+// It is stored with gob, so its field names, and those of the types in it, must
+// stay.
 type blueprint struct {
 	Template  string // the database that holds the rows, and that the blueprint's SQL names
 	Collation string // the database's default
 
 	Objects     []object
-	Definitions []definition // of Objects, as every fresh database shows them
+	Definitions []definition // one for each of Objects, as a fresh database shows it
 
 	Tables    []table
-	Sequences []string // statements that create and position them
+	Sequences []string // the statements that create the sequences and set their positions
 	Programs  []int    // indexes of the Objects that are routines, views and triggers, in creation order
 	Grants    []string // what the schema granted to accounts of its own
 
-	// Created is the Unix time that the tables of every copy show as their creation
-	// time. It is in the past, and ALTER TABLE replaces it with the present, so it
-	// reveals a change that a test made and undid. It is 0 on MariaDB, where a
-	// session cannot choose that time.
+	// Created is the Unix time that the tables of every copy show as their
+	// creation time. It is in the past, and ALTER TABLE replaces it with the
+	// current time, so it reveals a change that a test made and then undid. It is
+	// 0 on MariaDB, where a session cannot choose that time.
 	Created int64
 
-	// Uncopyable, if set, says what the database has that a copy would lack.
+	// Uncopyable, if set, says why a copy of the database would differ from it.
 	Uncopyable string
-	// Resettable is false if a test or the passing of time can change a
-	// database in a way that reset cannot see.
+	// Resettable is false if a test or the passing of time can change a database
+	// in a way that a reset cannot detect.
 	Resettable bool
 }
 
-// A table is how to create and fill one table.
+// A table says how to create and fill one table. Its "counter" is its next
+// AUTO_INCREMENT value.
 type table struct {
 	Object  int    // index in the blueprint's Objects
-	Create  string // less its counter
+	Create  string // its CREATE TABLE, without the counter
 	Finish  string // if set, the ALTER TABLE clauses that must follow Create
-	Columns string // those that take a value in an INSERT
+	Columns string // the columns that take a value in an INSERT
 	Values  string // expressions that show all stored values in full
-	History bool   // system-versioned
+	History bool   // it is system-versioned
 	Remote  bool   // its engine keeps the rows elsewhere, or keeps none
 
-	// Comparable says that a table with equal Values, in equal order, behaves
-	// equally. Any other table is emptied and filled again at every reset.
+	// Comparable says that two copies of the table behave the same if they have
+	// the same Values in the same order. Any other table is emptied and refilled
+	// at every reset.
 	Comparable bool
 
 	// Hidden describes the state that neither the definition nor the rows show.
 	// It is empty for a table that has none.
 	Hidden string
-	// Stopwords are the session settings that its FULLTEXT indexes were made under.
+	// Stopwords holds the session settings under which its FULLTEXT indexes were
+	// made.
 	Stopwords string
 
-	// Moved, if set, is the name under which the template keeps the rows.
+	// Moved, if set, is the name of the template's table that holds the rows.
 	Moved string
 
 	Rows   int
 	Bytes  int64
 	Digest [sha256.Size]byte
-	Gap    bool // the counter is not the one that inserting the rows leaves
+	Gap    bool // inserting the rows would not leave the counter at the right value
 
 	// Later, if set, is a condition that selects all rows stored after the seeded
-	// ones. Deleting them has no effect besides.
+	// ones. Deleting those rows has no side effects.
 	Later string
 }
 
-// in returns the blueprint's SQL as it reads for the database name.
+// in returns SQL of the blueprint with name in place of the template's name.
 func (b *blueprint) in(name, sql string) string { return strings.ReplaceAll(sql, b.Template, name) }
 
 func (b *blueprint) nameOf(t table) string { return b.Objects[t.Object].Name }
@@ -80,8 +84,9 @@ func (b *blueprint) nameOf(t table) string { return b.Objects[t.Object].Name }
 // rowsName is the name under which a template keeps the rows of its table number i.
 func rowsName(i int) string { return ledger.NamePrefix + "rows_" + strconv.Itoa(i) }
 
-// events are created just before a test gets the database, because they would
-// change a spare while it waits.
+// events returns the indexes of the scheduled events. They are created only
+// just before a test gets the database, because they would change a spare while
+// it waits.
 func (b *blueprint) events() []int {
 	return b.find(func(o object) bool { return o.Kind == kindEvent })
 }

@@ -11,9 +11,10 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/db/lease"
 )
 
-// lenientSettings make the server take a table as SHOW CREATE shows it, whatever
-// the schema had to switch off to create it. Not every version has each, and not
-// every administrator may set it; then the schema could not have either.
+// lenientSettings make the server accept a table as SHOW CREATE shows it,
+// whatever checks the schema turned off to create it. A setting may be missing
+// in this version, or be forbidden to this administrator. That is no error,
+// since the schema cannot have used it either.
 var lenientSettings = []string{
 	"explicit_defaults_for_timestamp = 1",
 	"innodb_strict_mode = 0",
@@ -22,14 +23,15 @@ var lenientSettings = []string{
 	"sql_require_primary_key = 0",
 }
 
-// build creates the database name, less its events. After an error it is half made.
+// build creates the database name, without its events. After an error it is
+// half made.
 func (b *blueprint) build(ctx context.Context, s session, name string) error {
 	if err := s.exec(ctx, b.in(name, b.Definitions[0].SQL)); err != nil {
 		return err
 	}
 	return s.within(ctx, name, func() error {
 		for _, setting := range lenientSettings {
-			if err := s.exec(ctx, "SET "+setting); err != nil && !refused(err) {
+			if err := s.exec(ctx, "SET "+setting); err != nil && !isServerError(err) {
 				return err
 			}
 		}
@@ -62,14 +64,15 @@ func (b *blueprint) build(ctx context.Context, s session, name string) error {
 	})
 }
 
-// move creates the database name with the tables of from, whatever they now
-// hold, and with new views and programs. After an error both are half made.
+// move creates the database name, moves the tables of from into it with their
+// current rows, and creates its views and programs. After an error both
+// databases are half made.
 func (b *blueprint) move(ctx context.Context, s session, from, name string) error {
 	statements := []string{b.in(name, b.Definitions[0].SQL)}
 	var renames []string
 	for _, t := range b.Tables {
 		table := b.nameOf(t)
-		// The server moves no table that has a trigger.
+		// The server refuses to move a table that has a trigger.
 		for _, trigger := range b.triggersOn(table) {
 			statements = append(statements, "DROP TRIGGER IF EXISTS "+ident(from, b.Objects[trigger].Name))
 		}
@@ -78,7 +81,7 @@ func (b *blueprint) move(ctx context.Context, s session, from, name string) erro
 	if len(renames) > 0 {
 		statements = append(statements, "RENAME TABLE "+strings.Join(renames, ", "))
 	}
-	if err := s.impatiently(ctx, statements...); err != nil || len(b.Programs) == 0 {
+	if err := s.execNoWait(ctx, statements...); err != nil || len(b.Programs) == 0 {
 		return err
 	}
 	return s.within(ctx, name, func() error { return b.createPrograms(ctx, s, name, b.Programs) })
@@ -93,8 +96,9 @@ func (b *blueprint) backdate() []string {
 	return []string{"SET timestamp = " + strconv.FormatInt(b.Created, 10)}
 }
 
-// createPrograms creates objects in the current database, each under the
-// settings and the database's collation that the schema created it under.
+// createPrograms creates objects in the current database. Each is created under
+// the session settings and the database collation that were in force when the
+// schema created it.
 func (b *blueprint) createPrograms(ctx context.Context, s session, name string, objects []int) error {
 	collation := b.Collation
 	prepare := func(wanted string) string {
@@ -106,7 +110,7 @@ func (b *blueprint) createPrograms(ctx context.Context, s session, name string, 
 	}
 	for _, i := range objects {
 		o, d := b.Objects[i], b.Definitions[i]
-		// Settings take effect in the parser at the next round trip.
+		// The parser sees new settings only in the next round trip.
 		err := s.exec(ctx, prepare(d.Collation)+"; SET "+d.Settings)
 		if err == nil && o.Kind == kindView {
 			err = b.createView(ctx, s, name, i)
@@ -120,8 +124,9 @@ func (b *blueprint) createPrograms(ctx context.Context, s session, name string, 
 	return s.exec(ctx, prepare(b.Collation))
 }
 
-// createView creates the view again in strict mode if it gets other columns
-// without. The server does not say which mode a view was created in.
+// createView creates a view. If its columns then differ from the blueprint's,
+// it creates it again in strict mode. The server does not say which mode the
+// original was created in.
 func (b *blueprint) createView(ctx context.Context, s session, name string, i int) error {
 	view, d := b.Objects[i].Name, b.Definitions[i]
 	if err := s.exec(ctx, b.in(name, d.SQL), adminSettings); err != nil {
@@ -146,7 +151,8 @@ func (b *blueprint) copyRows(name string, t table) string {
 	return t.insert(ident(name, b.nameOf(t)), b.Template, t.Moved)
 }
 
-// insert copies the rows of the table database.name to target, in the order that they are stored in.
+// insert returns the statement that copies the rows of the table database.name
+// to target, in their stored order.
 func (t table) insert(target, database, name string) string {
 	return fmt.Sprintf("INSERT INTO %s (%s) SELECT %[2]s FROM %s USE INDEX ()", target, t.Columns, t.allRows(database, name))
 }
@@ -159,20 +165,23 @@ func (t table) allRows(database, name string) string {
 	return ident(database, name)
 }
 
-// buildExactly is build, followed by a comparison of the copy with the blueprint.
-// It returns lease.ErrNoClone if the server refuses the copy or if that differs.
+// buildExactly builds a copy, and compares it with the blueprint. It returns
+// lease.ErrNoClone if the server refuses to make the copy, or if the copy
+// differs.
 func (b *blueprint) buildExactly(ctx context.Context, s session, name string) error {
 	err := b.build(ctx, s, name)
 	if err == nil {
 		err = b.compareCopy(ctx, s, name)
 	}
-	if errors.Is(err, errChanged) || refused(err) {
+	if errors.Is(err, errChanged) || isServerError(err) {
 		return fmt.Errorf("%w: %w", lease.ErrNoClone, err)
 	}
 	return err
 }
 
-// compareCopy also opens each table, as a reset does. Until then MySQL shows no counter.
+// compareCopy returns errChanged if a new copy differs from the blueprint. It
+// also opens each table, as a reset does, because MySQL shows no counter until
+// then.
 func (b *blueprint) compareCopy(ctx context.Context, s session, name string) error {
 	if err := b.compareDefinitions(ctx, s, name); err != nil {
 		return err

@@ -7,9 +7,10 @@ import (
 	"strconv"
 )
 
-// describe reads the database name into a blueprint. It changes nothing there
-// but the position of sequences, and makes its experiments in the database scratch.
-func (a *admin) describe(ctx context.Context, s session, name, scratch string) (*blueprint, error) {
+// capture reads the database name into a blueprint. It changes nothing there
+// but the position of sequences. The tables that it needs for experiments go in
+// the database scratch.
+func (a *admin) capture(ctx context.Context, s session, name, scratch string) (*blueprint, error) {
 	b := &blueprint{Template: name, Resettable: true}
 	var err error
 	if b.Objects, err = listObjects(ctx, s, name); err != nil {
@@ -46,8 +47,8 @@ func (a *admin) describe(ctx context.Context, s session, name, scratch string) (
 	return b, a.captureTables(ctx, s, b, scratch)
 }
 
-// captureSequence draws a value, because nothing else shows how far into its
-// cache a sequence has come.
+// captureSequence records a sequence's position. It has to draw a value,
+// because nothing else shows how much of its cache a sequence has used.
 func (b *blueprint) captureSequence(ctx context.Context, s session, i int) error {
 	source := ident(b.Template, b.Objects[i].Name)
 	b.Sequences = append(b.Sequences, b.Definitions[i].SQL)
@@ -62,7 +63,7 @@ func (b *blueprint) captureSequence(ctx context.Context, s session, i int) error
 	drawn, err := s.query(ctx, "SELECT NEXTVAL("+source+")")
 	if err == nil {
 		next = drawn[0][0]
-	} else if !refused(err, errSequenceExhausted) {
+	} else if !isServerError(err, errSequenceExhausted) {
 		return err
 	}
 	b.Sequences = append(b.Sequences, fmt.Sprintf("DO SETVAL(%s, %s, 0, %s)", ident(b.Objects[i].Name), next, round))

@@ -11,38 +11,39 @@ import (
 // localEngines keep a table's rows in the table, so that they can be copied.
 var localEngines = set("innodb myisam aria memory csv archive rocksdb")
 
-// exactKinds are the types for which exactValue tells any two values apart.
-// MySQL's JSON is not one: its text does not show that a number is a DECIMAL or
-// that a string is a DATE. MariaDB's JSON is a LONGTEXT.
+// exactKinds are the types for which exactValue distinguishes any two values.
+// MySQL's JSON is not one of them: its text does not show that a number is a
+// DECIMAL or that a string is a DATE. MariaDB's JSON is a LONGTEXT.
 var exactKinds = set("tinyint smallint mediumint int bigint decimal float double bit date time datetime timestamp year " +
 	"char varchar tinytext text mediumtext longtext binary varbinary tinyblob blob mediumblob longblob enum set " +
 	"uuid inet4 inet6 vector geometry point linestring polygon multipoint multilinestring multipolygon geomcollection geometrycollection")
 
 type column struct{ name, kind, extra, generation string }
 
-// bound reports whether the column holds the start or the end of a row's version.
-func (c column) bound() bool { return c.generation == "ROW START" || c.generation == "ROW END" }
+// isPeriodBound reports whether the column holds the start or the end of a
+// row's version, in a system-versioned table.
+func (c column) isPeriodBound() bool { return c.generation == "ROW START" || c.generation == "ROW END" }
 
-// An index is one of a table's, as information_schema.statistics lists it.
+// An index is a table's index, as information_schema.statistics lists it.
 type index struct {
 	name, kind string
 	unique     bool
 	columns    []string // quoted
 }
 
-// sorted reports whether the order of an InnoDB index's entries follows from their
-// values alone. In other kinds it depends on what was inserted and deleted when.
-// MariaDB's HASH is a B-tree of hashes.
+// sorted reports whether the order of an InnoDB index's entries depends only on
+// their values. In other kinds of index it also depends on the order of past
+// inserts and deletes. MariaDB's HASH is a B-tree of hashes.
 func (x index) sorted() bool { return x.kind == "BTREE" || x.kind == "HASH" }
 
-// A shape is what information_schema says about a table.
-type shape struct {
+// A tableInfo is what information_schema says about a table.
+type tableInfo struct {
 	columns []column
 	indexes []index
 }
 
-// readShapes returns the shape of each table of the database name.
-func readShapes(ctx context.Context, s session, name string) (map[string]shape, error) {
+// readTableInfo returns the tableInfo of each table of the database name.
+func readTableInfo(ctx context.Context, s session, name string) (map[string]tableInfo, error) {
 	where := " WHERE table_schema = " + literal(name)
 	results, err := s.queries(ctx,
 		"SELECT table_name, column_name, data_type, extra, generation_expression FROM information_schema.columns"+where+" ORDER BY ordinal_position",
@@ -50,32 +51,32 @@ func readShapes(ctx context.Context, s session, name string) (map[string]shape, 
 	if err != nil {
 		return nil, err
 	}
-	shapes := map[string]shape{}
+	infos := map[string]tableInfo{}
 	for _, row := range results[0] {
-		t := shapes[row[0]]
+		t := infos[row[0]]
 		t.columns = append(t.columns, column{name: row[1], kind: row[2], extra: row[3], generation: row[4]})
-		shapes[row[0]] = t
+		infos[row[0]] = t
 	}
 	for _, row := range results[1] {
-		t := shapes[row[0]]
+		t := infos[row[0]]
 		if len(t.indexes) == 0 || t.indexes[len(t.indexes)-1].name != row[1] {
 			t.indexes = append(t.indexes, index{name: row[1], kind: row[2], unique: row[3] == "0"})
 		}
 		last := &t.indexes[len(t.indexes)-1]
 		last.columns = append(last.columns, ident(row[4]))
-		shapes[row[0]] = t
+		infos[row[0]] = t
 	}
-	return shapes, nil
+	return infos, nil
 }
 
 func (a *admin) captureTables(ctx context.Context, s session, b *blueprint, scratch string) error {
-	shapes, err := readShapes(ctx, s, b.Template)
+	infos, err := readTableInfo(ctx, s, b.Template)
 	if err != nil {
 		return err
 	}
 	for _, i := range b.find(func(o object) bool { return o.Kind == kindTable }) {
 		name := b.Objects[i].Name
-		t, err := a.captureTable(ctx, s, b, i, shapes[name], scratch)
+		t, err := a.captureTable(ctx, s, b, i, infos[name], scratch)
 		if err != nil {
 			return fmt.Errorf("table %s: %w", ident(name), err)
 		}
@@ -85,36 +86,36 @@ func (a *admin) captureTables(ctx context.Context, s session, b *blueprint, scra
 	return nil
 }
 
-func (a *admin) captureTable(ctx context.Context, s session, b *blueprint, i int, shape shape, scratch string) (t table, err error) {
+func (a *admin) captureTable(ctx context.Context, s session, b *blueprint, i int, info tableInfo, scratch string) (t table, err error) {
 	name, shown := b.Objects[i].Name, b.Definitions[i].SQL
 	engine := engineOf(shown)
 	t = table{
 		Object: i, Remote: !localEngines[engine],
 		History: strings.Contains(shown[max(strings.Index(shown, "\n)"), 0):], " WITH SYSTEM VERSIONING"),
 	}
-	if t.Create, err = exactCreate(ctx, s, b.Template, name, shown, shape.columns); err != nil || t.Remote {
+	if t.Create, err = exactCreate(ctx, s, b.Template, name, shown, info.columns); err != nil || t.Remote {
 		return t, err
 	}
 	if engine == "innodb" && !strings.Contains(shown, "PARTITION BY") {
 		implicit, err := findImplicitKeys(ctx, s, ident(b.Template, name), scratch, shown)
-		if refused(err) {
+		if isServerError(err) {
 			b.Uncopyable = fmt.Sprintf("the indexes of table %s cannot be examined: %v", ident(name), err)
 		} else if err != nil {
 			return t, err
 		}
 		t.Create, t.Finish = withImplicitKeys(t.Create, name, implicit)
 	}
-	exact, err := b.captureRows(ctx, s, &t, shape.columns)
+	exact, err := b.captureRows(ctx, s, &t, info.columns)
 	if err != nil {
 		return t, err
 	}
-	sorted := !slices.ContainsFunc(shape.indexes, func(x index) bool { return !x.sorted() })
+	sorted := !slices.ContainsFunc(info.indexes, func(x index) bool { return !x.sorted() })
 	// The other engines put new rows where deleted ones were.
 	t.Comparable = engine == "innodb" && sorted && exact
-	if err := b.captureCounter(ctx, s, &t, shape.columns); err != nil {
+	if err := b.captureCounter(ctx, s, &t, info.columns); err != nil {
 		return t, err
 	}
-	return t, a.captureHidden(ctx, s, b, &t, shape.indexes)
+	return t, a.captureHidden(ctx, s, b, &t, info.indexes)
 }
 
 // captureRows digests the table's rows. It reports whether the digest is exact,
@@ -122,11 +123,11 @@ func (a *admin) captureTable(ctx context.Context, s session, b *blueprint, i int
 func (b *blueprint) captureRows(ctx context.Context, s session, t *table, columns []column) (exact bool, err error) {
 	var names, values []string
 	inexact := []string{"FALSE"}
-	if t.History && !slices.ContainsFunc(columns, column.bound) {
+	if t.History && !slices.ContainsFunc(columns, column.isPeriodBound) {
 		names = []string{"row_start", "row_end"}
 	}
 	for _, c := range columns {
-		if c.generation == "" || c.bound() {
+		if c.generation == "" || c.isPeriodBound() {
 			names = append(names, ident(c.name))
 		} else if !strings.Contains(c.extra, "STORED") {
 			continue

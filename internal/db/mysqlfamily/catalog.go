@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// The kinds of object that get treatment of their own, as SHOW CREATE spells them.
+// The kinds of object that need special handling, as SHOW CREATE spells them.
 const (
 	kindDatabase = "DATABASE"
 	kindTable    = "TABLE"
@@ -23,23 +23,25 @@ const (
 // An object is a database, or anything in one that SHOW CREATE can show.
 type object struct {
 	Kind, Name string
-	Table      string // a trigger's
+	Table      string // for a trigger, the table that it is on
 }
 
 // A definition is what SHOW CREATE says about an object.
 type definition struct {
-	SQL      string // for a table, less its counter
+	SQL      string // for a table, without its counter
 	Settings string // the session variables that a view or a program was created under
-	// Collation is the default that the database had when a program was created.
-	// Its parameters and variables keep that.
+	// Collation is the database's default collation when a program was created.
+	// The program's parameters and variables keep it.
 	Collation string
-	// Columns are a view's. On MySQL they depend on whether it was created in strict mode.
+	// Columns lists a view's columns. On MySQL they depend on whether the view was
+	// created in strict mode.
 	Columns string
-	Counter uint64 // a table's next AUTO_INCREMENT value; 0 while that is 1
+	Counter uint64 // a table's next AUTO_INCREMENT value, or 0 if that is 1
 }
 
-// listObjects returns what the database holds, itself first, in an order that
-// is the same for equal databases. Triggers come in the order that they fire in.
+// listObjects returns the database itself and then its objects, in an order
+// that is the same for equal databases. Triggers are in the order in which they
+// fire.
 func listObjects(ctx context.Context, s session, name string) ([]object, error) {
 	in := literal(name)
 	results, err := s.queries(ctx,

@@ -9,8 +9,8 @@ import (
 	"strings"
 )
 
-// compareDefinitions returns errChanged unless the database has the blueprint's
-// objects, less its events, and no others.
+// compareDefinitions returns errChanged unless the database has exactly the
+// blueprint's objects, apart from its events.
 func (b *blueprint) compareDefinitions(ctx context.Context, s session, name string) error {
 	objects, err := listObjects(ctx, s, name)
 	if err != nil {
@@ -44,24 +44,25 @@ const (
 
 // A comparison is how the tables of a database differ from the template's.
 type comparison struct {
-	rows     []difference      // of each of the blueprint's Tables
-	counters map[string]uint64 // by table, each that is past 1
+	rows     []difference      // one for each of the blueprint's Tables
+	counters map[string]uint64 // by table; only those above 1
 	altered  bool              // some table's creation time is not the blueprint's
-	pages    uint64            // a reading of pagesCreated
+	pages    uint64            // the value of pagesCreated
 }
 
-// tablesPerQuery keeps a statement within the server's stack.
+// tablesPerQuery keeps a statement small enough for the server's stack.
 const tablesPerQuery = 100
 
-// compareRows reads the tables for which read is true, and takes the others for
-// rewritten. It reads at most one row more than a table was seeded with. No
-// session may be able to reach the database.
+// compareRows compares the tables for which read is true, and reports the
+// others as rewritten. From each it reads at most one row more than it was
+// seeded with. The caller must have shut all sessions out of the database.
 //
-// No log of changes is sound: each that the servers keep misses cascades,
-// rolled-back inserts or prepared statements. So it reads the state itself.
+// It reads the rows themselves, because the servers' logs of changes are
+// incomplete: each misses cascades, rolled-back inserts or prepared statements.
 func (b *blueprint) compareRows(ctx context.Context, s session, name string, read func(table) bool) (comparison, error) {
-	// A session that has ended can still be rolling back. Seeing its rows makes
-	// the reset wait for it, and not the next test.
+	// A session that has ended can still be rolling back. If we see its
+	// uncommitted rows, the reset waits for the rollback. Otherwise the next test
+	// would.
 	statements := []string{"SET TRANSACTION ISOLATION LEVEL READ UNCOMMITTED", "START TRANSACTION READ ONLY"}
 	found := comparison{rows: make([]difference, len(b.Tables)), counters: map[string]uint64{}}
 	var seeded []int
@@ -86,7 +87,8 @@ func (b *blueprint) compareRows(ctx context.Context, s session, name string, rea
 	if b.Created != 0 {
 		altered = fmt.Sprintf("(table_type = 'BASE TABLE' AND create_time <> FROM_UNIXTIME(%d))", b.Created)
 	}
-	// The counters come after the rows, because only an open table is sure to show its own.
+	// Read the counters after the rows, because a table may not show its counter
+	// until it has been opened.
 	statements = append(statements, "COMMIT",
 		"SELECT table_name, auto_increment, "+altered+" FROM information_schema.tables"+
 			" WHERE table_schema = "+literal(name)+" AND (auto_increment > 1 OR "+altered+")",
@@ -120,7 +122,8 @@ func (b *blueprint) compareRows(ctx context.Context, s session, name string, rea
 	return found, err
 }
 
-// selectValues reads the rows of the table database.name, in the order that they are stored in.
+// selectValues returns the query that reads the rows of the table
+// database.name, in their stored order.
 func (t table) selectValues(database, name string) string {
 	return "SELECT " + t.Values + " FROM " + t.allRows(database, name) + " USE INDEX ()"
 }

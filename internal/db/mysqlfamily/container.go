@@ -18,13 +18,15 @@ import (
 
 const (
 	port = 3306
-	// dataFolder is not the images' own, so that a tmpfs there hides nothing of an image.
+	// dataFolder differs from the images' own data folder, so that its tmpfs hides
+	// nothing in an image.
 	dataFolder = "/var/lib/zukhruf-data"
 )
 
 // commonSettings give up durability, which a tmpfs does not have anyway.
 var commonSettings = map[string]string{
-	// Each server takes from the kernel's limit on asynchronous I/O, and a few exhaust it.
+	// All servers share the kernel's limit on asynchronous I/O, and a few of them
+	// would exhaust it.
 	"innodb-use-native-aio":          "0",
 	"innodb-flush-log-at-trx-commit": "0",
 	"innodb-doublewrite":             "OFF",
@@ -37,8 +39,9 @@ var commonSharedSettings = map[string]string{
 	"table-definition-cache": "4000",
 	"table-open-cache":       "4000",
 
-	// One large transaction or temporary table must not keep its room in RAM for
-	// good. The file of temporary tables never shrinks, so it is not on the tmpfs.
+	// The space that one large transaction or temporary table needed must not stay
+	// in RAM forever. The file of temporary tables never shrinks, so it is not on
+	// the tmpfs.
 	"innodb-undo-log-truncate":   "ON",
 	"innodb-max-undo-log-size":   "32M",
 	"innodb-temp-data-file-path": "../../../tmp/ibtmp1:12M:autoextend",
@@ -46,7 +49,8 @@ var commonSharedSettings = map[string]string{
 
 var settingName = regexp.MustCompile(`^[A-Za-z][\w.-]*$`)
 
-// reservedSettings would move the server from where we look for it.
+// reservedSettings are those that the user may not set, because we could then
+// not find the server or log in to it.
 var reservedSettings = []string{"port", "datadir", "socket", "networking", "grant-tables"}
 
 func (f *flavor) containerOptions(c sqldb.Config) (container.Options, error) {
@@ -78,15 +82,15 @@ func (f *flavor) containerOptions(c sqldb.Config) (container.Options, error) {
 		ReadyTimeout: 3 * time.Minute,
 	}
 	if c.User != "root" {
-		// The images' own USER variable makes no administrator.
+		// The images' own USER variable creates only an ordinary user.
 		rename := "SET NAMES utf8mb4; RENAME USER root@'%' TO " + account(c.User, "%") + ";\n"
 		o.Files = []container.File{{Target: "/docker-entrypoint-initdb.d/" + sqldb.InitScriptPrefix + "user.sql", Content: []byte(rename)}}
 	}
 	return o, nil
 }
 
-// optionName returns the name of the option that a flag or a setting is for,
-// however that spells it.
+// optionName returns the canonical name of the option that a flag or a setting
+// is for.
 func optionName(flag string) string {
 	name, _, _ := strings.Cut(strings.TrimPrefix(flag, "--"), "=")
 	name = strings.ToLower(strings.ReplaceAll(name, "_", "-"))
@@ -103,7 +107,8 @@ func flag(name, value string) string {
 	return "--" + name + "=" + value
 }
 
-// flags returns our settings as flags, less those for an option that others set.
+// flags returns our settings as flags. It leaves out any option that is also in
+// others.
 func (f *flavor) flags(c sqldb.Config, others []string) (flags []string) {
 	layers := []map[string]string{commonSettings, f.settings}
 	if !c.Dedicated {
@@ -133,13 +138,15 @@ func userFlags(settings map[string]string) (flags []string, err error) {
 	return flags, nil
 }
 
-// renew makes MySQL draw a new server_uuid. MariaDB keeps no identity in its folder.
-func renew() string { return "rm -f auto.cnf" }
+// renewIdentity returns a script that makes MySQL choose a new server_uuid.
+// MariaDB keeps no identity in its data folder.
+func renewIdentity() string { return "rm -f auto.cnf" }
 
 func setPassword(ctx context.Context, db *sql.DB, c sqldb.Config, password string) error {
 	identified := " IDENTIFIED BY " + literal(password)
 	return withSession(ctx, db, func(s session) error {
-		// The password is no change that a replica or a test of one should see.
+		// Keep the change out of the binary log, where a replica or a test would see
+		// it.
 		return s.exec(ctx,
 			"SET sql_log_bin = 0, sql_mode = "+adminMode,
 			"ALTER USER root@localhost"+identified+", "+account(c.User, "%")+identified,

@@ -14,33 +14,33 @@ package mysqlfamily
 import (
 	"regexp"
 
-	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
-
 	"github.com/zukhruf-testing/zukhruf/internal/db/mysqlfamily/viamysql"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
 )
 
 // A flavor is what differs between MySQL and MariaDB.
 type flavor struct {
-	name    string // of the package, the URL scheme, the image and its client
+	name    string // names the package, the URL scheme, the image and its client
 	sibling string // the other flavor's name
-	prefix  string // of the image's variables
+	prefix  string // starts the names of the image's variables
 
-	// settings are those of every server of ours, and sharedSettings those of
-	// shared ones besides. A name that only some versions know starts with loose-.
+	// settings apply to every server that we start, and sharedSettings also to
+	// shared ones. A name that only some versions know starts with loose-.
 	settings, sharedSettings map[string]string
 
-	// What the image's entrypoint fails to escape, or reads in the wrong encoding.
+	// These match the characters that the image's entrypoint fails to escape, or
+	// reads in the wrong encoding.
 	badInPassword, badInDatabase *regexp.Regexp
 
 	// existingParameters go into each DSN on an existing server, in place of
 	// settings that we may not change there.
 	existingParameters map[string]string
 
-	// truncateCost is about how many rows could be deleted in the time by which
-	// TRUNCATE is slower than setting a counter.
+	// truncateCost is how much slower TRUNCATE is than setting a counter, as the
+	// number of rows that could be deleted in that time.
 	truncateCost uint64
 
-	accounts string // the table that lists them
+	accounts string // the table that lists the server's accounts
 
 	// definerPrivileges let a login show, change and drop the views and programs
 	// that an administrator defined. No version has them all.
@@ -65,19 +65,21 @@ var mysqlFlavor = flavor{
 	settings: map[string]string{
 		"loose-innodb-redo-log-capacity":  "32M",
 		"loose-innodb-log-writer-threads": "OFF",
-		// Each COUNT(*) would start threads, which takes longer than counting a test's rows.
+		// Each COUNT(*) would otherwise start threads, which takes longer than
+		// counting a test's rows.
 		"loose-innodb-parallel-read-threads": "1",
 	},
 	sharedSettings: map[string]string{
-		// The log would keep every test's rows in RAM. And with it, a test's login
-		// could create a trigger or a function only if it could change the server.
+		// The binary log would keep every test's rows in RAM. With it, a test's login
+		// would also need SUPER to create a trigger or a function, and so could
+		// change the server.
 		"skip-log-bin": "",
-		// Cached statistics would show a test the counters of the one before.
+		// Cached statistics would show a test the previous test's counters.
 		"loose-information-schema-stats-expiry": "0",
 		// Totals by account and by user would keep memory for every test's login.
 		"performance-schema-accounts-size": "0",
 		"performance-schema-users-size":    "0",
-		// Undo logs are cut back at the first chance, and not after 128.
+		// Truncate undo logs at the first chance, and not at every 128th.
 		"innodb-purge-rseg-truncate-frequency": "1",
 	},
 	badInPassword:      regexp.MustCompile(`['"\\]|[^ -~]`),
@@ -95,7 +97,8 @@ var mariadbFlavor = flavor{
 	sibling:  "mysql",
 	prefix:   "MARIADB_",
 	settings: map[string]string{"innodb-log-file-size": "32M"},
-	// Undo logs can be cut back only if they have files of their own, as they have by default from 11.0.
+	// Undo logs can be truncated only if they have files of their own, which is
+	// the default from 11.0.
 	sharedSettings:    map[string]string{"innodb-undo-tablespaces": "3"},
 	badInPassword:     regexp.MustCompile(`[[:cntrl:]]`),
 	badInDatabase:     regexp.MustCompile("`|[[:cntrl:]]"),
@@ -126,7 +129,7 @@ func (f *flavor) dialect() *sqldb.Dialect {
 		Container:        f.containerOptions,
 		PasswordVariable: f.prefix + "ROOT_PASSWORD",
 		MinMemory:        2 << 30,
-		Folder:           &sqldb.Folder{Path: dataFolder, Renew: renew, SetPassword: setPassword},
+		Folder:           &sqldb.Folder{Path: dataFolder, Renew: renewIdentity, SetPassword: setPassword},
 		ParseURL:         f.parseURL,
 		Connect:          f.connect,
 		Clones:           true,
@@ -136,7 +139,9 @@ func (f *flavor) dialect() *sqldb.Dialect {
 		ServerWide:       serverWide.MatchString,
 		Refused:          loginRefused,
 		Advice:           f.advise,
-		Clash:            func(err error) bool { return refused(err, errAccountExists, errDatabaseExists, errTablespaceExists) },
+		Clash: func(err error) bool {
+			return isServerError(err, errAccountExists, errDatabaseExists, errTablespaceExists)
+		},
 	}
 }
 

@@ -7,12 +7,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/zukhruf-testing/zukhruf/database"
-	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
-
 	driver "github.com/go-sql-driver/mysql"
 
+	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/internal/db/mysqlfamily"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
 )
 
 func TestALoginSurvivesItsDSNAndItsURL(t *testing.T) {

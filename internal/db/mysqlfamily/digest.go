@@ -7,7 +7,8 @@ import (
 	"hash"
 )
 
-// A digest identifies a sequence of rows. The zero value is that of none.
+// A digest is the hash of a sequence of rows. The zero value is that of no
+// rows.
 type digest struct {
 	rows   int
 	bytes  int64

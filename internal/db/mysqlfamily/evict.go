@@ -9,32 +9,35 @@ import (
 	"time"
 )
 
-// handshakePatience is how long a reset waits to learn who is logging in.
-const handshakePatience = time.Second
+// handshakeTimeout is how long a reset waits for a connecting session to show
+// its user.
+const handshakeTimeout = time.Second
 
-// An eviction ends each session that is in a database or has one of its logins,
-// and waits until they are gone. One that is caught in its handshake survives a
-// kill, so it kills for as long as it sees one.
+// An eviction ends each session that is in a database or uses one of its
+// logins, and waits until they are gone. A session that is still in its
+// handshake survives a kill, so the eviction repeats until it sees no more.
 type eviction struct {
 	name string
 
-	// reuse asks for proof that no session can come back. The eviction then waits
-	// for handshakes, which may have read a login before it was dropped, and it
-	// fails on a session of another user, which could log in again.
+	// reuse says that the database will be reused, so no session may be able to
+	// come back. The eviction then waits for handshakes, which may have read a
+	// login before it was dropped. It also fails if another user has a session,
+	// since that user could log in again.
 	reuse bool
 
-	// stranger, if set, is called when a session of another user is ended.
-	stranger func()
+	// onOtherUser, if set, is called when a session of another user is ended.
+	onOtherUser func()
 
-	// These share the eviction's round trips: the statements to run before it,
-	// and the queries whose results count once all sessions are gone.
+	// To save round trips, first holds statements to run before the eviction, and
+	// then holds queries to run with it. Their results are taken from the round in
+	// which all sessions are gone.
 	first, then []string
 }
 
 // run returns the results of e.then.
 func (e eviction) run(ctx context.Context, s session) ([][][]string, error) {
 	prefix, start := loginPrefix(e.name), time.Now()
-	var handshakes map[string]bool // those of the first look; later ones began after the drop
+	var handshakes map[string]bool // those seen in the first round; later ones began after the login was dropped
 	look := append([]string{"SHOW PROCESSLIST"}, e.then...)
 	for statements := slices.Concat(e.first, look); ; statements = look {
 		results, err := s.queries(ctx, statements...)
@@ -49,11 +52,11 @@ func (e eviction) run(ctx context.Context, s session) ([][][]string, error) {
 					pending[id] = true
 				}
 			case strings.HasPrefix(user, prefix), database == e.name && !e.reuse:
-				if err := s.exec(ctx, "KILL "+id); err != nil && !refused(err, errNoSuchThread) {
+				if err := s.exec(ctx, "KILL "+id); err != nil && !isServerError(err, errNoSuchThread) {
 					return nil, fmt.Errorf("ending a session of %s: %w", user, err)
 				}
-				if killed = true; e.stranger != nil && !strings.HasPrefix(user, prefix) {
-					e.stranger()
+				if killed = true; e.onOtherUser != nil && !strings.HasPrefix(user, prefix) {
+					e.onOtherUser()
 				}
 			case database == e.name:
 				return nil, fmt.Errorf("the user %s has a session in it", user)
@@ -64,10 +67,11 @@ func (e eviction) run(ctx context.Context, s session) ([][][]string, error) {
 		}
 		handshakes = pending
 		waited := time.Since(start)
-		if len(pending) > 0 && waited > handshakePatience {
+		if len(pending) > 0 && waited > handshakeTimeout {
 			return nil, errors.New("a session that may be the test's has not finished logging in")
 		}
-		// The shortest sleep takes longer than an idle session takes to end.
+		// Do not sleep at first: an idle session ends in less time than the shortest
+		// sleep.
 		if waited > time.Millisecond {
 			time.Sleep(min(waited/4, 20*time.Millisecond))
 		}

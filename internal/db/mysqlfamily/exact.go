@@ -27,14 +27,15 @@ var (
 // sampleTable is the name of a table that is made for an experiment, and then dropped.
 const sampleTable = "zukhruf_sample"
 
-// lossyKinds are the types whose members and defaults are stored as values, and
-// converted to be shown. Other defaults are stored as SQL.
+// lossyKinds are the types whose members and defaults the server stores as
+// values, and converts for SHOW CREATE, which can lose characters. Other
+// defaults are stored as SQL.
 var lossyKinds = []string{"char", "varchar", "binary", "varbinary", "enum", "set"}
 
-// exactCreate turns what SHOW CREATE TABLE says about a table into a statement
-// that creates its equal. As shown, it would not: a character outside the Basic
-// Multilingual Plane reads "?", a FLOAT has six digits, and an inherited
-// collation would become the column's own.
+// exactCreate turns the output of SHOW CREATE TABLE into a statement that
+// creates an identical table. The output itself would not: a character outside
+// the Basic Multilingual Plane is shown as "?", a FLOAT has only six digits,
+// and an inherited collation would become the column's own.
 func exactCreate(ctx context.Context, s session, database, name, shown string, columns []column) (string, error) {
 	lines := strings.Split(shown, "\n")
 	for i, line := range lines {
@@ -93,7 +94,8 @@ func sampleColumn(ctx context.Context, s session, database, name string, c colum
 	return members, fallback, nil
 }
 
-// exactValue is an expression whose text tells all of a column's values apart.
+// exactValue returns an expression whose text is different for each of a
+// column's values.
 func exactValue(c column) string {
 	switch c.kind {
 	case "float", "double": // all digits, and the sign of a zero

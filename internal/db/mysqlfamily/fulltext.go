@@ -24,7 +24,8 @@ func hasFulltext(indexes []index) bool {
 }
 
 // auxTable is the global variable that names the table whose FULLTEXT indexes
-// information_schema shows. Processes take turns with it, under a lock of this name.
+// information_schema shows. A process sets it only while it holds a lock of
+// this name.
 const auxTable = "innodb_ft_aux_table"
 
 const defaultStopwords = "innodb_ft_enable_stopword = DEFAULT, innodb_ft_user_stopword_table = DEFAULT"
@@ -78,7 +79,7 @@ func readFulltext(ctx context.Context, s session, database, name string, t table
 
 	enabled, list := cmp.Or(config["use_stopword"], "1"), config["stopword_table_name"]
 	stopwords = "innodb_ft_enable_stopword = " + enabled
-	// A list that is in a template will not be there for the copies.
+	// The copies cannot use a stopword table that is inside a template.
 	if list != "" && !strings.HasPrefix(list, ledger.NamePrefix) {
 		stopwords += ", innodb_ft_user_stopword_table = " + literal(list)
 	}
@@ -109,13 +110,15 @@ func digestTies(ctx context.Context, s session, searches []string) ([sha256.Size
 
 var notInFileName = regexp.MustCompile(`\W`)
 
-// fileName spells a name as InnoDB does. The server has shorter codes for some
-// accented letters, and refuses a name in which this spells one out.
+// fileName encodes a name as InnoDB does in file names. The server has shorter
+// codes for some accented letters, and refuses a name in which this function
+// has used the long code for one.
 func fileName(name string) string {
 	return notInFileName.ReplaceAllStringFunc(name, func(c string) string { return fmt.Sprintf("@%04x", []rune(c)[0]) })
 }
 
-// withStopwords wraps a statement that makes the table's indexes anew.
+// withStopwords surrounds a statement that rebuilds the table's indexes with
+// its stopword settings.
 func (t table) withStopwords(statement string) []string {
 	if t.Stopwords == "" {
 		return []string{statement}

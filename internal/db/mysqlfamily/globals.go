@@ -12,15 +12,17 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
 )
 
-// ourName matches the databases and logins that come and go with tests.
+// ourName matches the names of the databases and logins that we make.
 var ourName = regexp.MustCompile(`^` + ledger.NamePrefix + `([0-9a-f]{16}|ledger_[0-9a-f]{8}.*|[0-9a-f]{14}[a-z2-7]{9})$`)
 
 // A stateQuery selects things of one kind. The first column is a thing's name.
 type stateQuery struct{ kind, sql string }
 
-// stateQueries are plain scans. Every acquisition waits for them, and the servers
-// take longer to filter or join such tables than to send them. The first fails in
-// a session that has not prepared its statement, and the second lists the accounts.
+// stateQueries returns the queries that list the server's state. Every
+// acquisition waits for them, so they are plain scans: the servers take longer
+// to filter or join these tables than to send them. ServerState relies on the
+// order. The first query fails until the session has called prepareVariables,
+// and the second lists the accounts.
 func (a *admin) stateQueries() []stateQuery {
 	queries := []stateQuery{
 		{"a global", "EXECUTE " + variablesStatement},
@@ -36,7 +38,8 @@ func (a *admin) stateQueries() []stateQuery {
 		stateQuery{"grants of", "SELECT user, g.* FROM mysql.global_grants g"},
 		stateQuery{"roles of", "SELECT to_user, r.* FROM mysql.role_edges r"},
 		stateQuery{"component", "SELECT component_urn FROM mysql.component"},
-		// These objects take long to list, so the statements that make them are counted instead.
+		// Listing these objects is slow, so count the statements that create them
+		// instead.
 		stateQuery{"counter", "SHOW GLOBAL STATUS WHERE variable_name IN " +
 			"('Com_alter_tablespace', 'Com_create_resource_group', 'Com_create_spatial_reference_system')"})
 }
@@ -67,7 +70,7 @@ func (a *admin) ServerState(ctx context.Context) (state []string, err error) {
 	}
 	err = withSession(ctx, a.pool, func(s session) error {
 		// A variable becomes unknown when its plugin is uninstalled.
-		if err := read(s); !refused(err, errNotPrepared, errUnknownVariable) {
+		if err := read(s); !isServerError(err, errNotPrepared, errUnknownVariable) {
 			return err
 		}
 		if err := prepareVariables(ctx, s); err != nil {
@@ -95,7 +98,8 @@ func prepareVariables(ctx context.Context, s session) error {
 	}
 	var variables []string
 	for _, row := range rows {
-		// The GTID variables move by themselves, and we set auxTable to read a FULLTEXT index.
+		// The GTID variables change by themselves, and we set auxTable to read a
+		// FULLTEXT index.
 		if !strings.Contains(row[0], "gtid") && row[0] != auxTable {
 			variables = append(variables, "@@GLOBAL."+row[0])
 		}
@@ -104,9 +108,9 @@ func prepareVariables(ctx context.Context, s session) error {
 	return s.exec(ctx, "PREPARE "+variablesStatement+" FROM "+literal(digest))
 }
 
-// Preconnect opens no connection ahead where tests are expected to act as
-// administrators. A session copies the global variables as it starts, and would
-// keep a value that another test had set for a moment.
+// Preconnect opens a spare's first connection, unless tests on this server are
+// likely to act as administrators. A session copies the global variables when
+// it starts, so it would keep a value that another test had set for a moment.
 func (a *admin) Preconnect(ctx context.Context, _ sqldb.Lease, db *sql.DB) (usable bool, err error) {
 	if a.server.GivenPassword || a.triggersNeedSuper || a.otherAccounts.Load() {
 		return true, nil
@@ -118,7 +122,8 @@ func (a *admin) Preconnect(ctx context.Context, _ sqldb.Lease, db *sql.DB) (usab
 	return true, conn.Close() // into the pool
 }
 
-// isOtherAccount reports whether a test can reach the account, and we did not make it.
+// isOtherAccount reports whether an account is one that a test could log in to,
+// other than the administrator's.
 func (a *admin) isOtherAccount(user, host string) bool {
 	return user != a.server.Login.User && !slices.Contains([]string{"localhost", "127.0.0.1", "::1", ""}, host)
 }

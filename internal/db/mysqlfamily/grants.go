@@ -13,13 +13,14 @@ type grant struct {
 	database        string // as the grant spells it, which may be with wildcards
 }
 
-// pattern is name as a database-level GRANT must spell it, where _ and % are wildcards.
+// pattern escapes name for a database-level GRANT or a LIKE, in which _ and %
+// are wildcards.
 func pattern(name string) string {
 	return strings.NewReplacer(`\`, `\\`, `_`, `\_`, `%`, `\%`).Replace(name)
 }
 
-// grantsQuery finds who has been granted something on the database. It reads the
-// grant tables, because information_schema hides rows and does not say so.
+// grantsQuery selects who has been granted something on the database. It reads
+// the grant tables, because information_schema silently hides rows.
 func grantsQuery(name string) string {
 	return fmt.Sprintf(`SELECT user, host, '*', CAST(db AS BINARY) FROM mysql.db WHERE db IN (%[1]s, %[2]s)
 UNION ALL SELECT user, host, 'TABLE', CAST(table_name AS BINARY) FROM mysql.tables_priv WHERE db = %[1]s
@@ -58,12 +59,13 @@ func account(user, host string) string {
 	}
 }
 
-// revoke undoes grants, which outlive their database.
+// revoke revokes grants. The server would keep them after their database is
+// dropped.
 func revoke(ctx context.Context, s session, grants []grant) error {
 	for _, g := range grants {
 		for _, privileges := range []string{"ALL PRIVILEGES", "GRANT OPTION"} {
 			err := s.exec(ctx, "REVOKE "+privileges+" ON "+g.target+" FROM "+g.account)
-			if err != nil && !refused(err, errNoSuchGrant, errNoSuchTableGrant, errNoSuchRoutineGrant) {
+			if err != nil && !isServerError(err, errNoSuchGrant, errNoSuchTableGrant, errNoSuchRoutineGrant) {
 				return err
 			}
 		}

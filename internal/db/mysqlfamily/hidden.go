@@ -20,7 +20,7 @@ func (a *admin) captureHidden(ctx context.Context, s session, b *blueprint, t *t
 		return nil
 	}
 	t.Hidden, t.Stopwords, err = readHidden(ctx, s, b.Template, name, *t, indexes)
-	if refused(err) {
+	if isServerError(err) {
 		b.Uncopyable = fmt.Sprintf("table %s cannot be examined: %v", ident(name), err)
 		return nil
 	}
@@ -48,7 +48,7 @@ func (b *blueprint) compareHidden(ctx context.Context, s session, name string) e
 	if !slices.ContainsFunc(b.Tables, func(t table) bool { return t.Hidden != "" }) {
 		return nil
 	}
-	shapes, err := readShapes(ctx, s, name)
+	infos, err := readTableInfo(ctx, s, name)
 	if err != nil {
 		return err
 	}
@@ -57,7 +57,7 @@ func (b *blueprint) compareHidden(ctx context.Context, s session, name string) e
 			continue
 		}
 		table := b.nameOf(t)
-		hidden, _, err := readHidden(ctx, s, name, table, t, shapes[table].indexes)
+		hidden, _, err := readHidden(ctx, s, name, table, t, infos[table].indexes)
 		if err != nil {
 			return err
 		}

@@ -16,13 +16,15 @@ const imageFolder = "/var/lib/mysql"
 
 func (f *flavor) image() string { return f.name + ":lts" }
 
-// variables returns the names by which the image's entrypoint knows a variable,
-// the one that wins first. MariaDB's also takes MySQL's.
+// variables returns the names that the image's entrypoint accepts for a
+// variable, in order of precedence. MariaDB's entrypoint also accepts MySQL's
+// names.
 func (f *flavor) variables(suffix string) []string {
 	return slices.Compact([]string{f.prefix + suffix, "MYSQL_" + suffix})
 }
 
-// imageDefaults returns no user, because the images' USER variable makes no administrator.
+// imageDefaults returns no user, because the images' USER variable creates only
+// an ordinary one.
 func (f *flavor) imageDefaults(c sqldb.Config) (user, database string) {
 	var given, image string
 	for _, name := range f.variables("DATABASE") {
@@ -45,7 +47,8 @@ func (f *flavor) environment(c sqldb.Config) map[string]string {
 	return env
 }
 
-// imageData returns what the entrypoint takes for proof of an initialised data folder.
+// imageData returns the path by which the entrypoint recognises an initialised
+// data folder.
 func imageData(c sqldb.Config) []string {
 	folder, command := imageFolder, c.ImageCommand()
 	for i, argument := range command {
@@ -82,8 +85,8 @@ func (f *flavor) splitCommand(c sqldb.Config) (program, optionFiles, flags []str
 //go:embed optionfiles.sh
 var optionFilesScript string
 
-// entrypoint is the image's, behind optionFilesScript. ours are the flags that
-// give way to the image's option files.
+// entrypoint returns the image's entrypoint, wrapped in optionFilesScript. That
+// script drops each flag in ours whose option the image's option files set.
 func (f *flavor) entrypoint(c sqldb.Config, optionFiles, ours []string) []string {
 	wrapper := []string{
 		"sh", "-c", optionFilesScript, "zukhruf", strings.Join(append([]string{f.name + "d"}, optionFiles...), " "),

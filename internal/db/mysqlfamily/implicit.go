@@ -8,9 +8,10 @@ import (
 	"strings"
 )
 
-// A foreign key makes an index for itself if the table has none that suits it.
-// Such an implicit key disappears when a later index suits the foreign key. SHOW
-// CREATE TABLE lists it like any other, so a copy made from that would keep both.
+// If a table has no index that suits a foreign key, the server creates one.
+// Such an implicit key disappears when a later index suits the foreign key.
+// SHOW CREATE TABLE lists it like any other key, so a copy made from that
+// output would keep both.
 
 const columnList = `\((` + quotedName + `(?:, ?` + quotedName + `)*)\)`
 
@@ -29,8 +30,9 @@ func splitClauses(create string) (head string, clauses []string, tail string) {
 	return create[:start], strings.Split(create[start:end], clauseSeparator), create[end:]
 }
 
-// findImplicitKeys returns the clauses of shown that are implicit keys. It adds a
-// duplicate of each key to an empty copy of the table, and sees which ones go.
+// findImplicitKeys returns the clauses of shown that are implicit keys. It adds
+// a duplicate of each key to an empty copy of the table, and sees which of the
+// original keys disappear.
 func findImplicitKeys(ctx context.Context, s session, source, scratch, shown string) ([]string, error) {
 	_, clauses, _ := splitClauses(shown)
 	var keys, duplicates []string
@@ -54,7 +56,7 @@ func findImplicitKeys(ctx context.Context, s session, source, scratch, shown str
 	}
 	// A temporary table is much quicker, but cannot have some options and indexes.
 	rows, err := experiment("TEMPORARY TABLE")
-	if refused(err) {
+	if isServerError(err) {
 		rows, err = experiment("TABLE")
 	}
 	if err != nil {
@@ -64,10 +66,11 @@ func findImplicitKeys(ctx context.Context, s session, source, scratch, shown str
 	return slices.DeleteFunc(keys, func(key string) bool { return slices.Contains(left, key) }), nil
 }
 
-// withImplicitKeys rewrites the CREATE TABLE of the table name so that the server
-// makes the given keys implicitly. Each is replaced by a foreign key that gives it
-// its name. If the table has none that would, it gets an extra one, which the
-// ALTER TABLE clauses in finish drop again.
+// withImplicitKeys rewrites the CREATE TABLE of the table name so that the
+// server makes the given keys implicitly. Each key's clause is replaced by a
+// foreign key whose implicit key gets the same name. If the table has no such
+// foreign key, a temporary one is added, and the ALTER TABLE clauses in finish
+// drop it again.
 func withImplicitKeys(create, name string, implicit []string) (rewritten, finish string) {
 	if len(implicit) == 0 {
 		return create, ""
@@ -85,7 +88,8 @@ func withImplicitKeys(create, name string, implicit []string) (rewritten, finish
 	for _, clause := range implicit {
 		key := plainKey.FindStringSubmatch(clause)
 		keyName, columns := key[1], anyName.FindAllString(key[2], -1)
-		// take removes the foreign key with that name on the key's columns, and returns it less its name.
+		// take removes the foreign key with that name on the key's columns, and
+		// returns it without its name.
 		take := func(constraint string) string {
 			for i, clause := range foreignKeys {
 				if part := foreignKey.FindStringSubmatch(clause); part[1] == constraint && slices.Equal(anyName.FindAllString(part[3], -1), columns) {

@@ -16,13 +16,13 @@ import (
 // image's init scripts ran in. On an existing server it makes an empty database.
 func (a *admin) Create(ctx context.Context, name string) error {
 	if a.server.Existing {
-		return a.workOn(ctx, name, func(s session) error { return s.exec(ctx, "CREATE DATABASE "+ident(name)) })
+		return a.withDatabaseLock(ctx, name, func(s session) error { return s.exec(ctx, "CREATE DATABASE "+ident(name)) })
 	}
 	b, err := a.initialSnapshot(ctx)
 	if err != nil {
 		return fmt.Errorf("reading the image's database %s: %w", ident(a.server.Login.Name), err)
 	}
-	return a.workOn(ctx, name, func(s session) error {
+	return a.withDatabaseLock(ctx, name, func(s session) error {
 		if err := b.buildExactly(ctx, s, name); err != nil {
 			return err
 		}
@@ -30,21 +30,21 @@ func (a *admin) Create(ctx context.Context, name string) error {
 	})
 }
 
-// initialSnapshot returns the blueprint of the initial database, as that was before
-// the server's first schema. The first caller takes the snapshot, into a database
-// that lasts as long as the server. Its blueprint is stored last, so the next
-// caller starts again if this one is cut off.
+// initialSnapshot returns the blueprint of the initial database as it was
+// before any schema was applied on the server. The first caller takes the
+// snapshot, into a database that lasts as long as the server. The blueprint is
+// stored last, so if that caller dies, the next one starts again.
 func (a *admin) initialSnapshot(ctx context.Context) (b *blueprint, err error) {
 	initial, snapshot := a.server.Login.Name, ledger.DatabaseName(a.server.Login.User)+"_initial"
-	err = a.workOn(ctx, snapshot, func(s session) error {
+	err = a.withDatabaseLock(ctx, snapshot, func(s session) error {
 		b, err = loadBlueprint(ctx, s, snapshot)
-		if !errors.Is(err, sql.ErrNoRows) && !refused(err, errNoSuchDatabase, errNoSuchTable) {
+		if !errors.Is(err, sql.ErrNoRows) && !isServerError(err, errNoSuchDatabase, errNoSuchTable) {
 			return err
 		}
 		if err := s.exec(ctx, "DROP DATABASE IF EXISTS "+ident(snapshot), "CREATE DATABASE "+ident(snapshot)); err != nil {
 			return err
 		}
-		if b, err = a.describe(ctx, s, initial, snapshot); err != nil {
+		if b, err = a.capture(ctx, s, initial, snapshot); err != nil {
 			return err
 		}
 		grants, err := listGrants(ctx, s, wildcardGrantsQuery(initial), initial)
@@ -76,10 +76,10 @@ const anyIdentifier = `(?:` + quotedName + `|"(?:[^"\\]|\\.|"")*"|[\w$\x{80}-\x{
 var namePath = regexp.MustCompile(`(?s)'(?:[^'\\]|\\.)*'|/\*[^!M].*?\*/|(?:--\s|#)[^\n]*|` +
 	`(` + anyIdentifier + `)(?:(\s*\.\s*)(` + anyIdentifier + `)(?:\s*\.\s*` + anyIdentifier + `)?)?`)
 
-// rename makes the blueprint's SQL refer to the database name where it refers to
-// its own. A template's name is random, and can be replaced wherever it occurs.
-// The initial database's may be any word, so it is replaced only where it
-// qualifies one of the database's objects.
+// rename changes the database that the blueprint's SQL refers to, to name. A
+// template's name is random, so [blueprint.in] can replace it wherever it
+// occurs. The initial database's name may be any word, so rename replaces it
+// only where it qualifies one of the database's objects.
 func (b *blueprint) rename(name string) {
 	old := b.Template
 	spells := func(written, name string) bool {

@@ -20,8 +20,10 @@ func loginPrefix(name string) string {
 	return ledger.NamePrefix + fmt.Sprintf("%x", sha256.Sum256([]byte(name)))[:loginHashDigits]
 }
 
-// chooseLoginHost has logins made for any host, unless the server has an anonymous
-// account for ours, as mariadb-install-db leaves. That would outrank them.
+// chooseLoginHost sets a.loginHost. Logins are made for any host, unless the
+// server has an anonymous account for our own host, as mariadb-install-db
+// leaves. That account would take precedence, so logins are then made for that
+// host.
 func (a *admin) chooseLoginHost(ctx context.Context, s session) error {
 	results, err := s.queries(ctx, "SELECT SUBSTRING_INDEX(USER(), '@', -1)", "SELECT host FROM "+a.accounts+" WHERE user = ''")
 	if err != nil {
@@ -35,8 +37,9 @@ func (a *admin) chooseLoginHost(ctx context.Context, s session) error {
 	return nil
 }
 
-// mayHave asks the lease's blueprint whether the database has something. One that
-// was migrated for its test has no blueprint, and may have anything.
+// mayHave reports whether has is true of the lease's blueprint. A database that
+// was migrated for its test has no blueprint, so for it the answer is always
+// true.
 func (a *admin) mayHave(ctx context.Context, l sqldb.Lease, has func(*blueprint) bool) (bool, error) {
 	if l.Template == "" {
 		return true, nil
@@ -45,20 +48,20 @@ func (a *admin) mayHave(ctx context.Context, l sqldb.Lease, has func(*blueprint)
 	return err == nil && has(b), err
 }
 
-func (a *admin) Admit(ctx context.Context, l sqldb.Lease) (user, password string, err error) {
+func (a *admin) CreateLogin(ctx context.Context, l sqldb.Lease) (user, password string, err error) {
 	programs, err := a.mayHave(ctx, l, func(b *blueprint) bool { return len(b.Programs)+len(b.events()) > 0 })
 	if err != nil {
 		return "", "", err
 	}
 	user = loginPrefix(l.Name) + strings.ToLower(rand.Text()[:loginRandomDigits])
 	err = withSession(ctx, a.pool, func(s session) error {
-		// A spare that has waited can have a login for a test that never came.
-		if _, none := a.loginless.LoadAndDelete(l.Name); !none {
+		// A spare that another session left may still have a login that no test used.
+		if _, none := a.withoutLogin.LoadAndDelete(l.Name); !none {
 			if err := a.dropLogins(ctx, s, l.Name); err != nil {
 				return err
 			}
 		}
-		if err := a.createLogin(ctx, s, user, l.Name); err != nil {
+		if err := a.createAccount(ctx, s, user, l.Name); err != nil {
 			return err
 		}
 		var privileges []string
@@ -70,7 +73,7 @@ func (a *admin) Admit(ctx context.Context, l sqldb.Lease) (user, password string
 		}
 		// Most tests need none of these, so one that cannot be granted is left out.
 		for _, privilege := range privileges {
-			if err := s.exec(ctx, "GRANT "+privilege+" ON *.* TO "+account(user, a.loginHost)); err != nil && !refused(err) {
+			if err := s.exec(ctx, "GRANT "+privilege+" ON *.* TO "+account(user, a.loginHost)); err != nil && !isServerError(err) {
 				return err
 			}
 		}
@@ -79,7 +82,7 @@ func (a *admin) Admit(ctx context.Context, l sqldb.Lease) (user, password string
 	return user, a.password, err
 }
 
-func (a *admin) createLogin(ctx context.Context, s session, user, name string) error {
+func (a *admin) createAccount(ctx context.Context, s session, user, name string) error {
 	login, identified := account(user, a.loginHost), "BY "+literal(a.password)
 	hashed := a.hashed.Load()
 	if hashed != nil {
@@ -102,7 +105,7 @@ func (a *admin) createLogin(ctx context.Context, s session, user, name string) e
 	return err
 }
 
-// dropLogins drops the database's logins. Their sessions live on.
+// dropLogins drops the database's logins. That does not end their sessions.
 func (a *admin) dropLogins(ctx context.Context, s session, name string) error {
 	rows, err := s.query(ctx, "SELECT user, host FROM "+a.accounts+" WHERE user LIKE "+literal(pattern(loginPrefix(name))+"%"))
 	if err != nil {
@@ -115,8 +118,9 @@ func (a *admin) dropLogins(ctx context.Context, s session, name string) error {
 	return s.exec(ctx, drops...)
 }
 
-// Fence also waits for the test's sessions to end, because their named locks
-// belong to the whole server, and the next test may want them.
+// Fence drops the test's login. It also waits for the test's sessions to end,
+// because their named locks belong to the whole server, and the next test may
+// want them.
 func (a *admin) Fence(ctx context.Context, l sqldb.Lease) error {
 	grants, err := a.mayHave(ctx, l, func(b *blueprint) bool { return len(b.Grants) > 0 })
 	if err != nil {
@@ -131,7 +135,7 @@ func (a *admin) Fence(ctx context.Context, l sqldb.Lease) error {
 		drop := "DROP USER IF EXISTS " + account(l.User, a.loginHost)
 		results, err := eviction{
 			name: l.Name, first: []string{drop}, then: []string{"XA RECOVER"},
-			stranger: func() { a.visited.Store(l.Name, true) },
+			onOtherUser: func() { a.hadOtherUser.Store(l.Name, true) },
 		}.run(ctx, s)
 		if err != nil || len(results[0]) == 0 {
 			return err

@@ -15,11 +15,11 @@ import (
 // refilling its tables does not undo.
 var errChanged = errors.New("it differs from a fresh database")
 
-// A repair is what makes a used database's rows and counters fresh.
+// A repair is the statements that restore a used database's rows and counters.
 type repair struct {
 	statements []string
 	alters     uint64 // how many of them are ALTER TABLE
-	triggers   []int  // the objects that they drop, to be created afterwards
+	triggers   []int  // the indexes of the triggers that they drop, which must be created again
 }
 
 // planRepair returns what would make the database name fresh, given how it differs.
@@ -56,7 +56,8 @@ func (b *blueprint) planRepair(name string, found comparison, truncateCost uint6
 		}
 		opens = append(opens, "(SELECT 1 FROM "+target+" LIMIT 1)")
 	}
-	// Open them again, so that the test need not. Until then MySQL shows no counter.
+	// Open the changed tables, so that the test need not. MySQL shows no counter
+	// until a table is open.
 	for chunk := range slices.Chunk(opens, tablesPerQuery) {
 		r.add("DO " + strings.Join(chunk, ", "))
 	}
@@ -68,8 +69,8 @@ func (b *blueprint) planRepair(name string, found comparison, truncateCost uint6
 
 func (r *repair) add(statements ...string) { r.statements = append(r.statements, statements...) }
 
-// errUnseen says that a schema's databases are never reused.
-var errUnseen = errors.New("its schema has state that a reset cannot see")
+// errNotResettable says that a schema's databases are never reused.
+var errNotResettable = errors.New("its schema has state that a reset cannot see")
 
 func (a *admin) Move(ctx context.Context, l sqldb.Lease, name string) error {
 	b, err := a.blueprint(ctx, l.Template)
@@ -77,9 +78,9 @@ func (a *admin) Move(ctx context.Context, l sqldb.Lease, name string) error {
 		return err
 	}
 	if !b.Resettable {
-		return errUnseen
+		return errNotResettable
 	}
-	return a.workOn(ctx, name, func(s session) error { return b.move(ctx, s, l.Name, name) })
+	return a.withDatabaseLock(ctx, name, func(s session) error { return b.move(ctx, s, l.Name, name) })
 }
 
 func (a *admin) Reset(ctx context.Context, l sqldb.Lease) error {
@@ -88,14 +89,14 @@ func (a *admin) Reset(ctx context.Context, l sqldb.Lease) error {
 		return err
 	}
 	if !b.Resettable {
-		return errUnseen
+		return errNotResettable
 	}
-	if _, visited := a.visited.Load(l.Name); visited {
+	if _, hadOtherUser := a.hadOtherUser.Load(l.Name); hadOtherUser {
 		return errors.New("another user had a session in it, and could log in again")
 	}
 	return a.withSlowSession(ctx, func(s session) error {
-		// Definitions come before rows. A test's event that is gone by then has
-		// finished writing, and one that is not stops the reset.
+		// Check definitions before rows. If an event that the test created is gone by
+		// now, it has finished writing. If it is still there, the reset fails.
 		if err := a.verifyDefinitions(ctx, s, b, l.Name); err != nil {
 			return err
 		}
@@ -104,7 +105,7 @@ func (a *admin) Reset(ctx context.Context, l sqldb.Lease) error {
 			return cmp.Or(err, errChanged)
 		}
 		r := b.planRepair(l.Name, found, a.truncateCost)
-		if err := a.quiet.excuse(r.alters, func() error { return s.exec(ctx, r.statements...) }); err != nil {
+		if err := a.ddl.ignore(r.alters, func() error { return s.exec(ctx, r.statements...) }); err != nil {
 			return err
 		}
 		if len(r.triggers) > 0 {
@@ -115,7 +116,7 @@ func (a *admin) Reset(ctx context.Context, l sqldb.Lease) error {
 		if err := b.compareHidden(ctx, s, l.Name); err != nil {
 			return err
 		}
-		return a.checkFootprint(ctx, s, b, l.Name, found.pages)
+		return a.checkFileSizes(ctx, s, b, l.Name, found.pages)
 	})
 }
 
@@ -126,11 +127,11 @@ func (a *admin) verifyDefinitions(ctx context.Context, s session, b *blueprint, 
 	if err != nil || len(results[0]) > 0 {
 		return cmp.Or(err, errChanged)
 	}
-	a.loginless.Store(name, true) // a login would have a grant
+	a.withoutLogin.Store(name, true) // a login would have a grant
 	// An existing server may restart, or be one node of several, so its counts prove nothing.
-	var level uint64
+	var changes uint64
 	if !a.server.Existing {
-		if level, err = a.quiet.level(ctx, s); err != nil || a.quiet.since(name, level) {
+		if changes, err = a.ddl.changes(ctx, s); err != nil || a.ddl.unchanged(name, changes) {
 			return err
 		}
 	}
@@ -146,6 +147,6 @@ func (a *admin) verifyDefinitions(ctx context.Context, s session, b *blueprint, 
 	if err := b.compareDefinitions(ctx, s, name); err != nil {
 		return err
 	}
-	a.quiet.verified(name, level)
+	a.ddl.markVerified(name, changes)
 	return nil
 }

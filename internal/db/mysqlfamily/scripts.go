@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
-
 	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
 )
 
@@ -38,7 +37,8 @@ func (f *flavor) scripts() inventory.Scripts {
 	}
 }
 
-// client sets a locale, without which the client's line editor drops all but ASCII.
+// client returns the script for sqldb.Dialect.Client. It sets a locale, without
+// which the client's line editor drops all but ASCII.
 func (f *flavor) client() string {
 	return `LANG=C.UTF-8 MYSQL_PWD=$ZUKHRUF_PASSWORD exec ` + f.name +
 		` --user="$ZUKHRUF_USER" --database="$ZUKHRUF_DATABASE" --default-character-set=utf8mb4 "$@"`

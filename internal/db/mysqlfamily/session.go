@@ -31,9 +31,9 @@ const (
 	errSequenceExhausted  = 4084
 )
 
-// refused reports whether err is the server's answer, with one of numbers if
-// any are given.
-func refused(err error, numbers ...uint16) bool {
+// isServerError reports whether err is an error that the server sent. If
+// numbers are given, it must have one of them.
+func isServerError(err error, numbers ...uint16) bool {
 	answer, ok := errors.AsType[*mysql.MySQLError](err)
 	return ok && (len(numbers) == 0 || slices.Contains(numbers, answer.Number))
 }
@@ -54,8 +54,9 @@ const adminSettings = "SET NAMES utf8mb4; SET character_set_results = binary, sq
 // It takes several statements in one round trip.
 type session struct{ conn *sql.Conn }
 
-// withSession lends use a connection of pool. One on which use failed is
-// closed, because it may be left in a transaction or with other settings.
+// withSession calls use with a connection of pool. If use fails, the connection
+// is discarded, because it may still be in a transaction or have other
+// settings.
 func withSession(ctx context.Context, pool *sql.DB, use func(session) error) error {
 	conn, err := pool.Conn(ctx)
 	if err != nil {
@@ -76,7 +77,7 @@ func (s session) within(ctx context.Context, name string, use func() error) erro
 	if err := use(); err != nil {
 		return err
 	}
-	// A session that stayed would be taken for a test's, and evicted.
+	// Leave the database, or an eviction would take this session for a test's.
 	return s.exec(ctx, "USE information_schema", adminSettings)
 }
 
@@ -88,8 +89,8 @@ func (s session) exec(ctx context.Context, statements ...string) error {
 	return err
 }
 
-// impatiently runs statements, each of which gives up after a second's wait for a lock.
-func (s session) impatiently(ctx context.Context, statements ...string) error {
+// execNoWait runs statements, each of which waits at most a second for a lock.
+func (s session) execNoWait(ctx context.Context, statements ...string) error {
 	err := s.exec(ctx, slices.Insert(statements, 0, "SET lock_wait_timeout = 1, innodb_lock_wait_timeout = 1")...)
 	if resetErr := s.exec(ctx, adminSettings); resetErr != nil {
 		return resetErr
@@ -168,5 +169,6 @@ func ident(parts ...string) string {
 
 var literalEscapes = strings.NewReplacer(`\`, `\\`, `'`, `''`, "\x00", `\0`, "\n", `\n`, "\r", `\r`)
 
-// literal quotes text as SHOW CREATE does. It needs adminMode.
+// literal quotes text as SHOW CREATE does. The session must have adminMode, in
+// which a backslash escapes.
 func literal(text string) string { return "'" + literalEscapes.Replace(text) + "'" }

@@ -17,19 +17,20 @@ var blueprints sync.Map
 const bytesPerTable = 128 << 10
 
 func (a *admin) Seal(ctx context.Context, template string) (size int64, err error) {
-	err = a.workOn(ctx, template, func(s session) error {
+	err = a.withDatabaseLock(ctx, template, func(s session) error {
 		if _, err := (eviction{name: template}).run(ctx, s); err != nil {
 			return err
 		}
-		b, err := a.describe(ctx, s, template, template)
+		b, err := a.capture(ctx, s, template, template)
 		if err != nil {
 			return fmt.Errorf("describing the migrated database: %w", err)
 		}
 		if err := b.freeze(ctx, s); err != nil {
 			return err
 		}
-		// A test can log in to the schema's accounts without telling us. ServerState
-		// has been read since the schema was applied.
+		// A test can log in to the schema's own accounts without our knowing.
+		// otherAccounts is up to date, because ServerState has been called since the
+		// schema was applied.
 		b.Resettable = b.Resettable && len(b.Grants) == 0 && !a.otherAccounts.Load()
 		if err := b.store(ctx, s); err != nil {
 			return err
@@ -44,9 +45,10 @@ func (a *admin) Seal(ctx context.Context, template string) (size int64, err erro
 }
 
 // freeze drops the template's events, moves its grants into the blueprint, and
-// renames its seeded tables, so that their rows never change again. No database
-// can refuse an administrator, so a pool that the schema's code has left could
-// otherwise write to all later copies.
+// renames its seeded tables, so that their rows never change again. An
+// administrator cannot be shut out of a database. So without the renaming, a
+// pool that the schema's code left open could change the rows of all later
+// copies.
 func (b *blueprint) freeze(ctx context.Context, s session) error {
 	grants, err := listGrants(ctx, s, grantsQuery(b.Template), b.Template)
 	if err == nil {
@@ -97,15 +99,15 @@ func (a *admin) Clone(ctx context.Context, template, name string) error {
 	if b.Uncopyable != "" {
 		return fmt.Errorf("%w: %s", lease.ErrNoClone, b.Uncopyable)
 	}
-	return a.workOn(ctx, name, func(s session) error {
+	return a.withDatabaseLock(ctx, name, func(s session) error {
 		err := b.buildExactly(ctx, s, name)
 		if err == nil {
 			// No one else has reached the database, and it has no login yet.
-			a.loginless.Store(name, true)
+			a.withoutLogin.Store(name, true)
 			err = a.noteVerified(ctx, s, name)
 		}
 		if err == nil {
-			return a.recordFootprint(ctx, s, b, name)
+			return a.recordFileSizes(ctx, s, b, name)
 		}
 		if _, gone := s.query(ctx, "SELECT 1 FROM "+blueprintTable(template)); gone != nil {
 			return fmt.Errorf("reading the template %s: %w", template, gone)
@@ -119,8 +121,8 @@ func (a *admin) noteVerified(ctx context.Context, s session, name string) error 
 	if a.server.Existing {
 		return nil
 	}
-	level, err := a.quiet.level(ctx, s)
-	a.quiet.verified(name, level)
+	changes, err := a.ddl.changes(ctx, s)
+	a.ddl.markVerified(name, changes)
 	return err
 }
 

@@ -9,10 +9,11 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
 )
 
-// rollBackOrphans rolls back the prepared XA transactions that ended tests left,
-// which outlive their sessions and keep their locks. The database name has no
-// sessions. The server does not say whose a transaction is, so on an existing
-// server none is touched, and on ours only one that no running test can own.
+// rollBackOrphans rolls back the prepared XA transactions that ended tests
+// left, which outlive their sessions and keep their locks. The database name
+// must have no sessions. The server does not say who began a transaction. So on
+// an existing server none is touched, and on a shared one only those that
+// cannot belong to a running test.
 func (a *admin) rollBackOrphans(ctx context.Context, s session, name string) error {
 	if a.server.Existing {
 		return nil
@@ -25,7 +26,7 @@ func (a *admin) rollBackOrphans(ctx context.Context, s session, name string) err
 	if err != nil {
 		return err
 	}
-	if others && (len(prepared) > 1 || !refused(checkUnlocked(ctx, s, name), errLockWaitTimeout)) {
+	if others && (len(prepared) > 1 || !isServerError(checkUnlocked(ctx, s, name), errLockWaitTimeout)) {
 		return nil
 	}
 	for _, row := range prepared {
@@ -34,8 +35,9 @@ func (a *admin) rollBackOrphans(ctx context.Context, s session, name string) err
 		if err != nil || global > len(id) {
 			return fmt.Errorf("XA RECOVER gave the row %q", row)
 		}
-		// The server refuses if a session has it, or if another process was quicker.
-		if err := s.exec(ctx, fmt.Sprintf("XA ROLLBACK X'%x', X'%x', %s", id[:global], id[global:], format)); err != nil && !refused(err) {
+		// The server refuses if a session still holds the transaction, or if another
+		// process has rolled it back.
+		if err := s.exec(ctx, fmt.Sprintf("XA ROLLBACK X'%x', X'%x', %s", id[:global], id[global:], format)); err != nil && !isServerError(err) {
 			return err
 		}
 	}
@@ -43,7 +45,8 @@ func (a *admin) rollBackOrphans(ctx context.Context, s session, name string) err
 }
 
 // othersAreLeased reports whether a test may be using a database besides name.
-// It takes a second session, which an existing server's pool may never give.
+// It needs a second session, so on an existing server it could deadlock the
+// pool.
 func (a *admin) othersAreLeased(ctx context.Context, name string) (bool, error) {
 	entries, err := a.Ledger().Entries(ctx)
 	if err != nil {
@@ -71,5 +74,5 @@ func checkUnlocked(ctx context.Context, s session, name string) error {
 		locks = append(locks, ident(name, row[0])+" WRITE")
 	}
 	// InnoDB takes its own table locks only outside autocommit.
-	return s.impatiently(ctx, "SET autocommit = 0", "LOCK TABLES "+strings.Join(locks, ", "), "UNLOCK TABLES")
+	return s.execNoWait(ctx, "SET autocommit = 0", "LOCK TABLES "+strings.Join(locks, ", "), "UNLOCK TABLES")
 }

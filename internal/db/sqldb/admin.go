@@ -62,10 +62,10 @@ type Optional struct {
 	Seal  func(ctx context.Context, template string) (bytes int64, err error)
 	Clone func(ctx context.Context, template, name string) error
 
-	// Admit creates a login for the fresh database l.Name alone. It is called
+	// CreateLogin creates a login for the fresh database l.Name alone. It is called
 	// before the test asks for the database. If no test takes the database, any
 	// process may call it for that database again.
-	Admit func(ctx context.Context, l Lease) (user, password string, err error)
+	CreateLogin func(ctx context.Context, l Lease) (user, password string, err error)
 	// Preconnect opens a connection in db, the pool of the spare l, unless that
 	// could harm the spare. It reports false if the connection must be discarded,
 	// because it may have picked up a setting that another test changed for a

@@ -46,8 +46,8 @@ func (s *session) Clone(ctx context.Context, template, name string) error {
 // connections are scarce.
 func (s *session) Open(ctx context.Context, name, template string) (_ lease.Client, err error) {
 	c := &client{session: s, lease: Lease{Name: name, Template: template, User: s.server.admin.User, Password: s.server.admin.Password}}
-	if s.optional.Admit != nil {
-		if c.lease.User, c.lease.Password, err = s.optional.Admit(ctx, c.lease); err != nil {
+	if s.optional.CreateLogin != nil {
+		if c.lease.User, c.lease.Password, err = s.optional.CreateLogin(ctx, c.lease); err != nil {
 			return nil, fmt.Errorf("making a login for database %s: %w", name, err)
 		}
 	}

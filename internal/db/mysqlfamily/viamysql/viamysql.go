@@ -26,7 +26,8 @@ var Dialect = migration.Dialect{Syntax: sqlscript.MySQL, Open: open, Exec: exec,
 // a database that has another.
 const databaseCollation = "IF(@@character_set_database = 'utf8mb4', @@collation_database, COLLATION(CONVERT('' USING utf8mb4)))"
 
-// namesEncoding matches a DSN whose user has chosen for themselves.
+// namesEncoding matches a DSN in which the user has chosen a character set or
+// collation.
 var namesEncoding = regexp.MustCompile(`[?&](?:charset|collation|collation_connection)=[^/]*$`)
 
 func open(h *database.Handle) (*sql.DB, error) {
@@ -49,11 +50,13 @@ func open(h *database.Handle) (*sql.DB, error) {
 	return sql.OpenDB(connector), nil
 }
 
-// minBatch is where sending statements at once starts to repay counting them.
+// minBatch is the smallest batch for which one round trip saves more than the
+// counting in exec costs.
 const minBatch = 32
 
-// exec finds the failed statement of a batch by the server's count of the
-// session's statements, since the driver does not say how many results it read.
+// exec sends a batch at once. The driver does not say how many results it read,
+// so exec finds the failed statement from the server's count of the session's
+// statements.
 func exec(ctx context.Context, conn *sql.Conn, statements []string) (failed int, err error) {
 	if len(statements) < minBatch {
 		return migration.ExecEach(ctx, conn, statements)
@@ -69,7 +72,7 @@ func exec(ctx context.Context, conn *sql.Conn, statements []string) (failed int,
 	if countErr != nil {
 		return 0, err // the connection is lost, so the batch's start is all that is known
 	}
-	// The count includes the failed statement and the second question.
+	// The count includes the failed statement and the second SHOW STATUS.
 	return min(max(after-before-2, 0), len(statements)-1), err
 }
 

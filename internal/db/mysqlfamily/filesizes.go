@@ -11,7 +11,8 @@ import (
 // So a reset compares the database's files with those of a new copy.
 
 const (
-	// maxGrowth is by how many bytes a reused database's files may exceed a new one's.
+	// maxGrowth is how many bytes larger than a new database's files a reused
+	// one's may be.
 	maxGrowth = 512 << 10
 	// pagesCreated counts the pages that the server has started to use, in any file.
 	pagesCreated = "SELECT SUM(number_pages_created) FROM information_schema.innodb_buffer_pool_stats"
@@ -25,8 +26,9 @@ func (a *admin) filesOf(name string) string {
 	return fmt.Sprintf(a.files, literal(pattern(name)+"/%"))
 }
 
-// recordFootprint stores the size of the new copy name, unless the template has one.
-func (a *admin) recordFootprint(ctx context.Context, s session, b *blueprint, name string) error {
+// recordFileSizes stores in the template the number and size of the files of
+// the new copy name, unless they are stored already.
+func (a *admin) recordFileSizes(ctx context.Context, s session, b *blueprint, name string) error {
 	table := blueprintTable(b.Template)
 	results, err := s.queries(ctx, "SELECT 1 FROM "+table+" WHERE files IS NULL")
 	if err != nil || len(results[0]) == 0 {
@@ -39,12 +41,13 @@ func (a *admin) recordFootprint(ctx context.Context, s session, b *blueprint, na
 	return s.exec(ctx, "UPDATE "+table+" SET files = "+built[0][0]+", bytes = "+built[0][1])
 }
 
-// checkFootprint returns errGrown if the database name has more files than a new
-// copy, or larger ones. pages is a reading of pagesCreated from after its test.
-// Listing files takes time in proportion to all tables on the server, so this
-// waits until enough pages have been created to make a difference.
-func (a *admin) checkFootprint(ctx context.Context, s session, b *blueprint, name string, pages uint64) error {
-	if then, ok := a.measured.Load(name); ok && !a.server.Existing && pages-then.(uint64) < a.pagesPerCheck {
+// checkFileSizes returns errGrown if the database name has more files than a
+// new copy, or larger ones. pages is the value of pagesCreated after its test
+// ended. Listing files takes time in proportion to all tables on the server, so
+// the check is skipped until enough pages have been created to make a
+// difference.
+func (a *admin) checkFileSizes(ctx context.Context, s session, b *blueprint, name string, pages uint64) error {
+	if then, ok := a.pagesAtLastCheck.Load(name); ok && !a.server.Existing && pages-then.(uint64) < a.pagesPerCheck {
 		return nil
 	}
 	fits, err := s.query(ctx, fmt.Sprintf("SELECT 1 FROM (%s) used, %s built WHERE used.files <= built.files AND used.bytes <= built.bytes + %d",
@@ -55,6 +58,6 @@ func (a *admin) checkFootprint(ctx context.Context, s session, b *blueprint, nam
 	if len(fits) == 0 {
 		return errGrown
 	}
-	a.measured.Store(name, pages)
+	a.pagesAtLastCheck.Store(name, pages)
 	return nil
 }
