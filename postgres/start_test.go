@@ -15,6 +15,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/db/datafolder"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/run"
 	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/leasetest"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
@@ -41,7 +42,7 @@ func TestDedicatedServersShareAFolderAndNothingElse(t *testing.T) {
 		found, err := e.API().ContainerInspect(t.Context(), h.ContainerID, client.ContainerInspectOptions{})
 		check(t, err)
 		for _, m := range found.Container.Mounts {
-			if m.Name != "" {
+			if strings.HasPrefix(m.Name, run.NamePrefix) { // not the image's own anonymous volume
 				volumes = append(volumes, m.Name)
 			}
 		}
