@@ -2,8 +2,10 @@ package sqlite
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/schema"
@@ -33,5 +35,23 @@ func TestTheLeastRecentlyUsedTemplatesAreEvicted(t *testing.T) {
 		if want := []int{0, 1, 2, 1}; !slices.Equal(built, want) {
 			t.Errorf("%s: built %v, want %v", name, built, want)
 		}
+	}
+}
+
+func TestATestThatWaitsForATemplateLeavesAtItsOwnDeadline(t *testing.T) {
+	t.Parallel()
+	c := &cache{maxCount: 2, maxBytes: 1 << 20}
+	gaveUp := errors.New("the waiting test gave up")
+	var slow schema.Schema
+	slow = schema.Func(func(ctx context.Context, _ *database.Handle) error {
+		ctx, cancel := context.WithTimeoutCause(ctx, time.Millisecond, gaveUp)
+		defer cancel()
+		if _, err := c.get(ctx, slow, nil, false); !errors.Is(err, gaveUp) {
+			t.Errorf("while the template was being built, another test got %v", err)
+		}
+		return nil
+	})
+	if _, err := c.get(t.Context(), slow, nil, false); err != nil {
+		t.Fatal(err)
 	}
 }

@@ -3,9 +3,13 @@ package leasetest
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
+	"github.com/moby/moby/client"
+
 	"github.com/zukhruf-testing/zukhruf/database"
+	"github.com/zukhruf-testing/zukhruf/internal/engine/label"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 )
 
@@ -21,6 +25,12 @@ func testRetired(t *testing.T, s *Server) {
 	}
 	if last.ContainerID == running.ContainerID {
 		t.Fatal("a later test got a database on the server that an earlier one had changed")
+	}
+	// The line of progress and zukhruf ps both give this as the reason for the boot.
+	found, err := engineOf(t).API().ContainerInspect(t.Context(), last.ContainerID, client.ContainerInspectOptions{})
+	Check(t, err)
+	if reason := found.Container.Config.Labels[label.Reason]; !strings.Contains(reason, "left_behind") {
+		t.Errorf("the new server's reason is %q", reason)
 	}
 	s.use(t, running)
 	if !s.answers(running.DSN) {
