@@ -44,7 +44,7 @@ func TestWhatStoresTheDatabasesNameLeadsToTheTestsOwn(t *testing.T) {
 		CREATE TABLE t (n int);
 		DO $$ BEGIN
 			EXECUTE format('CREATE SERVER self FOREIGN DATA WRAPPER postgres_fdw OPTIONS (dbname %L)', current_database());
-			EXECUTE format('CREATE FUNCTION home() RETURNS text LANGUAGE sql AS %L', format('SELECT %L', current_database()));
+			EXECUTE format('CREATE FUNCTION home() RETURNS text RETURN %L', current_database());
 			EXECUTE format('CREATE VIEW link WITH (security_barrier) AS SELECT %L::text AS target', 'dbname=' || current_database());
 		END $$;
 		CREATE USER MAPPING FOR PUBLIC SERVER self;
@@ -61,4 +61,19 @@ func TestASchemaThatNoCopyCouldKeepIsToldToUseStart(t *testing.T) {
 	t.Parallel()
 	o := postgres.Options{Schema: schema.SQL("CREATE SUBSCRIPTION s CONNECTION '' PUBLICATION p WITH (connect = false)")}
 	spytest.Fails(t, func(t testing.TB) { postgres.New(t, o) }, "the subscription s", "use Start")
+}
+
+func TestASchemaThatStoresItsDatabasesNameElsewhereIsAppliedToEachTest(t *testing.T) {
+	t.Parallel()
+	o := postgres.Options{Schema: schema.SQL(`DO $$ BEGIN EXECUTE format('CREATE TABLE t (home text DEFAULT %L)', current_database()); END $$`)}
+	for range 2 {
+		h := postgres.New(t, o)
+		want(t, h, "INSERT INTO t DEFAULT VALUES RETURNING home", h.Name)
+	}
+}
+
+func TestWhatASchemaSetsOnTheFirstDatabaseByNameHoldsForTheTests(t *testing.T) {
+	t.Parallel()
+	h := subject.Private(t).Lease(t, schema.SQL("CREATE ROLE app; ALTER DATABASE postgres SET timezone = 'Asia/Tokyo'"))
+	want(t, h, "SHOW timezone", "Asia/Tokyo")
 }

@@ -17,7 +17,10 @@ func (a *admin) Create(ctx context.Context, name string) error {
 	if err := a.copyDatabase(ctx, a.imageCopy(), name, allowConnections); err != nil {
 		return err
 	}
-	return a.copyAttributes(ctx, a.imageCopy(), name)
+	if err := a.copyAttributes(ctx, a.imageCopy(), name); err != nil {
+		return err
+	}
+	return a.redirectLoopbacks(ctx, name)
 }
 
 // Values for the last argument of copyDatabase.

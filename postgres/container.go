@@ -64,18 +64,26 @@ func imageDefaults(c sqldb.Config) (user, database string) {
 	return user, cmp.Or(c.ImageEnv("POSTGRES_DB"), user) // the entrypoint has the same default
 }
 
+// dataFlag matches the flags by which a command names its data folder.
+var dataFlag = regexp.MustCompile(`(?:\s-D\s*|data[_-]directory=)['"]?(/[^\s'"]+)`)
+
 func imageData(c sqldb.Config) []string {
-	return []string{path.Join(cmp.Or(c.ImageEnv("PGDATA"), "/var/lib/postgresql/data"), "PG_VERSION")}
+	paths := []string{path.Join(cmp.Or(c.ImageEnv("PGDATA"), "/var/lib/postgresql/data"), "PG_VERSION")}
+	for _, flag := range dataFlag.FindAllStringSubmatch(" "+strings.Join(c.ImageCommand(), " "), -1) {
+		paths = append(paths, path.Join(flag[1], "PG_VERSION"))
+	}
+	return paths
 }
 
 func containerOptions(c sqldb.Config) (container.Options, error) {
 	if err := checkOptions(c); err != nil {
 		return container.Options{}, err
 	}
-	command, err := serverCommand(c)
+	command, files, err := serverCommand(c)
 	return container.Options{
 		Port:         5432,
 		Command:      command,
+		Files:        files,
 		ReadyTimeout: 3 * time.Minute, // an image's init scripts run first
 		Env: map[string]string{
 			"POSTGRES_USER": c.User, "POSTGRES_DB": c.Database, "PGDATA": dataFolder,
@@ -89,17 +97,15 @@ func containerOptions(c sqldb.Config) (container.Options, error) {
 
 // serverCommand adds to the image's command. The server takes the last value of
 // a setting, so ours come before the image's flags, and the user's after them.
-func serverCommand(c sqldb.Config) ([]string, error) {
+// A command that takes no flags, such as a shell's, gets ours from an init script.
+func serverCommand(c sqldb.Config) ([]string, []container.File, error) {
 	command := c.ImageCommand()
 	if len(command) == 0 || strings.HasPrefix(command[0], "-") {
 		command = slices.Insert(command, 0, "postgres") // as the entrypoint would
 	}
 	server := slices.IndexFunc(command, func(word string) bool { return path.Base(word) == "postgres" })
-	switch {
-	case server < 0 && len(c.Settings) > 0:
-		return nil, fmt.Errorf("Options.Settings cannot be passed on: the command of the image %s is %q, and does not run postgres itself", c.Image, command)
-	case server < 0:
-		return command, nil
+	if server < 0 && len(c.Settings) > 0 {
+		return nil, nil, fmt.Errorf("Options.Settings cannot be passed on: the command of the image %s is %q, and does not run postgres itself", c.Image, command)
 	}
 	major, _ := strconv.Atoi(c.ImageEnv("PG_MAJOR")) // 0 for an image that does not say
 	ours := map[string]string{}
@@ -111,9 +117,16 @@ func serverCommand(c sqldb.Config) ([]string, error) {
 	if !c.Dedicated {
 		maps.Copy(ours, sharedSettings)
 	}
+	if server < 0 {
+		script := ""
+		for _, name := range slices.Sorted(maps.Keys(ours)) {
+			script += "ALTER SYSTEM SET " + name + " = " + literal(ours[name]) + ";\n"
+		}
+		return command, []container.File{{Target: "/docker-entrypoint-initdb.d/" + sqldb.InitScriptPrefix + "settings.sql", Content: []byte(script)}}, nil
+	}
 	// A configuration file of the image's may name the image's own data folder.
 	last := flags(map[string]string{"data_directory": dataFolder})
-	return slices.Concat(command[:server+1], flags(ours), command[server+1:], flags(c.Settings), last), nil
+	return slices.Concat(command[:server+1], flags(ours), command[server+1:], flags(c.Settings), last), nil, nil
 }
 
 func flags(settings map[string]string) (arguments []string) {

@@ -3,12 +3,14 @@ package postgres
 import (
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/zukhruf-testing/zukhruf/internal/db/lease"
+	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
 	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
 	"github.com/zukhruf-testing/zukhruf/postgres/internal/viapgx"
 )
@@ -53,9 +55,25 @@ var clashingObject = regexp.MustCompile(`\b(role|tablespace|database) ".*" alrea
 
 func clash(err error) bool { return clashingObject.MatchString(err.Error()) }
 
-// refused reports whether err is a wrong password, or a login that pg_hba.conf
-// or the role's attributes forbid.
-func refused(err error) bool { return strings.HasPrefix(code(err), invalidAuthorization) }
+// refused reports whether the server has refused a login for good: because of the
+// password, pg_hba.conf, a setting that no session can start with, or a first
+// database that is gone or closed.
+func refused(err error) bool {
+	class := code(err)[:min(len(code(err)), 2)]
+	if class == invalidAuthorization {
+		return true
+	}
+	login, failed := errors.AsType[*pgconn.ConnectError](err)
+	// Our own databases come and go, and a schema may have chosen their settings.
+	inTestsDatabase := failed && testsDatabase.MatchString(login.Config.Database)
+	return failed && !inTestsDatabase && class != "" && !slices.Contains(passingClasses, class)
+}
+
+var testsDatabase = regexp.MustCompile(`^` + ledger.NamePrefix + `[0-9a-f]{16}$`)
+
+// passingClasses are the classes of error codes that a later login may not meet:
+// a broken connection, too many clients, and a server that is starting or stopping.
+var passingClasses = []string{"08", "53", "57"}
 
 // tiedToOneDatabase matches the error of an extension such as pg_cron, when it
 // is created outside the one database that it serves.

@@ -3,10 +3,14 @@ package postgres
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
+
+	"github.com/jackc/pgx/v5"
 
 	"github.com/zukhruf-testing/zukhruf/async"
 	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqlrows"
 )
 
 // imageSuffix is added to the name of the ledger's database to name the image
@@ -53,4 +57,38 @@ func (a *admin) copyImage(ctx context.Context) error {
 		return fmt.Errorf("copying what the image made in database %s: %w", source, err)
 	}
 	return a.exec(ctx, createLedger)
+}
+
+// redirectLoopbacks has the foreign servers that the image pointed at its first
+// database point at the new database name, which stands in for that one.
+func (a *admin) redirectLoopbacks(ctx context.Context, name string) error {
+	conn, err := dialWritable(ctx, a.server, name)
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	rows, _ := conn.Query(ctx, `SELECT format('ALTER SERVER %I OPTIONS (SET dbname %L)', srvname, current_database()) FROM pg_foreign_server
+		WHERE 'dbname=' || $1 = ANY(srvoptions) AND NOT EXISTS (SELECT FROM pg_options_to_table(srvoptions)
+			WHERE option_name IN ('host', 'hostaddr') AND option_value !~ '^(localhost|127\..*|::1|/.*|)$')`, a.server.Login.Name) // the rows report any error
+	statements, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	if err == nil && len(statements) > 0 {
+		_, err = conn.Exec(ctx, quietly+scriptFor(name, statements))
+	}
+	return err
+}
+
+// copyChangesToFirstDatabase gives a template the settings and grants that its
+// schema gave to the server's first database by name, as in ALTER DATABASE postgres
+// SET. Under Start, that is the test's own database.
+func (a *admin) copyChangesToFirstDatabase(ctx context.Context, template string) error {
+	before, err := sqlrows.Column(ctx, a.db, selectAttributes, a.imageCopy(), template)
+	if err != nil {
+		return err
+	}
+	now, err := sqlrows.Column(ctx, a.db, selectAttributes, a.server.Login.Name, template)
+	added := slices.DeleteFunc(now, func(statement string) bool { return slices.Contains(before, statement) })
+	if err != nil || len(added) == 0 {
+		return err
+	}
+	return a.exec(ctx, scriptFor(template, added))
 }

@@ -34,7 +34,9 @@ COPY own.conf /etc/own/postgresql.conf
 ENV POSTGRES_USER=keeper POSTGRES_INITDB_ARGS="--encoding=LATIN1 --locale=C"
 CMD ["postgres", "-D", "/etc/own", "-c", "wal_level=logical", "-c", "full_page_writes=on", "-c", "work_mem=5MB"]`, map[string]string{
 		"init.sql": "CREATE SCHEMA geo; CREATE TABLE geo.places AS SELECT 'Oslo' AS name; CREATE ROLE reader;" +
-			"ALTER DATABASE keeper SET search_path = public, geo",
+			"ALTER DATABASE keeper SET search_path = public, geo; CREATE EXTENSION postgres_fdw;" +
+			"CREATE SERVER self FOREIGN DATA WRAPPER postgres_fdw OPTIONS (dbname 'keeper'); CREATE USER MAPPING FOR PUBLIC SERVER self;" +
+			"CREATE FOREIGN TABLE far (name text) SERVER self OPTIONS (schema_name 'geo', table_name 'places')",
 		"own.conf": "data_directory = '/var/lib/postgresql/data'\nlisten_addresses = '*'\nunix_socket_directories = '/var/run/postgresql, /tmp'\n" +
 			"hba_file = '/zukhruf/data/pg_hba.conf'\n",
 	})
@@ -45,6 +47,10 @@ CMD ["postgres", "-D", "/etc/own", "-c", "wal_level=logical", "-c", "full_page_w
 			current_setting('full_page_writes'), current_setting('work_mem'), current_setting('fsync')) FROM names, (SELECT FROM places) p`,
 			"Oslo keeper LATIN1 logical on 6MB off")
 	}
+
+	own := subject.New(t, o)
+	exec(t, own, "INSERT INTO far VALUES ('Bergen')")
+	want(t, own, "SELECT count(*) FROM places", "2")
 
 	// A test can reach the server's first database, and later schemas must not start from what it does there.
 	h := subject.New(t, o)
@@ -74,10 +80,19 @@ func TestAnotherImageBehindTheTagGetsAnotherServer(t *testing.T) {
 func TestAnImageWithDataBakedInIsRefusedByName(t *testing.T) {
 	t.Parallel()
 	server := subject.Private(t)
-	server.BuildImage(t, fromDefault+"COPY PG_VERSION $PGDATA/", map[string]string{"PG_VERSION": "18"})
-	for _, acquire := range acquisitions {
-		spytest.Fails(t, func(t testing.TB) { acquire(t, server.Options(schema.Schema{})) }, server.Image+" has a database baked into it")
+	for _, dockerfile := range []string{"COPY PG_VERSION $PGDATA/", "COPY PG_VERSION /baked/\n" + `CMD ["postgres", "-D", "/baked"]`} {
+		server.BuildImage(t, fromDefault+dockerfile, map[string]string{"PG_VERSION": "18"})
+		for _, acquire := range acquisitions {
+			spytest.Fails(t, func(t testing.TB) { acquire(t, server.Options(schema.Schema{})) }, server.Image+" has a database baked into it")
+		}
 	}
+}
+
+func TestAnImageWhoseCommandIsAShellsStillGetsOurSettings(t *testing.T) {
+	t.Parallel()
+	server := subject.Private(t)
+	server.BuildImage(t, fromDefault+"CMD exec docker-entrypoint.sh postgres -c work_mem=5MB", nil)
+	want(t, server.Lease(t, schema.Schema{}), "SELECT current_setting('work_mem') || ' ' || current_setting('max_connections')", "5MB 1000")
 }
 
 func TestAServerThatRequiresTLSGetsIt(t *testing.T) {

@@ -2,10 +2,14 @@ package postgres
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"strings"
 	"sync"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/zukhruf-testing/zukhruf/internal/db/lease"
 )
 
 // A migration that calls current_database() gets the template's name, and may
@@ -28,19 +32,53 @@ SELECT replace(statement, $1, $2) FROM (
 	) foreign_object(alteration, options), pg_options_to_table(options) WHERE strpos(option_value, $1) > 0
 	UNION ALL
 	SELECT pg_get_functiondef(oid) FROM pg_proc
-	WHERE oid >= 16384 AND prokind <> 'a' AND strpos(concat(prosrc, proconfig), $1) > 0 AND strpos(proname, $1) = 0
+	WHERE oid >= 16384 AND prokind <> 'a' AND (strpos(concat(prosrc, proconfig), $1) > 0 OR strpos(concat(prosqlbody, proargdefaults), $3) > 0) AND strpos(proname, $1) = 0
 	UNION ALL
 	SELECT format('CREATE OR REPLACE VIEW %s %s AS %s', c.oid::regclass, 'WITH (' || array_to_string(reloptions, ', ') || ')', pg_get_viewdef(c.oid))
 	FROM pg_class c JOIN pg_rewrite r ON ev_class = c.oid
 	WHERE r.oid >= 16384 AND relkind = 'v' AND rulename = '_RETURN' AND strpos(relname, $1) = 0 AND strpos(ev_action::text, $3) > 0
 ) found(statement)`
 
+// selectUnrenamed names something else that holds the template's name, if there is
+// any. $1 is the name as a parse tree stores it, and $2 as text.
+const selectUnrenamed = `
+SELECT what FROM (
+	SELECT 'a column default', oid, adbin::text FROM pg_attrdef
+	UNION ALL SELECT 'a constraint', oid, conbin::text FROM pg_constraint
+	UNION ALL SELECT 'a domain', oid, typdefaultbin::text FROM pg_type
+	UNION ALL SELECT 'an index', indexrelid, concat(indexprs, indpred) FROM pg_index
+	UNION ALL SELECT 'a policy', oid, concat(polqual, polwithcheck) FROM pg_policy
+	UNION ALL SELECT 'a trigger', oid, concat(tgqual, encode(tgargs, 'escape')) FROM pg_trigger
+	UNION ALL SELECT 'a rule or materialized view', r.oid, concat(ev_qual, ev_action) FROM pg_rewrite r JOIN pg_class c ON c.oid = ev_class
+		WHERE r.oid >= 16384 AND NOT (relkind = 'v' AND rulename = '_RETURN')
+) found(what, oid, tree) WHERE oid >= 16384 AND (strpos(tree, $1) > 0 OR strpos(tree, $2) > 0) LIMIT 1`
+
+// quietly keeps the schema's event triggers from firing. The setting needs a
+// superuser, so it is changed only if there is such a trigger, which only a
+// superuser can have made.
+const quietly = "SELECT set_config('session_replication_role', 'replica', false) FROM pg_event_trigger; SET check_function_bodies = off;"
+
+// findRenames searches a clone. It returns [lease.ErrNoClone] if the template's
+// name is somewhere that rename cannot change.
+func findRenames(ctx context.Context, conn *pgx.Conn, template string) ([]string, error) {
+	// A stored parse tree holds a constant as a list of decimal bytes.
+	bytes := strings.Trim(fmt.Sprintf("%d", []byte(template)), "[]")
+	var what string
+	if err := conn.QueryRow(ctx, selectUnrenamed, bytes, template).Scan(&what); err == nil {
+		return nil, fmt.Errorf("%w: %s holds its database's name", lease.ErrNoClone, what)
+	} else if !errors.Is(err, pgx.ErrNoRows) {
+		return nil, err
+	}
+	rows, _ := conn.Query(ctx, selectRenames, template, namePlaceholder, bytes) // the rows report any error
+	return pgx.CollectRows(rows, pgx.RowTo[string])
+}
+
 // rename replaces the template's name with name, wherever the clone name has
 // stored it. The template allows no connections, so each process searches its
 // first clone instead.
 func (a *admin) rename(ctx context.Context, template, name string) (err error) {
 	defer func() {
-		if err != nil {
+		if err != nil && !errors.Is(err, lease.ErrNoClone) {
 			err = fmt.Errorf("putting the database's name where the schema stored current_database(): %w", err)
 		}
 	}()
@@ -54,19 +92,12 @@ func (a *admin) rename(ctx context.Context, template, name string) (err error) {
 	}
 	defer conn.Close(ctx)
 	if !searched {
-		// A view's stored parse tree holds a constant as a list of decimal bytes.
-		bytes := fmt.Sprintf("%d", []byte(template))
-		rows, _ := conn.Query(ctx, selectRenames, template, namePlaceholder, bytes[1:len(bytes)-1]) // the rows report any error
-		if known, err = pgx.CollectRows(rows, pgx.RowTo[string]); err != nil {
+		if known, err = findRenames(ctx, conn, template); err != nil {
 			return err
 		}
 		renames.Store(template, known)
 	}
 	if statements := known.([]string); len(statements) > 0 {
-		// Keep the schema's event triggers from firing. The setting needs a
-		// superuser, so it is changed only if there is such a trigger, which only a
-		// superuser can have made.
-		const quietly = "SELECT set_config('session_replication_role', 'replica', false) FROM pg_event_trigger; SET check_function_bodies = off;"
 		if _, err := conn.Exec(ctx, quietly+scriptFor(name, statements)); err != nil {
 			return err
 		}

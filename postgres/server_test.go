@@ -41,6 +41,7 @@ func TestWhatATestDoesToTheServerReachesNoLaterTestOrRun(t *testing.T) {
 	} {
 		change(t, statement)
 	}
+	change(t, "DROP DATABASE postgres WITH (FORCE)") // while this run lives, so that no reaper helps the next process
 	for _, statement := range []string{"CREATE ROLE app", "ALTER ROLE CURRENT_USER PASSWORD 'changed'", "SELECT 1"} {
 		start(statement).Finish()
 	}

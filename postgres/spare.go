@@ -39,7 +39,7 @@ func (a *admin) sparesUntouched() bool { return a.closesSpares || a.server.Exist
 // Begin lets the test connect to a spare that was closed, and does the renaming
 // that Clone had to put off.
 func (a *admin) Begin(ctx context.Context, l sqldb.Lease) error {
-	if !a.sparesUntouched() {
+	if !a.sparesUntouched() || l.Template == "" {
 		return nil
 	}
 	err := a.exec(ctx, `DO $$ BEGIN IF NOT (SELECT datallowconn FROM pg_database WHERE datname = `+literal(l.Name)+`) THEN

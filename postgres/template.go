@@ -38,6 +38,9 @@ func (a *admin) finishTemplate(ctx context.Context, template string) error {
 	if err := checkCopyable(ctx, conn); err != nil || a.server.Existing {
 		return err
 	}
+	if err := a.copyChangesToFirstDatabase(ctx, template); err != nil {
+		return err
+	}
 	return a.compact(ctx, conn, template)
 }
 
