@@ -35,7 +35,7 @@ ENV POSTGRES_USER=keeper POSTGRES_INITDB_ARGS="--encoding=LATIN1 --locale=C"
 CMD ["postgres", "-D", "/etc/own", "-c", "wal_level=logical", "-c", "full_page_writes=on", "-c", "work_mem=5MB"]`, map[string]string{
 		"init.sql": "CREATE SCHEMA geo; CREATE TABLE geo.places AS SELECT 'Oslo' AS name; CREATE ROLE reader;" +
 			"ALTER DATABASE keeper SET search_path = public, geo; CREATE EXTENSION postgres_fdw;" +
-			"CREATE SERVER self FOREIGN DATA WRAPPER postgres_fdw OPTIONS (dbname 'keeper'); CREATE USER MAPPING FOR PUBLIC SERVER self;" +
+			"CREATE SERVER self FOREIGN DATA WRAPPER postgres_fdw OPTIONS (dbname 'keeper'); CREATE USER MAPPING FOR PUBLIC SERVER self OPTIONS (user 'keeper');" +
 			"CREATE FOREIGN TABLE far (name text) SERVER self OPTIONS (schema_name 'geo', table_name 'places')",
 		"own.conf": "data_directory = '/var/lib/postgresql/data'\nlisten_addresses = '*'\nunix_socket_directories = '/var/run/postgresql, /tmp'\n" +
 			"hba_file = '/zukhruf/data/pg_hba.conf'\n",

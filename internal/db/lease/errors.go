@@ -27,6 +27,10 @@ var (
 	// dedicated server.
 	ErrNoClone = errors.New("a copy would differ from the original")
 
+	// ErrContended says that other tests have changed one shared server after another
+	// before this one got a database. The test then needs a dedicated server.
+	ErrContended = errors.New("other tests keep changing the shared server")
+
 	// errReplaced says that this process must look for the server again.
 	errReplaced = errors.New("the server has been replaced")
 

@@ -3,6 +3,7 @@ package lease
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -12,9 +13,12 @@ const (
 	// maxFailures is how many attempts an acquisition makes if they end in errors,
 	// such as a lost server or connection.
 	maxFailures = 3
-	// maxReplacements is how often its server may be retired, or its template evicted.
+	// maxReplacements is how often it may find its server replaced, or its template evicted.
 	// It is higher because both happen on a healthy machine with many parallel tests.
 	maxReplacements = 10
+	// maxSpoiled is how many servers it may find spoiled. Each costs a boot, and tests
+	// that keep spoiling them could otherwise starve it.
+	maxSpoiled = 3
 	// retireTimeout bounds the retirement of a server, which goes on after its caller has given up.
 	retireTimeout = time.Minute
 )
@@ -73,6 +77,7 @@ func (m *Manager) RememberApart(ctx context.Context, from Source, schema Schema)
 // stopped or is spoiled, it finds another and calls use again.
 func (m *Manager) withSession(ctx context.Context, from Source, use func(*adminSession) error) error {
 	var lost error
+	spoiled := 0
 	for failures, replacements := 0, 0; failures < maxFailures && replacements < maxReplacements; {
 		server, err := m.servers.get(ctx, from.Key, func() (*knownServer, error) {
 			found, err := from.Find(ctx, lost)
@@ -94,7 +99,10 @@ func (m *Manager) withSession(ctx context.Context, from Source, use func(*adminS
 			if retireErr := server.retire(ctx); retireErr != nil {
 				return errors.Join(err, retireErr)
 			}
-			replacements++
+			if spoiled++; spoiled == maxSpoiled {
+				m.servers.forget(from.Key, server)
+				return fmt.Errorf("%w: %w", ErrContended, err)
+			}
 		case errors.Is(err, errReplaced) || errors.Is(err, errEvicted):
 			replacements++
 		default:
@@ -103,6 +111,9 @@ func (m *Manager) withSession(ctx context.Context, from Source, use func(*adminS
 		if lost = err; !server.Existing {
 			m.servers.forget(from.Key, server)
 		}
+	}
+	if errors.Is(lost, errReplaced) {
+		return ErrContended
 	}
 	return lost
 }

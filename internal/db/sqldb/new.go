@@ -33,7 +33,7 @@ func (d *Dialect) New(ctx context.Context, owner fixture.Owner, o Options) (*dat
 		return nil, err
 	}
 	h, err := spec.leaseShared(ctx, plan)
-	if errors.Is(err, lease.ErrNoClone) {
+	if errors.Is(err, lease.ErrNoClone) || errors.Is(err, lease.ErrContended) {
 		defer owner.Progress(func() string { return fmt.Sprintf("starting a %s server for this test alone (%v)", d.Name, err) })()
 		return spec.start(ctx, plan)
 	}
