@@ -18,6 +18,8 @@ UNION ALL SELECT 'members of ' || roleid::regrole || E'\t' || m::text FROM pg_au
 UNION ALL SELECT 'settings of a role or database' || E'\t' || hashtextextended(s::text, 0) FROM pg_db_role_setting s
 	WHERE setdatabase = 0 OR setdatabase IN (SELECT oid FROM others)
 UNION ALL SELECT 'database ' || datname || E'\t' || d::text FROM others d
+UNION ALL SELECT E'a comment\t' || hashtextextended(c::text, 0) FROM pg_shdescription c
+	WHERE classoid <> 'pg_database'::regclass OR objoid IN (SELECT oid FROM others)
 UNION ALL SELECT 'tablespace ' || spcname || E'\t' || t::text FROM pg_tablespace t
 UNION ALL SELECT 'replication slot ' || slot_name FROM pg_get_replication_slots() WHERE NOT temporary AND (datoid IS NULL OR datoid IN (SELECT oid FROM others))
 UNION ALL SELECT 'replication origin ' || roname FROM pg_replication_origin WHERE roname !~ '^pg_'

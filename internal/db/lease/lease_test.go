@@ -414,3 +414,22 @@ func TestAProcessThatIsNeverIdleDoesNotHoardTemplates(t *testing.T) {
 		p.release(running)
 	})
 }
+
+func TestATestThatLosesServerAfterServerIsToldToStartItsOwn(t *testing.T) {
+	t.Parallel()
+	inProcess(t, cloning, func(t *testing.T, p *process) {
+		first := p.acquire(schemaA) // which shows that the schema is harmless
+		p.release(first)
+		// From now on, a neighbour changes each server while the schema is being applied.
+		spoil := func(s *fakeServer) { p.locked(func() { s.state = append(s.state, "role neighbour") }) }
+		spoil(adminOf(first).server)
+		slow := schemaA
+		slow.Apply = func(ctx context.Context, admin lease.Admin, name string) error {
+			spoil(admin.(*fakeAdmin).server)
+			return schemaA.Apply(ctx, admin, name)
+		}
+		if _, err := p.tryAcquire(slow); !errors.Is(err, lease.ErrContended) || len(p.servers) != 3 {
+			t.Errorf("after %d servers the error is %v, want ErrContended after 3", len(p.servers), err)
+		}
+	})
+}

@@ -296,6 +296,7 @@ func (m *model) checkShutOut() {
 func (m *model) checkError(p *process, doing string, err error, final ...string) {
 	switch {
 	case err == nil || p.dead():
+	case errors.Is(err, lease.ErrContended): // the caller starts a dedicated server
 	case errors.Is(err, context.DeadlineExceeded):
 		m.t.Errorf("%s hung: %v", doing, err)
 	case m.manyFaults && (errors.Is(err, errInjected) || errors.Is(err, errStopped)):
