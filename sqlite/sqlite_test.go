@@ -92,6 +92,13 @@ func TestTheZeroOptionsGiveAnEmptyDatabaseEvenInABubble(t *testing.T) {
 	})
 }
 
+func TestATemplateThatWasMadeInABubbleServesTestsOutsideIt(t *testing.T) {
+	t.Parallel()
+	o := sqlite.Options{Schema: schema.SQL("CREATE TABLE made_in_a_bubble (id int)")}
+	synctest.Test(t, func(t *testing.T) { sqlite.New(t, o) })
+	want(t, sqlite.New(t, o).DB, "SELECT name FROM sqlite_schema", "made_in_a_bubble")
+}
+
 func TestEveryPooledConnectionHasThePragmasAndTheSameFile(t *testing.T) {
 	t.Parallel()
 	h := sqlite.New(t, sqlite.Options{Pragmas: map[string]string{"cache_size": "-123"}})

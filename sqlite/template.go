@@ -33,8 +33,8 @@ type template struct {
 	key  string
 	size int // guarded by the cache's lock
 
-	building chan struct{} // a lock, held during a build; unlike a mutex, it lets a waiter give up
-	content  []byte        // nil until a build has succeeded
+	building sync.Mutex // held during a build
+	content  []byte     // nil until a build has succeeded
 }
 
 // get returns the content of a database file to which s was applied. For
@@ -45,12 +45,10 @@ func (c *cache) get(ctx context.Context, s schema.Schema, settings pragmas, fore
 		return nil, err
 	}
 	t := c.find(fmt.Sprint(plan.Key, settings.query(), foreignKeysOff))
-	select {
-	case t.building <- struct{}{}:
-		defer func() { <-t.building }()
-	case <-ctx.Done():
-		return nil, fmt.Errorf("waiting for another test to apply the schema: %w", context.Cause(ctx))
+	if err := lockOrGiveUp(ctx, &t.building); err != nil {
+		return nil, fmt.Errorf("waiting for another test to apply the schema: %w", err)
 	}
+	defer t.building.Unlock()
 	if t.content == nil {
 		content, err := build(ctx, plan, settings, foreignKeysOff)
 		if err != nil {
@@ -63,12 +61,36 @@ func (c *cache) get(ctx context.Context, s schema.Schema, settings pragmas, fore
 	return t.content, nil
 }
 
+// lockOrGiveUp locks mu, unless ctx ends first. A shared channel cannot serve as
+// the lock: if a test in a synctest bubble made it, any other test that used it
+// would crash the process.
+func lockOrGiveUp(ctx context.Context, mu *sync.Mutex) error {
+	if mu.TryLock() {
+		return nil
+	}
+	locked := make(chan struct{})
+	go func() {
+		mu.Lock()
+		select {
+		case locked <- struct{}{}:
+		case <-ctx.Done():
+			mu.Unlock()
+		}
+	}()
+	select {
+	case <-locked:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
 func (c *cache) find(key string) *template {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	i := slices.IndexFunc(c.recent, func(t *template) bool { return t.key == key })
 	if i < 0 {
-		i, c.recent = len(c.recent), append(c.recent, &template{key: key, building: make(chan struct{}, 1)})
+		i, c.recent = len(c.recent), append(c.recent, &template{key: key})
 	}
 	t := c.recent[i]
 	copy(c.recent[1:], c.recent[:i])
