@@ -251,7 +251,7 @@ func (s *survey) addRecords(runs map[string]*runEntry) error {
 			switch {
 			case n.Stage == run.Kept:
 				s.Kept = append(s.Kept, keptByRun(n, record.ID))
-			case n.Kind == run.Shared && r.State == live && s.engine != nil && run.On(s.engine).Covers(n):
+			case n.Kind == run.Shared && r.State == live && s.engine != nil && n.IsOn(s.engine):
 				used[n.Name] = fmt.Errorf("tests are using it (run %s, in %s)", record.ID, record.Project)
 			}
 		}

@@ -34,6 +34,9 @@ type Scope struct {
 // scopeOf returns the scope of everything on e.
 func scopeOf(e *engine.Engine) Scope { return Scope{Endpoint: e.Endpoint(), EngineID: e.Info().ID} }
 
+// IsOn reports whether the note's resource is on e.
+func (n *Note) IsOn(e *engine.Engine) bool { return scopeOf(e).covers(n) }
+
 // covers reports whether the note's resource is in the scope.
 func (s Scope) covers(n *Note) bool {
 	// Two kinds of note match only by address. Emulators with the same seed have the same
