@@ -12,6 +12,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/moby/moby/client"
 
@@ -22,6 +23,12 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/testing/relaytest"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 )
+
+// signalShells sends a signal to the shells that keep the server's ledger.
+func signalShells(t *testing.T, s *docker.Service, signal string) {
+	t.Helper()
+	sh(t, s, `for file in /zukhruf-ledger/owner.*; do kill -`+signal+` "${file##*.}"; done`)
+}
 
 func TestEachTestHasAPartOfItsOwnUntilItEnds(t *testing.T) {
 	t.Parallel()
@@ -128,7 +135,7 @@ func TestAServerIsIdleOnlyWhenNoProcessHasAPart(t *testing.T) {
 	wantText(t, zukhruf("prune", "-dry-run", "-server", l.Server.ID), "tests are using it")
 
 	// A shell that is killed cannot sign off, and the lease must still end.
-	sh(t, l.Server, `for file in /zukhruf-ledger/owner.*; do kill -KILL "${file##*.}"; done`)
+	signalShells(t, l.Server, "KILL")
 	ok(t, l.Cleanup(t.Context()))
 	eventually(t, func() error {
 		if parts = listing(t, l.Server.ID); !inventory.Idle(parts) || len(parts) != 1 {
@@ -179,15 +186,16 @@ func TestACancelledCleanupHarmsNoOtherLease(t *testing.T) {
 	e := docker.Default(t)
 	other := e.Lease(t, o)
 	shells := sh(t, other.Server, "ls /zukhruf-ledger/owner.*")
-	cancelled, cancel := context.WithCancel(t.Context())
-	cancel()
-	for range 5 {
-		t.Run("cancelled", func(t *testing.T) {
-			if err := e.Lease(t, o).Cleanup(cancelled); !errors.Is(err, context.Canceled) {
-				t.Errorf("Cleanup returned %v", err)
-			}
-		})
-	}
+	t.Run("gives up during a command", func(t *testing.T) {
+		l := e.Lease(t, o)
+		signalShells(t, l.Server, "STOP")
+		defer signalShells(t, l.Server, "CONT")
+		ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
+		defer cancel()
+		if err := l.Cleanup(ctx); !errors.Is(err, context.DeadlineExceeded) {
+			t.Errorf("Cleanup returned %v", err)
+		}
+	})
 	ok(t, hasParts(t, other.Server, other.Name))
 	if now := sh(t, other.Server, "ls /zukhruf-ledger/owner.*"); now != shells {
 		t.Errorf("the ledger's shell was %s, and is now %s", shells, now)
