@@ -82,7 +82,7 @@ func TestAFailingCreateIsReportedOnceAndLeavesNothing(t *testing.T) {
 	for want, fail := range map[string]func(testing.TB, *docker.Lease) error{
 		"creating a folder lease: half made": func(testing.TB, *docker.Lease) error { return errors.New("half made") },
 		"before Create had succeeded":        func(t testing.TB, l *docker.Lease) error { return l.Cleanup(t.Context()) },
-		"the author gave up":                 func(t testing.TB, _ *docker.Lease) error { t.Fatal("the author gave up"); return nil },
+		"the author gave up":                 func(t testing.TB, _ *docker.Lease) error { t.Fatal("the author gave up"); return errors.ErrUnsupported },
 	} {
 		spytest.Fails(t, func(t testing.TB) {
 			o.Create = func(ctx context.Context, l *docker.Lease) (string, error) {
