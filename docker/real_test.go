@@ -9,7 +9,6 @@ import (
 	"context"
 	"net/http"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -19,7 +18,6 @@ import (
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/engine/label"
-	"github.com/zukhruf-testing/zukhruf/internal/run"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/relaytest"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 )
@@ -120,14 +118,7 @@ COPY --from=first /made /app/
 	const endless = "FROM $BASE\nCOPY page /1\nCOPY page /2\nFROM $BASE\nRUN [\"/probe\", \"say\", \"reached-the-step\", \"+\", \"idle\"]"
 	spytest.Fails(t, func(t testing.TB) { cutOff.Build(t, docker.BuildOptions{Args: args, Context: files(endless)}) }, "image build")
 	equal(t, "the layers left by a build that was cut off", layers(), 0)
-
-	// Its note stays for the reaper, which could not reach the relay once this test has ended.
-	notes := must(must(run.Current())(t).Notes())(t)
-	i := slices.IndexFunc(notes, func(n *run.Note) bool { return n.Endpoint == engine.Of(cutOff).Endpoint() })
-	if i < 0 {
-		t.Fatal("the build that was cut off left no note")
-	}
-	ok(t, notes[i].Forget())
+	equal(t, "the notes that it left for the reaper", relaytest.ForgetNotes(t, engine.Of(cutOff).Endpoint().Host), 1)
 }
 
 // abortingWriter fails the write that has a text, which makes a relay hang up.

@@ -4,9 +4,6 @@ package enginetests_test
 
 import (
 	"database/sql"
-	"errors"
-	"net"
-	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -86,14 +83,8 @@ func TestAKeptDatabaseIsReachedByTheCommandInTheLog(t *testing.T) {
 		t.Fatalf("the log has no command:\n%s", log)
 	}
 	eventually(t, h.runs(t)[0].leftNothing)
-	eventually(t, func() error { // the child's ssh ends a moment after the child, and has the port until then
-		conn, err := net.Dial("tcp", must(url.Parse(advice[1]))(t).Host)
-		if err != nil {
-			return nil
-		}
-		return errors.Join(errors.New("the child's forward is still open"), conn.Close())
-	})
 	forward := exec.CommandContext(t.Context(), "sh", "-c", "exec "+advice[2])
+	forward.Stderr = t.Output()
 	check(t, forward.Start())
 	t.Cleanup(func() { _ = forward.Wait() })
 	db := must(sql.Open("pgx", advice[1]))(t)

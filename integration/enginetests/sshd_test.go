@@ -31,7 +31,7 @@ func interposeSSH() (remove func(), err error) {
 	os.Setenv("PATH", dir+":"+os.Getenv("PATH"))
 	script := fmt.Sprintf(`#!/bin/sh
 for word; do [ "$previous" != -S ] || socket=$word; previous=$word; done
-case " $* " in *" ControlMaster=yes "*) ;; *) exec /usr/bin/ssh "$@" ;; esac
+case " $* " in *" ControlMaster=yes "* | " -N "*) ;; *) exec /usr/bin/ssh "$@" ;; esac
 echo "$$ ${socket%%/*}" >>"%[1]s/$word.runs"
 [ -e "%[1]s/$word.config" ] || exec %[2]s "$@"
 exec /usr/bin/ssh -F "%[1]s/$word.config" "$@"

@@ -214,6 +214,7 @@ func TestAWarmLeaseMakesNoCallToTheEngine(t *testing.T) {
 		}
 		engine.ServeHTTP(w, r)
 	}))
+	t.Cleanup(func() { relaytest.ForgetNotes(t, engine.Of(e).Endpoint().Host) })
 	e.Lease(t, o)
 	calls.Store(0)
 	for range 20 {

@@ -4,6 +4,7 @@ package relaytest
 
 import (
 	"context"
+	"errors"
 	"io"
 	"log"
 	"net"
@@ -12,6 +13,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"github.com/zukhruf-testing/zukhruf/internal/run"
 )
 
 // Tamper handles one call. Calling engine passes the call on.
@@ -44,6 +47,27 @@ func Start(t testing.TB, dial func(context.Context) (net.Conn, error), tamper Ta
 	go func() { _ = server.Serve(listener) }()
 	t.Cleanup(func() { _ = server.Close() })
 	return "unix://" + listener.Addr().String()
+}
+
+// ForgetNotes takes the notes of what was made through the relay at host out of the run's
+// record, and returns their number. The reaper cannot reach a relay whose test has ended.
+func ForgetNotes(t testing.TB, host string) (forgotten int) {
+	t.Helper()
+	current, err := run.Current()
+	if err != nil {
+		t.Fatal(err)
+	}
+	notes, err := current.Notes()
+	for _, note := range notes {
+		if note.Endpoint.Host == host {
+			err = errors.Join(err, note.Forget())
+			forgotten++
+		}
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return forgotten
 }
 
 // LoseReply has the engine act on the call, and then drops the connection.
