@@ -42,16 +42,15 @@ func (s *adminSession) leaseClone(ctx context.Context, schema Schema, progress P
 		return nil, err
 	}
 	migratedState := serverState(pool.template.Note)
-	if err := s.requireState(ctx, migratedState); err != nil {
-		return nil, err
-	}
 	known, unclonable := s.server.unclonable.Load(pool.template.Name)
 	if !unclonable {
-		l, err := pool.take(ctx)
+		l, err := pool.take(ctx, migratedState)
 		if !errors.Is(err, ErrNoClone) {
 			return l, err
 		}
 		known, _ = s.server.unclonable.LoadOrStore(pool.template.Name, err)
+	} else if err := s.requireState(ctx, migratedState); err != nil {
+		return nil, err
 	}
 	cause := known.(error)
 	if migratedState != s.baseline { // the schema has made roles, and cannot make them twice

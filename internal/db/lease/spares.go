@@ -1,6 +1,7 @@
 package lease
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -94,16 +95,25 @@ func (s *adminSession) releaseOldSpares(ctx context.Context) (err error) {
 	return err
 }
 
-// take hands out a spare. When one is ready that costs one round trip, which
-// also shows that the server still runs.
-func (p *sparePool) take(ctx context.Context) (*Lease, error) {
+// take hands out a spare, if the server's state is want. It reads the state while it
+// claims the spare, so a spare that is ready costs the time of one round trip.
+func (p *sparePool) take(ctx context.Context, want serverState) (*Lease, error) {
 	s := p.session
+	checked := make(chan error, 1)
+	go func() { checked <- s.requireState(ctx, want) }()
 	l, err := p.next(ctx)
 	if err != nil {
-		return nil, err
+		return nil, cmp.Or(<-checked, err) // a changed state may be why a clone failed
+	}
+	err = l.begin(ctx)
+	if stateErr := <-checked; stateErr != nil {
+		if err == nil {
+			l.Client.Close()
+		}
+		err = stateErr
 	}
 	// Unless the entry became ours, the database may be another process's by now.
-	if err = l.begin(ctx); err != nil && l.entry.State == inventory.Leased {
+	if err != nil && l.entry.State == inventory.Leased {
 		err = errors.Join(err, s.abandon(ctx, l.entry))
 	}
 	s.mu.Lock()
