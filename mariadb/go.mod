@@ -3,8 +3,8 @@ module github.com/zukhruf-testing/zukhruf/mariadb
 go 1.26.0
 
 require (
-	github.com/zukhruf-testing/zukhruf v0.0.0-20270102133308-e6e625127338
-	github.com/zukhruf-testing/zukhruf/internal/db/mysqlfamily v0.0.0-20270102133308-e6e625127338
+	github.com/zukhruf-testing/zukhruf v0.0.0-20270102141753-95f67d22d742
+	github.com/zukhruf-testing/zukhruf/internal/db/mysqlfamily v0.0.0-20270102141753-95f67d22d742
 )
 
 require (
