@@ -12,8 +12,8 @@ require (
 	github.com/gofrs/flock v0.12.1
 	github.com/google/btree v1.0.0
 	github.com/google/go-cmp v0.7.0
-	github.com/moby/moby/api v1.54.0
-	github.com/moby/moby/client v0.3.0
+	github.com/moby/moby/api v1.54.1
+	github.com/moby/moby/client v0.4.0
 	github.com/moby/patternmatcher v0.6.0
 	github.com/moby/term v0.5.2
 	github.com/opencontainers/image-spec v1.1.1

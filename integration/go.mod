@@ -8,8 +8,8 @@ require (
 	github.com/go-sql-driver/mysql v1.8.1
 	github.com/gofrs/flock v0.12.1
 	github.com/google/go-cmp v0.7.0
-	github.com/moby/moby/api v1.54.0
-	github.com/moby/moby/client v0.3.0
+	github.com/moby/moby/api v1.54.1
+	github.com/moby/moby/client v0.4.0
 	github.com/zukhruf-testing/zukhruf v0.0.0-20270102141753-95f67d22d742
 	github.com/zukhruf-testing/zukhruf/internal/db/mysqlfamily v0.0.0-20270102141753-95f67d22d742
 	github.com/zukhruf-testing/zukhruf/mariadb v0.0.0-20270102141753-95f67d22d742
