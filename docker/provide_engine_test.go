@@ -41,7 +41,7 @@ func provide(t testing.TB) (*docker.Engine, string) {
 	name := "zukhruf-probe:" + run.RandomID()
 	t.Cleanup(func() { ok(t, inner.RemoveImage(context.Background(), name)) })
 	progress := must(inner.API().ImageImport(t.Context(), client.ImageImportSource{Source: &root, SourceName: "-"}, name,
-		client.ImageImportOptions{Changes: []string{`ENTRYPOINT ["/probe"]`, `VOLUME /anonymous`}}))(t)
+		client.ImageImportOptions{Changes: []string{`ENTRYPOINT ["/probe"]`, `VOLUME /anonymous`, `LABEL probe=1`}}))(t)
 	defer progress.Close()
 	must(io.ReadAll(progress))(t)
 	return e, name
