@@ -4,8 +4,10 @@ package lease_test
 
 import (
 	"context"
+	"errors"
 	"os"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/zukhruf-testing/zukhruf/docker"
@@ -84,6 +86,12 @@ func TestAFailedOrCrashedTestsPartIsKeptUntilPrune(t *testing.T) {
 		t.Fatalf("want two kept parts:\n%s", log)
 	}
 	failed, crashed := kept[0][1], kept[1][1]
+	eventually(t, func() error { // the run counts as live for a moment after the child has exited
+		if said := zukhruf("prune", "-dry-run"); strings.Contains(said, "left live run") {
+			return errors.New(said)
+		}
+		return nil
+	})
 	wantText(t, zukhruf("prune", "-dry-run"), failed, crashed) // it waits for the reaper
 	ok(t, hasParts(t, mine.Server, mine.Name, failed, crashed))
 	wantText(t, zukhruf("ps"), kept[0][2], kept[1][2], "kept: 2")

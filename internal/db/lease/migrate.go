@@ -27,7 +27,7 @@ func (s *adminSession) createMigrated(ctx context.Context, schema Schema, name s
 	}
 	if schemaErr != nil {
 		if _, lost := s.ledger.Entries(ctx); lost != nil {
-			return "", schemaErr // the server's fault, and not the schema's
+			return "", errors.Join(schemaErr, lost) // the server's fault, and not the schema's
 		}
 		schemaErr = PermanentError{schemaErr}
 	}
