@@ -10,11 +10,11 @@ require (
 	github.com/google/go-cmp v0.7.0
 	github.com/moby/moby/api v1.54.1
 	github.com/moby/moby/client v0.4.0
-	github.com/zukhruf-testing/zukhruf v0.0.0-20270102142330-62df4d4d2f49
-	github.com/zukhruf-testing/zukhruf/internal/db/mysqlfamily v0.0.0-20270102142330-62df4d4d2f49
-	github.com/zukhruf-testing/zukhruf/mariadb v0.0.0-20270102142330-62df4d4d2f49
-	github.com/zukhruf-testing/zukhruf/mysql v0.0.0-20270102142330-62df4d4d2f49
-	github.com/zukhruf-testing/zukhruf/postgres v0.0.0-20270102142330-62df4d4d2f49
+	github.com/zukhruf-testing/zukhruf v0.0.0-20270102151823-6eebdb1e2db4
+	github.com/zukhruf-testing/zukhruf/internal/db/mysqlfamily v0.0.0-20270102151823-6eebdb1e2db4
+	github.com/zukhruf-testing/zukhruf/mariadb v0.0.0-20270102151823-6eebdb1e2db4
+	github.com/zukhruf-testing/zukhruf/mysql v0.0.0-20270102151823-6eebdb1e2db4
+	github.com/zukhruf-testing/zukhruf/postgres v0.0.0-20270102151823-6eebdb1e2db4
 	go.yaml.in/yaml/v4 v4.0.0
 	golang.org/x/sync v0.1.0
 	golang.org/x/text v0.14.0
@@ -63,7 +63,7 @@ require (
 	github.com/pkg/errors v0.9.1 // indirect
 	github.com/remyoudompheng/bigfft v0.0.0-20230129092748-24d4a6f8daec // indirect
 	github.com/sirupsen/logrus v1.9.3 // indirect
-	github.com/zukhruf-testing/zukhruf/sqlite v0.0.0-20270102142330-62df4d4d2f49
+	github.com/zukhruf-testing/zukhruf/sqlite v0.0.0-20270102151823-6eebdb1e2db4
 	go.opentelemetry.io/auto/sdk v1.1.0 // indirect
 	go.opentelemetry.io/contrib/instrumentation/net/http/otelhttp v0.60.0 // indirect
 	go.opentelemetry.io/otel v1.35.0 // indirect

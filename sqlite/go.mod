@@ -4,7 +4,7 @@ go 1.26.0
 
 require (
 	github.com/google/go-cmp v0.7.0
-	github.com/zukhruf-testing/zukhruf v0.0.0-20270102142330-62df4d4d2f49
+	github.com/zukhruf-testing/zukhruf v0.0.0-20270102151823-6eebdb1e2db4
 	modernc.org/sqlite v1.34.5
 )
 

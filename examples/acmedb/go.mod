@@ -5,7 +5,7 @@ go 1.26.0
 
 require (
 	github.com/jackc/pgx/v5 v5.5.4
-	github.com/zukhruf-testing/zukhruf v0.0.0-20270102142330-62df4d4d2f49
+	github.com/zukhruf-testing/zukhruf v0.0.0-20270102151823-6eebdb1e2db4
 )
 
 require (

@@ -4,7 +4,7 @@ go 1.26.0
 
 require (
 	github.com/go-sql-driver/mysql v1.8.1
-	github.com/zukhruf-testing/zukhruf v0.0.0-20270102142330-62df4d4d2f49
+	github.com/zukhruf-testing/zukhruf v0.0.0-20270102151823-6eebdb1e2db4
 	golang.org/x/sync v0.1.0
 )
 
