@@ -27,7 +27,7 @@ import (
 
 var (
 	eng   *docker.Engine
-	api   *client.Client // for looking behind the fixtures
+	api   client.APIClient // for looking behind the fixtures
 	image string         // the probe, with a volume at /anonymous
 )
 

@@ -74,7 +74,7 @@ func record(t testing.TB, host, id string, version int, notes ...run.Note) strin
 // world is an engine, a state folder and a temporary folder that hold one of everything.
 type world struct {
 	t   *testing.T
-	api *client.Client
+	api client.APIClient
 }
 
 const (

@@ -279,7 +279,7 @@ func (u *user) wantNoWatchdog() {
 }
 
 // labelled asks the engine, not the reaper, what has a label.
-func labelled(t *testing.T, api *client.Client, filter string) (things []string) {
+func labelled(t *testing.T, api client.APIClient, filter string) (things []string) {
 	filters := client.Filters{}.Add("label", filter)
 	containers, err1 := api.ContainerList(t.Context(), client.ContainerListOptions{All: true, Filters: filters})
 	volumes, err2 := api.VolumeList(t.Context(), client.VolumeListOptions{Filters: filters})

@@ -9,7 +9,6 @@ import (
 
 	"github.com/containerd/errdefs"
 	"github.com/moby/moby/api/types/container"
-	"github.com/moby/moby/client"
 
 	"github.com/zukhruf-testing/zukhruf/async"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
@@ -58,7 +57,7 @@ func (c *Container) watchFromStart(ctx context.Context, stdout, stderr io.Writer
 	outer := ctx
 	ctx, cancel := context.WithCancel(ctx)
 	exit := c.engine.AwaitExit(ctx, c.ID, container.WaitConditionNextExit)
-	stream, err := c.engine.API().ContainerAttach(ctx, c.ID, client.ContainerAttachOptions{Stream: true, Stdout: true, Stderr: true})
+	drain, err := c.engine.API().Attach(ctx, c.ID, c.tty, stdout, stderr)
 	if err != nil {
 		cancel()
 		if _, exitErr := exit(); errdefs.IsNotFound(exitErr) {
@@ -70,7 +69,7 @@ func (c *Container) watchFromStart(ctx context.Context, stdout, stderr io.Writer
 		return nil, fmt.Errorf("attaching: %w", err)
 	}
 	return startWatch(cancel, func() (int, error) {
-		err := engine.Drain(ctx, &stream.HijackedResponse, c.tty, stdout, stderr)
+		err := drain()
 		if err != nil {
 			cancel()
 		}

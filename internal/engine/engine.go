@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"slices"
@@ -14,11 +15,13 @@ import (
 	"time"
 
 	"github.com/docker/go-connections/tlsconfig"
+	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/api/types/system"
 	"github.com/moby/moby/client"
 	"go.opentelemetry.io/otel/trace/noop"
 	"golang.org/x/sync/singleflight"
 
+	"github.com/zukhruf-testing/zukhruf/internal/engine/backend"
 	"github.com/zukhruf-testing/zukhruf/internal/engine/ssh"
 )
 
@@ -33,7 +36,7 @@ const (
 // Engine is an engine that has answered.
 type Engine struct {
 	endpoint Endpoint
-	api      *client.Client
+	api      backend.Backend
 	ssh      *ssh.Host // nil unless the endpoint is ssh://
 	info     system.Info
 	emulated atomic.Bool
@@ -97,9 +100,11 @@ func dial(ctx context.Context, ep Endpoint) (_ *Engine, err error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	if e.api, err = e.newClient(); err != nil {
+	api, err := e.newClient()
+	if err != nil {
 		return nil, err
 	}
+	e.api = dockerBackend{api}
 	if _, err := e.api.Ping(ctx, client.PingOptions{NegotiateAPIVersion: true}); err != nil {
 		if e.ssh != nil && ctx.Err() == nil {
 			// The client replaces the SSH host's error with one about a local socket, so ask
@@ -164,8 +169,26 @@ func (e *Engine) newClient() (*client.Client, error) {
 	}, address)...)
 }
 
-// API returns the engine's client.
-func (e *Engine) API() *client.Client { return e.api }
+// dockerBackend is the [backend.Backend] of an engine that speaks the Docker Engine API.
+type dockerBackend struct{ *client.Client }
+
+// API returns the engine's calls.
+func (e *Engine) API() backend.Backend { return e.api }
+
+// Exec is [backend.Backend.Exec].
+func (e *Engine) Exec(ctx context.Context, id string, c Command) (wait func() (int, error), err error) {
+	return e.api.Exec(ctx, id, c)
+}
+
+// AwaitExit is [backend.Backend.AwaitExit].
+func (e *Engine) AwaitExit(ctx context.Context, id string, condition container.WaitCondition) (result func() (int, error)) {
+	return e.api.AwaitExit(ctx, id, condition)
+}
+
+// CopyLogs is [backend.Backend.CopyLogs].
+func (e *Engine) CopyLogs(ctx context.Context, id string, tty bool, o client.ContainerLogsOptions, stdout, stderr io.Writer) error {
+	return e.api.CopyLogs(ctx, id, tty, o, stdout, stderr)
+}
 
 // Endpoint returns where the engine is.
 func (e *Engine) Endpoint() Endpoint { return e.endpoint }

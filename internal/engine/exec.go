@@ -10,6 +10,7 @@ import (
 	"github.com/moby/moby/client"
 
 	"github.com/zukhruf-testing/zukhruf/async"
+	"github.com/zukhruf-testing/zukhruf/internal/engine/backend"
 )
 
 // exitCodeTimeout is how long the engine may take to publish an exit code once
@@ -17,30 +18,20 @@ import (
 const exitCodeTimeout = 10 * time.Second
 
 // Command is a command to run inside a container.
-type Command struct {
-	Args           []string
-	Env            []string
-	User, Dir      string
-	Stdin          io.Reader // nil: no input
-	Stdout, Stderr io.Writer // nil: discarded
-	// TerminalSize, if set, gives the command a terminal, all of whose output goes
-	// to Stdout. It is called repeatedly, and the terminal is resized to match.
-	TerminalSize func() (rows, columns uint)
-}
+type Command = backend.Command
 
-// Exec starts c in a container. The caller must call wait, which copies all
-// the output and then returns the exit code. The engine cannot stop a command:
-// when ctx ends, wait returns and the command runs on.
-func (e *Engine) Exec(ctx context.Context, container string, c Command) (wait func() (int, error), err error) {
+// Exec implements [backend.Backend]. Docker cannot stop a command, so it runs on
+// when ctx ends.
+func (d dockerBackend) Exec(ctx context.Context, container string, c Command) (wait func() (int, error), err error) {
 	tty := c.TerminalSize != nil
-	created, err := e.api.ExecCreate(ctx, container, client.ExecCreateOptions{
+	created, err := d.ExecCreate(ctx, container, client.ExecCreateOptions{
 		Cmd: c.Args, Env: c.Env, User: c.User, WorkingDir: c.Dir, TTY: tty,
 		AttachStdin: c.Stdin != nil, AttachStdout: true, AttachStderr: true,
 	})
 	if err != nil {
 		return nil, err
 	}
-	stream, err := e.api.ExecAttach(ctx, created.ID, client.ExecAttachOptions{TTY: tty})
+	stream, err := d.ExecAttach(ctx, created.ID, client.ExecAttachOptions{TTY: tty})
 	if err != nil {
 		return nil, err
 	}
@@ -52,30 +43,39 @@ func (e *Engine) Exec(ctx context.Context, container string, c Command) (wait fu
 		if tty {
 			running, ended := context.WithCancel(ctx)
 			defer ended()
-			go e.followSize(running, created.ID, c.TerminalSize)
+			go d.followSize(running, created.ID, c.TerminalSize)
 		}
-		if err := Drain(ctx, &stream.HijackedResponse, tty, c.Stdout, c.Stderr); err != nil {
+		if err := drain(ctx, &stream.HijackedResponse, tty, c.Stdout, c.Stderr); err != nil {
 			return -1, err
 		}
 		select {
 		case err := <-inputFailed:
 			return -1, fmt.Errorf("reading the command's input: %w", err)
 		default:
-			return e.exitCode(ctx, created.ID)
+			return d.exitCode(ctx, created.ID)
 		}
 	}, nil
 }
 
+// Spawn implements [backend.Backend].
+func (d dockerBackend) Spawn(ctx context.Context, container string, args []string) error {
+	created, err := d.ExecCreate(ctx, container, client.ExecCreateOptions{Cmd: args})
+	if err == nil {
+		_, err = d.ExecStart(ctx, created.ID, client.ExecStartOptions{Detach: true})
+	}
+	return err
+}
+
 // followSize keeps the exec's terminal at the size that size returns. It polls, since
 // Windows has no signal for a resized window.
-func (e *Engine) followSize(ctx context.Context, exec string, size func() (rows, columns uint)) {
+func (d dockerBackend) followSize(ctx context.Context, exec string, size func() (rows, columns uint)) {
 	var set client.ExecResizeOptions
 	for ; ctx.Err() == nil; time.Sleep(200 * time.Millisecond) {
 		var want client.ExecResizeOptions
 		if want.Height, want.Width = size(); want == set {
 			continue
 		}
-		if _, err := e.api.ExecResize(ctx, exec, want); err == nil {
+		if _, err := d.ExecResize(ctx, exec, want); err == nil {
 			set = want
 		}
 	}
@@ -99,10 +99,10 @@ type readerFunc func([]byte) (int, error)
 
 func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
 
-func (e *Engine) exitCode(ctx context.Context, exec string) (int, error) {
+func (d dockerBackend) exitCode(ctx context.Context, exec string) (int, error) {
 	code := -1
 	err := async.Timebox(ctx, func(ctx context.Context) error {
-		found, err := e.api.ExecInspect(ctx, exec, client.ExecInspectOptions{})
+		found, err := d.ExecInspect(ctx, exec, client.ExecInspectOptions{})
 		switch {
 		case err != nil:
 			return async.Permanent(err)

@@ -10,11 +10,10 @@ import (
 	"github.com/moby/moby/client"
 )
 
-// AwaitExit starts waiting for a container to exit, and returns once the engine has the
-// request. The caller must call result, which gives the exit code, or the client's
-// goroutine never ends.
-func (e *Engine) AwaitExit(ctx context.Context, id string, condition container.WaitCondition) (result func() (int, error)) {
-	waiting := e.api.ContainerWait(ctx, id, client.ContainerWaitOptions{Condition: condition})
+// AwaitExit implements [backend.Backend]. It returns once the engine has the request.
+// Unless the caller calls result, the client's goroutine never ends.
+func (d dockerBackend) AwaitExit(ctx context.Context, id string, condition container.WaitCondition) (result func() (int, error)) {
+	waiting := d.ContainerWait(ctx, id, client.ContainerWaitOptions{Condition: condition})
 	return func() (int, error) {
 		select {
 		case err := <-waiting.Error:

@@ -8,9 +8,15 @@ import (
 	"github.com/moby/moby/client"
 )
 
-// Drain copies an attached stream to stdout and stderr until it or ctx ends, and closes
+// Attach implements [backend.Backend].
+func (d dockerBackend) Attach(ctx context.Context, id string, tty bool, stdout, stderr io.Writer) (func() error, error) {
+	stream, err := d.ContainerAttach(ctx, id, client.ContainerAttachOptions{Stream: true, Stdout: true, Stderr: true})
+	return func() error { return drain(ctx, &stream.HijackedResponse, tty, stdout, stderr) }, err
+}
+
+// drain copies an attached stream to stdout and stderr until it or ctx ends, and closes
 // it.
-func Drain(ctx context.Context, stream *client.HijackedResponse, tty bool, stdout, stderr io.Writer) error {
+func drain(ctx context.Context, stream *client.HijackedResponse, tty bool, stdout, stderr io.Writer) error {
 	defer stream.Close()
 	defer context.AfterFunc(ctx, stream.Close)()
 	return demultiplex(ctx, stream.Reader, tty, stdout, stderr)
@@ -37,10 +43,10 @@ func orDiscard(w io.Writer) io.Writer {
 	return w
 }
 
-// CopyLogs copies the part of a container's output that o selects.
-func (e *Engine) CopyLogs(ctx context.Context, id string, tty bool, o client.ContainerLogsOptions, stdout, stderr io.Writer) error {
+// CopyLogs implements [backend.Backend].
+func (d dockerBackend) CopyLogs(ctx context.Context, id string, tty bool, o client.ContainerLogsOptions, stdout, stderr io.Writer) error {
 	o.ShowStdout, o.ShowStderr = true, true
-	stream, err := e.api.ContainerLogs(ctx, id, o)
+	stream, err := d.ContainerLogs(ctx, id, o)
 	if err != nil {
 		return err
 	}

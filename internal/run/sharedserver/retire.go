@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/containerd/errdefs"
-	"github.com/moby/moby/client"
 
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
@@ -37,10 +36,7 @@ func Retire(ctx context.Context, e *engine.Engine, id string) error {
 	if !ok {
 		return fmt.Errorf("container %.12s is not one of our shared database servers", id)
 	}
-	watch, err := e.API().ExecCreate(ctx, id, client.ExecCreateOptions{Cmd: server.scripts.StopWhenUnused()})
-	if err == nil {
-		_, err = e.API().ExecStart(ctx, watch.ID, client.ExecStartOptions{Detach: true})
-	}
+	err = e.API().Spawn(ctx, id, server.scripts.StopWhenUnused())
 	if err != nil && !errdefs.IsNotFound(err) && e.Running(ctx, id) {
 		return fmt.Errorf("retiring shared server %.12s: %w", id, err)
 	}
