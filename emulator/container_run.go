@@ -101,7 +101,7 @@ func (run *containerRun) newProcess(ctx context.Context, c containerRecord, r co
 // the container is paused by then, that waits until it is unpaused.
 func (run *containerRun) spawn(p *Process, exited func(code int)) {
 	ctx, stderr := p.ctx, p.Stderr
-	run.live.shared.programGoroutines.Go(func() {
+	run.live.shared.processes.start(p, func() {
 		code := panickedCode // also if it calls runtime.Goexit
 		defer func() {
 			if cause := recover(); cause != nil {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -44,11 +43,11 @@ type Emulator struct {
 // sharedConfig is what all of an emulator's instances share, whatever their namespace
 // and branch: the processed Options, and two counters.
 type sharedConfig struct {
-	images            map[string]imageRecord // by reference
-	programs          map[string]Program     // by imageRecord.Program
-	attachOptions     AttachOptions
-	programGoroutines sync.WaitGroup // the goroutines of programs
-	attachmentCount   atomic.Int64   // how many have been made, for their ids
+	images          map[string]imageRecord // by reference
+	programs        map[string]Program     // by imageRecord.Program
+	attachOptions   AttachOptions
+	processes       processTable
+	attachmentCount atomic.Int64 // how many have been made, for their ids
 }
 
 // New returns an emulator, which the caller must close.
@@ -66,23 +65,13 @@ func New(o Options) (*Emulator, error) {
 }
 
 // programGrace is how long Close waits for killed programs to return.
-const programGrace = time.Second
+const programGrace = 2 * time.Second
 
 // Close ends every connection, wait and stream, kills the programs and frees
-// their ports. It waits a second at most for a program that ignores its
-// context. It may be repeated.
+// their ports. If a program has not returned two seconds after its context ended,
+// Close gives up on it and returns an error that names it. It may be repeated.
 func (e *Emulator) Close() error {
-	err := e.Runtime.Close()
-	returned := make(chan struct{})
-	go func() {
-		e.shared.programGoroutines.Wait()
-		close(returned)
-	}()
-	select {
-	case <-returned:
-	case <-time.After(programGrace):
-	}
-	return err
+	return errors.Join(e.Runtime.Close(), e.shared.processes.wait(programGrace))
 }
 
 // Namespace has the controls of one namespace.

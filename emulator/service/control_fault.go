@@ -13,7 +13,8 @@ import (
 
 // EffectAcceptedDrop is the [Fault.Effect] that carries out a request and then
 // loses its reply: the connection is closed as soon as a transaction that
-// called [Tx.Accept] commits. A request that is refused is answered as usual.
+// called [Tx.Accept] commits. A request that is refused is answered as usual,
+// and does not count as a hit.
 // The service's name may come first, as in "docker.accepted_drop".
 const EffectAcceptedDrop = "accepted_drop"
 
@@ -241,9 +242,11 @@ func (rt *Runtime) knowsEffect(effect string) bool {
 	})
 }
 
+func (r *rule) usedUp() bool { return r.Count != nil && r.Hits >= *r.Count }
+
 func (r *rule) matches(c *Call, now time.Time) bool {
 	switch {
-	case r.Count != nil && r.Hits >= *r.Count,
+	case r.usedUp(),
 		!r.From.At.IsZero() && now.Before(r.From.At),
 		!r.Until.At.IsZero() && !now.Before(r.Until.At),
 		r.OperationID != "" && r.OperationID != c.entry.OperationID,

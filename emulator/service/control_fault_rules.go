@@ -115,22 +115,29 @@ func (c *seededRandom) jitter(upTo time.Duration) time.Duration {
 
 // injection is what latency and the rules have decided for one request.
 type injection struct {
-	delay        time.Duration
-	final        *rule // the rule that answers, drops or times out in the handler's place
-	truncate     *int  // bytes of the body left to send
-	effects      map[string]json.RawMessage
-	acceptedDrop bool
+	delay       time.Duration
+	final       *rule // the rule that answers, drops or times out in the handler's place
+	truncate    *int  // bytes of the body left to send
+	effects     map[string]json.RawMessage
+	lostReplies []guardedRule // the rules with EffectAcceptedDrop that wait for the request to be accepted
+}
+
+// guardedRule is a rule, with the lock that guards its counters.
+type guardedRule struct {
+	*rule
+	mu *sync.Mutex
 }
 
 // applyRules applies the matching rules to the call, and stops after one that
-// answers, drops or times out. It updates their counters, so the caller must
-// hold the lock of the ruleSet that they are from, if any.
-func (c *Call) applyRules(rules []*rule) {
-	if len(rules) == 0 {
+// answers, drops or times out.
+func (c *Call) applyRules(set *ruleSet) {
+	set.mu.Lock()
+	defer set.mu.Unlock()
+	if len(set.rules) == 0 {
 		return
 	}
 	now := c.ns.clock.now()
-	for _, r := range rules {
+	for _, r := range set.rules {
 		if c.injected.final != nil {
 			return
 		}
@@ -141,14 +148,39 @@ func (c *Call) applyRules(rules []*rule) {
 		if past := r.Seen - r.After; past <= 0 || past%max(r.Every, 1) != 0 || r.Rate != nil && c.ns.random.draw() >= *r.Rate {
 			continue
 		}
-		r.Hits++
 		c.applyRule(r)
+		if c.injected.final == nil && c.rt.isAcceptedDrop(r.Effect) {
+			c.injected.lostReplies = append(c.injected.lostReplies, guardedRule{r, &set.mu})
+		} else {
+			c.countHit(r)
+		}
 	}
+}
+
+func (c *Call) countHit(r *rule) {
+	r.Hits++
+	c.entry.FaultID = r.ID
+}
+
+// claimLostReply reports whether a rule drops the reply to this request, which
+// has just been accepted. Such a rule's hit is counted only here, so that a
+// refused request does not use it up.
+func (c *Call) claimLostReply() bool {
+	pending := c.injected.lostReplies
+	c.injected.lostReplies = nil
+	return slices.ContainsFunc(pending, func(r guardedRule) bool {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if r.usedUp() {
+			return false
+		}
+		c.countHit(r.rule)
+		return true
+	})
 }
 
 // applyRule adds the actions of one rule to c.injected.
 func (c *Call) applyRule(r *rule) {
-	c.entry.FaultID = r.ID
 	c.injected.delay = min(c.injected.delay+r.Delay+c.ns.random.jitter(r.Jitter), maxWait)
 	if r.Truncate != nil {
 		c.injected.truncate = new(*r.Truncate)
@@ -158,7 +190,6 @@ func (c *Call) applyRule(r *rule) {
 			c.injected.effects = map[string]json.RawMessage{}
 		}
 		c.injected.effects[r.Effect] = r.Params
-		c.injected.acceptedDrop = c.injected.acceptedDrop || c.rt.isAcceptedDrop(r.Effect)
 	}
 	if r.Timeout > 0 || r.Drop || r.Status != 0 {
 		c.injected.final = r
@@ -174,12 +205,11 @@ func (c *Call) injectFaults(own []*rule) (proceed bool, err error) {
 		wait := latency.of(c.entry.OperationID)
 		c.injected.delay = wait.Delay + c.ns.random.jitter(wait.Jitter)
 	}
-	c.applyRules(own)
-	for _, set := range [...]*ruleSet{&c.ns.faults, &c.rt.faults} {
-		set.mu.Lock()
-		c.applyRules(set.rules)
-		set.mu.Unlock()
+	if len(own) > 0 {
+		c.applyRules(&ruleSet{rules: own})
 	}
+	c.applyRules(&c.ns.faults)
+	c.applyRules(&c.rt.faults)
 	if c.entry.FaultID != "" {
 		c.Header().Set(headerFault, c.entry.FaultID)
 	}

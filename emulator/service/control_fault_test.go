@@ -147,14 +147,16 @@ func TestAnAcceptedDropSparesARefusal(t *testing.T) {
 	def := notesDefinition()
 	def.Presets = service.MutationPresets("create", "Create")
 	d := driveDefinition(t, def, frozen)
-	d.admin(201, `POST /faults {"preset":"create_accepted_drop","count":2}`)
+	d.admin(201, `POST /faults {"preset":"create_accepted_drop"}`)
 	d.want(400, servicetest.Request{Method: "POST", Path: "/notes", Body: `{}`})
 	d.want(0, create)
 	entries := d.rt.Requests(service.Filter{FaultID: "create_accepted_drop"})
-	d.equal("accepted", []bool{entries[0].Accepted, entries[1].Accepted}, []bool{false, true})
+	d.equal("requests that the rule hit", len(entries), 1)
+	d.equal("accepted", entries[0].Accepted, true)
 	d.equal("checkpoints", len(d.rt.Timeline().Checkpoints), 2)
-	_, err := d.rt.Record("notes", entries[1].IDs["noteId"])
+	_, err := d.rt.Record("notes", entries[0].IDs["noteId"])
 	d.must(err)
+	d.want(201, create)
 }
 
 func TestControlsGoBackToBootAndRecordsStay(t *testing.T) {

@@ -116,7 +116,7 @@ func (c *Call) Update(fn func(*Tx) error) error {
 		return err
 	}
 	c.entry.Accepted, c.entry.Checkpoint = true, tx.checkpoint
-	if c.injected.acceptedDrop {
+	if c.claimLostReply() {
 		c.drop()
 	}
 	return nil

@@ -64,3 +64,17 @@ func TestAKilledTestLeavesNoSocketFolder(t *testing.T) {
 		return nil
 	}, async.Options{Interval: 5 * time.Millisecond}))
 }
+
+func TestCloseNamesAProgramThatIsStillRunning(t *testing.T) {
+	t.Parallel()
+	release := make(chan struct{})
+	d := startWith(t, func(context.Context, *emulator.Process) int {
+		<-release
+		return 0
+	})
+	d.run("box", `"Cmd":["stuck","here"]`)
+	id := d.inspect("box", "Id")
+	equal(t, fmt.Sprint(d.Close()), `closing the docker emulator: programs ignore the end of their context and are still running: "stuck here" in container `+id[:12])
+	close(release)
+	check(t, d.Close())
+}

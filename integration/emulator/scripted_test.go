@@ -141,6 +141,16 @@ func TestAnUnchangedOperationIsNotAccepted(t *testing.T) {
 	equal(t, d.send("POST /containers/box/start", "").status, http.StatusNotModified)
 }
 
+func TestALostReplyWaitsForTheCreateAfterThePull(t *testing.T) {
+	t.Parallel()
+	d := start(t, emulator.Options{})
+	d.must("POST /__admin/faults", `{"preset":"docker_create_accepted_drop"}`)
+	equal(t, d.send("POST /containers/create", `{"Image":"app"}`).status, http.StatusNotFound)
+	d.must("POST /images/create?fromImage=app", "")
+	equal(t, d.send("POST /containers/create", `{"Image":"app"}`).status, 0)
+	d.create("next", "")
+}
+
 func TestADaemonRestartPreservesOrTerminates(t *testing.T) {
 	t.Parallel()
 	d := startScripted(t)
