@@ -22,6 +22,8 @@ var layers = [][]string{
 	{"cmd"},
 	{"supervisor", "internal/cli", "tcbridge"},
 	{"postgres", "mysql", "mariadb", "sqlserver", "clickhouse", "sqlite", "duckdb", "bigquery"},
+	{"redis", "nats", "mongodb", "rabbitmq", "s3"},
+	{"service"},
 	{"docker", "schema", "."},
 	{"internal/db"},
 	{"internal/container", "database"},

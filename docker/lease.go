@@ -3,14 +3,17 @@ package docker
 import (
 	"context"
 	"errors"
+	"io"
 	"testing"
 
+	core "github.com/zukhruf-testing/zukhruf/internal/container"
 	"github.com/zukhruf-testing/zukhruf/internal/db/server"
 	"github.com/zukhruf-testing/zukhruf/internal/fixture/acquire"
 )
 
 // LeaseOptions says how a shared server gives each test a part of its own, such
-// as a database, a bucket or a virtual host. Drop and ConnectScript are optional.
+// as a database, a bucket or a virtual host. Kind, Server, Create and DropScript
+// are required.
 type LeaseOptions struct {
 	// Kind names the service in messages and in zukhruf ps, such as "redis".
 	Kind string
@@ -18,7 +21,13 @@ type LeaseOptions struct {
 	// which becomes the container's first process. Started and Ready run when a test
 	// process first uses the server, and not for every lease.
 	Server Options
+	// Wrapper is a command that runs in place of the server's entrypoint and command,
+	// and gets both as further arguments.
+	Wrapper []string
 
+	// Connect opens the administrator's client, which Create and Drop find in l.Admin.
+	// Parallel tests share it. It is closed once the process has had no lease for 150 ms.
+	Connect func(ctx context.Context, s *Service) (io.Closer, error)
 	// Create makes the part l.Name on l.Server. It returns the URL at which a person
 	// can reach the part, which is shown if the part is kept. If it fails, DropScript
 	// removes what it has made.
@@ -46,6 +55,8 @@ type Lease struct {
 	// A container that joins Network reaches the server at Host, on the ports that
 	// the server has inside its container.
 	Network, Host string
+	// Admin is what [LeaseOptions.Connect] returned, or nil.
+	Admin io.Closer
 
 	part *server.Part
 	test testing.TB
@@ -59,11 +70,16 @@ type Lease struct {
 func (e *Engine) Lease(t testing.TB, o LeaseOptions) *Lease {
 	t.Helper()
 	l := new(Lease)
-	inner := server.PartOptions{Kind: o.Kind, Server: o.Server.inner(new(Service)), DropScript: o.DropScript, ConnectScript: o.ConnectScript}
+	inner := server.PartOptions{Kind: o.Kind, Server: o.Server.inner(new(Service)), Wrapper: o.Wrapper, DropScript: o.DropScript, ConnectScript: o.ConnectScript}
+	if o.Connect != nil {
+		inner.Connect = func(ctx context.Context, s *core.Service) (io.Closer, error) {
+			return o.Connect(ctx, new(Service).syncWith(s))
+		}
+	}
 	if o.Create != nil {
 		inner.Create = func(ctx context.Context, part *server.Part) (string, error) {
 			// Every engine resolves a container's short id on its networks.
-			*l = Lease{Name: part.Name, Server: new(Service).syncWith(part.Server), Network: part.Network, Host: part.Server.ID[:12], part: part, test: t}
+			*l = Lease{Name: part.Name, Server: new(Service).syncWith(part.Server), Network: part.Network, Host: part.Server.ID[:12], Admin: part.Admin, part: part, test: t}
 			return o.Create(ctx, l)
 		}
 	}
@@ -72,6 +88,17 @@ func (e *Engine) Lease(t testing.TB, o LeaseOptions) *Lease {
 	}
 	acquireWith(t, e, server.LeasePart, inner)
 	return l
+}
+
+// Shell runs a sh script in the server's container, with args as $1 and so on. It
+// returns what the script printed on both streams, without one final newline.
+//
+// It is many times faster than Exec, because it uses a shell that is already open.
+// But all of this process's leases on the server wait for that shell, so the script
+// must be brief. It must also be safe to repeat: if the shell is lost, it runs again.
+// Call it only while the lease lasts, which includes Create and Drop.
+func (l *Lease) Shell(ctx context.Context, script string, args ...string) (string, error) {
+	return l.part.Shell(ctx, script, args...)
 }
 
 // Cleanup removes the part early. It may be repeated, but not called from Create

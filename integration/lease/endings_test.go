@@ -92,9 +92,12 @@ func TestAFailedOrCrashedTestsPartIsKeptUntilPrune(t *testing.T) {
 		}
 		return nil
 	})
-	wantText(t, zukhruf("prune", "-dry-run"), failed, crashed) // it waits for the reaper
+	wantText(t, zukhruf("prune", "-dry-run"), "kept lease "+failed, "kept lease "+crashed) // it waits for the reaper
 	ok(t, hasParts(t, mine.Server, mine.Name, failed, crashed))
 	wantText(t, zukhruf("ps"), kept[0][2], kept[1][2], "kept: 2")
+	if listed := zukhruf("ps"); !regexp.MustCompile(`(?m)^lease +` + failed).MatchString(listed) {
+		t.Errorf("the kept part is not listed as a lease:\n%s", listed)
+	}
 	wantText(t, zukhruf("connect", t.Name()+"/fails", "--", "-c", `echo "shell of $ZUKHRUF_NAME"`), "shell of "+failed)
 	wantText(t, zukhruf("connect", crashed, "--", "a flag"), "client of "+crashed+" with a flag")
 	wantText(t, zukhruf("prune"), "removed")

@@ -16,6 +16,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
+	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
 )
 
 const connectUsage = `usage: zukhruf connect [NAME | TEST] [-- arguments for the client]
@@ -59,7 +60,7 @@ func connectCommand(clientArgs []string) command {
 // chooseDatabase finds the database that has this name, or belongs to this test.
 // If the test has failed several times it takes the last, and counts the others.
 func chooseDatabase(kept []keptEntry, wanted string) (_ keptEntry, older int, _ error) {
-	all := slices.DeleteFunc(slices.Clone(kept), func(k keptEntry) bool { return k.Kind != run.Database })
+	all := slices.DeleteFunc(slices.Clone(kept), func(k keptEntry) bool { return k.Kind != run.Database && k.Kind != inventory.PartNoun })
 	matches := slices.DeleteFunc(slices.Clone(all), func(k keptEntry) bool { return wanted != "" && k.Name != wanted && k.Test != wanted })
 	switch {
 	case len(all) == 0:
@@ -120,7 +121,7 @@ func (k keptEntry) runClientInContainer(ctx context.Context, stdout, stderr io.W
 	}
 	wait, err := e.Exec(ctx, k.container, command)
 	if errdefs.IsNotFound(err) || errdefs.IsConflict(err) {
-		return fmt.Errorf("the server of database %s is not running: %w", k.Name, err)
+		return fmt.Errorf("the server of %s %s is not running: %w", k.Kind, k.Name, err)
 	} else if err != nil {
 		return err
 	}

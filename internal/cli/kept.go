@@ -8,6 +8,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
+	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
 	"github.com/zukhruf-testing/zukhruf/internal/sys/scratch"
 )
 
@@ -31,8 +32,20 @@ type keptEntry struct {
 	endpoint          engine.Endpoint
 }
 
+// kindOfDatabase tells a SQL database from a part of another server, such as a bucket.
+// Run records and ledgers hold both as databases.
+func kindOfDatabase(name string) run.Kind {
+	if inventory.IsPart(name) {
+		return inventory.PartNoun
+	}
+	return run.Database
+}
+
 func keptByRun(n *run.Note, runID string) keptEntry {
 	k := keptEntry{Kind: n.Kind, Name: n.Name, Test: n.Test, Run: runID, Created: n.Written, keptBy: runID, endpoint: n.Endpoint}
+	if n.Kind == run.Database {
+		k.Kind = kindOfDatabase(n.Name)
+	}
 	if a := n.Access; a != nil {
 		k.URL, k.Forward, k.container, k.client, k.clientEnv = a.URL, a.Forward, a.Container, a.Client, a.ClientEnv
 	}

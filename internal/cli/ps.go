@@ -36,7 +36,7 @@ func psCommand(flags *flag.FlagSet) func(context.Context, io.Writer) error {
 func (s *survey) print(out io.Writer) error {
 	w := bufio.NewWriter(out)
 	fmt.Fprintln(w, "Engine:", cmp.Or(s.Engine, "none answers"))
-	table(w, "SHARED SERVER\tIMAGE\tAGE\tUSE\tSIZE\tDATABASES", "shared servers", s.Servers, func(e *serverEntry) string {
+	table(w, "SHARED SERVER\tIMAGE\tAGE\tUSE\tSIZE\tHOLDS", "shared servers", s.Servers, func(e *serverEntry) string {
 		states := map[string]int{}
 		for _, d := range e.Databases {
 			states[string(d.State)]++

@@ -193,7 +193,7 @@ func whyNeeded(databases []inventory.Database) error {
 	}
 	for _, d := range databases {
 		if !inventory.Idle([]inventory.Database{d}) {
-			return fmt.Errorf("it holds the %s database %s; once run %s has ended, zukhruf prune removes that", d.State, d.Name, d.Run)
+			return fmt.Errorf("it holds the %s %s %s; once run %s has ended, zukhruf prune removes that", d.State, kindOfDatabase(d.Name), d.Name, d.Run)
 		}
 	}
 	return nil
@@ -213,10 +213,11 @@ func (entry *serverEntry) addDatabases(databases []inventory.Database, runs map[
 			d.Changed = time.Now()
 		}
 		r := noteActivity(runs, d.Run, d.Changed)
-		r.Owns[string(run.Database)]++
+		kind := string(kindOfDatabase(d.Name))
+		r.Owns[kind]++
 		r.servers[entry.ID] = entry.server
 		if d.State == inventory.Kept {
-			r.keptDatabases = append(r.keptDatabases, "kept database "+d.Name)
+			r.keptDatabases = append(r.keptDatabases, "kept "+kind+" "+d.Name)
 		}
 	}
 }

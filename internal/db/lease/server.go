@@ -41,8 +41,8 @@ type Server struct {
 	Run  string // the id of this process's run
 	// Noun is what messages call one of its databases, if not "database".
 	Noun string
-	// NamePrefix starts the names of its databases; default [ledger.NamePrefix].
-	NamePrefix string
+	// NewName, if set, returns a unique name for a database. Default names start with [ledger.NamePrefix].
+	NewName func() string
 
 	// Existing says that the server is the user's. It has no reaper, and is never retired.
 	Existing bool
@@ -82,7 +82,7 @@ type Host interface {
 // many goroutines at once, but never two at once for one database, except for the
 // template of Clone, and a Drop of a template that has already taken many seconds.
 //
-// Names are at most 32 bytes of a-z, 0-9 and _, and start with [Server.NamePrefix].
+// Names are at most 32 bytes of a-z, 0-9 and _.
 // None is ever used for a second template, so what an Admin learns about a
 // template it may keep under that name for the life of the process.
 type Admin interface {

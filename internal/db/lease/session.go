@@ -1,7 +1,6 @@
 package lease
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/hex"
@@ -170,7 +169,10 @@ func (s *adminSession) explainExit(ctx context.Context) error {
 
 // newEntry returns an entry of this session and this run, for a new name.
 func (s *adminSession) newEntry(state inventory.State) ledger.Entry {
-	name := cmp.Or(s.server.NamePrefix, ledger.NamePrefix) + randomID()
+	name := ledger.NamePrefix + randomID()
+	if s.server.NewName != nil {
+		name = s.server.NewName()
+	}
 	return ledger.Entry{ID: name, Name: name, State: state, Owner: s.id, Run: s.server.Run, Stamp: now()}
 }
 

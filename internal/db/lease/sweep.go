@@ -19,7 +19,7 @@ const (
 	// An existing server has no reaper to say that a run has ended, so its templates
 	// and kept databases are dropped when they reach these ages.
 	runTemplateLife = time.Hour
-	keptLife        = 24 * time.Hour
+	KeptLife        = 24 * time.Hour
 )
 
 // sweep drops what dead processes left, and what is over the server's limits.
@@ -64,7 +64,7 @@ func (s *adminSession) unwanted(ctx context.Context, v *ledgerView) (unwanted []
 			// On a shared server that is the reaper's job, because a run can outlive its connections.
 			useless = s.server.Existing && !v.ownerAlive(ctx, e)
 		case inventory.Kept:
-			useless = s.server.Existing && age(e) > keptLife
+			useless = s.server.Existing && age(e) > KeptLife
 		case inventory.Memo:
 			if strings.HasPrefix(e.ID, apartPrefix) {
 				memos++

@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 
 	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
@@ -85,6 +86,24 @@ func (l *fileLedger) runLocked(command string) (lines []string, err error) {
 		return nil, err
 	}
 	return l.current.run(command)
+}
+
+// runScript runs a script in a subshell, and returns what it printed on both streams.
+func (l *fileLedger) runScript(ctx context.Context, script string, args []string) (string, error) {
+	command := "(set --"
+	for _, arg := range args {
+		command += " " + shell.Quote(arg)
+	}
+	lines, err := l.run(ctx, command+"; eval "+shell.Quote(script)+`) </dev/null 2>&1; printf '\n%s\n' $?`)
+	if err != nil {
+		return "", err
+	}
+	last := len(lines) - 1
+	output := strings.TrimSuffix(strings.Join(lines[:last], "\n"), "\n")
+	if lines[last] != "0" {
+		return output, fmt.Errorf("exit code %s: %s", lines[last], output)
+	}
+	return output, nil
 }
 
 func entryLine(e ledger.Entry) string {

@@ -3,9 +3,11 @@ package server
 import (
 	"bufio"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"strings"
 	"sync"
 	"time"
@@ -48,6 +50,7 @@ func (s *ledgerShells) start(ctx context.Context, session string) (_ *ledgerShel
 		_, _ = wait() // the next command reports that the shell has ended
 	}()
 	shell := &ledgerShell{input, bufio.NewScanner(output)}
+	shell.output.Buffer(nil, math.MaxInt)
 	boot, err := shell.run(fmt.Sprintf("%sopen_session %s %d", fileLedgerScript, session, time.Now().UnixMicro()))
 	if err != nil {
 		return nil, err
@@ -69,7 +72,7 @@ func (s *ledgerShells) requireBoot(boot string) error {
 
 // run returns the lines that a command printed. It fails only if the shell has ended.
 func (s *ledgerShell) run(command string) (lines []string, err error) {
-	const end = "end of output"
+	end := rand.Text() // marks the end of the output
 	if _, err := fmt.Fprintf(s.input, "%s\necho %s\n", command, end); err == nil {
 		for s.output.Scan() {
 			if s.output.Text() == end {

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,14 +30,10 @@ type Hold struct {
 // database, and keeps the database if the user asked for that.
 func (h *Hold) Begin(ctx context.Context, owner fixture.Owner) error {
 	l, began := h.Lease, time.Now()
+	noun := cmp.Or(h.Access.noun, databaseNoun)
 	for _, warning := range l.Warnings {
-		owner.Log(fmt.Sprintf("warning: an earlier test's database was left: %v", warning))
+		owner.Log(fmt.Sprintf("warning: an earlier test's %s was left: %v", noun, warning))
 	}
-	noun := databaseNoun
-	if h.Server != nil {
-		noun = h.Server.noun
-	}
-	h.Access.noun = noun
 	owner.OnEnd(noun+" "+l.Name, func(ctx context.Context, end fixture.Ending) (err error) {
 		if l.Ended() || !end.Failed() {
 			return h.Cleanup(ctx)
@@ -85,7 +82,7 @@ func (h *Hold) prepareKeeping(ctx context.Context, owner fixture.Owner) (err err
 	if err := l.MarkKept(ctx); err != nil {
 		return err
 	}
-	h.keeping = &Keeping{message: fmt.Sprintf("kept database %s at %s\nit is dropped after a day", l.Name, h.Access.URL)}
+	h.keeping = &Keeping{message: fmt.Sprintf("kept %s %s at %s\nit is dropped after a day", cmp.Or(h.Access.noun, databaseNoun), l.Name, h.Access.URL)}
 	h.keeping.stopWatch, err = crash.Watch(owner.Name(), crash.Message(h.keeping.message))
 	return err
 }

@@ -5,6 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"net/url"
+	"strconv"
 	"sync"
 
 	"github.com/zukhruf-testing/zukhruf/internal/container"
@@ -12,6 +15,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/fixture"
+	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
 	"github.com/zukhruf-testing/zukhruf/internal/run/sharedserver"
 )
 
@@ -19,6 +23,8 @@ import (
 type PartOptions struct {
 	Kind          string
 	Server        container.Options
+	Wrapper       []string
+	Connect       func(context.Context, *container.Service) (io.Closer, error)
 	Create        func(context.Context, *Part) (url string, err error)
 	Drop          func(context.Context, *Part) error
 	DropScript    string
@@ -29,17 +35,21 @@ type PartOptions struct {
 type Part struct {
 	Name    string
 	Server  *container.Service
-	Network string // on which other containers reach the server
-	Hold    *Hold  // nil until Create has succeeded
+	Network string    // on which other containers reach the server
+	Admin   io.Closer // what PartOptions.Connect returned
+	Hold    *Hold     // nil until Create has succeeded
 
-	url  string
-	drop func(context.Context, *Part) error
+	url   string
+	drop  func(context.Context, *Part) error
+	files *fileLedger // nil unless the server is a container
+}
+
+// Shell implements docker.Lease.Shell.
+func (p *Part) Shell(ctx context.Context, script string, args ...string) (string, error) {
+	return p.files.runScript(ctx, script, args)
 }
 
 const (
-	// partPrefix has no underscore, so that a part's name is valid for a bucket too.
-	partPrefix = "zukhruf1"
-
 	// openShell is the default ConnectScript.
 	openShell = `export ZUKHRUF_NAME="$1"; shift; exec sh "$@"`
 
@@ -64,18 +74,45 @@ func LeasePart(ctx context.Context, owner fixture.Owner, e *engine.Engine, o Par
 	if err != nil {
 		return nil, err
 	}
-	source := lease.Source{
-		Key:  fmt.Sprintf("%p %q %q %q %s", e, o.Kind, o.DropScript, o.Server.Name, key),
+	part, err := acquirePart(ctx, owner, o, lease.Source{
+		Key:  fmt.Sprintf("%p %q %q %q %q %s", e, o.Kind, o.DropScript, o.Wrapper, o.Server.Name, key),
 		Find: func(ctx context.Context, _ error) (lease.Server, error) { return findPartServer(ctx, owner, e, o) },
+	})
+	if err != nil {
+		return nil, err
 	}
+	access := PartAccess(o.Kind, part.Name, part.url, o.ConnectScript, part.Server.ID)
+	access.Port = cmp.Or(access.Port, part.Server.Port)
+	part.Hold.Access = access
+	return part, part.Hold.Begin(ctx, owner)
+}
+
+// PartAccess says how a person reaches a kept part in a container.
+func PartAccess(kind, name, partURL, connectScript, containerID string) Access {
+	a := Access{
+		Database: name, URL: partURL, Container: containerID, noun: partNoun(kind),
+		Client: []string{"sh", "-c", cmp.Or(connectScript, openShell), "connect", name},
+	}
+	if u, err := url.Parse(partURL); err == nil {
+		a.Port, _ = strconv.Atoi(u.Port()) // 0 if the URL has none
+	}
+	return a
+}
+
+func partNoun(kind string) string { return kind + " " + inventory.PartNoun }
+
+// acquirePart creates a part on the source's server, whose admin is a [partAdmin].
+// The caller must fill in the Access of the part's Hold, and begin it.
+func acquirePart(ctx context.Context, owner fixture.Owner, o PartOptions, source lease.Source) (*Part, error) {
 	var part *Part
 	var shared *Shared
 	// The admin session outlives this call, so the caller's functions are not given to it.
 	create := lease.Schema{Apply: func(ctx context.Context, admin lease.Admin, name string) (err error) {
-		a := admin.(*partAdmin) // from findPartServer
-		shared, part = a.server, &Part{Name: name, Server: a.server.Service, Network: a.network, drop: o.Drop}
+		a := admin.(*partAdmin)
+		shared, part = a.server, new(a.part)
+		part.Name, part.drop = name, o.Drop
 		if part.url, err = o.Create(ctx, part); err != nil {
-			return fmt.Errorf("creating a %s: %w", shared.noun, err)
+			return fmt.Errorf("creating a %s: %w", partNoun(o.Kind), err)
 		}
 		return nil
 	}}
@@ -84,12 +121,9 @@ func LeasePart(ctx context.Context, owner fixture.Owner, e *engine.Engine, o Par
 		return nil, err
 	}
 	l.Client.(*partClient).part = part
-	part.Hold = &Hold{Lease: l, Server: shared, Access: Access{
-		Database: part.Name, URL: part.url, Port: shared.Port, Container: shared.ID,
-		Client: []string{"sh", "-c", cmp.Or(o.ConnectScript, openShell), "connect", part.Name},
-	}}
+	part.Hold = &Hold{Lease: l, Server: shared}
 	part.Hold.Cleanup = fixture.Once(part.Hold.Release)
-	return part, part.Hold.Begin(ctx, owner)
+	return part, nil
 }
 
 func findPartServer(ctx context.Context, owner fixture.Owner, e *engine.Engine, o PartOptions) (lease.Server, error) {
@@ -108,8 +142,8 @@ func findPartServer(ctx context.Context, owner fixture.Owner, e *engine.Engine, 
 	options := o.Server
 	options.Networks = append([]container.Link{{Network: network}}, options.Networks...)
 	options.Tmpfs = Merge(options.Tmpfs, map[string]string{ledgerFolder: "mode=1777"})
-	WrapEntrypoint(&options, image, "sh", "-c", runAsChild, "zukhruf")
-	noun := o.Kind + " lease"
+	WrapEntrypoint(&options, image, append([]string{"sh", "-c", runAsChild, "zukhruf"}, o.Wrapper...)...)
+	noun := partNoun(o.Kind)
 	shared, err := FindShared(ctx, owner, e, SharedOptions{
 		Kind: o.Kind, Noun: noun, Options: noun + "s", Container: options, Image: image, Scripts: fileLedgerScripts(o.DropScript),
 	})
@@ -117,27 +151,54 @@ func findPartServer(ctx context.Context, owner fixture.Owner, e *engine.Engine, 
 		return lease.Server{}, err
 	}
 	shells := &ledgerShells{server: shared}
+	drop := func(ctx context.Context, name string) error {
+		if _, err := sharedserver.OnServer(ctx, e, shared.ID, []string{"sh", "-c", o.DropScript, "drop", name}); err != nil {
+			return fmt.Errorf("DropScript: %w", err)
+		}
+		return nil
+	}
 	connect := func(ctx context.Context, id string) (lease.Admin, error) {
 		files, err := openFileLedger(ctx, shells, id)
 		if err != nil {
 			return nil, err
 		}
-		return &partAdmin{fileLedger: files, server: shared, network: network, dropScript: o.DropScript}, nil
+		a := &partAdmin{sessionLedger: files, server: shared, part: Part{Server: shared.Service, Network: network, files: files}, drop: drop}
+		if o.Connect != nil {
+			if a.part.Admin, err = o.Connect(ctx, shared.Service); err != nil {
+				return nil, errors.Join(err, files.Close())
+			}
+		}
+		return a, nil
 	}
-	return lease.Server{Host: shared, Connect: connect, Kind: o.Kind, Noun: noun, NamePrefix: partPrefix, Run: shared.Run.ID, Stateless: true}, nil
+	return lease.Server{Host: shared, Connect: connect, Kind: o.Kind, Noun: noun, NewName: NewPartName, Run: shared.Run.ID, Stateless: true}, nil
+}
+
+// sessionLedger is a ledger that also knows which admin sessions are alive.
+// Opening it begins a session, and closing it ends that session.
+type sessionLedger interface {
+	ledger.Ledger
+	Alive(ctx context.Context, id string) (bool, error)
+	io.Closer
 }
 
 // partAdmin is the [lease.Admin] of a server that has no templates, and whose
 // state we cannot see.
 type partAdmin struct {
-	*fileLedger
-	server     *Shared
-	network    string
-	dropScript string
-	dropped    sync.Map // the names of the parts that the caller's Drop function has removed
+	sessionLedger
+	server  *Shared // nil for an existing server
+	part    Part    // the fields that all of the session's parts share
+	drop    func(ctx context.Context, name string) error
+	dropped sync.Map // the names of the parts that the caller's Drop function has removed
 }
 
-func (a *partAdmin) Ledger() ledger.Ledger    { return a.fileLedger }
+func (a *partAdmin) Close() (err error) {
+	if a.part.Admin != nil {
+		err = a.part.Admin.Close()
+	}
+	return errors.Join(err, a.sessionLedger.Close())
+}
+
+func (a *partAdmin) Ledger() ledger.Ledger    { return a.sessionLedger }
 func (a *partAdmin) Features() lease.Features { return lease.Features{} }
 
 // Create does nothing, because applying the "schema" creates the part.
@@ -156,11 +217,7 @@ func (a *partAdmin) Drop(ctx context.Context, name string) error {
 	if _, done := a.dropped.LoadAndDelete(name); done {
 		return nil
 	}
-	_, err := sharedserver.OnServer(ctx, a.server.Engine, a.server.ID, []string{"sh", "-c", a.dropScript, "drop", name})
-	if err != nil {
-		return fmt.Errorf("DropScript: %w", err)
-	}
-	return nil
+	return a.drop(ctx, name)
 }
 
 type partClient struct {

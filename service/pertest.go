@@ -1,0 +1,213 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	_ "embed"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/zukhruf-testing/zukhruf/async"
+	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/db/server"
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture/acquire"
+	"github.com/zukhruf-testing/zukhruf/internal/sys/shell"
+)
+
+// ConfigFile is the file, in a [PerTest] server's working directory, that holds its configuration.
+const ConfigFile = "server.conf"
+
+// PerTest describes a server that cannot keep tests apart, but is small and starts in
+// milliseconds. Under [New], a shared container runs many such processes. A test gets one
+// that is already running, and its cleanup has that one killed and replaced.
+//
+// Each process is the image's entrypoint with Server.Command, which should name [ConfigFile].
+// It starts in an empty working directory. Options.ConnectScript finds its port and password
+// in ZUKHRUF_PORT and ZUKHRUF_PASSWORD.
+type PerTest struct {
+	// Config returns the text of the configuration file, for a server that listens on host
+	// and port and requires the password. The arguments may be placeholders, so copy them
+	// into the text unchanged. Their values have only letters, digits, dots and hyphens.
+	Config func(host, port, password string) string
+	// URL returns the test's URL for a server at addr, a host:port.
+	URL func(addr, password string) *url.URL
+	// Ready logs in on a new connection, and returns nil if the server is ready. It is polled.
+	Ready func(conn net.Conn, password string) error
+}
+
+const (
+	// A slot is a port of a shared container, on which one process after another listens.
+	// Each costs time when the container starts, so the first container has few. When all
+	// are taken, tests go on to a further container that has twice as many, up to maxSlots.
+	firstSlots = 16
+	maxSlots   = 64
+	// slotsMemory is the default limit, which all of a container's processes share.
+	slotsMemory = 2 << 30
+
+	slotFolder   = "/zukhruf-slots" // as in slots.sh
+	anyInterface = "0.0.0.0"
+
+	// probeTimeout bounds one call of PerTest.Ready.
+	probeTimeout = 10 * time.Second
+)
+
+//go:embed slots.sh
+var slotFunctions string
+
+// slotTurn rotates the order in which slots are tried, so that a test gets a process
+// that has had time to start.
+var slotTurn atomic.Uint32
+
+// leaseProcess gives the test a process in the first shared container that has one free.
+func (o Options) leaseProcess(t testing.TB) *Handle {
+	t.Helper()
+	e := o.engine(t)
+	for number, slots := 1, firstSlots; ; number, slots = number+1, min(2*slots, maxSlots) {
+		var h *Handle
+		options := o.slotContainer(number, slots)
+		options.Create = func(ctx context.Context, l *docker.Lease) (_ string, err error) {
+			if h, err = o.claimSlot(ctx, l, slots); h == nil {
+				return "", err
+			}
+			return h.URL, err
+		}
+		l := e.Lease(t, options)
+		if h != nil {
+			o.showOutputOnFailure(t, l)
+			return h
+		}
+		if err := l.Cleanup(context.Background()); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+// slotContainer returns the options of the shared container with that number, less Create.
+func (o Options) slotContainer(number, slots int) docker.LeaseOptions {
+	s := o.Server
+	ports := slotPorts(s.Port, slots)
+	s.Ports = ports[1:]
+	s.Tmpfs = server.Merge(s.Tmpfs, map[string]string{slotFolder: "mode=1777"})
+	s.Env = server.Merge(s.Env, map[string]string{"ZUKHRUF_CONTAINER_NUMBER": strconv.Itoa(number)})
+	s.Memory, s.CPUs = cmp.Or(s.Memory, slotsMemory), cmp.Or(s.CPUs, docker.Unlimited)
+	s.Ready = func(context.Context, *docker.Service) error { return nil } // claimSlot waits for its own process
+
+	const port, password = "ZUKHRUF-SLOT-PORT", "ZUKHRUF-SLOT-PASSWORD"
+	config := strings.NewReplacer(port, `'"$port"'`, password, `'"$password"'`).
+		Replace(shell.Quote(o.PerTest.Config(anyInterface, port, password)))
+	run := fmt.Sprintf("%swrite_config() { printf %%s %s >%s; }\nrun_slots '%s' \"$@\"", slotFunctions, config, ConfigFile, strings.Join(ports, " "))
+	release := slotFunctions + `release_slot "$1"`
+	return docker.LeaseOptions{
+		Kind: o.Kind, Server: s, Wrapper: []string{"sh", "-c", run, "zukhruf"},
+		DropScript: release,
+		Drop: func(ctx context.Context, l *docker.Lease) error {
+			_, err := l.Shell(ctx, release, l.Name)
+			return err
+		},
+		ConnectScript: slotFunctions + "enter_slot \"$1\" || exit\n" + cmp.Or(o.ConnectScript, `shift; exec sh "$@"`),
+	}
+}
+
+func slotPorts(first, count int) (ports []string) {
+	for i := range count {
+		ports = append(ports, strconv.Itoa(first+i))
+	}
+	return ports
+}
+
+// claimSlot takes a process for the lease, and waits until it is ready. It returns
+// no handle and no error if other tests have all of the container's processes.
+func (o Options) claimSlot(ctx context.Context, l *docker.Lease, slots int) (*Handle, error) {
+	ports := slotPorts(o.Server.Port, slots)
+	turn := int(slotTurn.Add(1) % uint32(slots))
+	args := slices.Concat([]string{l.Name}, ports[turn:], ports[:turn])
+	var claimed string
+	err := o.poll(ctx, func(ctx context.Context) (err error) {
+		if claimed, err = l.Shell(ctx, slotFunctions+`claim_slot "$@"`, args...); err != nil {
+			return async.Permanent(err)
+		} else if claimed == "soon" {
+			return errors.New("no server process has started yet")
+		}
+		return nil
+	})
+	if err != nil || claimed == "full" {
+		return nil, err
+	}
+	port, password, _ := strings.Cut(claimed, " ")
+	addr, err := l.Server.AddrOf(port)
+	if err != nil {
+		return nil, err
+	}
+	err = o.poll(ctx, func(ctx context.Context) error {
+		err := o.PerTest.probe(ctx, addr, password)
+		if err != nil {
+			if _, exited := l.Shell(ctx, slotFunctions+`require_running "$1"`, port); exited != nil {
+				return async.Permanent(fmt.Errorf("the server never became ready: %w", exited))
+			}
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	h := newHandle(*o.PerTest.URL(addr, password), l.Name)
+	h.cleanup = l.Cleanup
+	return h.inContainer(o.Server.Image, l.Server.ID, l.Network, o.Server.Port+slices.Index(ports, port)), nil
+}
+
+func (o Options) poll(ctx context.Context, attempt func(context.Context) error) error {
+	return async.Timebox(ctx, attempt, engine.Poll(cmp.Or(o.Server.ReadyTimeout, time.Minute)))
+}
+
+// probe calls Ready on a new connection to addr.
+func (p *PerTest) probe(ctx context.Context, addr, password string) error {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", addr)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	return p.Ready(conn, password)
+}
+
+// showOutputOnFailure has the end of the process's output logged if the test fails.
+func (o Options) showOutputOnFailure(t testing.TB, l *docker.Lease) {
+	t.Helper()
+	t.Cleanup(func() {
+		t.Helper()
+		if !acquire.Failed(t) {
+			return
+		}
+		ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
+		defer cancel()
+		if output, err := l.Shell(ctx, slotFunctions+`find_slot "$1" && print_output`, l.Name); err == nil && output != "" {
+			t.Logf("the output of the %s server %s:\n%s", o.Kind, l.Name, engine.LastLines(output))
+		}
+	})
+}
+
+// configureDedicated makes o.Server describe a container with one process. It returns
+// the function that makes the handle once that container is ready.
+func (o *Options) configureDedicated() func(context.Context, *docker.Service, string) (*Handle, error) {
+	p, s, password := o.PerTest, &o.Server, rand.Text()
+	s.WorkDir = cmp.Or(s.WorkDir, "/data")
+	config := p.Config(anyInterface, strconv.Itoa(s.Port), password)
+	s.Files = append(slices.Clone(s.Files), docker.File{Target: path.Join(s.WorkDir, ConfigFile), Content: []byte(config)})
+	s.Ready = func(ctx context.Context, s *docker.Service) error { return p.probe(ctx, s.Addr(), password) }
+	return func(_ context.Context, s *docker.Service, name string) (*Handle, error) {
+		return newHandle(*p.URL(s.Addr(), password), name), nil
+	}
+}
