@@ -1,7 +1,7 @@
 root_mongo() {
 	local root=$1 programs=$1/usr/local/bin
 	mkdir -p "$root/usr"
-	unpack_conda "$root" /usr/local mongodb=8.0 nodejs=22
+	unpack_conda "$root" /usr/local mongodb=7.0 nodejs=22
 	# conda-forge has no mongosh, but its makers publish it on npm.
 	PATH=$programs:$PATH npm install --global --prefix "$root/usr/local" \
 		--ignore-scripts --omit=optional --no-audit --no-fund mongosh@2.5
