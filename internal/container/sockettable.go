@@ -1,8 +1,6 @@
 package container
 
 import (
-	"encoding/binary"
-	"encoding/hex"
 	"fmt"
 	"net/netip"
 	"os"
@@ -14,6 +12,7 @@ import (
 	"github.com/moby/moby/api/types/network"
 
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/sys/tcptable"
 )
 
 // sharesKernel matches the runtimes whose containers' sockets are this kernel's.
@@ -23,8 +22,8 @@ var sharesKernel = regexp.MustCompile(`^(|oci|runc|crun|io\.containerd\.runc\.v\
 // socketTable is the kernel's list of a container's TCP sockets on one port. The
 // zero value is one that cannot be seen, as when the engine is on another kernel.
 type socketTable struct {
-	files []string
-	port  uint16
+	pid  int
+	port uint16
 }
 
 func (s *Service) socketTable() socketTable {
@@ -32,13 +31,12 @@ func (s *Service) socketTable() socketTable {
 	if !sharesKernel.MatchString(boot.runtime) {
 		return socketTable{}
 	}
-	process := fmt.Sprintf("/proc/%d/", boot.Pid)
 	// A rootless engine's containers may have no control group of their own.
-	groups, _ := os.ReadFile(process + "cgroup")
+	groups, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cgroup", boot.Pid))
 	if !strings.Contains(string(groups), s.ID) && engine.ContainerOf(strconv.Itoa(boot.Pid)) != s.ID {
 		return socketTable{}
 	}
-	return socketTable{[]string{process + "net/tcp", process + "net/tcp6"}, s.ports[0].Num()}
+	return socketTable{boot.Pid, s.ports[0].Num()}
 }
 
 // portSockets holds the local addresses of a port's sockets. An IPv6 socket that
@@ -46,35 +44,15 @@ func (s *Service) socketTable() socketTable {
 type portSockets struct{ listening, connected []netip.Addr }
 
 func (t socketTable) read() (sockets portSockets, visible bool) {
-	const listenState = "0A"
-	suffix := fmt.Sprintf(":%04X", t.port)
-	for _, file := range t.files {
-		table, _ := os.ReadFile(file) // a kernel may lack either
-		visible = visible || len(table) > 0
-		for line := range strings.Lines(string(table)) {
-			fields := strings.Fields(line)
-			if len(fields) < 4 || !strings.HasSuffix(fields[1], suffix) {
-				continue
-			}
-			if addr := tableAddress(strings.TrimSuffix(fields[1], suffix)); fields[3] == listenState {
-				sockets.listening = append(sockets.listening, addr)
-			} else {
-				sockets.connected = append(sockets.connected, addr)
-			}
+	all, visible := tcptable.Read(t.pid, t.port) // no process has the zero value's id
+	for _, s := range all {
+		if s.Listening {
+			sockets.listening = append(sockets.listening, s.Addr)
+		} else {
+			sockets.connected = append(sockets.connected, s.Addr)
 		}
 	}
 	return sockets, visible
-}
-
-// tableAddress reads an address as the kernel prints it: in hex, as 32-bit
-// words in the machine's byte order.
-func tableAddress(text string) netip.Addr {
-	words, _ := hex.DecodeString(text) // what does not parse gives the zero address
-	for i := 0; i+4 <= len(words); i += 4 {
-		binary.NativeEndian.PutUint32(words[i:], binary.BigEndian.Uint32(words[i:]))
-	}
-	addr, _ := netip.AddrFromSlice(words)
-	return addr
 }
 
 // checkListening fails unless some listener might be reached from outside.
