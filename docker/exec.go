@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture/logtail"
 )
 
 // Result is what a command printed, and how it exited.
@@ -26,7 +27,7 @@ type ExitError struct {
 }
 
 func (e *ExitError) Error() string {
-	return fmt.Sprintf("%q exited with code %d%s", e.Args, e.ExitCode, engine.WithOutput(e.Stderr))
+	return fmt.Sprintf("%q exited with code %d%s", e.Args, e.ExitCode, logtail.WithOutput(e.Stderr))
 }
 
 // Exec runs a command in the container, with no shell. A non-zero exit gives
@@ -71,7 +72,7 @@ func (c *Cmd) Start() error {
 	case len(c.Args) == 0:
 		return errors.New("there is no command to run")
 	}
-	var stdout, stderr engine.Tail
+	var stdout, stderr logtail.Buffer
 	wait, err := c.container.inner.Exec(c.ctx, engine.Command{
 		Args: c.Args, Env: c.Env, User: c.User, Dir: c.Dir,
 		Stdin: c.Stdin, Stdout: tee(c.Stdout, &stdout), Stderr: tee(c.Stderr, &stderr),
@@ -90,7 +91,7 @@ func (c *Cmd) Start() error {
 	return nil
 }
 
-func tee(w io.Writer, tail *engine.Tail) io.Writer {
+func tee(w io.Writer, tail *logtail.Buffer) io.Writer {
 	if w == nil {
 		return tail
 	}

@@ -22,6 +22,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/db/server"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/fixture/acquire"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture/logtail"
 	"github.com/zukhruf-testing/zukhruf/internal/sys/shell"
 )
 
@@ -194,7 +195,7 @@ func (o Options) showOutputOnFailure(t testing.TB, l *docker.Lease) {
 		ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
 		defer cancel()
 		if output, err := l.Shell(ctx, slotFunctions+`find_slot "$1" && print_output`, l.Name); err == nil && output != "" {
-			t.Logf("the output of the %s server %s:\n%s", o.Kind, l.Name, engine.LastLines(output))
+			t.Logf("the output of the %s server %s:\n%s", o.Kind, l.Name, logtail.LastLines(output))
 		}
 	})
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/engine/label"
 	"github.com/zukhruf-testing/zukhruf/internal/fixture"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture/logtail"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
 )
 
@@ -175,7 +176,7 @@ func (b *imageBuild) send(ctx context.Context, e *engine.Engine) (finished bool,
 			return err
 		}
 		defer reply.Body.Close()
-		var output engine.Tail
+		var output logtail.Buffer
 		for messages := json.NewDecoder(reply.Body); ; {
 			var message jsonstream.Message
 			if err := messages.Decode(&message); errors.Is(err, io.EOF) {
@@ -186,7 +187,7 @@ func (b *imageBuild) send(ctx context.Context, e *engine.Engine) (finished bool,
 			}
 			if message.Error != nil {
 				finished = true
-				return errors.New(message.Error.Message + engine.WithOutput(output.String()))
+				return errors.New(message.Error.Message + logtail.WithOutput(output.String()))
 			}
 			_, _ = io.WriteString(&output, message.Stream) // writing to a Tail never fails
 		}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/fixture"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture/logtail"
 )
 
 // Container implements docker.Container.
@@ -63,7 +64,7 @@ func Run(ctx context.Context, owner fixture.Owner, e *engine.Engine, o Options) 
 			return "", err
 		}
 		var stdout strings.Builder
-		var stderr engine.Tail
+		var stderr logtail.Buffer
 		watch, err := c.watchFromStart(ctx, &stdout, &stderr)
 		if err != nil {
 			return "", err
@@ -76,9 +77,9 @@ func Run(ctx context.Context, owner fixture.Owner, e *engine.Engine, o Options) 
 		if err == nil && code == 0 {
 			return strings.TrimSuffix(stdout.String(), "\n"), a.release(ctx)
 		}
-		output := cmp.Or(stderr.String(), engine.LastLines(stdout.String()))
+		output := cmp.Or(stderr.String(), logtail.LastLines(stdout.String()))
 		if err != nil {
-			return "", fmt.Errorf("waiting for its end: %w%s", err, engine.WithOutput(output))
+			return "", fmt.Errorf("waiting for its end: %w%s", err, logtail.WithOutput(output))
 		}
 		return "", c.engine.ExitError(ctx, c.ID, code, output)
 	})

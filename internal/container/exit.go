@@ -12,6 +12,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/async"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture/logtail"
 )
 
 // exitWatch follows a container until it exits or the watch is stopped.
@@ -20,7 +21,7 @@ type exitWatch struct {
 	done   chan struct{}
 	code   int
 	err    error
-	output *engine.Tail // set if the logs may not outlast the container
+	output *logtail.Buffer // set if the logs may not outlast the container
 }
 
 func (w *exitWatch) wait() (int, error) {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/moby/moby/client"
 
-	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture/logtail"
 )
 
 // Logs implements docker.Container.Logs.
@@ -31,17 +31,13 @@ func (c *Container) copyLogs(ctx context.Context, o client.ContainerLogsOptions,
 // failure, so it ignores its own. since is a time in RFC 3339, or empty for all of the
 // output.
 func (c *Container) tail(ctx context.Context, since string) string {
-	var tail engine.Tail
-	_ = c.copyLogs(ctx, client.ContainerLogsOptions{Tail: strconv.Itoa(engine.TailLines), Since: since}, &tail, &tail)
+	var tail logtail.Buffer
+	_ = c.copyLogs(ctx, client.ContainerLogsOptions{Tail: strconv.Itoa(logtail.MaxLines), Since: since}, &tail, &tail)
 	return tail.String()
 }
 
 // lastOutput returns the tail with a heading, for a failed test's log, or "" if there is
 // no output.
 func (c *Container) lastOutput(ctx context.Context, since string) string {
-	tail := c.tail(ctx, since)
-	if tail == "" {
-		return ""
-	}
-	return "the last output of " + c.describe() + ":\n" + tail
+	return logtail.Report(c.describe(), c.tail(ctx, since))
 }

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/moby/moby/client"
+
+	"github.com/zukhruf-testing/zukhruf/internal/fixture/ready"
 )
 
 // minOpenTime is how long a silent connection must stay open to count as one that the
@@ -29,7 +31,7 @@ func PortAnswers(ctx context.Context, s *Service) error {
 			return err
 		}
 	}
-	conn, err := (&net.Dialer{Timeout: probeTimeout}).DialContext(ctx, "tcp", s.Addr())
+	conn, err := ready.Dial(ctx, s.Addr())
 	switch {
 	case err != nil && visible && !sockets.listenOnAllIPv4():
 		return fmt.Errorf("%w: %w", sockets.unreachable(s.ports[0]), err)
@@ -49,7 +51,7 @@ func PortAnswers(ctx context.Context, s *Service) error {
 // arrivesInside waits until the socket table shows that conn has reached the
 // server. The table does not say whether a listener on [::] takes IPv4 too.
 func (s *Service) arrivesInside(ctx context.Context, conn net.Conn, table socketTable) error {
-	for deadline := time.Now().Add(probeTimeout); ; {
+	for deadline := time.Now().Add(ready.ProbeTimeout); ; {
 		if err := conn.SetReadDeadline(time.Now().Add(time.Millisecond)); err != nil {
 			return err
 		}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/zukhruf-testing/zukhruf/internal/fixture/logtail"
 	"github.com/zukhruf-testing/zukhruf/internal/run/sharedserver"
 
 	"github.com/containerd/errdefs"
@@ -203,7 +204,7 @@ func (a *acquisition) createShared(ctx context.Context, r *request) error {
 // startShared starts a created shared server. It attaches to the output first, because a
 // shared server that fails removes itself, and its logs with it.
 func (c *Container) startShared(ctx context.Context, r *request) (watch *exitWatch, err error) {
-	output := new(engine.Tail)
+	output := new(logtail.Buffer)
 	if err = c.prepare(ctx, r); err == nil {
 		watch, err = c.watchFromStart(ctx, output, output)
 	}

@@ -19,9 +19,9 @@ import (
 	"github.com/zukhruf-testing/zukhruf/async"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/fixture"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture/logtail"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture/ready"
 )
-
-const defaultReadyTimeout = time.Minute
 
 // errGone says that a service exited or vanished, and that its exit code or output is not
 // known.
@@ -97,7 +97,7 @@ func (a *acquisition) publishedRequest(ctx context.Context, o Options) (*request
 }
 
 func newService(c *Container, r *request, o Options) *Service {
-	c.service = &Service{Container: c, ports: r.ports, started: o.Started, ready: o.Ready, timeout: cmp.Or(o.ReadyTimeout, defaultReadyTimeout)}
+	c.service = &Service{Container: c, ports: r.ports, started: o.Started, ready: o.Ready, timeout: cmp.Or(o.ReadyTimeout, ready.DefaultTimeout)}
 	if o.Ready == nil {
 		c.service.ready = PortAnswers
 	}
@@ -156,7 +156,7 @@ func (s *Service) await(ctx context.Context, watch *exitWatch) error {
 		if s.owned == nil {
 			err = fmt.Errorf("%w; it was left running (after docker stop %.12s, the next test starts another)", err, s.ID)
 		}
-		return fmt.Errorf("it did not become ready: %w%s", err, engine.WithOutput(s.tail(ctx, "")))
+		return fmt.Errorf("it did not become ready: %w%s", err, logtail.WithOutput(s.tail(ctx, "")))
 	}
 	if lost != nil || s.owned == nil && watch.output == nil {
 		return fmt.Errorf("%w; the last readiness check: %w", errGone, lastProbe)

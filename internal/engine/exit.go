@@ -8,6 +8,8 @@ import (
 
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/client"
+
+	"github.com/zukhruf-testing/zukhruf/internal/fixture/logtail"
 )
 
 // AwaitExit implements [backend.Backend]. It returns once the engine has the request.
@@ -39,15 +41,7 @@ func (e *Engine) ExitError(ctx context.Context, id string, code int, output stri
 	case code == killedCode: // a busy engine may record the OOM kill after the exit, or never
 		text += ", as after a KILL, which it also gets when it needs more than its Options.Memory"
 	}
-	return errors.New(text + WithOutput(output))
-}
-
-// WithOutput returns the end of an error message that shows a container's output.
-func WithOutput(output string) string {
-	if output == "" {
-		return "; it printed nothing"
-	}
-	return "; its last output:\n" + output
+	return errors.New(text + logtail.WithOutput(output))
 }
 
 func (e *Engine) oomKilled(ctx context.Context, id string) bool {

@@ -7,6 +7,7 @@ import (
 	"github.com/containerd/errdefs"
 
 	"github.com/zukhruf-testing/zukhruf/async"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture/ready"
 )
 
 // Refused reports whether err is the engine's own answer. After any other failure, the
@@ -33,8 +34,5 @@ func Retry(ctx context.Context, call func(context.Context) error) error {
 	}, async.Options{Timeout: -1, Attempts: 3, Interval: 20 * time.Millisecond, Backoff: 4})
 }
 
-// Poll is the schedule for waiting on the engine or a container: quick at
-// first, and never so slow that it adds much to a long wait.
-func Poll(timeout time.Duration) async.Options {
-	return async.Options{Timeout: timeout, Interval: 2 * time.Millisecond, Backoff: 1.3, MaxInterval: 40 * time.Millisecond}
-}
+// Poll is the schedule for waiting on the engine or a container.
+func Poll(timeout time.Duration) async.Options { return ready.Poll(timeout) }

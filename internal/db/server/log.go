@@ -10,6 +10,7 @@ import (
 	"github.com/moby/moby/client"
 
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture/logtail"
 )
 
 // searchedLines is how much of a shared server's log is searched for one test's lines.
@@ -38,7 +39,7 @@ func logReport(ctx context.Context, e *engine.Engine, serverID, noun, database s
 	_ = e.CopyLogs(ctx, serverID, false, recent, &log, &log) // the test has failed anyway
 	var report []string
 	if own := linesAbout(log.String(), database); own != "" {
-		report = append(report, fmt.Sprintf("the server's log for %s %s:\n%s", noun, database, engine.LastLines(own)))
+		report = append(report, fmt.Sprintf("the server's log for %s %s:\n%s", noun, database, logtail.LastLines(own)))
 	}
 	if fullMessage.MatchString(log.String()) {
 		report = append(report, fullAdvice)

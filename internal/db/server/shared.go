@@ -18,6 +18,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/engine/label"
 	"github.com/zukhruf-testing/zukhruf/internal/fixture"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture/logtail"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
 	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
 	"github.com/zukhruf-testing/zukhruf/internal/run/sharedserver"
@@ -132,7 +133,7 @@ func (s *Shared) Replaced(ctx context.Context) bool {
 // when it exits, so the output is collected while it still runs.
 func (s *Shared) WatchExit(ctx context.Context) error {
 	exit := s.Engine.AwaitExit(ctx, s.ID, apicontainer.WaitConditionNotRunning)
-	var output engine.Tail
+	var output logtail.Buffer
 	_ = s.Engine.CopyLogs(ctx, s.ID, false, client.ContainerLogsOptions{Follow: true, Tail: "20"}, &output, &output) // if this fails, the exit is reported without output
 	code, err := exit()
 	if err != nil {
