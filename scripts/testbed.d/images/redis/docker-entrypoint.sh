@@ -1,0 +1,14 @@
+#!/bin/sh
+set -e
+
+name=$STAND_IN_FOR
+case $1 in
+"" | -* | *.conf) set -- "$name-server" "$@" ;;
+esac
+if [ "$1" = "$name-server" ] && [ "$(id -u)" = 0 ]; then
+	chown -R "$name" .
+	set -- gosu "$name" "$@"
+fi
+umask 0077
+[ ! -x /usr/bin/tini ] || set -- tini -s -- "$@"
+exec "$@"
