@@ -1,0 +1,122 @@
+package servicetest
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/cli"
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture/acquire"
+	"github.com/zukhruf-testing/zukhruf/internal/run"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/childtest"
+	"github.com/zukhruf-testing/zukhruf/service"
+)
+
+// child returns a command that acquires a handle, writes "child" to it, prints its name
+// and URL, and then calls end. It is a run of its own, even under the supervisor.
+func (s Subject) child(t *testing.T, acquire func(testing.TB) *service.Handle, end func(*testing.T)) *exec.Cmd {
+	cmd := childtest.Command(t, func(t *testing.T) {
+		h := acquire(t)
+		put(t, s.dial(t, h.URL), "child")
+		fmt.Println("acquired", h.Name, h.URL)
+		end(t)
+	})
+	cmd.Env = append(cmd.Env, run.IDVariable+"=", run.DirVariable+"=")
+	return cmd
+}
+
+// acquired returns the name and URL that a failing child has printed, and its whole output.
+func acquired(t *testing.T, child *exec.Cmd) (name, url, output string) {
+	output = childtest.Fails(t, child, "acquired ")
+	found := regexp.MustCompile(`acquired (\w+) (\S+)`).FindStringSubmatch(output)
+	return found[1], found[2], output
+}
+
+func killSelf(t *testing.T) {
+	self, err := os.FindProcess(os.Getpid())
+	check(t, err)
+	check(t, self.Kill())
+	select {}
+}
+
+func (s Subject) killedRunIsReaped(t *testing.T) {
+	child := s.child(t, s.New, killSelf)
+	mine := s.New(t)
+	c := s.dial(t, mine.URL)
+	put(t, c, "parent")
+	name, url, _ := acquired(t, child)
+	eventually(t, func() error { return errors.Join(unlisted(t, mine, name), s.refuses(url)) })
+	wantValue(t, c, "parent")
+}
+
+func (s Subject) keptUntilPrune(t *testing.T, fixture func(testing.TB) *service.Handle) {
+	child := s.child(t, fixture, (*testing.T).Fail)
+	// Over SSH, the child's URL is that of a forward, which ends with the child.
+	direct := engine.Of(docker.Default(t)).ForwardCommand(1) == ""
+	for _, variable := range []string{"XDG_STATE_HOME", "TMPDIR"} { // so that prune sees only the child's run
+		dir := t.TempDir()
+		t.Setenv(variable, dir)
+		child.Env = append(child.Env, variable+"="+dir)
+	}
+	child.Env = append(child.Env, acquire.KeepVariable+"=failed")
+	name, url, output := acquired(t, child)
+	wantText(t, output, "kept "+s.Kind+" lease "+name+" at "+url, "zukhruf connect "+name)
+	eventually(t, func() error { // the run counts as live until its reaper has finished
+		if said := zukhruf("prune", "-dry-run"); !strings.Contains(said, "kept lease "+name) {
+			return errors.New(said)
+		}
+		return nil
+	})
+	if s.ConnectArgs != nil {
+		wantText(t, zukhruf(append([]string{"connect", name, "--"}, s.ConnectArgs...)...), "child")
+	} else if direct {
+		wantValue(t, s.dial(t, url), "child")
+	}
+	if direct {
+		put(t, s.dial(t, url), "parent")
+	}
+	wantText(t, zukhruf("ps"), name, url)
+	wantText(t, zukhruf("prune"), "removed")
+	check(t, s.refuses(url))
+}
+
+// zukhruf runs the command, and returns what it printed. Its status is ignored,
+// since other tests' servers may stop while it looks.
+func zukhruf(args ...string) string {
+	var output strings.Builder
+	cli.Main(args, &output, &output)
+	return output.String()
+}
+
+// adminURLVariable gives a child process the server that its parent has started.
+const adminURLVariable = "ZUKHRUF_TESTING_SUITE_ADMIN_URL"
+
+func (s Subject) existingServer(t *testing.T) {
+	if os.Getenv(adminURLVariable) == "" {
+		t.Setenv(adminURLVariable, s.AdminURL(t))
+	}
+	t.Setenv(s.urlVariable(), os.Getenv(adminURLVariable))
+	s.runIsolation(t)
+	t.Run("TheNextProcessReapsAKilledOneButNotWhatIsKept", func(t *testing.T) {
+		child := s.child(t, s.New, killSelf)
+		keeper := exec.CommandContext(t.Context(), child.Path, child.Args[1:]...)
+		keeper.Env = append(slices.Clone(child.Env), acquire.KeepVariable+"=failed")
+		_, keptURL, _ := acquired(t, keeper)
+		_, url, _ := acquired(t, child)
+		eventually(t, func() error {
+			h := s.New(t)
+			if h.ContainerID != "" {
+				t.Errorf("the variable is set, but the test got the container %.12s", h.ContainerID)
+			}
+			return errors.Join(h.Cleanup(t.Context()), s.refuses(url))
+		})
+		wantValue(t, s.dial(t, keptURL), "child")
+	})
+}

@@ -1,0 +1,166 @@
+// Package servicetest is the suite that every service package runs on a real
+// engine. It checks what package service promises, through the package's own New
+// and Start and a third-party client.
+package servicetest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/zukhruf-testing/zukhruf/async"
+	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
+	"github.com/zukhruf-testing/zukhruf/internal/run/sharedserver"
+	"github.com/zukhruf-testing/zukhruf/service"
+)
+
+// Subject is a service package under test.
+type Subject struct {
+	Kind string // as in service.Options
+	// New and Start call the package's own, with default options.
+	New, Start func(testing.TB) *service.Handle
+	// Dial opens a client on a handle's URL. It need not connect yet.
+	Dial func(ctx context.Context, url string) (Client, error)
+
+	// ConnectArgs, if set, are arguments for zukhruf connect that make it print the value of Key.
+	ConnectArgs []string
+	// AdminURL is for a package that has a URL variable. It starts a server for the
+	// test, and returns the value for that variable.
+	AdminURL func(testing.TB) string
+	// MemorySlack is how many bytes the shared server may grow by over all of the tests in
+	// a row, as its allocator and caches warm up. The default is 32 MiB.
+	MemorySlack int64
+}
+
+// Key is the key that the suite writes in every test.
+const Key = "greeting"
+
+// Client stores short words. Its methods must give up when their context ends.
+type Client interface {
+	// Put returns once the server has accepted the value.
+	Put(ctx context.Context, key, value string) error
+	// Get returns the key's value, or "" if it has none. It is called once after each Put.
+	Get(ctx context.Context, key string) (string, error)
+	Close() error
+}
+
+// Run runs the suite. It sets variables, so t must not be parallel. t must do nothing
+// before it that a child process, which runs the same test again, should not repeat.
+func Run(t *testing.T, s Subject) {
+	t.Setenv(s.urlVariable(), "")
+	s.runIsolation(t)
+	t.Run("AKilledRunIsReaped", s.killedRunIsReaped)
+	t.Run("AFailedTestsPartIsKept", func(t *testing.T) { s.keptUntilPrune(t, s.New) })
+	t.Run("InsideAndVia", func(t *testing.T) { s.insideAndVia(t, s.New(t)) })
+	t.Run("AHundredAtOnce", s.hundredAtOnce)
+	t.Run("MemoryStaysFlat", s.memoryStaysFlat)
+	t.Run("Start", s.start)
+	if s.AdminURL != nil {
+		t.Run("ExistingServer", s.existingServer)
+	}
+}
+
+func (s Subject) urlVariable() string { return "ZUKHRUF_TESTING_" + strings.ToUpper(s.Kind) + "_URL" }
+
+// dial opens a client that the test's cleanup closes.
+func (s Subject) dial(t testing.TB, url string) Client {
+	t.Helper()
+	c, err := s.Dial(t.Context(), url)
+	check(t, err)
+	t.Cleanup(func() { _ = c.Close() }) // its server may have gone first
+	return c
+}
+
+func put(t testing.TB, c Client, value string) {
+	t.Helper()
+	check(t, c.Put(t.Context(), Key, value))
+}
+
+func wantValue(t testing.TB, c Client, want string) {
+	t.Helper()
+	got, err := c.Get(t.Context(), Key)
+	if err != nil || got != want {
+		t.Fatalf("the key has %q (%v), want %q", got, err, want)
+	}
+}
+
+// wholeTest is what a small test does: it finds the key missing, writes it and reads it.
+func (s Subject) wholeTest(t testing.TB, url, value string) {
+	t.Helper()
+	c := s.dial(t, url)
+	wantValue(t, c, "")
+	put(t, c, value)
+	wantValue(t, c, value)
+}
+
+// refusalWait is how long a client that keeps reconnecting is given to reach a server.
+const refusalWait = 300 * time.Millisecond
+
+// refuses returns an error if a new client can write through url.
+func (s Subject) refuses(url string) error {
+	ctx, cancel := context.WithTimeout(context.Background(), refusalWait)
+	defer cancel()
+	c, err := s.Dial(ctx, url)
+	if err != nil {
+		return nil //nolint:nilerr // that is the refusal
+	}
+	defer c.Close()
+	if c.Put(ctx, Key, "late") == nil {
+		return errors.New("a client can still write through " + url)
+	}
+	return nil
+}
+
+// parts lists the ledger of h's shared server.
+func parts(t testing.TB, h *service.Handle) []inventory.Database {
+	t.Helper()
+	servers, err := sharedserver.Servers(context.Background(), engine.Of(docker.Default(t)))
+	check(t, err)
+	i := slices.IndexFunc(servers, func(s sharedserver.Server) bool { return s.ID == h.ContainerID })
+	if i < 0 {
+		t.Fatalf("%.12s is not among the shared servers, so it would never stop", h.ContainerID)
+	}
+	parts, err := servers[i].Databases(context.Background())
+	check(t, err)
+	return parts
+}
+
+// unlisted returns an error if the ledger of h's shared server has any of the names.
+func unlisted(t testing.TB, h *service.Handle, names ...string) error {
+	t.Helper()
+	for _, part := range parts(t, h) {
+		if slices.Contains(names, part.Name) {
+			return fmt.Errorf("the ledger still lists %s as %s", part.Name, part.State)
+		}
+	}
+	return nil
+}
+
+func eventually(t testing.TB, holds func() error) {
+	t.Helper()
+	// The interval lets this process's admin session close, so that the next one sweeps.
+	check(t, async.Timebox(context.Background(), func(context.Context) error { return holds() },
+		async.Options{Timeout: time.Minute, Interval: 200 * time.Millisecond}))
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func wantText(t testing.TB, got string, want ...string) {
+	t.Helper()
+	for _, w := range want {
+		if !strings.Contains(got, w) {
+			t.Errorf("want %q in:\n%s", w, got)
+		}
+	}
+}

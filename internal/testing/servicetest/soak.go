@@ -1,0 +1,5 @@
+//go:build soak
+
+package servicetest
+
+func init() { testsInARow = 2000 }
