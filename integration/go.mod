@@ -10,6 +10,8 @@ require (
 	github.com/google/go-cmp v0.7.0
 	github.com/moby/moby/api v1.54.1
 	github.com/moby/moby/client v0.4.0
+	github.com/nats-io/nats.go v1.33.1
+	github.com/redis/go-redis/v9 v9.7.3
 	github.com/zukhruf-testing/zukhruf v0.0.0-20270102151823-6eebdb1e2db4
 	github.com/zukhruf-testing/zukhruf/internal/db/mysqlfamily v0.0.0-20270102151823-6eebdb1e2db4
 	github.com/zukhruf-testing/zukhruf/mariadb v0.0.0-20270102151823-6eebdb1e2db4
@@ -23,7 +25,12 @@ require (
 
 require (
 	github.com/Azure/go-ansiterm v0.0.0-20250102033503-faa5f7b0171c // indirect
+	github.com/cespare/xxhash/v2 v2.2.0 // indirect
+	github.com/dgryski/go-rendezvous v0.0.0-20200823014737-9f7001d12a5f // indirect
+	github.com/klauspost/compress v1.17.2 // indirect
 	github.com/moby/term v0.5.2 // indirect
+	github.com/nats-io/nkeys v0.4.7 // indirect
+	github.com/nats-io/nuid v1.0.1 // indirect
 )
 
 require (
