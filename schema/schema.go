@@ -4,8 +4,11 @@
 // A schema is applied once per server, into a template from which each test's
 // database is made. [SQL] and [Files] are identified by their content, so all
 // packages and later runs share their template. Code cannot be hashed, so the
-// template of a [Migrator] lasts for one run and that of a [Func] for one
-// process.
+// template of a [Migrator] lasts for one go test command and that of a [Func] for
+// one process. That of a [CachedMigrator] lasts until its key or its files change.
+//
+// A template is made from that of the schema's longest prefix that has one. So a new
+// seed, or a file added to a folder, does not run the earlier migrations again.
 //
 // The constructors read nothing and cannot fail. Errors surface in the
 // acquisition that first uses the schema.
@@ -65,9 +68,24 @@ func Substitute(s Schema, values map[string]string) Schema {
 // is required, must name whatever else decides the result: the tool and its
 // options. fsys may be nil when there are no files.
 //
+// The packages of one go test command share the template too, if apply is the same
+// function in each. So declare the schema once, in a package that their tests import.
+// The next command applies it again.
+//
 // The handle that apply gets is valid until it returns. Closing its DB is allowed.
 func Migrator(key string, fsys fs.FS, apply func(context.Context, *database.Handle) error) Schema {
 	return wrap(migration.Migrator(key, fsys, apply))
+}
+
+// CachedMigrator is a [Migrator] whose template all packages and later runs share,
+// for as long as the key and the files in fsys stay the same.
+//
+// Nothing else is compared, so together they must cover all that decides the result.
+// If apply runs Go migrations or reads Go models, put their source files in fsys, as
+// //go:embed *.go does, or put a version in the key and raise it with each change.
+// Otherwise tests get the database of the old code.
+func CachedMigrator(key string, fsys fs.FS, apply func(context.Context, *database.Handle) error) Schema {
+	return wrap(migration.CachedMigrator(key, fsys, apply))
 }
 
 // Func runs apply on the empty database. Each call of Func makes a new schema
@@ -80,7 +98,8 @@ func Func(apply func(context.Context, *database.Handle) error) Schema {
 
 // Steps applies several schemas in order, each in a session of its own: for
 // example extensions, then migrations, then seed rows. Its template is shared
-// only as widely as that of every step could be.
+// only as widely as that of every step could be. Schemas that start with the same
+// steps share a template of those, so put what differs last.
 func Steps(steps ...Schema) Schema {
 	inner := make([]migration.Schema, len(steps))
 	for i, step := range steps {

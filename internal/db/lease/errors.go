@@ -7,7 +7,7 @@ import (
 
 var (
 	// ErrApart says that a schema changes what belongs to the whole server, and so
-	// needs a server apart: a shared server that no other schema uses.
+	// needs a server apart: a shared server for it and the schemas that start with it.
 	ErrApart = errors.New("the schema needs a server of its own")
 
 	// ErrSpoiledBySchema is [ErrApart] for a schema that has already changed the common
@@ -40,6 +40,9 @@ var (
 	// errTakenOver says that another process has claimed an entry of a session that is still open.
 	errTakenOver = errors.New("was removed by another process, because this one had lost its connection to the server")
 
+	// errBadBase says that a prefix's template cannot be made, or cannot be built upon.
+	errBadBase = errors.New("the schema cannot start from this prefix")
+
 	// errBusy says that another process is working on an entry.
 	errBusy = errors.New("another test is applying the schema")
 )
@@ -50,6 +53,15 @@ type PermanentError struct{ Err error }
 
 func (e PermanentError) Error() string { return e.Err.Error() }
 func (e PermanentError) Unwrap() error { return e.Err }
+
+// ApartError wraps [ErrApart], and says which schema or prefix needs the server.
+type ApartError struct {
+	Key string
+	Err error
+}
+
+func (e ApartError) Error() string { return e.Err.Error() }
+func (e ApartError) Unwrap() error { return e.Err }
 
 // SpoiledError says that a shared server can give no more tests a fresh database,
 // because its state has changed.

@@ -46,8 +46,9 @@ type Server struct {
 
 	// Existing says that the server is the user's. It has no reaper, and is never retired.
 	Existing bool
-	// Apart says that it serves one schema, which may change the server's state. Unless
-	// the schema's scope is [AllRuns], no other run may use the server.
+	// Apart says that it serves one schema that may change the server's state, and those
+	// that start with it. That schema must have no Prefixes, and be the first of all the
+	// others' Prefixes. Nobody outside its scope may use the server.
 	Apart bool
 	// Stateless says that [Admin.ServerState] has nothing to list, so the ledger needs no baseline.
 	Stateless bool
@@ -146,9 +147,27 @@ type Schema struct {
 	// Origin is like Key, but is the same in every process. Schemas that differ may share it.
 	Origin string
 	Scope  Scope
+	// Command identifies the go test command if the scope is [OneCommand], in at most 16 bytes.
+	Command string
 	// Apply migrates the database name, which admin has just created. It returns
 	// [ErrApart] if the schema is about to change the state of a server that is not apart.
 	Apply func(ctx context.Context, admin Admin, name string) error
+
+	// Prefixes, if set, lists the schemas that this one starts with, the shortest first.
+	// Its template is made from that of the longest one that has a template.
+	Prefixes func() []Prefix
+	// ApplyAfter is Apply for a database that admin has just cloned from template, which is
+	// that of the prefix with the given key. It returns [ErrApart] on any server, and
+	// [ErrNoClone] if the result could differ from Apply's.
+	ApplyAfter func(ctx context.Context, admin Admin, name, template, prefixKey string) error
+}
+
+// Prefix is a schema that another starts with. Its own Prefixes are ignored: they are the
+// ones before it in the list.
+type Prefix struct {
+	Schema
+	// Build says that it gets a template if it has none, since other schemas may need it too.
+	Build bool
 }
 
 // Scope is how widely a schema's template may be shared.
@@ -157,6 +176,8 @@ type Scope int
 // The scopes, from the widest.
 const (
 	AllRuns Scope = iota
+	// OneCommand is the packages of one go test command, each of which is a run.
+	OneCommand
 	OneRun
 	OneProcess
 )

@@ -62,18 +62,13 @@ type Statement struct {
 // you learn from it by the plan's Key.
 func (p *Plan) Statements(syntax sqlscript.Syntax) iter.Seq2[Statement, error] {
 	return func(yield func(Statement, error) bool) {
-		steps, err := p.scripts(syntax, "test")
+		steps, err := p.scripts(syntax, standInName)
 		if err != nil {
 			yield(Statement{}, err)
 			return
 		}
 		for _, s := range slices.Concat(steps...) {
-			for i, part := range s.parts {
-				if part.Form == sqlscript.Whole {
-					s.parts[i].Form = sqlscript.Client
-				}
-			}
-			for st, err := range s.statements(syntax) {
+			for st, err := range s.split(syntax) {
 				if st.SwitchesTo == "" && !yield(Statement{s.name, st.Statement}, err) {
 					return
 				}
@@ -99,6 +94,13 @@ func (p *Plan) scripts(syntax sqlscript.Syntax, target string) ([][]script, erro
 // which is closed before Apply returns. After an error the database is half
 // made, and the caller must discard it.
 func (p *Plan) Apply(ctx context.Context, h *database.Handle, d Dialect) error {
+	return p.ApplyAfter(ctx, nil, h, d)
+}
+
+// ApplyAfter is like Apply for a database that already has prefix, which is one of
+// [Plan.Prefixes] or nil. It returns [ErrCannotResume] if it finds that the result
+// could differ from Apply's.
+func (p *Plan) ApplyAfter(ctx context.Context, prefix *Plan, h *database.Handle, d Dialect) error {
 	scripts, err := p.scripts(d.Syntax, h.Name)
 	if err != nil {
 		return err
@@ -110,10 +112,15 @@ func (p *Plan) Apply(ctx context.Context, h *database.Handle, d Dialect) error {
 		d.Open = func(h *database.Handle) (*sql.DB, error) { return h.Fork().DB, nil }
 	}
 	for i, s := range p.steps {
-		if s.code != nil {
+		started := prefix != nil && i < len(prefix.steps)
+		switch {
+		case started && prefix.steps[i].key == s.key:
+		case started:
+			err = s.runScripts(ctx, h, d, scripts[i], len(prefix.steps[i].files))
+		case s.code != nil:
 			err = s.runCode(ctx, h)
-		} else {
-			err = s.runScripts(ctx, h, d, scripts[i])
+		default:
+			err = s.runScripts(ctx, h, d, scripts[i], 0)
 		}
 		if err != nil {
 			return err
@@ -132,8 +139,9 @@ func (s step) runCode(ctx context.Context, h *database.Handle) (err error) {
 	return nil
 }
 
-// runScripts runs a step's files in one session, as migration tools do.
-func (s step) runScripts(ctx context.Context, h *database.Handle, d Dialect, scripts []script) (err error) {
+// runScripts runs a step's files in one session, as migration tools do. The
+// database already has the first done of them.
+func (s step) runScripts(ctx context.Context, h *database.Handle, d Dialect, scripts []script, done int) (err error) {
 	db, err := d.Open(h)
 	if err != nil {
 		return fmt.Errorf("connecting to apply the schema: %w", err)
@@ -148,11 +156,14 @@ func (s step) runScripts(ctx context.Context, h *database.Handle, d Dialect, scr
 		session.disconnect()
 		err = errors.Join(err, db.Close())
 	}()
-	versions, err := newVersionWriter(ctx, session, s, scripts)
+	versions, err := newVersionWriter(ctx, session, s, scripts, done)
 	if err != nil {
 		return err
 	}
-	for i := range scripts {
+	if err := session.replaySettings(ctx, scripts[:done]); err != nil {
+		return err
+	}
+	for i := done; i < len(scripts); i++ {
 		if err := versions.before(ctx, &scripts[i]); err != nil {
 			return err
 		}

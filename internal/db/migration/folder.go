@@ -86,8 +86,9 @@ func readFolder(fsys fs.FS) (s step, err error) {
 		}
 		s.files = append(s.files, m)
 		d.add(m.name, m.text, strconv.FormatBool(m.noTransaction))
+		s.key = digest("files", d.sum())
+		s.fileKeys = append(s.fileKeys, s.key)
 	}
-	s.key = digest("files", d.sum())
 	return s, nil
 }
 

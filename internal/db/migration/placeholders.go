@@ -28,10 +28,14 @@ func Substitute(s Schema, values map[string]string) Schema {
 		if err != nil || len(pairs) == 0 {
 			return plan, err
 		}
+		substituted := func(key string) string { return digest(append([]string{"substitute", key}, pairs...)...) }
 		steps := slices.Clone(plan.steps)
 		for i, step := range steps {
 			if step.code == nil {
-				steps[i].key = digest(append([]string{"substitute", step.key}, pairs...)...)
+				steps[i].key, steps[i].fileKeys = substituted(step.key), nil
+				for _, key := range step.fileKeys {
+					steps[i].fileKeys = append(steps[i].fileKeys, substituted(key))
+				}
 				steps[i].values = append(slices.Clip(step.values), pairs)
 			}
 		}

@@ -35,11 +35,11 @@ const keyVersion = "3"
 type Scope int
 
 const (
-	// AllRuns is for a schema that is only SQL, and so is identified by its
-	// content.
+	// AllRuns is for SQL, which is identified by its content, and for a
+	// CachedMigrator, whose author says that its key and files identify it.
 	AllRuns Scope = iota
 	// OneRun is for a Migrator. Its key is the same in every run, so the
-	// template's name must include the run.
+	// template's name must include the run, or the go test command and [Plan.Code].
 	OneRun
 	// OneProcess is for a Func. Its key is random, so no other process has it.
 	OneProcess
@@ -54,6 +54,9 @@ type Plan struct {
 	// Origin is like Key, but identifies a Func by its function's name. So it is
 	// the same in every process, and may be the same for schemas that differ.
 	Origin string
+	// Code identifies the functions of its Migrators, among the test binaries
+	// that one go test command has built. See [identifyCode].
+	Code string
 
 	steps []step
 }
@@ -65,26 +68,32 @@ type step struct {
 	scope  Scope
 
 	files    []file
+	fileKeys []string // for each file of a folder, the key of the folder if it ended there
 	values   substitutions
 	isFolder bool      // it comes from Files, and not from SQL
 	tool     tool      // the folder's migration tool
 	table    tableName // the tool's version table, if it has one
 
-	name string // names the code in errors
-	code func(context.Context, *database.Handle) error
+	name   string // names the code in errors
+	codeID string // a Migrator's part of [Plan.Code]
+	code   func(context.Context, *database.Handle) error
 }
 
 // Opaque reports whether the plan runs code, which [Plan.Statements] cannot show.
-func (p *Plan) Opaque() bool { return p.Scope != AllRuns }
+func (p *Plan) Opaque() bool {
+	return slices.ContainsFunc(p.steps, func(s step) bool { return s.code != nil })
+}
 
 func newPlan(steps ...step) *Plan {
 	p := &Plan{steps: steps}
 	keys, origins := []string{keyVersion}, []string{keyVersion}
+	var code []string
 	for _, s := range steps {
+		code = append(code, s.codeID)
 		keys, origins = append(keys, s.key), append(origins, cmp.Or(s.origin, s.key))
 		p.Scope = max(p.Scope, s.scope)
 	}
-	p.Key, p.Origin = digest(keys...), digest(origins...)
+	p.Key, p.Origin, p.Code = digest(keys...), digest(origins...), digest(code...)
 	return p
 }
 
@@ -148,24 +157,6 @@ func Files(fsys fs.FS) Schema {
 			return nil, fmt.Errorf("schema.Files: %w", err)
 		}
 		return newPlan(s), nil
-	})
-}
-
-// Migrator implements schema.Migrator.
-func Migrator(key string, fsys fs.FS, apply func(context.Context, *database.Handle) error) Schema {
-	return lazily(func() (*Plan, error) {
-		if key == "" {
-			return nil, errors.New("schema.Migrator: the key is empty: name the tool and its options, since code cannot be hashed")
-		}
-		name := fmt.Sprintf("schema.Migrator %q", key)
-		if apply == nil {
-			return nil, fmt.Errorf("%s: the function is nil", name)
-		}
-		tree, err := cachedDigest(fsys)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
-		}
-		return newPlan(step{key: digest("migrator", key, tree), scope: OneRun, name: name, code: apply}), nil
 	})
 }
 

@@ -86,6 +86,18 @@ func (s *script) statements(syntax sqlscript.Syntax) iter.Seq2[statement, error]
 	}
 }
 
+// split is like statements, but yields the statements of a block one by one.
+func (s *script) split(syntax sqlscript.Syntax) iter.Seq2[statement, error] {
+	split := *s
+	split.parts = slices.Clone(s.parts)
+	for i, part := range split.parts {
+		if part.Form == sqlscript.Whole {
+			split.parts[i].Form = sqlscript.Client
+		}
+	}
+	return split.statements(syntax)
+}
+
 // schemaSetting matches the settings that Flyway restores after each migration.
 var schemaSetting = regexp.MustCompile(`(?i)^SET\s+(?:SESSION\s+)?(?:search_path|SCHEMA|ROLE)\b`)
 

@@ -1,6 +1,7 @@
 package migration
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -23,11 +24,14 @@ type versionWriter struct {
 	pending []string // versions that are applied and not yet written
 	ours    bool     // this writer created the table, so it may write to it even if the files have changed its columns
 	off     bool     // there is no table to write, or it is another folder's or another tool's
+
+	inherited []string // the table's versions when a folder was resumed, or nil
 }
 
 // newVersionWriter returns the writer for a step. It creates the version table,
-// unless the tool has none on this database or the files create it.
-func newVersionWriter(ctx context.Context, s *session, step step, scripts []script) (*versionWriter, error) {
+// unless the tool has none on this database or the files create it. The
+// database already has the first done of the scripts.
+func newVersionWriter(ctx context.Context, s *session, step step, scripts []script, done int) (*versionWriter, error) {
 	h := &versionWriter{versionTable: versionTables[step.tool], session: s}
 	h.name = step.table
 	first := slices.IndexFunc(scripts, func(s script) bool { return s.tableUse != unmentioned })
@@ -36,6 +40,9 @@ func newVersionWriter(ctx context.Context, s *session, step step, scripts []scri
 		h.off = true
 		return h, nil
 	}
+	if done > 0 {
+		return h, h.explain(h.resume(ctx, h.version(scripts[done-1].name)))
+	}
 	err := h.inspect(ctx)
 	if err == nil && (first < 0 || scripts[first].tableUse != definesTable) {
 		err = h.write(ctx, false)
@@ -43,16 +50,48 @@ func newVersionWriter(ctx context.Context, s *session, step step, scripts []scri
 	return h, h.explain(err)
 }
 
-// inspect settles which schema the table is in, before a file can change the
-// search path. It sets h.off if an earlier step has left a table of that name
-// that we must not write to.
-func (h *versionWriter) inspect(ctx context.Context) error {
-	if h.session.Syntax == sqlscript.Postgres && h.name.schema == "" {
-		current, err := h.session.column(ctx, "SELECT coalesce(current_schema(), '')")
-		if err != nil {
-			return err
-		}
+// settleSchema fixes which schema the table is in, before a file can change the
+// search path.
+func (h *versionWriter) settleSchema(ctx context.Context) error {
+	if h.session.Syntax != sqlscript.Postgres || h.name.schema != "" {
+		return nil
+	}
+	current, err := h.session.column(ctx, "SELECT coalesce(current_schema(), '')")
+	if err == nil {
 		h.name.schema = current[0]
+	}
+	return err
+}
+
+// resume continues the table that the folder's earlier files have left, which must
+// have the last one's version.
+func (h *versionWriter) resume(ctx context.Context, last string) (err error) {
+	if err := h.settleSchema(ctx); err != nil {
+		return err
+	}
+	if h.inherited, err = h.recorded(ctx); err == nil && !slices.Contains(h.inherited, last) {
+		return ErrCannotResume
+	}
+	return err
+}
+
+// recorded returns the table's versions, sorted. It returns none if the table is
+// missing, or does not have the tool's columns.
+func (h *versionWriter) recorded(ctx context.Context) ([]string, error) {
+	columns, err := h.columns(ctx)
+	if err != nil || !h.fits(columns) {
+		return nil, err
+	}
+	versions, err := h.versions(ctx)
+	slices.Sort(versions)
+	return versions, err
+}
+
+// inspect sets h.off if an earlier step has left a table of that name that we must
+// not write to.
+func (h *versionWriter) inspect(ctx context.Context) error {
+	if err := h.settleSchema(ctx); err != nil {
+		return err
 	}
 	columns, err := h.columns(ctx)
 	if err != nil || len(columns) == 0 {
@@ -92,6 +131,13 @@ func (h *versionWriter) applied(s *script) {
 // files' settings.
 func (h *versionWriter) finish(ctx context.Context) error {
 	h.session.disconnect()
+	if h.inherited != nil {
+		// A file can change the table without naming it, as DROP SCHEMA does. The earlier
+		// versions would not have been in it yet, had the whole folder been applied.
+		if now, err := h.recorded(ctx); err != nil || !slices.Equal(now, h.inherited) {
+			return h.explain(cmp.Or(err, ErrCannotResume))
+		}
+	}
 	return h.explain(h.write(ctx, false))
 }
 

@@ -10,53 +10,64 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/db/migration"
 )
 
-// apartPlans caches whether a plan needs a server apart. Its keys are the
-// dialect's name followed by the plan's key.
-var apartPlans sync.Map
+// A server apart belongs to the shortest prefix of a plan that makes all of its changes to
+// the whole server. So plans that differ only after their last CREATE ROLE share a server.
 
-func (d *Dialect) noteApart(plan *migration.Plan) { apartPlans.Store(d.Name+plan.Key, true) }
+// apartPrefixes caches that prefix, which is a nil *migration.Plan for a plan that needs no
+// server apart. Its keys are the dialect's name followed by the plan's key.
+var apartPrefixes sync.Map
 
-// knownApart reports whether the plan's SQL, or an earlier attempt, shows that
-// it needs a server apart.
-func (d *Dialect) knownApart(plan *migration.Plan) bool {
-	apart, known := apartPlans.Load(d.Name + plan.Key)
-	if !known {
-		apart, _ = apartPlans.LoadOrStore(d.Name+plan.Key, d.hasServerWideSQL(plan))
+// knownApart returns the prefix whose server the plan needs, as far as its SQL and earlier
+// attempts show, or nil for the common server.
+func (d *Dialect) knownApart(plan *migration.Plan) *migration.Plan {
+	known, ok := apartPrefixes.Load(d.Name + plan.Key)
+	if !ok {
+		var apart *migration.Plan
+		if d.ServerWide != nil {
+			apart = plan.ShortestWith(d.Migration.Syntax, d.ServerWide)
+		}
+		known, _ = apartPrefixes.LoadOrStore(d.Name+plan.Key, apart)
 	}
-	return apart == true
+	return known.(*migration.Plan)
 }
 
-// hasServerWideSQL reports whether any of the plan's statements changes server state.
-func (d *Dialect) hasServerWideSQL(plan *migration.Plan) bool {
-	if d.ServerWide == nil {
-		return false
-	}
-	for statement, err := range plan.Statements(d.Migration.Syntax) {
-		if err == nil && d.ServerWide(statement.SQL) { // a syntax error is reported when the plan is applied
-			return true
+// leaseShared leases from the common server, or from a server apart. Each time that a part
+// of the plan turns out to change its server, it moves to that part's own.
+func (s *serverSpec) leaseShared(ctx context.Context, plan *migration.Plan) (*database.Handle, error) {
+	d := s.dialect
+	for apart := d.knownApart(plan); ; {
+		if apart != nil && !d.Clones { // without templates, the plan could be applied there only once
+			return s.start(ctx, plan)
+		}
+		from, layered := s.sharedSource(apart), d.layered(plan, apart)
+		if err, failed := failedApart.Load(from.Key + plan.Key); failed {
+			return nil, err.(error)
+		}
+		h, err := d.leaseFrom(ctx, s.owner, from, layered)
+		if !errors.Is(err, lease.ErrApart) {
+			if _, permanent := errors.AsType[lease.PermanentError](err); permanent && apart != nil && !plan.Opaque() {
+				failedApart.Store(from.Key+plan.Key, err)
+			}
+			return h, err
+		}
+		cause, _ := errors.AsType[lease.ApartError](err)
+		longer := layered.find(cause.Key)
+		if apart != nil && longer.Key == apart.Key {
+			return nil, err
+		}
+		apart = longer
+		apartPrefixes.Store(d.Name+plan.Key, apart)
+		// Record this in the ledger of the server that replaces the spoiled one. Otherwise
+		// every process would try the schema there, and each would force another retirement.
+		if errors.Is(err, lease.ErrSpoiledBySchema) && d.Clones {
+			if err := leases.RememberApart(ctx, from, identify(apart)); err != nil {
+				return nil, err
+			}
 		}
 	}
-	return false
 }
 
-// leaseApart leases from the plan's server apart. Without templates the plan could
-// be applied there only once, so such a dialect starts a dedicated server instead.
-func (s *serverSpec) leaseApart(ctx context.Context, plan *migration.Plan) (*database.Handle, error) {
-	if !s.dialect.Clones {
-		return s.start(ctx, plan)
-	}
-	from := s.sharedSource(plan)
-	if err, failed := failedApart.Load(from.Key); failed {
-		return nil, err.(error)
-	}
-	h, err := s.dialect.leaseFrom(ctx, s.owner, from, plan)
-	if _, permanent := errors.AsType[lease.PermanentError](err); permanent && !plan.Opaque() {
-		failedApart.Store(from.Key, err)
-	}
-	return h, err
-}
-
-// failedApart holds the error of each SQL schema that has failed on its server
-// apart, by that server's key. Without it, every later test would boot a server
-// only to get the same error.
+// failedApart holds the error of each SQL schema that has failed on a server apart, by
+// that server's key and its own. Without it, every later test might boot a server only
+// to get the same error.
 var failedApart sync.Map

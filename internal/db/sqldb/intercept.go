@@ -47,7 +47,7 @@ func (s *sqlServer) intercept(plan *migration.Plan) (*interceptor, error) {
 		// A Func often belongs to one test, and may fail that test on any error. So
 		// only a Migrator is stopped for changes that running tests are unlikely to
 		// notice, such as a new role.
-		return d.Protocol.ChangesSetting(statement, s.admin.User) || plan.Scope == migration.OneRun && d.ServerWide(statement)
+		return d.Protocol.ChangesSetting(statement, s.admin.User) || plan.Scope != migration.OneProcess && d.ServerWide(statement)
 	}
 	i.relays.Go(func() {
 		accept.Each(listener, func(client *net.TCPConn) {

@@ -9,21 +9,6 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/db/migration"
 )
 
-// leaseScopes translates a plan's scope.
-var leaseScopes = map[migration.Scope]lease.Scope{
-	migration.AllRuns: lease.AllRuns, migration.OneRun: lease.OneRun, migration.OneProcess: lease.OneProcess,
-}
-
-func leaseSchema(plan *migration.Plan) lease.Schema {
-	return lease.Schema{
-		Key: plan.Key, Origin: plan.Origin, Scope: leaseScopes[plan.Scope],
-		Apply: func(ctx context.Context, admin lease.Admin, name string) error {
-			s := admin.(*session).server // from sqlServer.connect
-			return s.explain(s.migrate(ctx, plan, name))
-		},
-	}
-}
-
 // explain adds advice to a migration's error.
 func (s *sqlServer) explain(err error) error {
 	if err == nil {
@@ -45,13 +30,14 @@ func (d *Dialect) advise(err error, image string, dedicated bool) error {
 	return err
 }
 
-// migrate applies plan to the database name, as the administrator. It returns
-// lease.ErrApart if the plan's code tried to change the state of the common
-// server.
-func (s *sqlServer) migrate(ctx context.Context, plan *migration.Plan, name string) (err error) {
+// migrate applies plan to the database name, as the administrator. If done is not nil,
+// the database already has that prefix. It returns lease.ErrApart if the plan's code tried
+// to change the state of a server that is not its own.
+func (s *sqlServer) migrate(ctx context.Context, plan, done *migration.Plan, name string) (err error) {
 	target := s.admin
 	target.Name = name
-	if plan.Opaque() && !s.existing() && !s.apart && s.dialect.Protocol != nil {
+	ownsServer := s.apart && done == nil
+	if plan.Opaque() && !s.existing() && !ownsServer && s.dialect.Protocol != nil {
 		relay, listenErr := s.intercept(plan)
 		if listenErr != nil {
 			return listenErr
@@ -70,5 +56,5 @@ func (s *sqlServer) migrate(ctx context.Context, plan *migration.Plan, name stri
 		return err
 	}
 	defer h.DB.Close()
-	return plan.Apply(ctx, h, s.dialect.Migration)
+	return plan.ApplyAfter(ctx, done, h, s.dialect.Migration)
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/internal/db/lease"
-	"github.com/zukhruf-testing/zukhruf/internal/db/migration"
 	"github.com/zukhruf-testing/zukhruf/internal/db/server"
 	"github.com/zukhruf-testing/zukhruf/internal/fixture"
 )
@@ -26,7 +25,7 @@ func (d *Dialect) New(ctx context.Context, owner fixture.Owner, o Options) (*dat
 		return nil, err
 	}
 	if url != "" {
-		return d.leaseFrom(ctx, owner, d.existingSource(url), plan)
+		return d.leaseFrom(ctx, owner, d.existingSource(url), d.layered(plan, nil))
 	}
 	spec, err := d.newSpec(ctx, owner, o)
 	if err != nil {
@@ -40,29 +39,9 @@ func (d *Dialect) New(ctx context.Context, owner fixture.Owner, o Options) (*dat
 	return h, server.ExplainFull(err)
 }
 
-// leaseShared leases from the common server, or from the schema's server apart.
-func (s *serverSpec) leaseShared(ctx context.Context, plan *migration.Plan) (*database.Handle, error) {
-	d := s.dialect
-	if !d.knownApart(plan) {
-		h, err := d.leaseFrom(ctx, s.owner, s.sharedSource(nil), plan)
-		if !errors.Is(err, lease.ErrApart) {
-			return h, err
-		}
-		d.noteApart(plan)
-		// Record this in the next common server's ledger. Otherwise every process
-		// would try the schema there, and each would force another retirement.
-		if errors.Is(err, lease.ErrSpoiledBySchema) && d.Clones {
-			if err := leases.RememberApart(ctx, s.sharedSource(nil), leaseSchema(plan)); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return s.leaseApart(ctx, plan)
-}
-
 // leaseFrom leases a database and registers its cleanup.
-func (d *Dialect) leaseFrom(ctx context.Context, owner fixture.Owner, from lease.Source, plan *migration.Plan) (*database.Handle, error) {
-	l, err := leases.Acquire(ctx, from, leaseSchema(plan), owner.Progress)
+func (d *Dialect) leaseFrom(ctx context.Context, owner fixture.Owner, from lease.Source, plan layeredPlan) (*database.Handle, error) {
+	l, err := leases.Acquire(ctx, from, plan.schema(), owner.Progress)
 	if err != nil {
 		return nil, err
 	}

@@ -79,7 +79,7 @@ func (d *Dialect) existingSource(url string) lease.Source {
 }
 
 // sharedSource returns the source of the common server for these options or, if
-// apart is not nil, of that schema's server apart.
+// apart is not nil, of that prefix's server apart.
 func (s *serverSpec) sharedSource(apart *migration.Plan) lease.Source {
 	key := fmt.Sprintf("%p %s", s.engine, s.optionsID)
 	if apart != nil {
@@ -106,9 +106,10 @@ func (s *serverSpec) findShared(ctx context.Context, apart *migration.Plan, lost
 		Options: s.givenOptions(), Reason: s.reason(apart != nil, lost),
 	}
 	if apart != nil {
-		// A schema with Go code is applied again in the next run, which needs a
-		// server that does not have its roles yet.
-		options.Apart, options.Schema, options.EndsWithRun = s.optionsID, apart.Key, apart.Opaque()
+		// A schema is applied again outside its scope, and then needs a server that does
+		// not have its roles yet.
+		schema := identify(apart)
+		options.Apart, options.Schema, options.EndsWithRun = s.optionsID, schema.Key+schema.Command, schema.Scope >= lease.OneRun
 	}
 	shared, err := server.FindShared(ctx, s.owner, s.engine, options)
 	if err != nil {

@@ -1,0 +1,188 @@
+package migration
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqlscript"
+)
+
+// traits is a set of things that a script may do, which decide whether the rest of its
+// plan can be applied in another session, to a copy of the database. They are found
+// in the text, bodies and strings included. A false match costs only time.
+type traits uint
+
+const (
+	// leavesSession is state that stays in the session and that we cannot replay, such
+	// as a temporary table.
+	leavesSession traits = 1 << iota
+	// definesSessionChange is an object that may leave such state whenever it is used.
+	definesSessionChange
+	// readsSession is a use of what any earlier statement leaves, such as the last id.
+	readsSession
+	endsSession
+	namesVersionTable
+	// storesName is a use of the database's name that may put it into a row or into
+	// another object's name, where a copy would keep the original's.
+	storesName
+	// setsNamedDatabase is a setting for a database that the script names. A copy gets
+	// those of the server's first database, which the original did not have.
+	setsNamedDatabase
+	switchesDatabase
+	runsCode
+)
+
+// then returns the traits of t followed by next.
+func (t traits) then(next traits) traits {
+	if next&endsSession != 0 {
+		return (t | next) &^ (leavesSession | endsSession)
+	}
+	return t | next
+}
+
+// sessionRules finds traits in the lower-case statements of one syntax.
+type sessionRules struct {
+	// setting matches a statement that gives the session the same state whenever it is
+	// run, unless unrepeatable matches it too.
+	setting, unrepeatable *regexp.Regexp
+	// transient matches what looks like session state, but ends with its transaction or
+	// changes no result. It is removed before leaves is tried.
+	transient *regexp.Regexp
+	leaves    *regexp.Regexp
+	// definition matches a statement whose effect on a session comes later.
+	definition *regexp.Regexp
+	reads      *regexp.Regexp
+	ownName    *regexp.Regexp
+	// inRows has a part of everything that these can match in an INSERT. It saves
+	// running them on seed rows.
+	inRows []string
+}
+
+var sessionRulesOf = map[sqlscript.Syntax]*sessionRules{
+	sqlscript.Postgres: {
+		setting:      regexp.MustCompile(`^(?:re)?set\s`),
+		unrepeatable: regexp.MustCompile(`^set\s+(?:local|constraints|transaction)\s`),
+		transient: regexp.MustCompile(`\bset\s+(?:local\s+\w+(?:\s|=)|constraints\s|transaction\s)|\bset_config\s*\(\s*'\w+'[^;()]*,\s*true\s*\)` +
+			`|\btemp(?:orary)?\s+table\b[^;]*\bon\s+commit\s+drop\b|\bsearch_path\b[^;$]*\bpg_temp\b[^.]`),
+		leaves: regexp.MustCompile(`(?:^|[;'$]|\b(?:begin|then|else|loop)\s|--.*\n|\*/)\s*(?:(?:re)?set\s+(?:[\w."]+\s*(?:=|to\b|;)|(?:local|session|role|schema|time|names|xml)\b)|prepare\s|load\s|discard\s|rollback\b|abort\b)` +
+			`|\b(?:set_config|setseed|dblink_connect\w*|set_limit)\b|\btemp(?:orary)?\s+(?:table|view|sequence|recursive)\b|\binto\s+temp|\bpg_temp\b|\bwith\s+hold\b` +
+			`|\bcache\s+(?:[2-9]|\d\d)|\bupdate\s+(?:pg_catalog\.)?pg_settings\b`),
+		definition: regexp.MustCompile(`^create\s+(?:or\s+replace\s+)?(?:function|procedure|view|rule)\b|\bcache\s+\d|\bdefault\s`),
+		reads:      regexp.MustCompile(`\b(?:currval|lastval)\b`),
+		ownName:    regexp.MustCompile(`\bcurrent_(?:database|catalog)\b|\b\w+_catalog\s*(?:,|\bfrom\b)|\bcatalog_name\b`),
+		inRows:     []string{"set_", "setseed", "dblink", "currval", "lastval", "current_", "catalog"},
+	},
+	sqlscript.MySQL: {
+		setting: regexp.MustCompile(`^(?:/\*m?!\d*\s*)?set\s`),
+		unrepeatable: regexp.MustCompile(`\(|\b(?:global|persist\w*|password|role|statement|transaction|autocommit|timestamp|current_\w+|next|previous|` +
+			`\w*insert_id|identity|rand_seed\d|\w+_count|\w+_database)\b`),
+		transient: regexp.MustCompile(`^(?:/\*m?!\d*\s*)?set\s+(?:password|default\s+role)\b`),
+		leaves: regexp.MustCompile(`^(?:/\*m?!\d*\s*)?(?:set|call|execute|handler|xa|begin\s+not|if|alter\s+(?:database|schema))\b` +
+			`|(?:\bset|\binto|,)\s*@|@[\w$.]+\W?\s*:=|\bset\s+(?:session|local|names)\b|\btemporary\s+(?:table|sequence)\b|\bprepare\s` +
+			`|\bset\s+(?:sql_\w+|\w+_checks|time_zone|auto_increment_\w+)\b`),
+		definition: regexp.MustCompile(`^(?:/\*m?!\d*\s*)?create\b[^(]*\b(?:function|trigger|procedure)\b`),
+		reads:      regexp.MustCompile(`\b(?:last_insert_id|row_count|found_rows|lastval|currval|previous\s+value)\b|@@(?:\w+\.)?(?:identity|warning_count|error_count)\b`),
+		ownName:    regexp.MustCompile(`\b(?:database|schema)\s*\(\s*\)`),
+		inRows:     []string{":=", "last_insert_id", "row_count", "found_rows", "lastval", "currval", "previous", "@@", "database", "schema"},
+	},
+}
+
+var (
+	// databaseSetting matches a change to the settings with which a session of ours starts.
+	// The next file does not see it, but a new session would.
+	databaseSetting = regexp.MustCompile(`\balter\s+(?:database|role|user|system)\b[^;]*\b(?:re)?set\b`)
+	namedSetting    = regexp.MustCompile(`\b(?:alter|in)\s+database\s+"?([\w-]+)"?\s+(?:re)?set\b`)
+	// nameOfObject matches the places where the database's own name only selects the
+	// database, as in GRANT … ON DATABASE %I and WHERE table_schema = DATABASE().
+	nameOfObject = regexp.MustCompile(`\b(?:alter|on|in)\s+database\b|\b(?:datname|\w+_(?:schema|catalog))\W?\s*=\s*(?:\(\s*select\s+)?(?:current_database|database|schema)\s*\(`)
+)
+
+// standInName is the database's name while a plan is only being inspected.
+const standInName = "zukhruf_test"
+
+func (s *script) traits(syntax sqlscript.Syntax) (t traits, err error) {
+	rules := sessionRulesOf[syntax]
+	if rules == nil {
+		t = leavesSession // so a prefix ends only where a step does
+	}
+	if s.tableUse != unmentioned {
+		t |= namesVersionTable
+	}
+	for st, err := range s.split(syntax) {
+		switch {
+		case err != nil:
+			return 0, err
+		case st.SwitchesTo != "":
+			t |= switchesDatabase | leavesSession
+		case rules != nil && st.SQL != dumpPreamble:
+			t |= rules.traits(strings.ToLower(st.SQL))
+		}
+	}
+	if s.endsSession {
+		t |= endsSession
+	}
+	return t, nil
+}
+
+func (r *sessionRules) traits(sql string) (t traits) {
+	if r.replays(sql) || strings.HasPrefix(sql, "insert") && !slices.ContainsFunc(r.inRows, func(part string) bool { return strings.Contains(sql, part) }) {
+		return 0
+	}
+	if r.leaves.MatchString(sql) && r.leaves.MatchString(r.transient.ReplaceAllString(sql, " x ")) {
+		if t |= leavesSession; r.definition.MatchString(sql) {
+			t |= definesSessionChange
+		}
+	}
+	if databaseSetting.MatchString(sql) {
+		t |= leavesSession
+		if m := namedSetting.FindStringSubmatch(sql); m != nil && m[1] != standInName {
+			t |= setsNamedDatabase
+		}
+	}
+	if r.reads.MatchString(sql) {
+		t |= readsSession
+	}
+	if uses := r.ownName.FindAllString(sql, -1); uses != nil && len(uses) > len(nameOfObject.FindAllString(sql, -1)) {
+		t |= storesName
+	}
+	return t
+}
+
+// replays reports whether a statement only changes a setting, in a way that can be repeated.
+func (r *sessionRules) replays(sql string) bool {
+	return r.setting.MatchString(sql) && !r.unrepeatable.MatchString(sql)
+}
+
+// replaySettings gives the session the settings that it would have after running scripts.
+func (s *session) replaySettings(ctx context.Context, scripts []script) error {
+	var statements []string
+	for _, script := range scripts {
+		save, restore := script.restoration(s.Syntax)
+		statements = append(statements, save)
+		for st, err := range script.split(s.Syntax) {
+			if err != nil {
+				return err
+			}
+			if verb := verbOf(s.Syntax, st.SQL); verb != "INSERT" && sessionRulesOf[s.Syntax].replays(strings.ToLower(st.SQL)) {
+				statements = append(statements, st.SQL)
+			}
+		}
+		if statements = append(statements, restore); script.endsSession {
+			statements = nil
+		}
+	}
+	if statements = slices.DeleteFunc(statements, func(sql string) bool { return sql == "" }); len(statements) == 0 {
+		return nil
+	}
+	if err := s.connect(ctx); err != nil {
+		return err
+	}
+	// A setting can name what a later file has dropped, such as a role.
+	if _, err := ExecEach(ctx, s.conn, statements); err != nil {
+		return fmt.Errorf("%w: %w", ErrCannotResume, err)
+	}
+	return nil
+}
