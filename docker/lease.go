@@ -53,7 +53,7 @@ type Lease struct {
 	// Server is shared with other tests, so do not stop, restart or reconfigure it.
 	Server *Service
 	// A container that joins Network reaches the server at Host, on the ports that
-	// the server has inside its container.
+	// the server has inside its container. A local server is on no network.
 	Network, Host string
 	// Admin is what [LeaseOptions.Connect] returned, or nil.
 	Admin io.Closer

@@ -62,6 +62,10 @@ type Options struct {
 	// Edit changes the Engine API request that the other options have made, for
 	// what they do not cover. Our labels are added afterwards.
 	Edit func(*container.CreateRequest)
+
+	// Local, if set, lets Serve, Reuse and Lease run the server as a process of this
+	// machine, on the engine that [For] returns.
+	Local *Local
 }
 
 // Mount puts a volume, or a path on the engine's host, into a container.
@@ -105,6 +109,7 @@ func (o Options) inner(s *Service) core.Options {
 		Memory: o.Memory, CPUs: o.CPUs, Swappiness: o.Swappiness, IPCHost: o.IPCHost,
 		User: o.User, WorkDir: o.WorkDir, Platform: o.Platform, Port: o.Port, Ports: o.Ports,
 		Started: innerCheck(o.Started, s), Ready: innerCheck(o.Ready, s), ReadyTimeout: o.ReadyTimeout, Edit: o.Edit,
+		Local: o.Local.inner(),
 	}
 	for _, m := range o.Mounts {
 		inner.Mounts = append(inner.Mounts, core.Mount(m))

@@ -22,6 +22,7 @@ var dialect = &sqldb.Dialect{
 	ImageData:        imageData,
 	Migration:        viapgx.Dialect,
 	Container:        containerOptions,
+	Local:            localServer,
 	PasswordVariable: "POSTGRES_PASSWORD",
 	Folder:           &sqldb.Folder{Path: dataFolder, Renew: renewIdentity, SetPassword: setPassword},
 	ParseURL:         parseURL,

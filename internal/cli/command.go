@@ -74,7 +74,7 @@ func Main(args []string, stdout, stderr io.Writer) int {
 }
 
 func selectedEngine(ctx context.Context) (*engine.Engine, error) {
-	endpoint, _, err := engine.Select()
+	endpoint, _, err := engine.SelectForServers()
 	if err != nil {
 		return nil, err
 	}

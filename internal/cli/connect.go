@@ -104,7 +104,10 @@ func (k keptEntry) runClientInContainer(ctx context.Context, stdout, stderr io.W
 	}
 	command := engine.Command{Args: k.client, Env: k.clientEnv, Stdin: os.Stdin, Stdout: stdout, Stderr: stderr}
 	inputFD, inputIsTerminal := term.GetFdInfo(os.Stdin)
-	if outputFD, outputIsTerminal := term.GetFdInfo(stdout); inputIsTerminal && outputIsTerminal {
+	if e.Local() {
+		// The client shares this terminal, so Ctrl-C reaches it too, and it decides what that means.
+		ctx, command.Env = context.WithoutCancel(ctx), append(command.Env, "TERM="+os.Getenv("TERM"))
+	} else if outputFD, outputIsTerminal := term.GetFdInfo(stdout); inputIsTerminal && outputIsTerminal {
 		// The terminal in the container does the echoing and the line editing.
 		before, err := term.MakeRaw(inputFD)
 		if err != nil {

@@ -99,6 +99,9 @@ func (c *Container) howToConnect() string {
 		return ""
 	}
 	how := fmt.Sprintf(" (docker --host %s exec -it %.12s sh)", c.engine.Endpoint().Host, c.ID)
+	if c.engine.Local() {
+		how = ""
+	}
 	if c.service != nil && c.service.Port != 0 {
 		how += ", published at " + c.service.Addr() + engine.ForwardAdvice(c.engine.ForwardCommand(c.service.Port))
 	}

@@ -28,6 +28,20 @@ func OpenEngine(ctx context.Context, owner fixture.Owner, host string) (*engine.
 	if err != nil {
 		return nil, engine.Required(err)
 	}
+	return openEndpoint(ctx, owner, endpoint)
+}
+
+// EngineForServers is [OpenEngine] for the default engine of a server that can also run
+// as a local process.
+func EngineForServers(ctx context.Context, owner fixture.Owner) (*engine.Engine, error) {
+	endpoint, _, err := engine.SelectForServers()
+	if err != nil {
+		return nil, err
+	}
+	return openEndpoint(ctx, owner, endpoint)
+}
+
+func openEndpoint(ctx context.Context, owner fixture.Owner, endpoint engine.Endpoint) (*engine.Engine, error) {
 	// Start the run and its watchdog while the engine is being dialled.
 	var r *run.Run
 	begun := make(chan error)

@@ -43,6 +43,8 @@ type Options struct {
 	ReadyTimeout time.Duration
 
 	Edit func(*container.CreateRequest)
+
+	Local *Local
 }
 
 // Mount mirrors docker.Mount.

@@ -40,6 +40,8 @@ func PortAnswers(ctx context.Context, s *Service) error {
 	}
 	defer conn.Close()
 	switch {
+	case s.engine.Local(): // no proxy is in between
+		return nil
 	case !visible:
 		return s.staysOpen(ctx, conn)
 	case sockets.listenOnAllIPv4():

@@ -84,6 +84,9 @@ func (a *acquisition) publishedRequest(ctx context.Context, o Options) (*request
 	if err != nil {
 		return nil, err
 	}
+	if o, err = Localize(ctx, a.engine, o); err != nil {
+		return nil, err
+	}
 	r, err := a.request(o, place.Publish)
 	switch {
 	case err != nil:
@@ -154,7 +157,7 @@ func (s *Service) await(ctx context.Context, watch *exitWatch) error {
 	defer cancel()
 	if !errors.Is(context.Cause(alive), errGone) {
 		if s.owned == nil {
-			err = fmt.Errorf("%w; it was left running (after docker stop %.12s, the next test starts another)", err, s.ID)
+			err = fmt.Errorf("%w; it was left running (after %s, the next test starts another)", err, s.engine.StopCommand(s.ID))
 		}
 		return fmt.Errorf("it did not become ready: %w%s", err, logtail.WithOutput(s.tail(ctx, "")))
 	}

@@ -29,7 +29,7 @@ type Endpoint struct {
 	SkipVerify bool   `json:"skipVerify,omitempty"`
 }
 
-// Scheme is unix, npipe, tcp or ssh.
+// Scheme is unix, npipe, tcp, ssh or local.
 func (ep Endpoint) Scheme() string {
 	scheme, _, _ := strings.Cut(ep.Host, "://")
 	return scheme
@@ -53,6 +53,9 @@ func (ep Endpoint) Listening(ctx context.Context) bool {
 	return true
 }
 
+// whyDefault is [Select]'s reason when nobody has chosen an engine.
+const whyDefault = "it is the default, and neither DOCKER_HOST nor a context names another"
+
 // Select returns the endpoint that the Docker CLI would use now, and why. It
 // never falls through from one choice to the next: the choice is made before
 // anything is dialled.
@@ -71,7 +74,7 @@ func Select() (ep Endpoint, why string, err error) {
 	}
 	if name == "" || name == "default" {
 		ep, err = FromHost(client.DefaultDockerHost)
-		return ep, "it is the default, and neither DOCKER_HOST nor a context names another", err
+		return ep, whyDefault, err
 	}
 	why = fmt.Sprintf(why, name)
 	if ep, err = fromContext(name); err != nil {

@@ -72,7 +72,9 @@ func Open(ctx context.Context, ep Endpoint) (*Engine, error) {
 	case <-ctx.Done():
 		result.Err = context.Cause(ctx)
 	}
-	if result.Err != nil {
+	if result.Err != nil && ep.Scheme() == localScheme {
+		return nil, result.Err
+	} else if result.Err != nil {
 		return nil, Required(fmt.Errorf("the engine at %s does not answer: %w", ep.Host, result.Err))
 	}
 	return result.Val.(*Engine), nil
@@ -85,6 +87,9 @@ func Required(cause error) error {
 
 func dial(ctx context.Context, ep Endpoint) (_ *Engine, err error) {
 	e := &Engine{endpoint: ep}
+	if e.Local() {
+		return e, e.openLocal(ctx)
+	}
 	if ep.Scheme() == "ssh" {
 		if e.ssh, err = ssh.New(ep.Host); err != nil {
 			return nil, err

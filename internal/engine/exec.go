@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"time"
 
 	"github.com/moby/moby/client"
@@ -37,7 +36,10 @@ func (d dockerBackend) Exec(ctx context.Context, container string, c Command) (w
 	}
 	inputFailed := make(chan error, 1)
 	if c.Stdin != nil {
-		go copyInput(&stream.HijackedResponse, c.Stdin, inputFailed)
+		go func() {
+			backend.CopyInput(stream.Conn, c.Stdin, inputFailed)
+			_ = stream.CloseWrite()
+		}()
 	}
 	return func() (int, error) {
 		if tty {
@@ -80,24 +82,6 @@ func (d dockerBackend) followSize(ctx context.Context, exec string, size func() 
 		}
 	}
 }
-
-// copyInput copies input to the command. It reports a failed read before it closes the
-// command's input, so that a command which succeeds on half of its input is not taken for
-// a success. A failed write only means that the command has stopped reading.
-func copyInput(stream *client.HijackedResponse, input io.Reader, failed chan<- error) {
-	_, _ = io.Copy(stream.Conn, readerFunc(func(p []byte) (int, error) {
-		n, err := input.Read(p)
-		if err != nil && !errors.Is(err, io.EOF) {
-			failed <- err
-		}
-		return n, err
-	}))
-	_ = stream.CloseWrite()
-}
-
-type readerFunc func([]byte) (int, error)
-
-func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
 
 func (d dockerBackend) exitCode(ctx context.Context, exec string) (int, error) {
 	code := -1

@@ -36,6 +36,7 @@ const killedCode = 137
 func (e *Engine) ExitError(ctx context.Context, id string, code int, output string) error {
 	text := "it exited with code " + strconv.Itoa(code)
 	switch {
+	case e.Local(): // it has no limit on memory
 	case code != 0 && e.oomKilled(ctx, id):
 		text += " and was OOM-killed: it needs more than its Options.Memory"
 	case code == killedCode: // a busy engine may record the OOM kill after the exit, or never

@@ -15,8 +15,11 @@ import (
 const sharedNetworkName = "zukhruf-testing"
 
 // SharedNetwork returns the name of the permanent network, which it makes if
-// the engine lacks it.
+// the engine lacks it. The local engine has none.
 func (e *Engine) SharedNetwork(ctx context.Context) (string, error) {
+	if e.Local() {
+		return "", nil
+	}
 	err := e.checkSharedNetwork(ctx)
 	if errdefs.IsNotFound(err) {
 		err = e.createSharedNetwork(ctx)

@@ -35,6 +35,9 @@ type Placement struct {
 
 // Placement finds out how this process reaches published ports.
 func (e *Engine) Placement(ctx context.Context) (Placement, error) {
+	if e.Local() {
+		return reachedAt("localhost", true), nil
+	}
 	e.placeMu.Lock()
 	defer e.placeMu.Unlock()
 	if e.place == nil {

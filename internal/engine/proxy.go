@@ -7,6 +7,9 @@ import "github.com/docker/cli/cli/config"
 // values may hold a password.
 func (e *Engine) Proxies() map[string]string {
 	variables := map[string]string{}
+	if e.Local() {
+		return variables
+	}
 	file, err := config.Load(configDir())
 	if err != nil {
 		return variables // the CLI, too, goes on without a file that it cannot read

@@ -10,6 +10,8 @@ import (
 	"github.com/moby/moby/client"
 
 	"github.com/zukhruf-testing/zukhruf/internal/engine/label"
+	"github.com/zukhruf-testing/zukhruf/internal/engine/local"
+	"github.com/zukhruf-testing/zukhruf/internal/sys/shell"
 )
 
 // FreeName renames a shared server as retired, so that another can take its
@@ -41,4 +43,12 @@ func (e *Engine) FreeName(ctx context.Context, id string) (*container.InspectRes
 func (e *Engine) Running(ctx context.Context, id string) bool {
 	found, err := e.api.ContainerInspect(ctx, id, client.ContainerInspectOptions{})
 	return err == nil && found.Container.State.Running || err != nil && !errdefs.IsNotFound(err)
+}
+
+// StopCommand returns the command by which a person stops and removes a shared server.
+func (e *Engine) StopCommand(id string) string {
+	if e.Local() {
+		return "rm -r " + shell.Quote(local.Folder(e.info.ID, id))
+	}
+	return fmt.Sprintf("docker stop %.12s", id)
 }

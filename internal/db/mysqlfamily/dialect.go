@@ -16,6 +16,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/internal/db/mysqlfamily/viamysql"
 	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
+	"github.com/zukhruf-testing/zukhruf/internal/engine/local"
 )
 
 // A flavor is what differs between MySQL and MariaDB.
@@ -23,6 +24,8 @@ type flavor struct {
 	name    string // names the package, the URL scheme, the image and its client
 	sibling string // the other flavor's name
 	prefix  string // starts the names of the image's variables
+
+	programs local.Search // those of a local server
 
 	// settings apply to every server that we start, and sharedSettings also to
 	// shared ones. A name that only some versions know starts with loose-.
@@ -59,9 +62,10 @@ type flavor struct {
 }
 
 var mysqlFlavor = flavor{
-	name:    "mysql",
-	sibling: "mariadb",
-	prefix:  "MYSQL_",
+	name:     "mysql",
+	sibling:  "mariadb",
+	prefix:   "MYSQL_",
+	programs: local.MySQL,
 	settings: map[string]string{
 		"loose-innodb-redo-log-capacity":  "32M",
 		"loose-innodb-log-writer-threads": "OFF",
@@ -96,6 +100,7 @@ var mariadbFlavor = flavor{
 	name:     "mariadb",
 	sibling:  "mysql",
 	prefix:   "MARIADB_",
+	programs: local.MariaDB,
 	settings: map[string]string{"innodb-log-file-size": "32M"},
 	// Undo logs can be truncated only if they have files of their own, which is
 	// the default from 11.0.
@@ -127,6 +132,7 @@ func (f *flavor) dialect() *sqldb.Dialect {
 		Driver:           f.driver(nil, ""),
 		Migration:        viamysql.Dialect,
 		Container:        f.containerOptions,
+		Local:            f.local(),
 		PasswordVariable: f.prefix + "ROOT_PASSWORD",
 		MinMemory:        2 << 30,
 		Folder:           &sqldb.Folder{Path: dataFolder, Renew: renewIdentity, SetPassword: setPassword},

@@ -41,5 +41,5 @@ func (f *flavor) scripts() inventory.Scripts {
 // which the client's line editor drops all but ASCII.
 func (f *flavor) client() string {
 	return `LANG=C.UTF-8 MYSQL_PWD=$ZUKHRUF_PASSWORD exec ` + f.name +
-		` --user="$ZUKHRUF_USER" --database="$ZUKHRUF_DATABASE" --default-character-set=utf8mb4 "$@"`
+		` ${ZUKHRUF_ROOT:+--no-defaults} --user="$ZUKHRUF_USER" --database="$ZUKHRUF_DATABASE" --default-character-set=utf8mb4 "$@"`
 }

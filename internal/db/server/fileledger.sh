@@ -2,15 +2,16 @@
 # entry.NAME has an entry's state, run, stamp and owner. owner.ID.PID exists while
 # the shell PID serves the admin session ID. last_use has the time when the latest
 # session opened.
-ledger=/zukhruf-ledger
+ledger=$ZUKHRUF_ROOT/zukhruf-ledger
 
 # open_session ID STAMP makes this shell the session's, and prints when the
-# container's first process started.
+# container's first process started. A local server is never restarted.
 open_session() {
 	session_file=$ledger/owner.$1.$$
 	trap 'rm -f "$session_file"' EXIT
 	trap exit HUP PIPE
 	echo >"$session_file" && echo "$2" >"$ledger/last_use" || exit
+	[ -z "$ZUKHRUF_ROOT" ] || return
 	read -r stat </proc/1/stat
 	set -- ${stat##*) }
 	echo "${20}"
@@ -20,7 +21,7 @@ open_session() {
 # A shell that was killed has left its file behind.
 session_alive() {
 	for shell in "$ledger"/owner.$1.*; do
-		[ -e "$shell" ] && [ -d "/proc/${shell##*.}" ] && return
+		[ -e "$shell" ] && kill -0 "${shell##*.}" 2>/dev/null && return
 	done
 	return 1
 }

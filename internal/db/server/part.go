@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"sync"
 
+	"github.com/moby/moby/api/types/image"
+
 	"github.com/zukhruf-testing/zukhruf/internal/container"
 	"github.com/zukhruf-testing/zukhruf/internal/db/lease"
 	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
@@ -127,11 +129,7 @@ func acquirePart(ctx context.Context, owner fixture.Owner, o PartOptions, source
 }
 
 func findPartServer(ctx context.Context, owner fixture.Owner, e *engine.Engine, o PartOptions) (lease.Server, error) {
-	platform, err := engine.Platform(o.Server.Platform)
-	if err != nil {
-		return lease.Server{}, err
-	}
-	image, err := e.EnsureImage(ctx, o.Server.Image, platform, owner.Progress)
+	options, image, err := resolveImage(ctx, owner, e, o.Server)
 	if err != nil {
 		return lease.Server{}, e.Explain(ctx, err)
 	}
@@ -139,8 +137,9 @@ func findPartServer(ctx context.Context, owner fixture.Owner, e *engine.Engine, 
 	if err != nil {
 		return lease.Server{}, e.Explain(ctx, err)
 	}
-	options := o.Server
-	options.Networks = append([]container.Link{{Network: network}}, options.Networks...)
+	if network != "" {
+		options.Networks = append([]container.Link{{Network: network}}, options.Networks...)
+	}
 	options.Tmpfs = Merge(options.Tmpfs, map[string]string{ledgerFolder: "mode=1777"})
 	WrapEntrypoint(&options, image, append([]string{"sh", "-c", runAsChild, "zukhruf"}, o.Wrapper...)...)
 	noun := partNoun(o.Kind)
@@ -171,6 +170,20 @@ func findPartServer(ctx context.Context, owner fixture.Owner, e *engine.Engine, 
 		return a, nil
 	}
 	return lease.Server{Host: shared, Connect: connect, Kind: o.Kind, Noun: noun, NewName: NewPartName, Run: shared.Run.ID, Stateless: true}, nil
+}
+
+// resolveImage pulls the options' image if need be, and describes it. On the local engine
+// it finds the program instead, and returns the options that run that.
+func resolveImage(ctx context.Context, owner fixture.Owner, e *engine.Engine, o container.Options) (_ container.Options, found image.InspectResponse, err error) {
+	if e.Local() {
+		o, err = container.Localize(ctx, e, o)
+		return o, found, err
+	}
+	platform, err := engine.Platform(o.Platform)
+	if err == nil {
+		found, err = e.EnsureImage(ctx, o.Image, platform, owner.Progress)
+	}
+	return o, found, err
 }
 
 // sessionLedger is a ledger that also knows which admin sessions are alive.

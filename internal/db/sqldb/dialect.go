@@ -47,6 +47,8 @@ type Dialect struct {
 	// This package adds the image, password, resources, network, readiness check
 	// and the user's Env and Labels.
 	Container func(Config) (container.Options, error)
+	// Local, if set, lets servers run as processes of this machine.
+	Local *Local
 	// PasswordVariable is the variable that gives the image its password.
 	PasswordVariable string
 	// Ports names the container's ports for Handle.Ports, if there are several.

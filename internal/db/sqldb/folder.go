@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os"
 	"path"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -37,7 +38,7 @@ const InitScriptPrefix = "00-zukhruf-"
 
 // listInitScripts prints the names of the init scripts that came with the
 // image.
-const listInitScripts = `ls -A ` + initFolder + ` 2>/dev/null | grep -v '^` + InitScriptPrefix + `' || true`
+const listInitScripts = `ls -A "$ZUKHRUF_ROOT"` + initFolder + ` 2>/dev/null | grep -v '^` + InitScriptPrefix + `' || true`
 
 // restoreScript copies the cached folder to $1, runs the script $2 in the copy,
 // and then runs the image's entrypoint. It skips the copy if the image has init
@@ -45,10 +46,11 @@ const listInitScripts = `ls -A ` + initFolder + ` 2>/dev/null | grep -v '^` + In
 // empty because it was pruned at the last moment. The entrypoint then
 // initialises the server as usual.
 const restoreScript = `set -e
-if [ -n "$(ls -A ` + folderMount + `)" ] && [ -z "$(` + listInitScripts + `)" ]; then
-	mkdir -p "$1"
-	cp -a ` + folderMount + `/. "$1"
-	(cd "$1" && eval "$2")
+cached=$ZUKHRUF_ROOT` + folderMount + ` data=$ZUKHRUF_ROOT$1
+if [ -n "$(ls -A "$cached/")" ] && [ -z "$(` + listInitScripts + `)" ]; then
+	mkdir -p "$data"
+	cp -a "$cached/." "$data"
+	(cd "$data" && eval "$2")
 fi
 shift 2
 exec "$@"`
@@ -61,6 +63,9 @@ func (s *serverSpec) cachesFolder(c Config) bool {
 	image := c.Inspected.Config
 	if s.dialect.Folder == nil || image == nil {
 		return false
+	}
+	if s.engine.Local() { // on Windows a server can be neither given a link nor stopped by a signal
+		return runtime.GOOS != "windows"
 	}
 	user, _, _ := strings.Cut(image.User, ":")
 	return slices.Contains([]string{"", "root", "0"}, user) &&
@@ -88,6 +93,9 @@ var initScripts sync.Map
 // costs little compared with the initialisation, which follows whatever the
 // answer.
 func (s *serverSpec) hasInitScripts(ctx context.Context, key string, o container.Options) (bool, error) {
+	if s.engine.Local() {
+		return false, nil
+	}
 	if has, known := initScripts.Load(key); known {
 		return has.(bool), nil
 	}

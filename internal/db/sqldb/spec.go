@@ -29,6 +29,8 @@ type serverSpec struct {
 	options Options
 	engine  *engine.Engine
 	owner   fixture.Owner
+	// pinnedImage is the image that the user asked for, or "".
+	pinnedImage string
 	// optionsID identifies the options on any engine.
 	optionsID string
 	// user and database come from the options, or else the image, or else the
@@ -47,19 +49,25 @@ func (d *Dialect) newSpec(ctx context.Context, owner fixture.Owner, o Options) (
 	if _, set := o.Env[d.PasswordVariable]; set {
 		return nil, fmt.Errorf("Options.Env sets %s: use Options.Password", d.PasswordVariable)
 	}
-	if o.Engine == nil {
-		if o.Engine, err = container.OpenEngine(ctx, owner, ""); err != nil {
-			return nil, err
-		}
+	if o.Engine == nil && d.Local != nil {
+		o.Engine, err = container.EngineForServers(ctx, owner)
+	} else if o.Engine == nil {
+		o.Engine, err = container.OpenEngine(ctx, owner, "")
 	}
-	s := &serverSpec{dialect: d, options: o, engine: o.Engine, owner: owner}
+	if err != nil {
+		return nil, err
+	}
+	s := &serverSpec{dialect: d, options: o, engine: o.Engine, owner: owner, pinnedImage: given}
 	if s.engine.Emulated() {
 		return nil, fmt.Errorf("a database needs a real engine, and %s is the emulator", s.engine.Endpoint().Host)
 	}
-	if d.PickImage != nil {
+	if d.PickImage != nil && !s.engine.Local() {
 		s.options.Image, err = d.PickImage(ctx, owner, o.Engine, given)
 	}
 	text := fmt.Sprintf("%q %q %q %q %q %q %q %q %d %v", s.dialect.Name, s.options.Image, o.User, o.Password, o.Database, o.Env, o.Labels, o.Settings, o.Memory, o.CPUs)
+	if s.engine.Local() { // the default image stands for any version, unless the user names it
+		text += given
+	}
 	s.optionsID = fmt.Sprintf("%.16x", sha256.Sum256([]byte(text)))
 	return s, err
 }
@@ -79,6 +87,9 @@ func (s *serverSpec) describe(ctx context.Context, dedicated bool) (Config, cont
 	}
 	var limit int64
 	limit, c.Memory = s.memory()
+	if s.engine.Local() {
+		return s.describeLocal(ctx, c)
+	}
 	var platformName string
 	var platform *ocispec.Platform
 	if s.dialect.Platform != nil {
@@ -92,12 +103,7 @@ func (s *serverSpec) describe(ctx context.Context, dedicated bool) (Config, cont
 	if err != nil {
 		return c, container.Options{}, s.engine.Explain(ctx, err)
 	}
-	var imageUser, imageDatabase string
-	if s.dialect.ImageDefaults != nil {
-		imageUser, imageDatabase = s.dialect.ImageDefaults(c)
-	}
-	c.User, c.Database = cmp.Or(c.User, imageUser, s.dialect.User), cmp.Or(c.Database, imageDatabase, s.dialect.Database)
-	s.user, s.database = c.User, c.Database
+	c = s.withLogin(c)
 	options, err := s.dialect.Container(c)
 	if err != nil {
 		return c, options, err
@@ -109,6 +115,17 @@ func (s *serverSpec) describe(ctx context.Context, dedicated bool) (Config, cont
 	options.Networks = []container.Link{{Network: shared}}
 	options.Env, options.Labels = server.Merge(options.Env, o.Env), server.Merge(options.Labels, o.Labels)
 	return c, options, s.engine.Explain(ctx, err)
+}
+
+// withLogin fills in the administrator and the database, in s too.
+func (s *serverSpec) withLogin(c Config) Config {
+	var imageUser, imageDatabase string
+	if s.dialect.ImageDefaults != nil {
+		imageUser, imageDatabase = s.dialect.ImageDefaults(c)
+	}
+	c.User, c.Database = cmp.Or(c.User, imageUser, s.dialect.User), cmp.Or(c.Database, imageDatabase, s.dialect.Database)
+	s.user, s.database = c.User, c.Database
+	return c
 }
 
 // memory returns the container's limit, and how much it can really use. The
@@ -148,8 +165,9 @@ func (s *serverSpec) adminHandle(service *container.Service, o container.Options
 	h := database.Handle{
 		User: s.user, Password: service.Env[s.dialect.PasswordVariable], Name: s.database,
 		Image: o.Image, ContainerID: service.ID,
-		// Every engine resolves a container's short id on its networks.
-		Inside: database.Address{Network: o.Networks[0].Network, Host: service.ID[:12], Port: o.Port},
+	}
+	if !s.engine.Local() { // every other engine resolves a container's short id on its networks
+		h.Inside = database.Address{Network: o.Networks[0].Network, Host: service.ID[:12], Port: o.Port}
 	}
 	published := map[int]int{}
 	for _, port := range append(slices.Collect(maps.Values(s.dialect.Ports)), o.Port) {

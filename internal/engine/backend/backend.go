@@ -53,6 +53,24 @@ type Command struct {
 	TerminalSize func() (rows, columns uint)
 }
 
+// CopyInput copies a [Command]'s Stdin to the command, and sends the error of a failed
+// read to failed. The caller closes the command's input only afterwards, so that a command
+// which succeeds on half of its input is not taken for a success. A failed write only means
+// that the command has stopped reading.
+func CopyInput(command io.Writer, input io.Reader, failed chan<- error) {
+	_, _ = io.Copy(command, readerFunc(func(p []byte) (int, error) {
+		n, err := input.Read(p)
+		if err != nil && !errors.Is(err, io.EOF) {
+			failed <- err
+		}
+		return n, err
+	}))
+}
+
+type readerFunc func([]byte) (int, error)
+
+func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
+
 // Unsupported returns a client that connects to nothing. It answers every call
 // with a "not implemented" error that names the call and gives the reason.
 func Unsupported(reason string) (client.APIClient, error) {

@@ -1,6 +1,11 @@
 # stop_server ends the container's first process, which removes the container.
 # Some images' first process ignores TERM, but exits when its children die.
+# A local server, which has a ZUKHRUF_ROOT, asks its runner instead.
 stop_server() {
+	if [ -n "$ZUKHRUF_ROOT" ]; then
+		mkdir "$ZUKHRUF_ROOT/.zukhruf-stop"
+		return
+	fi
 	# If the container shares its host's processes, process 1 is not ours.
 	[ "$(cat /proc/1/mountinfo)" = "$(cat /proc/self/mountinfo)" ] || return
 	kill -TERM 1
@@ -10,7 +15,13 @@ stop_server() {
 
 # has_client succeeds if a TCP connection from outside the container is open.
 # Those over loopback are the server's own, or a health check's.
+# For a local server, it succeeds if any connection to its port is open.
 has_client() {
+	if [ -n "$ZUKHRUF_ROOT" ]; then
+		{ cat /proc/net/tcp || netstat -an; } 2>/dev/null |
+			grep -Eq "0100007F:$(printf %04X "$ZUKHRUF_PORT") [0-9A-F:]+ 01 |127\.0\.0\.1[.:]$ZUKHRUF_PORT .*ESTABLISHED"
+		return
+	fi
 	cat /proc/net/tcp /proc/net/tcp6 2>/dev/null | {
 		while read -r _ _ peer state _; do
 			case $state/$peer in

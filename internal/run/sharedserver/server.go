@@ -83,7 +83,7 @@ const listTimeout = 20 * time.Second
 
 // Databases lists the server's databases. One that has stopped has none.
 func (s Server) Databases(ctx context.Context) ([]inventory.Database, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, listTimeout, fmt.Errorf("no answer in %v; if it is stuck, docker stop removes it", listTimeout))
+	ctx, cancel := context.WithTimeoutCause(ctx, listTimeout, fmt.Errorf("no answer in %v; if it is stuck, %s removes it", listTimeout, s.engine.StopCommand(s.ID)))
 	defer cancel()
 	out, err := OnServer(ctx, s.engine, s.ID, []string{"sh", "-c", s.scripts.List})
 	if err != nil {

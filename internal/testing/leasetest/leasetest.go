@@ -22,8 +22,10 @@ import (
 	"github.com/zukhruf-testing/zukhruf/async"
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/container"
 	"github.com/zukhruf-testing/zukhruf/internal/db/sqlscript"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture/acquire"
 	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/workload"
 	"github.com/zukhruf-testing/zukhruf/schema"
@@ -128,7 +130,13 @@ func (s *Server) remove(t testing.TB) {
 	}
 }
 
-func engineOf(t testing.TB) *engine.Engine { return engine.Of(docker.Default(t)) }
+// engineOf returns the engine that the servers are on.
+func engineOf(t testing.TB) *engine.Engine {
+	return acquire.Do(t, "", container.EngineForServers)
+}
+
+// Local reports whether the servers are local processes.
+func Local(t testing.TB) bool { return engineOf(t).Local() }
 
 func (s *Server) password() string { return "Pw1" + s.id }
 

@@ -54,11 +54,15 @@ func (s *Server) WantGone(t testing.TB, id string) {
 // testStopped kills the server under two tests.
 func testStopped(t *testing.T, s *Server) {
 	passing := s.Lease(t, s.migrations("")) // its cleanup finds the server gone, which is no failure
+	want := []string{"has stopped", "exited with code 137", "Options.Memory"}
+	if Local(t) { // it has no limit on memory, and is asked to stop before it is killed
+		want = []string{"has stopped", "exited with code"}
+	}
 	spytest.Fails(t, func(t testing.TB) {
 		h := s.Lease(t, s.migrations(""))
 		Check(t, engineOf(t).RemoveContainer(t.Context(), h.ContainerID))
 		s.use(t, h)
-	}, "has stopped", "exited with code 137", "Options.Memory")
+	}, want...)
 	after := s.Lease(t, s.migrations(""))
 	s.use(t, after)
 	if after.ContainerID == passing.ContainerID {
