@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/run/sharedserver"
 	"github.com/zukhruf-testing/zukhruf/service"
 )
 
@@ -111,6 +113,8 @@ func (s Subject) insideAndVia(t *testing.T, h *service.Handle) {
 
 func (s Subject) hundredAtOnce(t *testing.T) {
 	const tests = 100
+	first, e := s.New(t).ContainerID, engine.Of(docker.Default(t))
+	var containers sync.Map
 	var holding, done sync.WaitGroup
 	holding.Add(tests)
 	for i := range tests {
@@ -118,7 +122,9 @@ func (s Subject) hundredAtOnce(t *testing.T) {
 			arrive := sync.OnceFunc(holding.Done)
 			defer arrive() // also if the test fails, or -run leaves it out
 			t.Run(fmt.Sprint(i), func(t *testing.T) {
-				c, value := s.dial(t, s.New(t).URL), fmt.Sprint("test", i)
+				h := s.New(t)
+				containers.Store(h.ContainerID, nil)
+				c, value := s.dial(t, h.URL), fmt.Sprint("test", i)
 				put(t, c, value)
 				arrive()
 				holding.Wait()
@@ -127,6 +133,12 @@ func (s Subject) hundredAtOnce(t *testing.T) {
 		})
 	}
 	done.Wait()
+	// Any further containers would push other packages' servers over the engine's limit.
+	for id := range containers.Range {
+		if id != first {
+			check(t, sharedserver.Retire(t.Context(), e, id.(string)))
+		}
+	}
 }
 
 func (s Subject) start(t *testing.T) {
