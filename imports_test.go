@@ -24,7 +24,7 @@ var layers = [][]string{
 	{"postgres", "mysql", "mariadb", "sqlserver", "clickhouse", "sqlite", "duckdb", "bigquery"},
 	{"redis", "nats", "mongodb", "rabbitmq", "s3"},
 	{"service"},
-	{"docker", "schema", "."},
+	{"docker", "process", "schema", "."},
 	{"internal/db"},
 	{"internal/container", "database"},
 	{"internal/run"},
@@ -125,7 +125,7 @@ var links = map[string]string{
 	"emulator":   "wire",
 
 	".": "", "schema": "", "database": "", "httpserver": "", "streams": "", "proxy": "", "async": "",
-	"emulator/fly": "", "emulator/service": "", "internal/db/lease": "",
+	"process": "", "emulator/fly": "", "emulator/service": "", "internal/db/lease": "",
 }
 
 // peerModules is how many modules testcontainers-go's Postgres module links.

@@ -61,7 +61,7 @@ type dirToKeep struct {
 	Message  string
 }
 
-func (k dirToKeep) Protect() func() { return layout.Share(k.Dir) }
+func (k dirToKeep) Protect() func() { return DelayRemoval(k.Dir) }
 
 func (k dirToKeep) AfterCrash(context.Context) (string, error) {
 	return k.Message, markKept(k.Dir, k.Database)
@@ -72,3 +72,7 @@ func Owner(dir string) string {
 	owner, _, _ := strings.Cut(strings.TrimPrefix(filepath.Base(dir), prefix), "-")
 	return owner
 }
+
+// DelayRemoval keeps the watchdog from removing dir after its owner has died, until release is
+// called. It is for the crash reporter.
+func DelayRemoval(dir string) (release func()) { return layout.Share(dir) }

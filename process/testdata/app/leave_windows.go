@@ -1,0 +1,4 @@
+package main
+
+// leave does nothing, since a process cannot leave its job.
+func leave(string) {}
