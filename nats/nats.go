@@ -69,7 +69,10 @@ func (o Options) describe(t testing.TB) service.Options {
 	command := []string{"--config", service.ConfigFile, "--jetstream", "--store_dir", "."}
 	return service.Options{
 		Kind: "nats", Engine: o.Engine,
-		Server: docker.Options{Image: cmp.Or(o.Image, DefaultImage), Command: command, Port: 4222, Memory: o.Memory},
+		Server: docker.Options{
+			Image: cmp.Or(o.Image, DefaultImage), Command: command, Port: 4222, Memory: o.Memory,
+			Local: &docker.Local{Programs: []string{"nats-server"}, Images: []string{"nats"}, AnyVersion: o.Image == "", Script: `exec "$0" "$@"`},
+		},
 		PerTest: &service.PerTest{
 			Config: func(host, port, password string) string {
 				return fmt.Sprintf("%shost: %q\nport: %s\nauthorization: {users: [{user: %q, password: %q}]}\n", &settings, host, port, user, password)

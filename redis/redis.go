@@ -69,7 +69,9 @@ func (o Options) describe(t testing.TB) service.Options {
 	}
 	return service.Options{
 		Kind: "redis", Engine: o.Engine, ConnectScript: connectScript,
-		Server: docker.Options{Image: cmp.Or(o.Image, DefaultImage), Command: []string{service.ConfigFile}, Port: 6379, Memory: o.Memory},
+		Server: docker.Options{
+			Image: cmp.Or(o.Image, DefaultImage), Command: []string{service.ConfigFile}, Port: 6379, Memory: o.Memory, Local: o.local(),
+		},
 		PerTest: &service.PerTest{
 			Config: func(host, port, password string) string {
 				return fmt.Sprintf("%sbind %s\nport %s\nrequirepass %s\n", &settings, host, port, password)
@@ -80,6 +82,17 @@ func (o Options) describe(t testing.TB) service.Options {
 			Ready: ping,
 		},
 	}
+}
+
+// local says which installed program can stand in for the image. With no Image, either can.
+func (o Options) local() *docker.Local {
+	l := &docker.Local{Programs: []string{"redis-server"}, Images: []string{"redis", "valkey/valkey"}, Script: `exec "$0" "$@"`}
+	if o.Image == "" {
+		l.Programs, l.AnyVersion = append(l.Programs, "valkey-server"), true
+	} else if strings.Contains(o.Image, "valkey/valkey") {
+		l.Programs = []string{"valkey-server"}
+	}
+	return l
 }
 
 func ping(conn net.Conn, password string) error {

@@ -23,7 +23,7 @@ type Handle struct {
 	// Name is the name of the test's part of the server, such as its database or bucket.
 	Name string
 
-	Image, ContainerID string // empty unless the server is a container that this library started
+	Image, ContainerID string // empty unless this library started the server
 
 	// Inside is the address for use from another container. It is empty unless the server
 	// is a container that this library started.
@@ -58,12 +58,15 @@ func (h *Handle) setAddr(addr string) {
 	h.Port, _ = strconv.Atoi(h.url.Port()) // 0 if there is none
 }
 
-// inContainer sets the fields of a server that listens on port inside a container, and returns h.
+// inContainer sets the fields of a server that listens on port inside a container, and
+// returns h. A local server is on no network.
 func (h *Handle) inContainer(image, id, network string, port int) *Handle {
+	if h.Image, h.ContainerID = image, id; network == "" {
+		return h
+	}
 	host := id[:12] // every engine resolves a container's short id on its networks
 	inside := h.url
 	inside.Host = net.JoinHostPort(host, strconv.Itoa(port))
-	h.Image, h.ContainerID = image, id
 	h.Inside = Address{Network: network, Host: host, Port: port, URL: inside.String()}
 	return h
 }

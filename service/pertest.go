@@ -35,7 +35,7 @@ const ConfigFile = "server.conf"
 //
 // Each process is the image's entrypoint with Server.Command, which should name [ConfigFile].
 // It starts in an empty working directory. Options.ConnectScript finds its port and password
-// in ZUKHRUF_PORT and ZUKHRUF_PASSWORD.
+// in ZUKHRUF_PORT and ZUKHRUF_PASSWORD. A local server's Script need only execute the program.
 type PerTest struct {
 	// Config returns the text of the configuration file, for a server that listens on host
 	// and port and requires the password. The arguments may be placeholders, so copy them
@@ -56,8 +56,11 @@ const (
 	// slotsMemory is the default limit, which all of a container's processes share.
 	slotsMemory = 2 << 30
 
-	slotFolder   = "/zukhruf-slots" // as in slots.sh
-	anyInterface = "0.0.0.0"
+	slotFolder = "/zukhruf-slots" // as in slots.sh
+
+	// maxClaims is how many processes a test tries if they have exited. One may have been
+	// killed for memory while it waited or, locally, have found its port taken.
+	maxClaims = 3
 
 	// probeTimeout bounds one call of PerTest.Ready.
 	probeTimeout = 10 * time.Second
@@ -65,6 +68,10 @@ const (
 
 //go:embed slots.sh
 var slotFunctions string
+
+var releaseScript = slotFunctions + `release_slot "$1"`
+
+var errExited = errors.New("the server never became ready")
 
 // slotTurn rotates the order in which slots are tried, so that a test gets a process
 // that has had time to start.
@@ -76,12 +83,16 @@ func (o Options) leaseProcess(t testing.TB) *Handle {
 	e := o.engine(t)
 	for number, slots := 1, firstSlots; ; number, slots = number+1, min(2*slots, maxSlots) {
 		var h *Handle
-		options := o.slotContainer(number, slots)
+		options := o.slotContainer(e, number, slots)
 		options.Create = func(ctx context.Context, l *docker.Lease) (_ string, err error) {
-			if h, err = o.claimSlot(ctx, l, slots); h == nil {
-				return "", err
+			for range maxClaims {
+				if h, err = o.claimSlot(ctx, l, slots); h != nil {
+					return h.URL, nil
+				} else if !errors.Is(err, errExited) || releaseSlot(ctx, l) != nil {
+					break
+				}
 			}
-			return h.URL, err
+			return "", err
 		}
 		l := e.Lease(t, options)
 		if h != nil {
@@ -95,7 +106,7 @@ func (o Options) leaseProcess(t testing.TB) *Handle {
 }
 
 // slotContainer returns the options of the shared container with that number, less Create.
-func (o Options) slotContainer(number, slots int) docker.LeaseOptions {
+func (o Options) slotContainer(e *docker.Engine, number, slots int) docker.LeaseOptions {
 	s := o.Server
 	ports := slotPorts(s.Port, slots)
 	s.Ports = ports[1:]
@@ -104,20 +115,34 @@ func (o Options) slotContainer(number, slots int) docker.LeaseOptions {
 	s.Memory, s.CPUs = cmp.Or(s.Memory, slotsMemory), cmp.Or(s.CPUs, docker.Unlimited)
 	s.Ready = func(context.Context, *docker.Service) error { return nil } // claimSlot waits for its own process
 
-	const port, password = "ZUKHRUF-SLOT-PORT", "ZUKHRUF-SLOT-PASSWORD"
-	config := strings.NewReplacer(port, `'"$port"'`, password, `'"$password"'`).
-		Replace(shell.Quote(o.PerTest.Config(anyInterface, port, password)))
-	run := fmt.Sprintf("%swrite_config() { printf %%s %s >%s; }\nrun_slots '%s' \"$@\"", slotFunctions, config, ConfigFile, strings.Join(ports, " "))
-	release := slotFunctions + `release_slot "$1"`
+	run := fmt.Sprintf("%s%srun_slots '%s' \"$@\"", slotFunctions, o.PerTest.configWriter(e), strings.Join(ports, " "))
 	return docker.LeaseOptions{
 		Kind: o.Kind, Server: s, Wrapper: []string{"sh", "-c", run, "zukhruf"},
-		DropScript: release,
-		Drop: func(ctx context.Context, l *docker.Lease) error {
-			_, err := l.Shell(ctx, release, l.Name)
-			return err
-		},
+		DropScript: releaseScript, Drop: releaseSlot,
 		ConnectScript: slotFunctions + "enter_slot \"$1\" || exit\n" + cmp.Or(o.ConnectScript, `shift; exec sh "$@"`),
 	}
+}
+
+// listenHost returns the address on which a server of that engine listens.
+func listenHost(e *docker.Engine) string {
+	if e.IsLocal() {
+		return "127.0.0.1"
+	}
+	return "0.0.0.0"
+}
+
+// configWriter returns the sh function write_config, which writes the configuration
+// file for $port and $password.
+func (p *PerTest) configWriter(e *docker.Engine) string {
+	const port, password = "ZUKHRUF-SLOT-PORT", "ZUKHRUF-SLOT-PASSWORD"
+	text := shell.Quote(p.Config(listenHost(e), port, password))
+	text = strings.NewReplacer(port, `'"$port"'`, password, `'"$password"'`).Replace(text)
+	return fmt.Sprintf("write_config() { printf %%s %s >%s; }\n", text, ConfigFile)
+}
+
+func releaseSlot(ctx context.Context, l *docker.Lease) error {
+	_, err := l.Shell(ctx, releaseScript, l.Name)
+	return err
 }
 
 func slotPorts(first, count int) (ports []string) {
@@ -153,8 +178,10 @@ func (o Options) claimSlot(ctx context.Context, l *docker.Lease, slots int) (*Ha
 	err = o.poll(ctx, func(ctx context.Context) error {
 		err := o.PerTest.probe(ctx, addr, password)
 		if err != nil {
-			if _, exited := l.Shell(ctx, slotFunctions+`require_running "$1"`, port); exited != nil {
-				return async.Permanent(fmt.Errorf("the server never became ready: %w", exited))
+			if output, lost := l.Shell(ctx, slotFunctions+`print_if_exited "$1"`, port); lost != nil {
+				return async.Permanent(lost)
+			} else if output != "" {
+				return async.Permanent(fmt.Errorf("%w%s", errExited, logtail.WithOutput(output)))
 			}
 		}
 		return err
@@ -202,11 +229,16 @@ func (o Options) showOutputOnFailure(t testing.TB, l *docker.Lease) {
 
 // configureDedicated makes o.Server describe a container with one process. It returns
 // the function that makes the handle once that container is ready.
-func (o *Options) configureDedicated() func(context.Context, *docker.Service, string) (*Handle, error) {
+func (o *Options) configureDedicated(e *docker.Engine) func(context.Context, *docker.Service, string) (*Handle, error) {
 	p, s, password := o.PerTest, &o.Server, rand.Text()
 	s.WorkDir = cmp.Or(s.WorkDir, "/data")
-	config := p.Config(anyInterface, strconv.Itoa(s.Port), password)
+	config := p.Config(listenHost(e), strconv.Itoa(s.Port), password)
 	s.Files = append(slices.Clone(s.Files), docker.File{Target: path.Join(s.WorkDir, ConfigFile), Content: []byte(config)})
+	if e.IsLocal() && s.Local != nil { // which takes no files, and chooses its own port
+		s.Local = new(*s.Local)
+		s.Local.Script = p.configWriter(e) + "port=$ZUKHRUF_PORT password=$ZUKHRUF_PASSWORD\nwrite_config || exit\n" + s.Local.Script
+		s.Secrets = server.Merge(s.Secrets, map[string]string{"ZUKHRUF_PASSWORD": password})
+	}
 	s.Ready = func(ctx context.Context, s *docker.Service) error { return p.probe(ctx, s.Addr(), password) }
 	return func(_ context.Context, s *docker.Service, name string) (*Handle, error) {
 		return newHandle(*p.URL(s.Addr(), password), name), nil

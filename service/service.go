@@ -29,7 +29,8 @@ import (
 type Options struct {
 	// Kind names the service in messages, in zukhruf ps and in its URL variable.
 	Kind string
-	// Engine defaults to [docker.Default].
+	// Engine defaults to [docker.For], so the server runs locally if Server.Local allows
+	// that and the environment asks for it.
 	Engine *docker.Engine
 	// Server describes the container. Its Port is the one in the test's URL. For [New]
 	// its image needs sh, and tests whose options are equal share it.
@@ -61,7 +62,7 @@ type Options struct {
 // Server says where a server runs. Either URL or Container is set.
 type Server struct {
 	URL       *url.URL        // the administrator's, on an existing server
-	Container *docker.Service // its Env has the Secrets that it was started with
+	Container *docker.Service // also a local server; its Env has the Secrets that it was started with
 	// Dedicated says that the server is one test's own, so Create may grant everything.
 	Dedicated bool
 }
@@ -118,7 +119,7 @@ func (o Options) engine(t testing.TB) *docker.Engine {
 	if o.Engine != nil {
 		return o.Engine
 	}
-	return docker.Default(t)
+	return docker.For(t, o.Server)
 }
 
 // existingURL returns the URL of the existing server to use, or "".

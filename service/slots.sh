@@ -6,7 +6,8 @@
 #   PORT.log       the process's output
 #   PORT.wake      a pipe that tells run_slot of a release
 #   PORT-N         the working directory of the slot's Nth process
-slots=/zukhruf-slots
+# PORT is the port in a container. A local server listens on another, in ZUKHRUF_PORT_<PORT>.
+slots=$ZUKHRUF_ROOT/zukhruf-slots
 
 # run_slots PORTS COMMAND... is the container's main command. It needs a write_config function.
 run_slots() {
@@ -19,10 +20,11 @@ run_slots() {
 # run_slot COMMAND... starts a process on $port, and another after each release.
 run_slot() {
 	slot=$slots/$port count=0
+	eval "port=\${ZUKHRUF_PORT_$port:-$port}"
 	echo released >"$slot.owner" && mkfifo "$slot.wake" && exec 3<>"$slot.wake" || exit
 	while :; do
 		previous=$slot-$count count=$((count + 1))
-		read -r password </proc/sys/kernel/random/uuid && mkdir -m 777 "$slot-$count" && cd "$slot-$count" && write_config || exit
+		new_password && mkdir -m 777 "$slot-$count" && cd "$slot-$count" && write_config || exit
 		"$@" </dev/null >"$slot.log" 2>&1 3>&- &
 		echo $! >"$slot.pid"
 		echo "$password" >"$slot.password"
@@ -32,9 +34,15 @@ run_slot() {
 		: >"$slot.pid"
 		until read -r _ <&3 && read -r owner killed <"$slot.owner" && [ "$owner" = released ]; do :; done
 		for pid in $killed; do # a child of the entrypoint may still hold the port
-			while [ -d "/proc/$pid" ]; do sleep 0.01; done
+			while kill -0 "$pid" 2>/dev/null; do sleep 0.01; done
 		done
 	done
+}
+
+# new_password sets $password. On Linux that needs no further process.
+new_password() {
+	read -r password 2>/dev/null </proc/sys/kernel/random/uuid || password=$(od -An -N16 -tx1 /dev/urandom | tr -dc 0-9a-f)
+	[ -n "$password" ]
 }
 
 # claim_slot NAME PORT... takes the first free slot, and prints its port and password.
@@ -75,7 +83,7 @@ release_slot() {
 	done
 }
 
-# kill_tree PID kills a process and its descendants, and adds them to $killed.
+# kill_tree PID kills a process and, on Linux, its descendants. It adds them to $killed.
 kill_tree() {
 	children=
 	read -r children 2>/dev/null <"/proc/$1/task/$1/children"
@@ -86,14 +94,16 @@ kill_tree() {
 
 print_output() { tail -n 50 "$slot.log"; }
 
-# require_running PORT fails with the output of the slot's process if that has exited.
-require_running() {
+# print_if_exited PORT prints the output of the slot's process if that has exited.
+print_if_exited() {
 	slot=$slots/$1
-	[ -s "$slot.pid" ] || { print_output && return 1; }
+	[ -s "$slot.pid" ] || print_output
 }
 
 # enter_slot NAME exports the port and the password of the lease's process.
 enter_slot() {
 	find_slot "$1" && read -r ZUKHRUF_PASSWORD <"$slot.password" || return
-	export ZUKHRUF_NAME="$1" ZUKHRUF_PORT="${slot##*/}" ZUKHRUF_PASSWORD
+	port=${slot##*/}
+	eval "ZUKHRUF_PORT=\${ZUKHRUF_PORT_$port:-$port}"
+	export ZUKHRUF_NAME="$1" ZUKHRUF_PORT ZUKHRUF_PASSWORD
 }

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,11 +27,13 @@ func Start(t testing.TB, o Options) *Handle {
 		network, err := engine.Of(e).SharedNetwork(ctx)
 		return network, engine.Of(e).Explain(ctx, err)
 	})
-	o.Server.Networks = append([]docker.Link{{Network: network}}, o.Server.Networks...)
+	if network != "" {
+		o.Server.Networks = append([]docker.Link{{Network: network}}, o.Server.Networks...)
+	}
 	name := server.NewPartName()
 	create := o.createOnDedicated
 	if o.PerTest != nil {
-		create = o.configureDedicated()
+		create = o.configureDedicated(e)
 	}
 	s := e.Serve(t, o.Server)
 	return acquire.Do(t, o.Kind, func(ctx context.Context, owner fixture.Owner) (*Handle, error) {
@@ -58,7 +61,7 @@ func (o Options) ownDedicated(e *engine.Engine, owner fixture.Owner, h *Handle) 
 	var keeping *server.Keeping
 	if owner.KeepRequested() {
 		access := server.PartAccess(o.Kind, h.Name, h.URL, o.ConnectScript, h.ContainerID)
-		access.ClientEnv = []string{fmt.Sprint("ZUKHRUF_PORT=", h.Inside.Port), "ZUKHRUF_PASSWORD=" + h.Password}
+		access.ClientEnv = []string{fmt.Sprint("ZUKHRUF_PORT=", cmp.Or(h.Inside.Port, h.Port)), "ZUKHRUF_PASSWORD=" + h.Password}
 		if keeping, err = server.PrepareKeeping(e, owner, h.Name, access, nil); err != nil {
 			return err
 		}

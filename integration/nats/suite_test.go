@@ -25,6 +25,7 @@ func TestConformance(t *testing.T) {
 		New:   func(t testing.TB) *nats.Handle { return nats.New(t, nats.Options{}) },
 		Start: func(t testing.TB) *nats.Handle { return nats.Start(t, nats.Options{}) },
 		Dial:  dial,
+		Local: true,
 	})
 }
 

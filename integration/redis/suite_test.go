@@ -24,6 +24,7 @@ func subject(o redis.Options) servicetest.Subject {
 		Kind:        "redis",
 		New:         func(t testing.TB) *redis.Handle { return redis.New(t, o) },
 		Start:       func(t testing.TB) *redis.Handle { return redis.Start(t, o) },
+		Local:       true,
 		ConnectArgs: []string{"GET", servicetest.Key},
 		Dial: func(_ context.Context, url string) (servicetest.Client, error) {
 			c, err := open(url)

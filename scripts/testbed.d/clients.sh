@@ -1,10 +1,12 @@
-# The database clients that the tests in compat/dbclients run.
+# The database clients that the tests in compat/dbclients run, and the servers that
+# those of redis and nats run locally.
 
 # install_database_clients installs those that are missing, for the whole machine.
 install_database_clients() {
 	local pair missing=()
 	# Programs are found by name, because one that did not come from Debian serves as well.
-	for pair in psql:postgresql-client mariadb:mariadb-client-core javac:default-jdk-headless npm:npm; do
+	for pair in psql:postgresql-client mariadb:mariadb-client-core javac:default-jdk-headless npm:npm \
+		redis-server:redis-server nats-server:nats-server; do
 		command -v "${pair%:*}" >/dev/null || missing+=("${pair#*:}")
 	done
 	# PyMySQL needs python3-cryptography for an account's first login to MySQL.

@@ -31,6 +31,9 @@ func Command(t *testing.T, body func(t *testing.T), flags ...string) *exec.Cmd {
 	return cmd
 }
 
+// InChild reports whether this process was started by a [Command].
+func InChild() bool { return os.Getenv(variable) != "" }
+
 // Fails runs a [Command], requires that it fails and says each of want, and
 // returns its output.
 func Fails(t *testing.T, cmd *exec.Cmd, want ...string) string {

@@ -10,9 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/cli"
-	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/fixture/acquire"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/childtest"
@@ -59,7 +57,7 @@ func (s Subject) killedRunIsReaped(t *testing.T) {
 func (s Subject) keptUntilPrune(t *testing.T, fixture func(testing.TB) *service.Handle) {
 	child := s.child(t, fixture, (*testing.T).Fail)
 	// Over SSH, the child's URL is that of a forward, which ends with the child.
-	direct := engine.Of(docker.Default(t)).ForwardCommand(1) == ""
+	direct := serverEngine(t).ForwardCommand(1) == ""
 	for _, variable := range []string{"XDG_STATE_HOME", "TMPDIR"} { // so that prune sees only the child's run
 		dir := t.TempDir()
 		t.Setenv(variable, dir)
@@ -95,14 +93,10 @@ func zukhruf(args ...string) string {
 	return output.String()
 }
 
-// adminURLVariable gives a child process the server that its parent has started.
-const adminURLVariable = "ZUKHRUF_TESTING_SUITE_ADMIN_URL"
-
 func (s Subject) existingServer(t *testing.T) {
-	if os.Getenv(adminURLVariable) == "" {
-		t.Setenv(adminURLVariable, s.AdminURL(t))
+	if !childtest.InChild() {
+		t.Setenv(s.urlVariable(), s.AdminURL(t))
 	}
-	t.Setenv(s.urlVariable(), os.Getenv(adminURLVariable))
 	s.runIsolation(t)
 	t.Run("TheNextProcessReapsAKilledOneButNotWhatIsKept", func(t *testing.T) {
 		child := s.child(t, s.New, killSelf)

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/zukhruf-testing/zukhruf/docker"
-	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/run/sharedserver"
 	"github.com/zukhruf-testing/zukhruf/service"
 )
@@ -113,7 +112,7 @@ func (s Subject) insideAndVia(t *testing.T, h *service.Handle) {
 
 func (s Subject) hundredAtOnce(t *testing.T) {
 	const tests = 100
-	first, e := s.New(t).ContainerID, engine.Of(docker.Default(t))
+	first, e := s.New(t).ContainerID, serverEngine(t)
 	var containers sync.Map
 	var holding, done sync.WaitGroup
 	holding.Add(tests)

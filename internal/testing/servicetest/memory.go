@@ -9,8 +9,6 @@ import (
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/client"
 
-	"github.com/zukhruf-testing/zukhruf/docker"
-	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 )
 
@@ -54,7 +52,7 @@ func (s Subject) memoryStaysFlat(t *testing.T) {
 
 // serverMemory returns what a container's processes and tmpfs folders take, less the file cache.
 func serverMemory(t *testing.T, id string) int64 {
-	reply, err := engine.Of(docker.Default(t)).API().ContainerStats(t.Context(), id, client.ContainerStatsOptions{})
+	reply, err := serverEngine(t).API().ContainerStats(t.Context(), id, client.ContainerStatsOptions{})
 	check(t, err)
 	defer reply.Body.Close()
 	var stats container.StatsResponse

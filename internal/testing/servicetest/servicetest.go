@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -15,8 +16,10 @@ import (
 	"github.com/zukhruf-testing/zukhruf/async"
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/engine/local"
 	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
 	"github.com/zukhruf-testing/zukhruf/internal/run/sharedserver"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/childtest"
 	"github.com/zukhruf-testing/zukhruf/service"
 )
 
@@ -33,6 +36,8 @@ type Subject struct {
 	// AdminURL is for a package that has a URL variable. It starts a server for the
 	// test, and returns the value for that variable.
 	AdminURL func(testing.TB) string
+	// Local says that the package runs locally too. Its program must be installed.
+	Local bool
 	// MemorySlack is how many bytes the shared server may grow by over all of the tests in
 	// a row, as its allocator and caches warm up. The default is 32 MiB.
 	MemorySlack int64
@@ -53,7 +58,9 @@ type Client interface {
 // Run runs the suite. It sets variables, so t must not be parallel. t must do nothing
 // before it that a child process, which runs the same test again, should not repeat.
 func Run(t *testing.T, s Subject) {
-	t.Setenv(s.urlVariable(), "")
+	if !childtest.InChild() { // which has its parent's variables
+		t.Setenv(s.urlVariable(), "")
+	}
 	s.runIsolation(t)
 	t.Run("AKilledRunIsReaped", s.killedRunIsReaped)
 	t.Run("AFailedTestsPartIsKept", func(t *testing.T) { s.keptUntilPrune(t, s.New) })
@@ -61,9 +68,46 @@ func Run(t *testing.T, s Subject) {
 	t.Run("AHundredAtOnce", s.hundredAtOnce)
 	t.Run("MemoryStaysFlat", s.memoryStaysFlat)
 	t.Run("Start", s.start)
+	if s.Local {
+		t.Run("Locally", s.locally)
+	}
 	if s.AdminURL != nil {
 		t.Run("ExistingServer", s.existingServer)
 	}
+}
+
+// locally runs the tests that need no container on the local engine.
+func (s Subject) locally(t *testing.T) {
+	UseLocalEngine(t)
+	t.Run("TheServerIsNoContainer", func(t *testing.T) {
+		if h := s.New(t); h.Host != "127.0.0.1" || h.Inside != (service.Address{}) {
+			t.Fatalf("want a server on this machine, got %+v", h)
+		}
+	})
+	s.runIsolation(t)
+	t.Run("AKilledRunIsReaped", s.killedRunIsReaped)
+	t.Run("AFailedTestsPartIsKept", func(t *testing.T) { s.keptUntilPrune(t, s.New) })
+	t.Run("AHundredAtOnce", s.hundredAtOnce)
+	t.Run("Start", func(t *testing.T) { s.cleansUpEarly(t, s.Start(t)) })
+}
+
+// UseLocalEngine makes the test's servers local, and stops them when it ends.
+func UseLocalEngine(t *testing.T) {
+	t.Setenv("ZUKHRUF_TESTING_ENGINE", "local")
+	if childtest.InChild() {
+		return // it has its parent's folder
+	}
+	dir, err := os.MkdirTemp("", "zukhruf-local-")
+	check(t, err)
+	check(t, os.Chmod(dir, 0o755)) // root's servers run as another user
+	t.Setenv(local.DirVariable, dir)
+	t.Cleanup(func() { eventually(t, func() error { return os.RemoveAll(dir) }) }) // a server stops when its folder has gone
+}
+
+// serverEngine returns the engine that the packages' servers are on.
+func serverEngine(t testing.TB) *engine.Engine {
+	t.Helper()
+	return engine.Of(docker.For(t, docker.Options{Local: new(docker.Local)}))
 }
 
 func (s Subject) urlVariable() string { return "ZUKHRUF_TESTING_" + strings.ToUpper(s.Kind) + "_URL" }
@@ -120,7 +164,7 @@ func (s Subject) refuses(url string) error {
 // parts lists the ledger of h's shared server.
 func parts(t testing.TB, h *service.Handle) []inventory.Database {
 	t.Helper()
-	servers, err := sharedserver.Servers(context.Background(), engine.Of(docker.Default(t)))
+	servers, err := sharedserver.Servers(context.Background(), serverEngine(t))
 	check(t, err)
 	i := slices.IndexFunc(servers, func(s sharedserver.Server) bool { return s.ID == h.ContainerID })
 	if i < 0 {
