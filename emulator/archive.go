@@ -14,6 +14,7 @@ import (
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/api/types/events"
 
+	"github.com/zukhruf-testing/zukhruf/emulator/internal/accounts"
 	"github.com/zukhruf-testing/zukhruf/emulator/internal/refusal"
 	"github.com/zukhruf-testing/zukhruf/emulator/internal/vfs"
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
@@ -130,8 +131,9 @@ func putArchive(call *service.Call) error {
 			return refusal.Invalid("%v", unpackErr)
 		}
 		if user := a.container.Config.User; user != "" && boolParam(call, "copyUIDGID") {
+			owner := accounts.Lookup(user)
 			for i := range members {
-				members[i].UID, members[i].GID = numericOwner(user)
+				members[i].UID, members[i].GID = owner.UID, owner.GID
 			}
 		}
 		a.container.emit(tx, events.ActionExtractToDir)

@@ -14,6 +14,7 @@ import (
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/api/types/network"
 
+	"github.com/zukhruf-testing/zukhruf/emulator/internal/accounts"
 	"github.com/zukhruf-testing/zukhruf/emulator/internal/loopback"
 	"github.com/zukhruf-testing/zukhruf/emulator/internal/output"
 	"github.com/zukhruf-testing/zukhruf/emulator/internal/spec"
@@ -78,10 +79,7 @@ func (run *containerRun) startMainProcess(c containerRecord) {
 }
 
 func (run *containerRun) newProcess(ctx context.Context, c containerRecord, r container.ExecCreateRequest) *Process {
-	user, home := cmp.Or(r.User, c.Config.User), "HOME=/"
-	if name, _, _ := strings.Cut(user, ":"); name == "" || name == "0" || name == "root" {
-		home = "HOME=/root"
-	}
+	user := cmp.Or(r.User, c.Config.User)
 	base := []string{defaultPath, "HOSTNAME=" + c.Config.Hostname}
 	if r.Tty {
 		base = append(base, "TERM=xterm")
@@ -92,7 +90,7 @@ func (run *containerRun) newProcess(ctx context.Context, c containerRecord, r co
 		Hostname: c.Config.Hostname, Stdin: strings.NewReader(""), run: run, ctx: ctx, started: run.live.instance.Now(),
 	}
 	if p.Getenv("HOME") == "" {
-		p.Env = spec.Environment(env, []string{home})
+		p.Env = spec.Environment(env, []string{"HOME=" + accounts.Lookup(user).Home()})
 	}
 	return p
 }

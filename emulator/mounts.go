@@ -105,8 +105,8 @@ func mountsFromOthers(tx *service.Tx, sources []string) (map[string]spec.Mount, 
 }
 
 // view returns the container's files. As on the real engine, its processes see
-// tmpfs mounts (withTmpfs), while the archive operations see the files that
-// those mounts hide.
+// tmpfs mounts and the kernel's files (withTmpfs), while the archive operations
+// see the files that those hide.
 func (c containerRecord) view(tx *service.Tx, withTmpfs bool) *vfs.View {
 	mounts := []vfs.Mount{{Target: "/", Tree: c.ID, ReadOnly: c.Host.ReadonlyRootfs}}
 	for _, m := range c.Mounts {
@@ -131,11 +131,8 @@ func (c containerRecord) view(tx *service.Tx, withTmpfs bool) *vfs.View {
 			trees[m.Tree] = tree
 		}
 	}
-	_, written := files.Get(tx, c.ID)
 	v := vfs.NewView(trees, mounts)
-	if !written {
-		v.Provide(vfs.File{Path: "/etc/hostname", Mode: 0o644, ModTime: c.Created, Data: []byte(c.Config.Hostname + "\n")})
-	}
+	v.Generated = c.generatedFiles(tx, withTmpfs)
 	v.Provide(vfs.File{Path: path.Join("/", c.Config.WorkingDir), Mode: fs.ModeDir | 0o755, ModTime: c.Created})
 	return v
 }

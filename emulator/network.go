@@ -30,6 +30,8 @@ var (
 	networksByName = networks.Index(func(n networkRecord) []string { return []string{n.Name} })
 )
 
+var defaultBridgeSubnet = netip.MustParsePrefix("172.17.0.0/16")
+
 func addPredefinedNetworks(tx *service.Tx) {
 	for _, kind := range [][2]string{{network.NetworkNone, "null"}, {network.NetworkHost, "host"}, {network.NetworkBridge, "bridge"}} {
 		n := network.Network{
@@ -37,8 +39,7 @@ func addPredefinedNetworks(tx *service.Tx) {
 			IPAM: network.IPAM{Driver: "default"}, Options: map[string]string{}, Labels: map[string]string{},
 		}
 		if n.Name == network.NetworkBridge {
-			subnet := netip.MustParsePrefix("172.17.0.0/16")
-			n.IPAM.Config = []network.IPAMConfig{{Subnet: subnet, Gateway: subnet.Addr().Next()}}
+			n.IPAM.Config = []network.IPAMConfig{{Subnet: defaultBridgeSubnet, Gateway: defaultBridgeSubnet.Addr().Next()}}
 			n.Options["com.docker.network.bridge.default_bridge"] = "true"
 		}
 		networks.Put(tx, n.ID, networkRecord{Network: n})

@@ -4,10 +4,9 @@ import (
 	"bytes"
 	"io/fs"
 	"path"
-	"strconv"
-	"strings"
 	"syscall"
 
+	"github.com/zukhruf-testing/zukhruf/emulator/internal/accounts"
 	"github.com/zukhruf-testing/zukhruf/emulator/internal/vfs"
 )
 
@@ -30,28 +29,18 @@ func (p *Process) files(op, name string, do func(v *vfs.View, name string) error
 }
 
 func (p *Process) newFile(name string, mode fs.FileMode) vfs.File {
-	uid, gid := numericOwner(p.User)
-	return vfs.File{Path: name, Mode: mode, UID: uid, GID: gid, ModTime: p.Now().UTC()}
-}
-
-// numericOwner reads uid[:gid]. Images have no user database, so a name is root.
-func numericOwner(user string) (uid, gid int) {
-	u, g, _ := strings.Cut(user, ":")
-	uid, _ = strconv.Atoi(u)
-	gid, _ = strconv.Atoi(g)
-	return uid, gid
+	owner := accounts.Lookup(p.User)
+	return vfs.File{Path: name, Mode: mode, UID: owner.UID, GID: owner.GID, ModTime: p.Now().UTC()}
 }
 
 // ReadFile is [os.ReadFile] on the container's files and mounts.
 func (p *Process) ReadFile(name string) ([]byte, error) {
-	var f vfs.File
+	var data []byte
 	err := p.files("open", name, func(v *vfs.View, name string) (err error) {
-		if f, err = v.Stat(name, true); f.Mode.IsDir() {
-			return syscall.EISDIR
-		}
+		data, err = v.ReadFile(name)
 		return err
 	})
-	return bytes.Clone(f.Data), err
+	return bytes.Clone(data), err
 }
 
 // WriteFile is [os.WriteFile] on the container's files and mounts.
@@ -79,19 +68,11 @@ func (p *Process) Stat(name string) (info fs.FileInfo, err error) {
 // ReadDir is [os.ReadDir] on the container's files and mounts.
 func (p *Process) ReadDir(name string) (entries []fs.DirEntry, err error) {
 	err = p.files("open", name, func(v *vfs.View, name string) error {
-		dir, err := v.Stat(name, true)
-		if err != nil {
-			return err
-		} else if !dir.Mode.IsDir() {
-			return syscall.ENOTDIR
-		}
-		files, _ := v.Below(dir.Path)
+		files, err := v.ReadDir(name)
 		for _, f := range files {
-			if path.Dir(f.Path) == dir.Path {
-				entries = append(entries, fs.FileInfoToDirEntry(f.Info()))
-			}
+			entries = append(entries, fs.FileInfoToDirEntry(f.Info()))
 		}
-		return nil
+		return err
 	})
 	return entries, err
 }

@@ -172,3 +172,21 @@ func TestAnEmptyNameIsNotTheWorkingDirectory(t *testing.T) {
 	d.run("box", `"WorkingDir":"/srv"`)
 	equal(t, d.outcome("box"), "0 <nil> <nil> true\n1 <nil>\n")
 }
+
+func TestAContainerHasTheEnginesFilesInEtc(t *testing.T) {
+	t.Parallel()
+	d := startWith(t, emulator.Stock)
+	d.run("box", `"Hostname":"web","User":"app","HostConfig":{"ExtraHosts":["db:10.1.2.3"],"Dns":["10.0.0.53"],"DnsSearch":["shop"]}`)
+	d.upload("/tmp", file{"written", ""})
+	const hosts = "0 127.0.0.1\tlocalhost\n::1\tlocalhost ip6-localhost ip6-loopback\n10.1.2.3\tdb\n172.17.0.2\tweb\n"
+	equal(t, d.exec("box", "cat", "/etc/hosts"), hosts)
+	equal(t, d.exec("box", "cat", "/etc/resolv.conf"), "0 nameserver 10.0.0.53\nsearch shop\n")
+	equal(t, strings.HasSuffix(d.download("box", "/etc/passwd")[0].Content, "app:x:1000:1000:app:/:/bin/sh\n"), true)
+	equal(t, len(d.download("box", "/etc")), 6)
+
+	d.must("POST /networks/create", `{"Name":"back"}`)
+	d.must("POST /networks/back/connect", `{"Container":"box"}`)
+	equal(t, d.exec("box", "cat", "/etc/hosts"), hosts+"172.18.0.2\tweb\n")
+	d.upload("/etc", file{"hosts", "own\n"})
+	equal(t, d.exec("box", "cat", "/etc/hosts"), "0 own\n")
+}

@@ -6,8 +6,10 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"net"
 	"net/netip"
+	"slices"
 	"sync"
 	"syscall"
 )
@@ -87,6 +89,13 @@ func listenerOn[T any](s *Stack, ports *map[int]*T, port int) *T {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return (*ports)[port]
+}
+
+// Listening returns the TCP ports that have a listener, in order.
+func (s *Stack) Listening() []int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Sorted(maps.Keys(s.listeners))
 }
 
 // Publish forwards a loopback address of the host to port, and returns the

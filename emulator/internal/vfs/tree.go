@@ -82,6 +82,9 @@ func (t Tree) Size() (size int64) {
 	return size
 }
 
+// Files returns all files but the root directory, parents first.
+func (t Tree) Files() []File { return t.below("/") }
+
 // MarshalJSON writes the files as an array.
 func (t Tree) MarshalJSON() ([]byte, error) {
 	root, _ := t.get("/")

@@ -32,6 +32,11 @@ type View struct {
 	mounts  []Mount // deepest first
 	trees   map[string]Tree
 	changed map[string]Tree
+
+	// Generated has the files that the engine or the kernel supplies, such as
+	// /etc/hosts, by path. Each is made when it is read, unless a stored file has
+	// the same path.
+	Generated map[string]func() File
 }
 
 // NewView joins trees by mounts, one of which has the target "/".
@@ -98,7 +103,9 @@ func (v *View) lstat(name string) (File, error) {
 		return File{}, ErrBindMount
 	}
 	f, ok := v.trees[m.Tree].get(inner)
-	if !ok {
+	if generate := v.Generated[name]; !ok && generate != nil {
+		f = generate()
+	} else if !ok {
 		return File{}, syscall.ENOENT
 	}
 	f.Path = name
@@ -179,8 +186,36 @@ func (v *View) Below(dir string) (files []File, partial bool) {
 			}
 		}
 	}
+	for name := range v.Generated {
+		if name != dir && within(name, dir) {
+			if f, err := v.lstat(name); err == nil {
+				files = append(files, f)
+			}
+		}
+	}
 	slices.SortFunc(files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
-	return files, partial
+	return slices.CompactFunc(files, func(a, b File) bool { return a.Path == b.Path }), partial
+}
+
+// ReadDir returns the entries of the directory name, in order.
+func (v *View) ReadDir(name string) ([]File, error) {
+	dir, err := v.Stat(name, true)
+	if err != nil {
+		return nil, err
+	} else if !dir.Mode.IsDir() {
+		return nil, syscall.ENOTDIR
+	}
+	files, _ := v.Below(dir.Path)
+	return slices.DeleteFunc(files, func(f File) bool { return path.Dir(f.Path) != dir.Path }), nil
+}
+
+// ReadFile returns the data of a file. The caller must not change it.
+func (v *View) ReadFile(name string) ([]byte, error) {
+	f, err := v.Stat(name, true)
+	if f.Mode.IsDir() {
+		return nil, syscall.EISDIR
+	}
+	return f.Data, err
 }
 
 func (v *View) writable(name string) error {
@@ -201,9 +236,17 @@ func (v *View) Write(f File) (err error) {
 	if old, err := v.lstat(f.Path); err == nil {
 		if old.Mode.IsDir() {
 			return syscall.EISDIR
+		} else if old.Mode&fs.ModeDevice != 0 {
+			return nil // the only device is /dev/null
 		}
 		f.Mode, f.UID, f.GID = old.Mode, old.UID, old.GID
 	}
+	return v.Put(f)
+}
+
+// Put stores f as it is, in place of any file at its path, which must be
+// resolved. The caller sees to it that a directory is not replaced by a file.
+func (v *View) Put(f File) error {
 	if err := v.writable(f.Path); err != nil {
 		return err
 	}
@@ -238,7 +281,7 @@ func (v *View) RemoveAll(name string) error {
 	} else if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(v.mounts, func(m Mount) bool { return within(m.Target, f.Path) }) {
+	if v.Generated[f.Path] != nil || slices.ContainsFunc(v.mounts, func(m Mount) bool { return within(m.Target, f.Path) }) {
 		return syscall.EBUSY
 	}
 	if err := v.writable(f.Path); err != nil {
