@@ -44,13 +44,27 @@ func (c *cache) get(ctx context.Context, s schema.Schema, settings pragmas, fore
 	if err != nil {
 		return nil, err
 	}
+	return c.getPlan(ctx, plan, func() []migration.Prefix { return plan.Prefixes(sqlscript.SQLite) }, settings, foreignKeysOff)
+}
+
+// getPlan is get for a plan, whose template it builds on that of one of its prefixes.
+func (c *cache) getPlan(ctx context.Context, plan *migration.Plan, prefixes func() []migration.Prefix, settings pragmas, foreignKeysOff bool) (_ []byte, err error) {
 	t := c.find(fmt.Sprint(plan.Key, settings.query(), foreignKeysOff))
 	if err := lockOrGiveUp(ctx, &t.building); err != nil {
 		return nil, fmt.Errorf("waiting for another test to apply the schema: %w", err)
 	}
 	defer t.building.Unlock()
 	if t.content == nil {
-		content, err := build(ctx, plan, settings, foreignKeysOff)
+		var done *migration.Plan
+		var content []byte
+		reusable := slices.DeleteFunc(prefixes(), func(p migration.Prefix) bool { return !p.Reusable })
+		if last := len(reusable) - 1; last >= 0 {
+			done = reusable[last].Plan
+			content, err = c.getPlan(ctx, done, func() []migration.Prefix { return reusable[:last] }, settings, foreignKeysOff)
+		}
+		if err == nil {
+			content, err = build(ctx, plan, done, content, settings, foreignKeysOff)
+		}
 		if err != nil {
 			c.trim(t, 0)
 			return nil, err
@@ -113,8 +127,9 @@ func (c *cache) trim(built *template, size int) {
 	})
 }
 
-func build(ctx context.Context, plan *migration.Plan, settings pragmas, foreignKeysOff bool) (content []byte, err error) {
-	h, _, err := create(nil, settings)
+// build applies plan to a file with the content start, which has the prefix done. Both may be nil.
+func build(ctx context.Context, plan, done *migration.Plan, start []byte, settings pragmas, foreignKeysOff bool) (content []byte, err error) {
+	h, _, err := create(start, settings)
 	if err != nil {
 		return nil, err
 	}
@@ -125,7 +140,7 @@ func build(ctx context.Context, plan *migration.Plan, settings pragmas, foreignK
 	if err := checkPragmas(ctx, h.DB, settings); err != nil {
 		return nil, err
 	}
-	if err := plan.Apply(ctx, h, migration.Dialect{Syntax: sqlscript.SQLite, ForeignKeysOff: foreignKeysOff}); err != nil {
+	if err := plan.ApplyAfter(ctx, done, h, migration.Dialect{Syntax: sqlscript.SQLite, ForeignKeysOff: foreignKeysOff}); err != nil {
 		return nil, fmt.Errorf("applying the schema: %w", err)
 	}
 	if err := errors.Join(seal(ctx, h.DB), h.DB.Close()); err != nil {

@@ -160,7 +160,7 @@ func (s step) runScripts(ctx context.Context, h *database.Handle, d Dialect, scr
 	if err != nil {
 		return err
 	}
-	if err := session.replaySettings(ctx, scripts[:done]); err != nil {
+	if err := session.replaySettings(ctx, scripts[:done], h.User); err != nil {
 		return err
 	}
 	for i := done; i < len(scripts); i++ {

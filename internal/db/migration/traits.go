@@ -94,7 +94,11 @@ var (
 	// databaseSetting matches a change to the settings with which a session of ours starts.
 	// The next file does not see it, but a new session would.
 	databaseSetting = regexp.MustCompile(`\balter\s+(?:database|role|user|system)\b[^;]*\b(?:re)?set\b`)
-	namedSetting    = regexp.MustCompile(`\b(?:alter|in)\s+database\s+"?([\w-]+)"?\s+(?:re)?set\b`)
+	// roleSetting matches such a change for a role that the script names. It matters only
+	// if that is the role that applies the schema.
+	roleSetting         = regexp.MustCompile(`\balter\s+(?:role|user)\s+"?(\w+)"?\s[^;]*\b(?:re)?set\b`)
+	usualAdministrators = []string{"all", "current_user", "current_role", "session_user", "postgres"}
+	namedSetting        = regexp.MustCompile(`\b(?:alter|in)\s+database\s+"?([\w-]+)"?\s+(?:re)?set\b`)
 	// nameOfObject matches the places where the database's own name only selects the
 	// database, as in GRANT … ON DATABASE %I and WHERE table_schema = DATABASE().
 	nameOfObject = regexp.MustCompile(`\b(?:alter|on|in)\s+database\b|\b(?:datname|\w+_(?:schema|catalog))\W?\s*=\s*(?:\(\s*select\s+)?(?:current_database|database|schema)\s*\(`)
@@ -136,8 +140,12 @@ func (r *sessionRules) traits(sql string) (t traits) {
 			t |= definesSessionChange
 		}
 	}
-	if databaseSetting.MatchString(sql) {
-		t |= leavesSession
+	if changes := databaseSetting.FindAllString(sql, -1); changes != nil {
+		// replaySettings checks the other roles, since it knows the administrator.
+		others := slices.DeleteFunc(rolesWithSettings(sql), func(role string) bool { return slices.Contains(usualAdministrators, role) })
+		if len(others) < len(changes) {
+			t |= leavesSession
+		}
 		if m := namedSetting.FindStringSubmatch(sql); m != nil && m[1] != standInName {
 			t |= setsNamedDatabase
 		}
@@ -151,13 +159,21 @@ func (r *sessionRules) traits(sql string) (t traits) {
 	return t
 }
 
+func rolesWithSettings(sql string) (roles []string) {
+	for _, m := range roleSetting.FindAllStringSubmatch(sql, -1) {
+		roles = append(roles, m[1])
+	}
+	return roles
+}
+
 // replays reports whether a statement only changes a setting, in a way that can be repeated.
 func (r *sessionRules) replays(sql string) bool {
 	return r.setting.MatchString(sql) && !r.unrepeatable.MatchString(sql)
 }
 
-// replaySettings gives the session the settings that it would have after running scripts.
-func (s *session) replaySettings(ctx context.Context, scripts []script) error {
+// replaySettings gives the session the settings that it would have after running scripts
+// as user.
+func (s *session) replaySettings(ctx context.Context, scripts []script, user string) error {
 	var statements []string
 	for _, script := range scripts {
 		save, restore := script.restoration(s.Syntax)
@@ -166,8 +182,14 @@ func (s *session) replaySettings(ctx context.Context, scripts []script) error {
 			if err != nil {
 				return err
 			}
-			if verb := verbOf(s.Syntax, st.SQL); verb != "INSERT" && sessionRulesOf[s.Syntax].replays(strings.ToLower(st.SQL)) {
+			if verbOf(s.Syntax, st.SQL) == "INSERT" {
+				continue
+			}
+			switch sql := strings.ToLower(st.SQL); {
+			case sessionRulesOf[s.Syntax].replays(sql):
 				statements = append(statements, st.SQL)
+			case slices.Contains(rolesWithSettings(sql), strings.ToLower(user)):
+				return ErrCannotResume // this session has started with the setting, and the first did not
 			}
 		}
 		if statements = append(statements, restore); script.endsSession {

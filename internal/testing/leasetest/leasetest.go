@@ -70,7 +70,7 @@ type Subject struct {
 	Templates bool
 }
 
-// Run runs the suite as parallel subtests. It starts three servers.
+// Run runs the suite as parallel subtests. It starts several servers.
 func Run(t *testing.T, s Subject) {
 	common := s.Private(t)
 	for name, test := range map[string]func(*testing.T, *Server){
@@ -96,6 +96,12 @@ func Run(t *testing.T, s Subject) {
 			t.Run("OnceATestHasChangedItItIsRetired", func(t *testing.T) { testRetired(t, server) }) &&
 			t.Run("OnceStoppedItIsReplaced", func(t *testing.T) { testStopped(t, server) })
 	})
+	if s.Templates {
+		t.Run("SchemasThatStartAlikeShareTemplatesAndTheServerOfTheirRole", func(t *testing.T) {
+			t.Parallel()
+			testLayers(t, s.Private(t))
+		})
+	}
 	t.Run("OnAnExistingServerOnlyOurOwnIsTouched", func(t *testing.T) {
 		t.Parallel()
 		testExisting(t, s)
