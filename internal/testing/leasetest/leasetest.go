@@ -121,7 +121,7 @@ const (
 
 // Private returns a server that is started at its first use and removed, with
 // any servers apart, when t ends. In a [Server.Child] it is the parent's.
-func (s Subject) Private(t *testing.T) *Server {
+func (s Subject) Private(t testing.TB) *Server {
 	if id := os.Getenv(serverVariable); id != "" {
 		return &Server{s, id}
 	}

@@ -1,0 +1,76 @@
+//go:build engine
+
+package schema_test
+
+import (
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/zukhruf-testing/zukhruf/database"
+	"github.com/zukhruf-testing/zukhruf/internal/run"
+	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/leasetest"
+	"github.com/zukhruf-testing/zukhruf/schema"
+)
+
+// A mark is what a package in testdata/packages finds in a schema's database.
+type mark struct{ who, value, server string }
+
+// goTest runs those packages with no supervisor, and returns their marks by schema and package.
+func goTest(t *testing.T, labels map[string]string, edit string) map[string]mark {
+	t.Helper()
+	cmd := exec.CommandContext(t.Context(), "go", "test", "-count=1", "-v", "-vet=off", "./testdata/packages/first", "./testdata/packages/second")
+	cmd.Env = append(os.Environ(), run.IDVariable+"=", run.DirVariable+"=", "EDIT="+edit)
+	for label, server := range labels {
+		cmd.Env = append(cmd.Env, "LABEL="+label, "SERVER="+server)
+	}
+	output, err := cmd.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v:\n%s", err, output)
+	}
+	marks := map[string]mark{}
+	for line := range strings.Lines(string(output)) {
+		if f := strings.Fields(line); len(f) == 6 && f[0] == "mark" {
+			marks[f[1]+" "+f[2]] = mark{f[3], f[4], f[5]}
+		}
+	}
+	if len(marks) != 14 {
+		t.Fatalf("got %d marks:\n%s", len(marks), output)
+	}
+	return marks
+}
+
+func TestAMigratorLastsForAGoTestCommandAndACachedOneUntilItIsEdited(t *testing.T) {
+	t.Parallel()
+	labels := leasetest.Subject{}.Private(t).Options(schema.Schema{}).Labels
+	before, after := goTest(t, labels, "before"), goTest(t, labels, "after")
+	for what, outlivesCommand := range map[string]bool{"function": false, "files": false, "role": false, "edited": false, "cached": true} {
+		first, second := what+" first", what+" second"
+		if before[first] != before[second] || after[first] != after[second] {
+			t.Errorf("%s: each package applied the schema: %v, %v", what, before, after)
+		}
+		if got := before[first] == after[first]; got != outlivesCommand {
+			t.Errorf("%s: the next command used the same template: %t", what, got)
+		}
+	}
+	for _, name := range []string{"first", "second"} {
+		for _, what := range []string{"own", "closure"} {
+			if got := before[what+" "+name].who; got != name {
+				t.Errorf("%s: package %s got the database of %s, whose Migrator has the same key", what, name, got)
+			}
+		}
+	}
+	// Six Migrators of the last command, the cached one, and both forms of the edited one.
+	_, databases := leasetest.Inventory(t, &database.Handle{ContainerID: after["cached first"].server})
+	templates := 0
+	for _, d := range databases {
+		if d.State == inventory.Template {
+			templates++
+		}
+	}
+	if templates != 9 {
+		t.Errorf("the server has %d templates, want 9: %+v", templates, databases)
+	}
+}

@@ -1,0 +1,61 @@
+// Package shared has the schemas that the packages beside it use.
+package shared
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"testing"
+	"testing/fstest"
+
+	"github.com/zukhruf-testing/zukhruf/database"
+	"github.com/zukhruf-testing/zukhruf/postgres"
+	"github.com/zukhruf-testing/zukhruf/schema"
+)
+
+// Server is a label's value, which gives these tests a server of their own.
+var Server = os.Getenv("SERVER")
+
+// Mark makes a table that shows who applied the schema, and a random value.
+func Mark(ctx context.Context, h *database.Handle, who string) error {
+	_, err := h.DB.ExecContext(ctx, "CREATE TABLE mark AS SELECT '"+who+"' AS who, random() AS value")
+	return err
+}
+
+func mark(ctx context.Context, h *database.Handle) error { return Mark(ctx, h, "shared") }
+
+func holding(who string) schema.Schema {
+	return schema.Migrator("closure", nil, func(ctx context.Context, h *database.Handle) error { return Mark(ctx, h, who) })
+}
+
+func withFiles(who string) schema.Schema {
+	return schema.Migrator("files", fstest.MapFS{"1.sql": {}}, func(ctx context.Context, h *database.Handle) error { return Mark(ctx, h, who) })
+}
+
+var withRole = schema.Migrator("role", nil, func(ctx context.Context, h *database.Handle) error {
+	if _, err := h.DB.ExecContext(ctx, "CREATE ROLE app"); err != nil {
+		return err
+	}
+	return mark(ctx, h)
+})
+
+// Report prints the mark that the calling package gets from each schema. own is a
+// Migrator with that package's own code.
+func Report(t *testing.T, name string, own schema.Schema) {
+	for what, s := range map[string]schema.Schema{
+		"function": schema.Migrator("function", nil, mark),
+		"files":    withFiles("shared"),
+		"role":     schema.Steps(withRole, schema.SQL("SELECT '"+name+"'")),
+		"cached":   schema.CachedMigrator("cached", nil, mark),
+		"edited":   schema.CachedMigrator("cached", fstest.MapFS{"model.go": {Data: []byte(os.Getenv("EDIT"))}}, mark),
+		"closure":  holding(name),
+		"own":      own,
+	} {
+		h := postgres.New(t, postgres.Options{Schema: s, Labels: map[string]string{os.Getenv("LABEL"): Server}})
+		var who, value string
+		if err := h.DB.QueryRow("SELECT who, value FROM mark").Scan(&who, &value); err != nil {
+			t.Fatal(err)
+		}
+		fmt.Println("mark", what, name, who, value, h.ContainerID)
+	}
+}
