@@ -6,13 +6,17 @@ import (
 	"path/filepath"
 )
 
-// packageDir is the folder of the package under test, in which go test starts the binary.
-var packageDir, _ = os.Getwd() // without it, DependOn covers only the test's own module
+// packageDir is the folder of the package under test, in which go test starts the binary. Its
+// links are resolved before the tests run, or each folder above it would become an input too.
+// If either call fails, DependOn covers only the test's own module.
+var (
+	packageDir, _  = os.Getwd()
+	physicalDir, _ = filepath.EvalSymlinks(packageDir)
+)
 
 // DependOn makes go test run the tests again, instead of reporting a cached pass, once one of
 // the files or folders has changed. The paths are absolute.
 func DependOn(paths ...string) {
-	physicalDir, _ := filepath.EvalSymlinks(packageDir) // if this fails, so does Rel
 	for _, path := range paths {
 		// go test records each Stat, but ignores a path that does not begin with the root of the
 		// test's module. So a file of another module is named through "..", without cleaning.

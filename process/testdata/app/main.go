@@ -20,6 +20,11 @@ func main() {
 		switch value := args[1]; args[0] {
 		case "print":
 			fmt.Println(value)
+		case "show":
+			dir, _ := os.Getwd()
+			fmt.Println(map[string]string{"program": os.Args[0], "dir": dir}[value])
+		case "race":
+			race()
 		case "exit":
 			code, _ := strconv.Atoi(value)
 			os.Exit(code)
@@ -68,4 +73,13 @@ func serve(addr string) {
 	http.HandleFunc("/pid", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, os.Getpid()) })
 	http.HandleFunc("/env/{name}", func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, os.Getenv(r.PathValue("name"))) })
 	log.Fatal(http.ListenAndServe(addr, nil))
+}
+
+var counter int
+
+func race() {
+	done := make(chan bool)
+	go func() { counter++; done <- true }()
+	counter++
+	<-done
 }
