@@ -17,6 +17,7 @@
 //   - docker: containers, volumes, networks and directories
 //   - postgres, mysql, mariadb, sqlserver, clickhouse, sqlite, duckdb, bigquery: databases
 //   - schema and database: their migrations, and the handle that they return
+//   - process: the test's own programs, with no engine
 //   - httpserver, streams, proxy and async: in-process fixtures, and waiting
 //   - emulator and emulator/fly: the Docker and Fly Machines APIs, with no engine
 //

@@ -1,3 +1,7 @@
+// These tests run the go command, which does the same whether or not they have the race detector.
+
+//go:build !race
+
 package process_test
 
 import (

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 
 	"github.com/zukhruf-testing/zukhruf/async"
 	"github.com/zukhruf-testing/zukhruf/internal/fixture/logtail"
@@ -48,13 +47,7 @@ func portAccepts(ctx context.Context, s *Service) error {
 	if err != nil {
 		return err
 	}
-	defer conn.Close()
-	if conn.LocalAddr().String() == s.Addr() {
-		// With no listener, the system can choose the same port for our end.
-		_ = conn.(*net.TCPConn).SetLinger(0) // so that the close frees the port at once
-		return fmt.Errorf("nothing listens on %s", s.Addr())
-	}
-	return nil
+	return conn.Close()
 }
 
 // awaitReady polls the readiness check until it passes, or the program exits.

@@ -209,3 +209,20 @@ func TestAScriptCanSignalItsGroupAndRedirectToStderr(t *testing.T) {
 		t.Errorf("Wait = %d, %v, and it printed %q", code, err, logs(t, p))
 	}
 }
+
+func TestAKilledMonitorIsReportedAndItsSessionIsEnded(t *testing.T) {
+	t.Parallel()
+	// The pipe's last writer is the script's child, so its end shows that the child is gone.
+	fifo := filepath.Join(t.TempDir(), "fifo")
+	check(t, syscall.Mkfifo(fifo, 0o600))
+	spytest.Fails(t, func(t testing.TB) {
+		script := `sleep 3600 >"$0" & until [ -e "$0.go" ]; do sleep 0.01; done; kill -9 $PPID; wait`
+		process.Start(t, process.Options{Command: []string{"sh", "-c", script, fifo}})
+		pipe, err := os.Open(fifo)
+		check(t, err)
+		defer pipe.Close()
+		check(t, os.WriteFile(fifo+".go", nil, 0o600))
+		_, err = io.ReadAll(pipe)
+		check(t, err)
+	}, "monitor died")
+}

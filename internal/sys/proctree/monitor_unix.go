@@ -43,7 +43,7 @@ type eventKind int
 const (
 	replied eventKind = iota
 	programExited
-	gaveUp // some processes could not be killed
+	stopped // the last event. Its Error names any processes that could not be killed.
 )
 
 // monitor is the state of the monitor process. One goroutine both waits for children and
@@ -190,10 +190,11 @@ func (m *monitor) stopWithin(grace time.Duration) {
 // continueStop kills the tree if its grace period is over, and reports whether the stop has ended.
 func (m *monitor) continueStop(hasChildren bool) (ended bool) {
 	if !hasChildren && (adoptsOrphans || len(m.members.list()) == 0) {
+		m.send(event{Kind: stopped})
 		return true
 	}
 	if time.Since(m.killAt) > killTimeout {
-		m.send(event{Kind: gaveUp, Error: fmt.Sprintf("the processes %v could not be killed", m.members.list())})
+		m.send(event{Kind: stopped, Error: fmt.Sprintf("the processes %v could not be killed", m.members.list())})
 		return true
 	}
 	if !time.Now().Before(m.killAt) {

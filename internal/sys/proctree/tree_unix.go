@@ -3,12 +3,14 @@
 package proctree
 
 import (
+	"cmp"
 	"context"
 	"encoding/gob"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -18,8 +20,9 @@ import (
 
 // system is this process's connection to a tree's monitor.
 type system struct {
-	monitor *exec.Cmd
-	pipe    *os.File // closing it stops the tree
+	monitor       *exec.Cmd
+	monitorErrors strings.Builder
+	pipe          *os.File // closing it stops the tree
 
 	mu       sync.Mutex // held from a request until its reply
 	requests *gob.Encoder
@@ -77,7 +80,7 @@ func (t *Tree) startMonitor(output *os.File) (err error) {
 	if err := reexec.PassFiles(t.monitor, requestsIn, eventsOut, output); err != nil {
 		return err
 	}
-	t.monitor.Stderr = output // so that a failure of the monitor itself is seen
+	t.monitor.Stderr = &t.monitorErrors
 	if err := t.monitor.Start(); err != nil {
 		return err
 	}
@@ -91,6 +94,7 @@ func (t *Tree) listen(events *os.File) {
 	defer close(t.ended)
 	defer t.pipe.Close()
 	defer events.Close()
+	treeStopped := false
 	for decoder := gob.NewDecoder(events); ; {
 		var e event
 		if decoder.Decode(&e) != nil {
@@ -102,13 +106,19 @@ func (t *Tree) listen(events *os.File) {
 		case programExited:
 			t.status = e.Status
 			close(t.exited)
-		case gaveUp:
-			t.endErr = errors.New(e.Error)
+		case stopped:
+			if treeStopped = true; e.Error != "" {
+				t.endErr = errors.New(e.Error)
+			}
 		}
 	}
 	close(t.replies)
+	if !treeStopped {
+		// The monitor's id is not reused before the Wait below, so its session is still ours.
+		(&members{root: t.monitor.Process.Pid}).signal(syscall.SIGKILL)
+	}
 	if err := t.monitor.Wait(); err != nil {
-		t.endErr = fmt.Errorf("the program's monitor died, so its processes may still be running: %w", err)
+		t.endErr = fmt.Errorf("the program's monitor died, so processes that left its session may still be running: %w\n%s", err, &t.monitorErrors)
 	}
 	if !t.HasExited() {
 		t.err = errors.Join(errors.New("the program's exit status is not known"), t.endErr)
@@ -125,7 +135,7 @@ func (t *Tree) ask(r request) (event, error) {
 	switch {
 	case !ok:
 		<-t.ended
-		return reply, errors.Join(os.ErrProcessDone, t.endErr)
+		return reply, cmp.Or(t.endErr, os.ErrProcessDone)
 	case reply.Error == os.ErrProcessDone.Error():
 		return reply, os.ErrProcessDone
 	case reply.Error != "":
