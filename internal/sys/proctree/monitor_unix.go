@@ -4,6 +4,7 @@ package proctree
 
 import (
 	"encoding/gob"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -163,7 +164,7 @@ func (m *monitor) reap() (hasChildren bool) {
 		var status syscall.WaitStatus
 		pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG, nil)
 		if pid <= 0 {
-			return err != syscall.ECHILD
+			return !errors.Is(err, syscall.ECHILD)
 		}
 		if pid == m.program {
 			m.program = 0

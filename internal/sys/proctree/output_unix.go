@@ -3,6 +3,7 @@
 package proctree
 
 import (
+	"errors"
 	"os"
 	"sync"
 	"syscall"
@@ -32,7 +33,7 @@ func newOutputPipe(file *os.File) (*outputPipe, *os.File, error) {
 		_ = o.pipe.Read(func(fd uintptr) (done bool) { // it ends when the last writer has gone
 			for {
 				if n, err := o.copyOnce(fd); n <= 0 {
-					return err != syscall.EAGAIN
+					return !errors.Is(err, syscall.EAGAIN)
 				}
 			}
 		})
