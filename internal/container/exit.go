@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 
 	"github.com/containerd/errdefs"
 	"github.com/moby/moby/api/types/container"
@@ -47,6 +48,21 @@ func startWatch(cancel context.CancelFunc, wait func() (int, error)) *exitWatch 
 func (c *Container) watchRunning(ctx context.Context) *exitWatch {
 	ctx, cancel := context.WithCancel(ctx)
 	return startWatch(cancel, func() (int, error) { return c.waitStopped(ctx) })
+}
+
+// watchRunningSoon is watchRunning for a container that is probably ready. It makes no call
+// to the engine if the watch is stopped within a moment.
+func (c *Container) watchRunningSoon(ctx context.Context) *exitWatch {
+	const moment = 100 * time.Millisecond
+	ctx, cancel := context.WithCancel(ctx)
+	return startWatch(cancel, func() (int, error) {
+		select {
+		case <-ctx.Done():
+			return 0, ctx.Err()
+		case <-time.After(moment):
+			return c.waitStopped(ctx)
+		}
+	})
 }
 
 // watchFromStart watches a container that is about to start, and copies its

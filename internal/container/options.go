@@ -45,6 +45,10 @@ type Options struct {
 	Edit func(*container.CreateRequest)
 
 	Local *Local
+
+	// ImageID, which docker.Options lacks, is the image that Image names, if the caller has
+	// just asked the engine. It saves [Reuse] from asking again.
+	ImageID string
 }
 
 // Mount mirrors docker.Mount.

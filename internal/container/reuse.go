@@ -49,6 +49,7 @@ func Reuse(ctx context.Context, owner fixture.Owner, e *engine.Engine, o Options
 		poll.Attempts = maxAttachAttempts
 		err = async.Timebox(ctx, func(ctx context.Context) error {
 			err := a.attach(ctx, r, o)
+			o.ImageID = "" // the tag may have moved by the next attempt
 			if errors.Is(err, errGone) {
 				return errors.Join(err, a.container.disconnect(ctx))
 			}
@@ -66,20 +67,22 @@ func Reuse(ctx context.Context, owner fixture.Owner, e *engine.Engine, o Options
 // Other processes may change the server at any moment. After errGone, the caller should
 // try again.
 func (a *acquisition) attach(ctx context.Context, r *request, o Options) error {
-	status, err := a.find(ctx, r)
+	status, found, err := a.find(ctx, r, o.ImageID)
 	if err != nil {
 		return err
 	}
 	var watch *exitWatch
 	if status != container.StateRunning {
+		found = nil
 		if watch, err = a.bringUp(ctx, r); err != nil {
 			return err
 		}
 	}
 	if watch == nil {
-		watch = a.container.watchRunning(ctx)
+		watch = a.container.watchRunningSoon(ctx)
 	}
 	s := newService(a.container, r, o)
+	s.inspected = found
 	defer a.report(func() string {
 		if reason := r.Labels[label.Reason]; reason != "" && status != container.StateRunning {
 			return s.waiting() + "; it was started because " + reason
@@ -94,27 +97,31 @@ func (r *request) isDatabaseServer() bool { return r.Labels[sharedserver.Scripts
 // stateOutdated is the status of a running server whose tag now names another image.
 const stateOutdated container.ContainerState = "outdated"
 
-// find returns the server's status, which is empty if there is none.
-func (a *acquisition) find(ctx context.Context, r *request) (container.ContainerState, error) {
+// find returns the server's status, which is empty if there is none, and its description.
+// imageID is the image that the request's tag names, or "" if the caller has not just asked.
+func (a *acquisition) find(ctx context.Context, r *request, imageID string) (container.ContainerState, *container.InspectResponse, error) {
 	found, err := a.engine.API().ContainerInspect(ctx, r.name, client.ContainerInspectOptions{})
-	c := found.Container
+	c := &found.Container
 	switch {
 	case errdefs.IsNotFound(err) || err == nil && strings.TrimPrefix(c.Name, "/") != r.name: // or matched by id
-		return "", nil
+		return "", nil, nil
 	case err != nil:
-		return "", err
+		return "", nil, err
 	case c.Config.Labels[label.Shared] != "1" || c.Config.Labels[label.Config] != r.Labels[label.Config]:
-		return "", fmt.Errorf("container %s does not match the shared test configuration; it was left alone", r.name)
+		return "", nil, fmt.Errorf("container %s does not match the shared test configuration; it was left alone", r.name)
 	}
 	a.setContainer(c.ID, r)
-	// If the tag has been removed, the server still counts as current.
-	if image, err := a.engine.API().ImageInspect(ctx, r.Image); err == nil && image.ID != cmp.Or(c.Config.Labels[label.ImageID], c.Image) {
-		if c.State.Running {
-			return stateOutdated, nil
-		}
-		return container.StateDead, nil
+	if imageID == "" {
+		image, _ := a.engine.API().ImageInspect(ctx, r.Image) // if the tag has been removed, the server still counts as current
+		imageID = image.ID
 	}
-	return c.State.Status, a.run.NoteUse(a.engine, c.ID)
+	switch {
+	case imageID == "" || imageID == cmp.Or(c.Config.Labels[label.ImageID], c.Image):
+		return c.State.Status, c, a.run.NoteUse(a.engine, c.ID)
+	case c.State.Running:
+		return stateOutdated, c, nil
+	}
+	return container.StateDead, c, nil
 }
 
 // retireOutdated frees the server's name for one of the new image. The old server, and any
@@ -150,7 +157,7 @@ func (a *acquisition) bringUp(ctx context.Context, r *request) (*exitWatch, erro
 		return nil, err
 	}
 	defer unlock()
-	status, err := a.find(ctx, r)
+	status, _, err := a.find(ctx, r, "")
 	if err == nil && status == "" {
 		status, err = container.StateCreated, a.createShared(ctx, r)
 	}

@@ -39,6 +39,8 @@ type Service struct {
 	started Check          // or nil
 	ready   Check
 	timeout time.Duration
+	// inspected is a description that was read a moment ago, which saves the first connect a call.
+	inspected *container.InspectResponse
 
 	mu            sync.Mutex // also held to write the exported fields
 	boot          boot
@@ -173,9 +175,13 @@ func (s *Service) await(ctx context.Context, watch *exitWatch) error {
 
 // connect opens a route to each port. A binding can be empty just after the start.
 func (s *Service) connect(ctx context.Context) error {
-	found, err := s.Inspect(ctx)
-	if err != nil {
-		return err
+	found := s.inspected
+	if s.inspected = nil; found == nil {
+		inspected, err := s.Inspect(ctx)
+		if err != nil {
+			return err
+		}
+		found = &inspected
 	}
 	for _, port := range s.ports {
 		if bindings := found.NetworkSettings.Ports[port]; len(bindings) == 0 || bindings[0].HostPort == "" {
@@ -220,6 +226,9 @@ func (s *Service) lostRoute() error {
 	}
 	return nil
 }
+
+// BootID identifies the container's latest start.
+func (s *Service) BootID() string { return s.ID + " " + s.currentBoot().StartedAt }
 
 // ReadyTimeout returns how long the readiness check may take.
 func (s *Service) ReadyTimeout() time.Duration { return s.timeout }

@@ -118,15 +118,8 @@ func dial(ctx context.Context, ep Endpoint) (_ *Engine, err error) {
 		}
 		return nil, err
 	}
-	info, err := e.api.Info(ctx, client.InfoOptions{})
-	if err != nil {
+	if err := e.describe(ctx); err != nil {
 		return nil, err
-	}
-	e.info = info.Info
-	if e.podman.Load() {
-		if err := e.completePodmansInfo(ctx); err != nil {
-			return nil, err
-		}
 	}
 	return e, nil
 }

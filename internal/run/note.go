@@ -45,11 +45,12 @@ type Stage string
 const (
 	Pending      Stage = ".pending" // the engine may still be creating it
 	Made         Stage = ".made"
-	Kept         Stage = ".kept"  // kept for a failed test; only pruning removes it
-	onlyKeptLeft Stage = ".swept" // for Databases: all but the kept ones have been dropped
+	Kept         Stage = ".kept"    // kept for a failed test; only pruning removes it
+	onlyKeptLeft Stage = ".swept"   // for Databases: all but the kept ones have been dropped
+	offered      Stage = ".offered" // for Databases: the run has ended, and the next on that server may take them over
 )
 
-var noteName = regexp.MustCompile(`^[0-9a-f]{16}\.(pending|made|kept|swept)$`)
+var noteName = regexp.MustCompile(`^[0-9a-f]{16}\.(pending|made|kept|swept|offered)$`)
 
 // Note says that a run owns one resource on one engine.
 type Note struct {
@@ -87,12 +88,22 @@ type Server struct {
 	Container string   // its id
 	Reap      []string // drops the run's databases, except the kept ones
 	Prune     []string // drops the kept ones too
+	// Pins says that the run will call [Run.Pin] for its databases there, and that any run's
+	// reaper drops those that are not pinned.
+	Pins bool
 }
 
 // NoteServer notes that the run is about to make databases on a server. A
 // repeated call for one server does nothing.
 func (r *Run) NoteServer(e *engine.Engine, s Server) error {
-	return r.noteOnce(e, Note{Kind: Databases, Name: s.Container, Reap: s.Reap, Prune: s.Prune, Stage: Made})
+	if err := r.noteOnce(e, Note{Kind: Databases, Name: s.Container, Reap: s.Reap, Prune: s.Prune, Stage: Made}); err != nil {
+		return err
+	}
+	if !s.Pins {
+		r.Pin(s.Container, true)
+	}
+	lastUse(s.Container).Write([]byte(r.ID))
+	return nil
 }
 
 // NoteLabels notes that another API is given the run's labels.

@@ -74,9 +74,10 @@ func (r Record) reap(ctx context.Context, lock *flock.Flock, batch *Batch) error
 	byEngine := map[engine.Endpoint][]*Note{}
 	var errs []error
 	for _, n := range notes {
-		switch {
-		case n.ownsNothing():
+		switch taken, waiting := n.handover(); {
+		case n.ownsNothing(), taken:
 			errs = append(errs, n.Forget())
+		case waiting && !scope.Kept:
 		case n.Emulated && !batch.cacheFor(ctx, n.Endpoint).listening():
 			// An emulator's containers end with it, and it does not come back.
 			errs = append(errs, r.forgetEmulated(n))
@@ -101,7 +102,7 @@ func (r Record) reap(ctx context.Context, lock *flock.Flock, batch *Batch) error
 		return ErrCreatePending
 	}
 	if notes, err = r.Notes(); err != nil || len(notes) > 0 {
-		return err // notes remain for kept fixtures, or for another engine
+		return err // notes remain for kept fixtures, for another engine, or for a successor
 	}
 	return r.discard(lock)
 }
@@ -110,7 +111,9 @@ func (n *Note) ownsNothing() bool { return n.Kind == "" || n.Kind == Shared }
 
 // needsReaping reports whether the reaper has work to do for the note even when it leaves
 // kept fixtures.
-func (n *Note) needsReaping() bool { return n.Stage == Pending || n.Stage == Made }
+func (n *Note) needsReaping() bool {
+	return n.Stage == Pending || n.Stage == Made || n.Stage == offered
+}
 
 func (r Record) forgetEmulated(n *Note) error {
 	if n.Kind == Directory && r.madeName(n.Name) {

@@ -40,8 +40,9 @@ type Run struct {
 	Record
 	lock     *flock.Flock
 	watchdog *watchdog // nil in a process that joined another's run
-	noted    sync.Map  // what noteOnce has written
-	recovery sync.Map  // engine.Endpoint → *sync.Once
+	pins     pins
+	noted    sync.Map // what noteOnce has written
+	recovery sync.Map // engine.Endpoint → *sync.Once
 }
 
 // current also keeps the lock and the watchdog's pipe from the collector,

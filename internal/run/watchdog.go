@@ -24,8 +24,9 @@ const (
 	watchdogRole reexec.Role = "watchdog"
 
 	readyLine   = "zukhruf watchdog ready"
-	groupLine   = "group %d" // kill this process group first; 0 for none
-	dismissLine = "dismiss"  // the parent has dealt with the run
+	groupLine   = "group %d"  // kill this process group first; 0 for none
+	pinnedLine  = "pinned %t" // see [Run.Pin]
+	dismissLine = "dismiss"   // the parent has dealt with the run
 
 	watchdogStartTimeout = time.Minute
 	reapTimeout          = 10 * time.Minute
@@ -89,23 +90,38 @@ func watch(dir string) error {
 		return err
 	}
 	fmt.Println(readyLine)
-	group := 0
+	group, pinned := 0, true
 	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
 		if lines.Text() == dismissLine {
 			return nil
 		}
 		_, _ = fmt.Sscanf(lines.Text(), groupLine, &group)
+		_, _ = fmt.Sscanf(lines.Text(), pinnedLine, &pinned)
 	}
 	if group > 0 {
 		killGroup(group)
 	}
+	offeredAny, err := record.reapWhenFree(!pinned)
+	if offeredAny {
+		time.Sleep(handoverTime)
+		_, err = record.reapWhenFree(false)
+	}
+	return err
+}
+
+// reapWhenFree waits for the record's lock, and reaps the run. With offer, it leaves the
+// run's databases to a successor for now, and reports whether it did.
+func (r Record) reapWhenFree(offer bool) (offeredAny bool, err error) {
 	// The pipe can close before the lock is free, and other processes of the run may live on.
-	lock := layout.Lock(record.Dir)
+	lock := layout.Lock(r.Dir)
 	if err := lock.Lock(); err != nil {
-		return ignoreMissing(err)
+		return false, ignoreMissing(err)
 	}
 	defer lock.Close()
-	return record.reapEnded(reapTimeout, lock)
+	if offer {
+		offeredAny, err = r.offerDatabases()
+	}
+	return offeredAny, errors.Join(err, r.reapEnded(reapTimeout, lock))
 }
 
 // reapEnded reaps a run that has just ended. While the engine may still finish a create,

@@ -36,6 +36,9 @@ type Server struct {
 	Connect func(ctx context.Context, id string) (Admin, error)
 	// Refused, if set, reports whether an error is a refused login, which cannot pass with time.
 	Refused func(error) bool
+	// Pin, if set, is told of each database that only this run's reaper would drop, such as
+	// a leased one. It is called with false once that is no longer so.
+	Pin func(name string, pinned bool)
 
 	Kind string // such as "postgres", for messages
 	Run  string // the id of this process's run

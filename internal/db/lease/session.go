@@ -87,7 +87,9 @@ func (k *knownServer) openSession(ctx context.Context) (*adminSession, error) {
 	if s.admin, err = k.Connect(ctx, s.id); err != nil {
 		return nil, err
 	}
-	s.ledger = s.admin.Ledger()
+	if s.ledger = s.admin.Ledger(); k.Pin != nil {
+		s.ledger = pinningLedger{s.ledger, k.Pin}
+	}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	var exited context.CancelCauseFunc
 	s.running, exited = context.WithCancelCause(context.Background())

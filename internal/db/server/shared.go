@@ -66,7 +66,7 @@ func FindShared(ctx context.Context, owner fixture.Owner, e *engine.Engine, o Sh
 	}
 	labels := sharedserver.Labels(o.Kind, o.Scripts, o.Budget)
 	labels[label.Options], labels[label.Reason] = o.Options, o.Reason
-	note := run.Server{Reap: o.Scripts.ReapCommand(r.ID), Prune: o.Scripts.PruneCommand(r.ID)}
+	note := run.Server{Reap: o.Scripts.ReapCommand(r.ID), Prune: o.Scripts.PruneCommand(r.ID), Pins: o.Scripts.Discard != "" && !o.EndsWithRun}
 	if o.Apart != "" {
 		labels[sharedserver.ApartLabel], labels[sharedserver.SchemaLabel] = o.Apart, o.Schema
 	}
@@ -74,6 +74,7 @@ func FindShared(ctx context.Context, owner fixture.Owner, e *engine.Engine, o Sh
 		labels[sharedserver.SchemaLabel] += ":" + r.ID
 		note.Reap, note.Prune = o.Scripts.ThenStop(note.Reap), o.Scripts.ThenStop(note.Prune)
 	}
+	o.Container.ImageID = o.Image.ID
 	o.Container.Labels = Merge(o.Container.Labels, labels)
 	WrapEntrypoint(&o.Container, o.Image, o.Scripts.WatchIdleness()...)
 	service, err := container.Reuse(ctx, owner, e, o.Container)

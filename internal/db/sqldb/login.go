@@ -8,6 +8,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/async"
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/internal/container"
+	"github.com/zukhruf-testing/zukhruf/internal/sys/state"
 )
 
 // probeTimeout bounds one login of a readiness check.
@@ -53,6 +54,24 @@ func (s *serverSpec) ready(first container.Check, shared bool) container.Check {
 			return nil
 		}
 		return async.Permanent(fmt.Errorf("the server refuses the login of %s: %w", login.User, err))
+	}
+}
+
+// readyOnce returns a shared server's check, which only the first process on the server
+// runs. For the others, the login of their admin session is check enough. If that fails,
+// they look for the server again, without trusting the first.
+func (s *serverSpec) readyOnce(check container.Check, trusting bool) container.Check {
+	return func(ctx context.Context, service *container.Service) error {
+		hint := state.Hint("the plain driver's login on " + service.BootID())
+		if _, passed := hint.Read(); trusting && !passed.IsZero() {
+			s.driver = s.dialect.Driver
+			return nil
+		}
+		err := check(ctx, service)
+		if usesTLS := s.driver.TLS != s.dialect.Driver.TLS; err == nil && !usesTLS {
+			hint.Write(nil)
+		}
+		return err
 	}
 }
 

@@ -100,7 +100,7 @@ func (s *serverSpec) findShared(ctx context.Context, apart *migration.Plan, lost
 	} else {
 		o.Secrets = server.Merge(o.Secrets, map[string]string{s.dialect.PasswordVariable: newPassword()})
 	}
-	o.Ready = s.ready(o.Ready, true)
+	o.Ready = s.readyOnce(s.ready(o.Ready, true), lost == nil)
 	options := server.SharedOptions{
 		Kind: s.dialect.Name, Container: o, Image: c.Inspected, Scripts: s.dialect.Scripts, Budget: c.Memory / 8,
 		Options: s.givenOptions(), Reason: s.reason(apart != nil, lost),
@@ -118,7 +118,9 @@ func (s *serverSpec) findShared(ctx context.Context, apart *migration.Plan, lost
 	found := &sqlServer{dialect: s.dialect, driver: s.driver, runID: shared.Run.ID, shared: shared, apart: apart != nil, givenPassword: c.Password != ""}
 	found.admin, err = s.adminHandle(shared.Service, o)
 	found.admin.Name = cmp.Or(s.dialect.AdminDatabase, found.admin.Name)
-	return found.describe(shared, options.Budget), err
+	described := found.describe(shared, options.Budget)
+	described.Pin = shared.Run.Pin
+	return described, err
 }
 
 // givenOptions lists the options in which the server differs from the default

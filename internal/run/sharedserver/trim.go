@@ -18,7 +18,7 @@ func (s Server) Trim(ctx context.Context, runID string, left []byte) error {
 		return err
 	}
 	var excess []string
-	for _, d := range inventory.Excess(databases, s.budget, func(inventory.Database) bool { return false }) {
+	for _, d := range slices.Concat(abandoned(databases), inventory.Excess(databases, s.budget, func(inventory.Database) bool { return false })) {
 		excess = append(excess, fmt.Sprintf("'%s@%d'", d.Name, d.Changed.UnixMicro()))
 	}
 	if len(excess) == 0 {
@@ -31,4 +31,12 @@ func (s Server) Trim(ctx context.Context, runID string, left []byte) error {
 	}
 	_, err = OnServer(ctx, s.engine, s.ID, s.scripts.ReapCommand(runID))
 	return err
+}
+
+// abandoned returns the databases that other runs handed over as they ended, and that no
+// process has taken.
+func abandoned(databases []inventory.Database) []inventory.Database {
+	return slices.DeleteFunc(slices.Clone(databases), func(d inventory.Database) bool {
+		return d.InUse || d.State != inventory.Making && d.State != inventory.Used
+	})
 }
