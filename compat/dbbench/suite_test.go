@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"testing"
 	"time"
 
@@ -22,21 +23,20 @@ import (
 	"github.com/zukhruf-testing/zukhruf/postgres"
 )
 
-const suitePackages = 30
+const (
+	suitePackages = 30
+	// afterSuite lets the last package's reaper finish before anything else is measured.
+	afterSuite = 1500 * time.Millisecond
+)
 
 // BenchmarkSuite runs a suite's packages as processes, as many at once as go
 // test would, and leaves out compiling them. Cold counts the server's boot and
 // the migration. testcontainers-go has no warm: each package starts a container,
 // and restores its snapshot after each test.
 func BenchmarkSuite(b *testing.B) {
-	binaries := b.TempDir()
-	if output, err := exec.Command("go", "test", "-c", "-tags=suite", "-o", binaries+"/", "./internal/suite/...").CombinedOutput(); err != nil {
-		b.Fatalf("%v\n%s", err, output)
-	}
+	binaries := buildSuite(b)
 	packages := func(b *testing.B, library string, given any, env ...string) {
-		text, err := json.Marshal(given)
-		check(b, err)
-		runPackages(b, filepath.Join(binaries, library+".test"), append(env, suite.Variable+"="+string(text)))
+		runPackages(b, filepath.Join(binaries, library+".test"), append(suiteEnv(b, given, 10), env...))
 	}
 	b.Run("zukhruf", func(b *testing.B) {
 		coldAndWarm(b, func() func() {
@@ -69,6 +69,59 @@ func BenchmarkSuite(b *testing.B) {
 	})
 }
 
+// BenchmarkProcess reports what a package costs beyond its tests, in CPU time of the whole
+// machine, which must be Linux and otherwise idle. It takes that from packages of two sizes.
+func BenchmarkProcess(b *testing.B) {
+	const few, many = 5, 25
+	binaries := buildSuite(b)
+	measure := func(b *testing.B, library string, given any) {
+		cpu := func(tests int) float64 {
+			before := machineCPU(b)
+			runPackages(b, filepath.Join(binaries, library+".test"), suiteEnv(b, given, tests))
+			time.Sleep(afterSuite)
+			return (machineCPU(b) - before).Seconds() * 1000 / suitePackages
+		}
+		cpu(1)
+		var small, large float64
+		for b.Loop() {
+			small, large = small+cpu(few), large+cpu(many)
+		}
+		test := (large - small) / (many - few)
+		b.ReportMetric(0, "ns/op")
+		b.ReportMetric(test/float64(b.N), "test-cpu-ms")
+		b.ReportMetric((small-few*test)/float64(b.N), "package-cpu-ms")
+	}
+	b.Run("zukhruf", func(b *testing.B) { measure(b, "zukhruf", unusedServer(b)) })
+	b.Run("pgtestdb", func(b *testing.B) { measure(b, "pgtestdb", pgtestdbServer(b)) })
+}
+
+// machineCPU returns how long the machine's cores have been busy, in all.
+func machineCPU(b *testing.B) time.Duration {
+	const tick = 10 * time.Millisecond
+	stat, err := os.ReadFile("/proc/stat")
+	check(b, err)
+	var user, nice, system, idle, ioWait, irq, softIRQ time.Duration
+	_, err = fmt.Sscanf(string(stat), "cpu %d %d %d %d %d %d %d", &user, &nice, &system, &idle, &ioWait, &irq, &softIRQ)
+	check(b, err)
+	return (user + nice + system + irq + softIRQ) * tick
+}
+
+// buildSuite returns a folder with a test binary for each library.
+func buildSuite(b *testing.B) (dir string) {
+	dir = b.TempDir()
+	if output, err := exec.Command("go", "test", "-c", "-tags=suite", "-o", dir+"/", "./internal/suite/...").CombinedOutput(); err != nil {
+		b.Fatalf("%v\n%s", err, output)
+	}
+	return dir
+}
+
+// suiteEnv returns the environment of a package that is to run that many tests.
+func suiteEnv(b *testing.B, given any, tests int) []string {
+	text, err := json.Marshal(given)
+	check(b, err)
+	return append(os.Environ(), suite.Variable+"="+string(text), suite.TestsVariable+"="+strconv.Itoa(tests))
+}
+
 // coldAndWarm times setup with the suite that it returns, and then that suite again.
 func coldAndWarm(b *testing.B, setup func() (suite func())) {
 	var cold, warm time.Duration
@@ -77,11 +130,11 @@ func coldAndWarm(b *testing.B, setup func() (suite func())) {
 		suite := setup()
 		suite()
 		cold += time.Since(start)
-		time.Sleep(settle)
+		time.Sleep(afterSuite)
 		start = time.Now()
 		suite()
 		warm += time.Since(start)
-		time.Sleep(settle)
+		time.Sleep(afterSuite)
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(cold.Seconds()/float64(b.N), "cold-s")
@@ -107,7 +160,7 @@ func runPackages(b *testing.B, binary string, env []string) {
 	for range suitePackages {
 		all.Go(func() error {
 			process := exec.Command(binary)
-			process.Env = append(os.Environ(), env...)
+			process.Env = env
 			if output, err := process.CombinedOutput(); err != nil {
 				return fmt.Errorf("%s: %w\n%s", filepath.Base(binary), err, output)
 			}

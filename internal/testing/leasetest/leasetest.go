@@ -77,6 +77,7 @@ func Run(t *testing.T, s Subject) {
 		"EachTestGetsAFreshDatabaseWhoseDSNEndsWithIt": testFresh,
 		"AFailedMigrationIsNamedAndLeavesNothing":      testFailedMigration,
 		"AKilledRunsDatabasesGoAndALiveRunsStay":       testKilledRun,
+		"RunsThatPassOneAfterAnotherLeaveNothing":      testRunsInARow,
 		"AKilledMigrationHarmsNoLaterProcess":          testKilledMigration,
 		"AFailedTestsDatabaseIsKeptOnRequest":          testKeep,
 		"ManyProcessesHoldManyDatabasesAtOnce":         testMany,

@@ -88,6 +88,35 @@ func testKilledRun(t *testing.T, s *Server) {
 	live.Finish()
 }
 
+// Each run ends while its last database is still being recycled, and hands that over.
+func testRunsInARow(t *testing.T, s *Server) {
+	start := s.Child(t, func(t *testing.T, _ string) {
+		s.use(t, s.Lease(t, s.migrations("")))
+		r, err := run.Current()
+		Check(t, err)
+		Say(r.ID)
+	})
+	admin := s.observer(t)
+	var runs []string
+	for range 3 {
+		child := start("")
+		runs = append(runs, child.Hear()...)
+		child.Finish()
+	}
+	Eventually(t, func() error {
+		_, databases := Inventory(t, admin)
+		for _, d := range databases {
+			if slices.Contains(runs, d.Run) {
+				return fmt.Errorf("run %s has left %s, which is %s", d.Run, d.Name, d.State)
+			}
+		}
+		if i := slices.IndexFunc(runs, run.Recorded); i >= 0 {
+			return fmt.Errorf("run %s still has a record", runs[i])
+		}
+		return nil
+	})
+}
+
 // stalling is a schema that stops half way in a process that is to be killed.
 func (s Subject) stalling(stall bool) schema.Schema {
 	return schema.Migrator("stalling", nil, func(ctx context.Context, h *database.Handle) error {

@@ -17,7 +17,8 @@ import (
 // Variable holds, as JSON, what the benchmark has to tell a package.
 const Variable = "DBBENCH_SUITE"
 
-const tests = 10
+// TestsVariable holds the number of tests in a package.
+const TestsVariable = "DBBENCH_TESTS"
 
 // Workload is the suite's schema and test.
 var Workload = workload.Workload{Syntax: sqlscript.Postgres, Tables: 60, Rows: 20}
@@ -37,6 +38,8 @@ func Given[T any](t *testing.T) (given T) {
 
 // Run runs the package's tests, each on a database from fresh.
 func Run(t *testing.T, fresh func(*testing.T) *sql.DB) {
+	tests, err := strconv.Atoi(os.Getenv(TestsVariable))
+	Check(t, err)
 	for i := range tests {
 		t.Run(strconv.Itoa(i), func(t *testing.T) { Check(t, Workload.Test(t.Context(), fresh(t))) })
 	}
