@@ -77,6 +77,13 @@ func (a *admin) CreateLogin(ctx context.Context, l sqldb.Lease) (user, password 
 				return err
 			}
 		}
+		if programs && a.flavor == &mariadbFlavor {
+			// Before 11.3, only a reader of mysql.proc is shown the body of another user's routine.
+			grant := literal("GRANT SELECT ON mysql.proc TO " + account(user, a.loginHost))
+			if err := s.exec(ctx, "EXECUTE IMMEDIATE IF(TRUE /*M!110300 AND FALSE */, "+grant+", 'DO 0')"); !isServerError(err) {
+				return err
+			}
+		}
 		return nil
 	})
 	return user, a.password, err
