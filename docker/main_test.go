@@ -28,7 +28,7 @@ import (
 var (
 	eng   *docker.Engine
 	api   client.APIClient // for looking behind the fixtures
-	image string         // the probe, with a volume at /anonymous
+	image string           // the probe, with a volume at /anonymous
 )
 
 func TestMain(m *testing.M) {

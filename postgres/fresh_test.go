@@ -17,7 +17,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/zukhruf-testing/zukhruf/database"
-	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/leasetest"
 	"github.com/zukhruf-testing/zukhruf/postgres"
@@ -64,7 +63,7 @@ var dumpNoise = regexp.MustCompile(`(?m)^\\(un)?restrict .*$`)
 func dump(t *testing.T, h *database.Handle) string {
 	t.Helper()
 	var stdout, stderr bytes.Buffer
-	wait, err := engine.Of(docker.Default(t)).Exec(t.Context(), h.ContainerID, engine.Command{
+	wait, err := leasetest.Engine(t).Exec(t.Context(), h.ContainerID, engine.Command{
 		Args: []string{"pg_dump", "--create", "--username", h.User, h.Name}, Stdout: &stdout, Stderr: &stderr,
 	})
 	check(t, err)

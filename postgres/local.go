@@ -40,8 +40,12 @@ func localOptions(c sqldb.Config, version local.Version) (container.Options, err
 		host = "127.0.0.1"
 	}
 	o.Local = &container.Local{
-		Script:     localScript,
-		Env:        map[string]string{"PGDATA": "${ZUKHRUF_ROOT}" + dataFolder, "PGHOST": host, "PGPORT": "$ZUKHRUF_PORT"},
+		Script: localScript,
+		Env: map[string]string{
+			"PGDATA": "${ZUKHRUF_ROOT}" + dataFolder, "PGHOST": host, "PGPORT": "$ZUKHRUF_PORT",
+			// In an image, the server's own connections, such as dblink's, are this user's by default.
+			"PGUSER": "postgres",
+		},
 		StopSignal: "QUIT",
 	}
 	return o, nil

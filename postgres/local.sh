@@ -8,8 +8,7 @@ for language in $ZUKHRUF_LANGUAGE C; do
 	[ -z "$LANG" ] || break
 done
 if [ -n "$LANG" ]; then text=; else LANG=C text='--locale=C --encoding=UTF8'; fi
-# On macOS the server does not start unless the locale is set.
-export LANG
+export LANG # on macOS, the server does not start without it
 
 if [ ! -e "$PGDATA/PG_VERSION" ]; then
 	printf '%s\n' "$POSTGRES_PASSWORD" >password

@@ -39,7 +39,7 @@ func (a *acquisition) setContainer(id string, r *request) {
 
 // Start implements docker.Engine.Start.
 func Start(ctx context.Context, owner fixture.Owner, e *engine.Engine, o Options) (*Container, error) {
-	return acquire(ctx, owner, e, describeImage(o.Image), func(a *acquisition) (*Container, error) {
+	return acquire(ctx, owner, e, describeImage(e, o.Image), func(a *acquisition) (*Container, error) {
 		r, err := a.unpublishedRequest(o)
 		if err != nil {
 			return nil, err
@@ -54,7 +54,7 @@ func Start(ctx context.Context, owner fixture.Owner, e *engine.Engine, o Options
 
 // Run implements docker.Engine.Run. A non-zero exit is an error.
 func Run(ctx context.Context, owner fixture.Owner, e *engine.Engine, o Options) (string, error) {
-	return acquire(ctx, owner, e, describeImage(o.Image), func(a *acquisition) (string, error) {
+	return acquire(ctx, owner, e, describeImage(e, o.Image), func(a *acquisition) (string, error) {
 		r, err := a.unpublishedRequest(o)
 		if err != nil {
 			return "", err
@@ -85,14 +85,21 @@ func Run(ctx context.Context, owner fixture.Owner, e *engine.Engine, o Options) 
 	})
 }
 
-func describeImage(image string) string {
-	if image == "" {
-		return "container"
+// describeImage names a container in messages. e is nil if the engine could not be opened.
+func describeImage(e *engine.Engine, image string) string {
+	noun := "container"
+	if e != nil && e.Local() {
+		noun = "process"
 	}
-	return "container of " + image
+	if image == "" {
+		return noun
+	}
+	return noun + " of " + image
 }
 
-func (c *Container) describe() string { return fmt.Sprintf("%s (%.12s)", describeImage(c.image), c.ID) }
+func (c *Container) describe() string {
+	return fmt.Sprintf("%s (%.12s)", describeImage(c.engine, c.image), c.ID)
+}
 
 func (c *Container) howToConnect() string {
 	if c == nil {

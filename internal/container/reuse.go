@@ -30,7 +30,7 @@ const maxAttachAttempts = 1000
 
 // Reuse implements docker.Engine.Reuse.
 func Reuse(ctx context.Context, owner fixture.Owner, e *engine.Engine, o Options) (*Service, error) {
-	return acquire(ctx, owner, e, "shared "+describeImage(o.Image), func(a *acquisition) (*Service, error) {
+	return acquire(ctx, owner, e, "shared "+describeImage(e, o.Image), func(a *acquisition) (*Service, error) {
 		r, err := a.publishedRequest(ctx, o)
 		if err != nil {
 			return nil, err

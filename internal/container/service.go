@@ -63,7 +63,7 @@ func (s *Service) currentBoot() boot {
 
 // Serve implements docker.Engine.Serve.
 func Serve(ctx context.Context, owner fixture.Owner, e *engine.Engine, o Options) (*Service, error) {
-	return acquire(ctx, owner, e, describeImage(o.Image), func(a *acquisition) (*Service, error) {
+	return acquire(ctx, owner, e, describeImage(e, o.Image), func(a *acquisition) (*Service, error) {
 		r, err := a.publishedRequest(ctx, o)
 		if err != nil {
 			return nil, err

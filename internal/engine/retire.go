@@ -48,7 +48,7 @@ func (e *Engine) Running(ctx context.Context, id string) bool {
 // StopCommand returns the command by which a person stops and removes a shared server.
 func (e *Engine) StopCommand(id string) string {
 	if e.Local() {
-		return "rm -r " + shell.Quote(local.Folder(e.info.ID, id))
+		return "rm -rf " + shell.Quote(local.Folder(e.info.ID, id))
 	}
 	return fmt.Sprintf("docker stop %.12s", id)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/moby/moby/client"
 
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/engine/local"
 	"github.com/zukhruf-testing/zukhruf/internal/fixture/logtail"
 )
 
@@ -20,7 +21,8 @@ const searchedLines = "5000"
 // memory.
 var fullMessage = regexp.MustCompile(`(?i)no space left on device|disk (is )?full|table .* is full|out of memory|memory limit.* exceeded`)
 
-const fullAdvice = "the server is full: it keeps its databases in memory, and Options.Memory gives it more"
+const fullAdvice = "the server is full: it keeps its databases in memory, and Options.Memory gives it more" +
+	" (for a local server, " + local.DirVariable + " moves them to a disk)"
 
 // ExplainFull adds advice to an error that says that the server has no room left.
 func ExplainFull(err error) error {

@@ -11,6 +11,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -107,10 +108,13 @@ var inherited = []string{"LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "LOCALE_ARCHIVE
 // baseEnvironment returns the variables that every program gets, with folders at the front
 // of its PATH.
 func baseEnvironment(folders []string) []string {
-	if shell, err := findShell(); err == nil { // on Windows, the tools that scripts use are beside it
-		folders = append(slices.Clone(folders), filepath.Dir(shell))
+	// On Windows the tools that scripts use are beside sh, and the system has others of the
+	// same names.
+	if shell, err := findShell(); err == nil && runtime.GOOS == "windows" {
+		folders = slices.Concat(folders, []string{filepath.Dir(shell)})
 	}
-	env := []string{"PATH=" + strings.Join(append(folders, os.Getenv("PATH")), string(filepath.ListSeparator)), "TZ=UTC"}
+	path := slices.Concat(folders, []string{os.Getenv("PATH"), "/usr/bin", "/bin"})
+	env := []string{"PATH=" + strings.Join(path, string(filepath.ListSeparator)), "TZ=UTC"}
 	for _, name := range inherited {
 		if value, set := os.LookupEnv(name); set {
 			env = append(env, name+"="+value)

@@ -12,13 +12,15 @@ var (
 			"/Applications/Postgres.app/Contents/Versions/*/bin", "$ProgramFiles/PostgreSQL/*/bin"),
 	}
 	MySQL = Search{
-		Names: []string{"mysqld"}, Tools: []string{"mysql"}, Images: []string{"mysql"}, MajorParts: 2, Oldest: Version{8},
+		Names: []string{"mysqld"}, Tools: []string{"mysql", "mysql_tzinfo_to_sql"},
+		Images: []string{"mysql"}, MajorParts: 2, Oldest: Version{8},
 		VersionArgs: []string{"--no-defaults", "--version"},
 		Folders:     append(homebrew("mysql*"), "/usr/local/mysql/bin", "$ProgramFiles/MySQL/*/bin"),
 		Foreign:     func(text string) bool { return strings.Contains(text, "-MariaDB") },
 	}
 	MariaDB = Search{
-		Names: []string{"mariadbd"}, Tools: []string{"mariadb", "mariadb-install-db"}, Images: []string{"mariadb"}, MajorParts: 2,
+		Names: []string{"mariadbd"}, Tools: []string{"mariadb", "mariadb-install-db", "mariadb-tzinfo-to-sql"},
+		Images: []string{"mariadb"}, MajorParts: 2,
 		VersionArgs: []string{"--no-defaults", "--version"},
 		Folders:     append(homebrew("mariadb*"), "$ProgramFiles/MariaDB*/bin"),
 	}

@@ -74,7 +74,12 @@ func Open(root string) (*Engine, error) {
 		return nil, err
 	}
 	e := &Engine{APIClient: refusing, root: root}
-	return e, e.makeRoot()
+	// If the root's parent has been removed, the engine is empty, and runs that used it can
+	// still be reaped.
+	if err := e.makeRoot(); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	return e, nil
 }
 
 // makeRoot makes the root, or checks that the one that is there is ours. Its name can be

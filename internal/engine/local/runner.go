@@ -69,9 +69,6 @@ func runServer(args []string) error {
 	if err != nil {
 		return err
 	}
-	if err := os.Chdir(e.root); err != nil { // so as not to keep the project's folder in use
-		return err
-	}
 	// The lock may be held for a moment by a process that asks for the server's state, or for
 	// good by another runner, if the process that started that one has died.
 	lock := s.runnerLock()

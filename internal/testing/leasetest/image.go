@@ -25,7 +25,7 @@ func (s *Server) BuildImage(t testing.TB, dockerfile string, files map[string]st
 	if !strings.HasPrefix(s.Image, derivedImage) {
 		s.Image = derivedImage + strings.ToLower(rand.Text())
 	}
-	e := engineOf(t)
+	e := Engine(t)
 	_, err := e.API().ImageTag(t.Context(), client.ImageTagOptions{Source: built.Name, Target: s.Image})
 	Check(t, err)
 	t.Cleanup(func() {

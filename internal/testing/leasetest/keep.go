@@ -74,7 +74,7 @@ func wantClientAnswers(t *testing.T, record run.Record) {
 	}
 	access := notes[0].Access
 	var output strings.Builder
-	wait, err := engineOf(t).Exec(t.Context(), access.Container, engine.Command{
+	wait, err := Engine(t).Exec(t.Context(), access.Container, engine.Command{
 		Args: access.Client, Env: access.ClientEnv, Stdout: &output, Stderr: &output,
 		Stdin: strings.NewReader("SELECT COUNT(*) * 0 + 4242 AS answer FROM t0;\n"),
 	})

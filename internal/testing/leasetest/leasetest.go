@@ -133,17 +133,14 @@ func (s Subject) Private(t testing.TB) *Server {
 
 func (s *Server) remove(t testing.TB) {
 	for _, id := range s.Containers(t) {
-		Check(t, engineOf(t).RemoveContainer(context.Background(), id))
+		Check(t, Engine(t).RemoveContainer(context.Background(), id))
 	}
 }
 
-// engineOf returns the engine that the servers are on.
-func engineOf(t testing.TB) *engine.Engine {
+// Engine returns the engine that the servers are on.
+func Engine(t testing.TB) *engine.Engine {
 	return acquire.Do(t, "", container.EngineForServers)
 }
-
-// Local reports whether the servers are local processes.
-func Local(t testing.TB) bool { return engineOf(t).Local() }
 
 func (s *Server) password() string { return "Pw1" + s.id }
 
@@ -160,7 +157,7 @@ func (s *Server) Lease(t testing.TB, migrations schema.Schema) *database.Handle 
 
 // Containers returns the ids of the server and of its servers apart.
 func (s *Server) Containers(t testing.TB) (ids []string) {
-	list, err := engineOf(t).API().ContainerList(context.Background(), client.ContainerListOptions{
+	list, err := Engine(t).API().ContainerList(context.Background(), client.ContainerListOptions{
 		All: true, Filters: client.Filters{}.Add("label", serverLabel+"="+s.id),
 	})
 	Check(t, err)
@@ -191,7 +188,7 @@ func (s Subject) names(t testing.TB, admin *database.Handle) (names []string) {
 // Inventory returns h's server, as a process with no driver sees it.
 func Inventory(t testing.TB, h *database.Handle) (sharedserver.Server, []inventory.Database) {
 	t.Helper()
-	servers, err := sharedserver.Servers(context.Background(), engineOf(t))
+	servers, err := sharedserver.Servers(context.Background(), Engine(t))
 	Check(t, err)
 	i := slices.IndexFunc(servers, func(s sharedserver.Server) bool { return s.ID == h.ContainerID })
 	if i < 0 {

@@ -27,7 +27,7 @@ func testRetired(t *testing.T, s *Server) {
 		t.Fatal("a later test got a database on the server that an earlier one had changed")
 	}
 	// The line of progress and zukhruf ps both give this as the reason for the boot.
-	found, err := engineOf(t).API().ContainerInspect(t.Context(), last.ContainerID, client.ContainerInspectOptions{})
+	found, err := Engine(t).API().ContainerInspect(t.Context(), last.ContainerID, client.ContainerInspectOptions{})
 	Check(t, err)
 	if reason := found.Container.Config.Labels[label.Reason]; !strings.Contains(reason, "left_behind") {
 		t.Errorf("the new server's reason is %q", reason)
@@ -55,12 +55,12 @@ func (s *Server) WantGone(t testing.TB, id string) {
 func testStopped(t *testing.T, s *Server) {
 	passing := s.Lease(t, s.migrations("")) // its cleanup finds the server gone, which is no failure
 	want := []string{"has stopped", "exited with code 137", "Options.Memory"}
-	if Local(t) { // it has no limit on memory, and is asked to stop before it is killed
+	if Engine(t).Local() { // it has no limit on memory, and is asked to stop before it is killed
 		want = []string{"has stopped", "exited with code"}
 	}
 	spytest.Fails(t, func(t testing.TB) {
 		h := s.Lease(t, s.migrations(""))
-		Check(t, engineOf(t).RemoveContainer(t.Context(), h.ContainerID))
+		Check(t, Engine(t).RemoveContainer(t.Context(), h.ContainerID))
 		s.use(t, h)
 	}, want...)
 	after := s.Lease(t, s.migrations(""))

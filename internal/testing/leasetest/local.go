@@ -1,0 +1,114 @@
+//go:build unix
+
+package leasetest
+
+import (
+	"os"
+	"os/exec"
+	"os/user"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/engine/local"
+)
+
+// ShortLeasing matches the subtests of [Run] that need only one server between them, for
+// a test named TestLeasing.
+const ShortLeasing = "^TestLeasing$/^(EachTest|AKilledRuns|AFailedTests|ASuccess)"
+
+// LocalRuns holds patterns for go test's -run flag, which choose among a package's tests.
+type LocalRuns struct {
+	// AsRoot and AsUser are the short forms. One that is empty is left out.
+	AsRoot, AsUser string
+	// Full is run as both users under [Soak], in place of the short forms.
+	Full string
+}
+
+// RunLocally runs some of the package's tests again on local servers, with no Docker
+// engine, as root and as an ordinary user. The test must run as root.
+func RunLocally(t *testing.T, runs LocalRuns) {
+	if *Soak {
+		runs.AsRoot, runs.AsUser = runs.Full, runs.Full
+	}
+	for name, pattern := range map[string]string{"root": runs.AsRoot, "daemon": runs.AsUser} {
+		if pattern == "" {
+			continue
+		}
+		t.Run("As_"+name, func(t *testing.T) {
+			t.Parallel()
+			output, err := LocalCommand(t, name, "-test.v", "-test.run="+pattern).CombinedOutput()
+			if err != nil || !strings.Contains(string(output), "--- PASS") {
+				t.Errorf("%s: %v\n%s", pattern, err, output)
+			}
+		})
+	}
+}
+
+// LocalCommand returns a command that runs this test binary as the named user, with a home
+// folder and a local engine of its own. The engine's servers end with t.
+func LocalCommand(t testing.TB, userName string, args ...string) *exec.Cmd {
+	account, err := user.Lookup(userName)
+	Check(t, err)
+	uid, err := strconv.Atoi(account.Uid)
+	Check(t, err)
+	gid, err := strconv.Atoi(account.Gid)
+	Check(t, err)
+	// Another user may be unable to reach go test's folder, or the checkout.
+	home := OpenFolder(t, "")
+	self, err := os.Executable()
+	Check(t, err)
+	program, err := os.ReadFile(self)
+	Check(t, err)
+	syscall.ForkLock.RLock() // a child that inherits the open file would keep it from being run
+	err = os.WriteFile(filepath.Join(home, "test"), program, 0o755)
+	syscall.ForkLock.RUnlock()
+	Check(t, err)
+	if _, err := os.Stat("testdata"); err == nil {
+		Check(t, os.CopyFS(filepath.Join(home, "testdata"), os.DirFS("testdata")))
+	}
+	servers := LocalFolder(t)
+	Check(t, os.Chown(home, uid, gid))
+	Check(t, os.Chown(servers, uid, gid))
+	cmd := exec.CommandContext(t.Context(), filepath.Join(home, "test"), args...)
+	cmd.Dir, cmd.SysProcAttr = home, &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}}
+	cmd.Env = append(LocalEnv(servers), "PATH="+os.Getenv("PATH"), "HOME="+home)
+	return cmd
+}
+
+// LocalFolder returns a folder for a local engine, where the default one would be. Removing
+// it, when t ends, ends the engine's servers.
+func LocalFolder(t testing.TB) string {
+	root, err := local.Root()
+	Check(t, err)
+	return OpenFolder(t, filepath.Dir(root))
+}
+
+// LocalEnv returns the variables that choose the local engine in dir, and leave no way to
+// a Docker engine.
+func LocalEnv(dir string) []string {
+	return []string{engine.ChoiceVariable + "=local", local.DirVariable + "=" + dir, "DOCKER_HOST=unix://" + filepath.Join(dir, "none.sock")}
+}
+
+// UseLocalEngine gives this process a local engine of its own until t ends, and returns its
+// folder.
+func UseLocalEngine(t *testing.T) string {
+	dir := LocalFolder(t)
+	for _, variable := range LocalEnv(dir) {
+		name, value, _ := strings.Cut(variable, "=")
+		t.Setenv(name, value)
+	}
+	return dir
+}
+
+// OpenFolder returns a temporary folder in parent that every user can read, unlike t.TempDir's.
+func OpenFolder(t testing.TB, parent string) string {
+	dir, err := os.MkdirTemp(parent, "zk ") // many home folders have a space in their name
+	Check(t, err)
+	t.Cleanup(func() { Eventually(t, func() error { return os.RemoveAll(dir) }) }) // a server may still be writing
+	Check(t, os.Chmod(dir, 0o755))
+	return dir
+}
