@@ -5,7 +5,6 @@ root_mongo() {
 	# conda-forge has no mongosh, but its makers publish it on npm.
 	PATH=$programs:$PATH npm install --global --prefix "$root/usr/local" \
 		--ignore-scripts --omit=optional --no-audit --no-fund mongosh@2.5
-	sed -i '1s|.*|#!/usr/local/bin/node|' "$(realpath "$programs/mongosh")"
 	find "$root/usr/local/lib/node_modules" -type f \( -name '*.map' -o -name '*.ts' -o -name '*.md' \) -delete
 	rm -r "$programs"/{mongos,npm,npx} "$root/usr/local/lib/node_modules/npm"
 	unpack_base trixie "$root" "${gnu_tools[@]}"

@@ -3,7 +3,7 @@ root_seaweedfs() {
 	mkdir -p "$root/usr"
 	unpack_conda "$root" /usr/local seaweedfs=4.18
 	unpack_base trixie "$root" busybox-static curl
-	mv "$root/usr/local/bin/weed" "$root/usr/bin/"
+	ln -s ../local/bin/weed "$root/usr/bin/"
 	# The official image is Alpine, so its shell and tools are BusyBox's.
 	rm "$root"/usr/bin/{sh,bash}
 	chroot "$root" /usr/bin/busybox --install /usr/bin
