@@ -45,6 +45,9 @@ type Local struct {
 	// Env is added to Options.Env. $ZUKHRUF_ROOT and the ports' variables are expanded in
 	// its values.
 	Env map[string]string
+	// Ports are added to Options.Ports. They are for ports that a container keeps to itself,
+	// but that must not clash with another server's on this machine.
+	Ports []string
 }
 
 func (l *Local) inner() *core.Local {
@@ -53,7 +56,7 @@ func (l *Local) inner() *core.Local {
 	}
 	return &core.Local{
 		Search:     local.Search{Names: l.Programs, VersionArgs: l.VersionArgs, Tools: l.Tools, Images: l.Images},
-		AnyVersion: l.AnyVersion, Script: l.Script, Env: l.Env,
+		AnyVersion: l.AnyVersion, Script: l.Script, Env: l.Env, Ports: l.Ports,
 	}
 }
 

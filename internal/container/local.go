@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
@@ -18,6 +19,7 @@ type Local struct {
 	AnyVersion bool
 	Script     string
 	Env        map[string]string
+	Ports      []string
 	StopSignal string // as in [local.Launch]
 }
 
@@ -61,6 +63,6 @@ func Localize(ctx context.Context, e *engine.Engine, o Options) (Options, error)
 		Image:      fmt.Sprintf("local/%s:%s", strings.ToLower(l.Search.Names[0]), program.Version),
 		Entrypoint: []string{"sh", "-c", l.Script, filepath.ToSlash(program.Path)}, Command: o.Command,
 		Name: o.Name, Env: o.Env, Labels: all, Secrets: o.Secrets, Tmpfs: o.Tmpfs,
-		Port: o.Port, Ports: o.Ports, Started: o.Started, Ready: o.Ready, ReadyTimeout: o.ReadyTimeout,
+		Port: o.Port, Ports: slices.Concat(o.Ports, l.Ports), Started: o.Started, Ready: o.Ready, ReadyTimeout: o.ReadyTimeout,
 	}, nil
 }
