@@ -122,6 +122,9 @@ var links = map[string]string{
 	"sqlserver":  "docker sqlserver wire",
 	"sqlite":     "sqlite",
 	"docker":     "docker wire",
+	"service":    "docker wire",
+	"redis":      "docker wire",
+	"nats":       "docker wire",
 	"emulator":   "wire",
 
 	".": "", "schema": "", "database": "", "httpserver": "", "streams": "", "proxy": "", "async": "",

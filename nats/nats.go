@@ -65,7 +65,7 @@ func (o Options) describe(t testing.TB) service.Options {
 		}
 		fmt.Fprintf(&settings, "%q: %s\n", name, cmp.Or(o.Settings[name], `""`))
 	}
-	// The flags override the file, so no setting can make two tests share a store.
+	// The server refuses a second store_dir in the file, so no setting can make two tests share a store.
 	command := []string{"--config", service.ConfigFile, "--jetstream", "--store_dir", "."}
 	return service.Options{
 		Kind: "nats", Engine: o.Engine,

@@ -42,7 +42,7 @@ type ExistingPartOptions struct {
 func LeaseExistingPart(ctx context.Context, owner fixture.Owner, o ExistingPartOptions) (*Part, error) {
 	part, err := acquirePart(ctx, owner, PartOptions{Kind: o.Kind, Create: o.Create}, lease.Source{
 		Key:  fmt.Sprintf("%q %s", o.Kind, o.URL),
-		Find: func(context.Context, error) (lease.Server, error) { return existingPartServer(o) },
+		Find: func(context.Context, error) (lease.Server, error) { return existingPartServer(o), nil },
 	})
 	if err != nil {
 		return nil, err
@@ -51,14 +51,14 @@ func LeaseExistingPart(ctx context.Context, owner fixture.Owner, o ExistingPartO
 	return part, part.Hold.Begin(ctx, owner)
 }
 
-func existingPartServer(o ExistingPartOptions) (lease.Server, error) {
+func existingPartServer(o ExistingPartOptions) lease.Server {
 	identity := fmt.Sprintf("%q %q %q", o.Kind, o.URL.User.Username(), o.URL.Host)
-	dir, err := state.Dir(filepath.Join("ledgers-v1", fmt.Sprintf("%.12x", sha256.Sum256([]byte(identity)))))
-	if err != nil {
-		return lease.Server{}, err
-	}
 	var listed atomic.Bool // once in a process is enough
 	connect := func(ctx context.Context, id string) (lease.Admin, error) {
+		dir, err := state.Dir(filepath.Join("ledgers-v1", fmt.Sprintf("%.12x", sha256.Sum256([]byte(identity)))))
+		if err != nil {
+			return nil, err
+		}
 		client, err := o.Connect(ctx)
 		if err != nil {
 			return nil, fmt.Errorf("connecting to the existing server at %s: %w", o.URL.Host, err)
@@ -76,7 +76,7 @@ func existingPartServer(o ExistingPartOptions) (lease.Server, error) {
 		}
 		return a, nil
 	}
-	return lease.Server{Host: Existing{}, Connect: connect, Kind: o.Kind, Noun: partNoun(o.Kind), NewName: NewPartName, Existing: true, Stateless: true}, nil
+	return lease.Server{Host: Existing{}, Connect: connect, Kind: o.Kind, Noun: partNoun(o.Kind), NewName: NewPartName, Existing: true, Stateless: true}
 }
 
 // noteExpiredParts finds the server's parts that are older than any part may be kept.

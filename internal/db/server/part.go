@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/url"
+	"regexp"
 	"strconv"
 	"sync"
 
@@ -60,6 +61,9 @@ const (
 	// handles it, so not every server could otherwise be stopped when it is idle.
 	runAsChild = `trap 'exit 0' TERM INT QUIT; "$@" & wait $!`
 )
+
+// missingShell matches what runc and crun say when they cannot find sh.
+var missingShell = regexp.MustCompile("\"sh\": executable file not found|executable file `sh` not found")
 
 // partLeases serves all such servers of this process.
 var partLeases lease.Manager
@@ -146,6 +150,9 @@ func findPartServer(ctx context.Context, owner fixture.Owner, e *engine.Engine, 
 	shared, err := FindShared(ctx, owner, e, SharedOptions{
 		Kind: o.Kind, Noun: noun, Options: noun + "s", Container: options, Image: image, Scripts: fileLedgerScripts(o.DropScript),
 	})
+	if err != nil && missingShell.MatchString(err.Error()) {
+		err = fmt.Errorf("a shared %s server needs an image with sh, such as a tag that ends in alpine: %w", o.Kind, err)
+	}
 	if err != nil {
 		return lease.Server{}, err
 	}

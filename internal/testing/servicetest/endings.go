@@ -57,7 +57,7 @@ func (s Subject) killedRunIsReaped(t *testing.T) {
 func (s Subject) keptUntilPrune(t *testing.T, fixture func(testing.TB) *service.Handle) {
 	child := s.child(t, fixture, (*testing.T).Fail)
 	// Over SSH, the child's URL is that of a forward, which ends with the child.
-	direct := serverEngine(t).ForwardCommand(1) == ""
+	direct := serverEngine(t).Endpoint().Scheme() != "ssh"
 	for _, variable := range []string{"XDG_STATE_HOME", "TMPDIR"} { // so that prune sees only the child's run
 		dir := t.TempDir()
 		t.Setenv(variable, dir)
@@ -66,6 +66,9 @@ func (s Subject) keptUntilPrune(t *testing.T, fixture func(testing.TB) *service.
 	child.Env = append(child.Env, acquire.KeepVariable+"=failed")
 	name, url, output := acquired(t, child)
 	wantText(t, output, "kept "+s.Kind+" lease "+name+" at "+url, "zukhruf connect "+name)
+	if !direct {
+		wantText(t, output, "ssh -N -L "+regexp.MustCompile(`127\.0\.0\.1:\d+`).FindString(url)+":")
+	}
 	eventually(t, func() error { // the run counts as live until its reaper has finished
 		if said := zukhruf("prune", "-dry-run"); !strings.Contains(said, "kept lease "+name) {
 			return errors.New(said)
