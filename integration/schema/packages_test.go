@@ -21,7 +21,7 @@ type mark struct{ who, value, server string }
 // goTest runs those packages with no supervisor, and returns their marks by schema and package.
 func goTest(t *testing.T, labels map[string]string, edit string) map[string]mark {
 	t.Helper()
-	cmd := exec.CommandContext(t.Context(), "go", "test", "-count=1", "-v", "-vet=off", "./testdata/packages/first", "./testdata/packages/second")
+	cmd := exec.CommandContext(t.Context(), "go", "test", "-count=1", "-v", "-vet=off", "./testdata/packages/...")
 	cmd.Env = append(os.Environ(), run.IDVariable+"=", run.DirVariable+"=", "EDIT="+edit)
 	for label, server := range labels {
 		cmd.Env = append(cmd.Env, "LABEL="+label, "SERVER="+server)
@@ -36,7 +36,7 @@ func goTest(t *testing.T, labels map[string]string, edit string) map[string]mark
 			marks[f[1]+" "+f[2]] = mark{f[3], f[4], f[5]}
 		}
 	}
-	if len(marks) != 14 {
+	if len(marks) != 15 {
 		t.Fatalf("got %d marks:\n%s", len(marks), output)
 	}
 	return marks
@@ -62,7 +62,10 @@ func TestAMigratorLastsForAGoTestCommandAndACachedOneUntilItIsEdited(t *testing.
 			}
 		}
 	}
-	// Six Migrators of the last command, the cached one, and both forms of the edited one.
+	if got := before["function third"].who + " " + before["function first"].who; got != "third shared" {
+		t.Errorf("only the third package registers a Go migration, but it and the first got the databases of %s", got)
+	}
+	// Seven Migrators of the last command, the cached one, and both forms of the edited one.
 	_, databases := leasetest.Inventory(t, &database.Handle{ContainerID: after["cached first"].server})
 	templates := 0
 	for _, d := range databases {
@@ -70,7 +73,7 @@ func TestAMigratorLastsForAGoTestCommandAndACachedOneUntilItIsEdited(t *testing.
 			templates++
 		}
 	}
-	if templates != 9 {
-		t.Errorf("the server has %d templates, want 9: %+v", templates, databases)
+	if templates != 10 {
+		t.Errorf("the server has %d templates, want 10: %+v", templates, databases)
 	}
 }

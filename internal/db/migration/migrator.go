@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"regexp"
 	"runtime"
+	"strings"
 	"sync"
 
 	"github.com/zukhruf-testing/zukhruf/database"
@@ -22,7 +23,7 @@ func Migrator(key string, fsys fs.FS, apply func(context.Context, *database.Hand
 		if err != nil {
 			return nil, err
 		}
-		id, _ := codeIDs.LoadOrStore(s.key, identifyCode(apply, callers, fsys != nil))
+		id, _ := codeIDs.LoadOrStore(s.key, identifyCode(apply, callers, fsys != nil)+registrations())
 		s.scope, s.codeID = OneRun, id.(string)
 		return newPlan(s), nil
 	})
@@ -55,7 +56,7 @@ func migratorStep(constructor, key string, fsys fs.FS, apply func(context.Contex
 	return step{key: digest("migrator", key, tree), name: name, code: apply}, nil
 }
 
-// codeIDs holds, by a Migrator's key, what identifyCode gave for the first one that
+// codeIDs holds, by a Migrator's key, what identifies the code of the first one that
 // this process used. Within a process, the key alone says that two are the same.
 var codeIDs sync.Map
 
@@ -85,3 +86,31 @@ func identifyCode(apply any, callers []uintptr, hasFiles bool) string {
 	}
 	return id
 }
+
+// registeringFile matches the source files whose init functions may give a tool more
+// migrations: numbered ones, as goose and bun require, and test files.
+var registeringFile = regexp.MustCompile(`(?:/\d+_[^/]*|_test)\.go$`)
+
+// registrations lists those init functions in this program. Two packages can run one
+// function on the same files, and still import different Go migrations.
+var registrations = sync.OnceValue(func() (list string) {
+	// The runtime has no list of functions, so find the end of the program's code and walk back.
+	pc := reflect.ValueOf(digest).Pointer()
+	for stride := uintptr(1 << 20); stride > 0; stride /= 2 {
+		for runtime.FuncForPC(pc+stride) != nil {
+			pc += stride
+		}
+	}
+	for function := runtime.FuncForPC(pc); function != nil; function = runtime.FuncForPC(function.Entry() - 1) {
+		outer := runtime.FuncForPC(function.Entry()) // function may be one that was inlined into it
+		if strings.Contains(outer.Name(), ".init.") {
+			if file, _ := outer.FileLine(outer.Entry()); registeringFile.MatchString(file) && initName.MatchString(outer.Name()) {
+				list += file + "\n"
+			}
+		}
+	}
+	return list
+})
+
+// initName matches the name of a declared init function.
+var initName = regexp.MustCompile(`\.init\.\d+$`)

@@ -25,6 +25,13 @@ type Prefix struct {
 type unit struct {
 	step, file int
 	traits     traits
+	// names are those of the temporary tables, prepared statements and variables that it makes.
+	names []string
+	// runsLater is its statements that may run again in another session: definitions of
+	// routines, and settings that are replayed.
+	runsLater []string
+	// needsNext says that a later file of its folder mentions a name that the session has by now.
+	needsNext bool
 }
 
 // Prefixes returns the prefixes that [Plan.ApplyAfter] can continue, the shortest first.
@@ -72,7 +79,7 @@ func (p *Plan) canResume(before traits, done, rest []unit) bool {
 		return false // the switch changes what the earlier statements mean; see dumpedDatabase
 	case rest[0].step != last.step:
 		return true // each step has a session of its own
-	case before&(leavesSession|definesSessionChange) != 0, inFolder&(readsSession|namesVersionTable) != 0:
+	case last.needsNext, before&(leavesSession|definesSessionChange) != 0, inFolder&(readsSession|namesVersionTable) != 0:
 		return false
 	}
 	// A tool that keeps one folder's history leaves alone a table that an earlier step
@@ -99,13 +106,39 @@ func (p *Plan) units(syntax sqlscript.Syntax) (units []unit, err error) {
 		}
 		for j := range scripts {
 			u := unit{step: i, file: j}
-			if u.traits, err = scripts[j].traits(syntax); err != nil {
+			if err := u.inspect(&scripts[j], syntax); err != nil {
 				return nil, err
 			}
 			units = append(units, u)
 		}
 	}
+	p.followNames(units)
 	return units, nil
+}
+
+// followNames keeps each file that makes named session state together with the later files
+// that mention it. Any of them might use it through a routine that mentions it.
+func (p *Plan) followNames(units []unit) {
+	var runsLater []string
+	for _, u := range units {
+		runsLater = append(runsLater, u.runsLater...)
+	}
+	for i, u := range units {
+		for _, name := range slices.Compact(slices.Sorted(slices.Values(u.names))) {
+			useOf, step := tableUseFinder(name), p.steps[u.step]
+			mentions := func(sql string) bool { return useOf(sql) != unmentioned }
+			if slices.ContainsFunc(runsLater, mentions) {
+				units[i].traits |= leavesSession
+			}
+			last := len(step.files) - 1
+			for last > u.file && !mentions(step.values.apply(step.files[last].text)) {
+				last--
+			}
+			for j := range last - u.file {
+				units[i+j].needsNext = true
+			}
+		}
+	}
 }
 
 // through returns the prefix that ends with last.

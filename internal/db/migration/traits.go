@@ -17,7 +17,7 @@ type traits uint
 
 const (
 	// leavesSession is state that stays in the session and that we cannot replay, such
-	// as a temporary table.
+	// as a computed setting.
 	leavesSession traits = 1 << iota
 	// definesSessionChange is an object that may leave such state whenever it is used.
 	definesSessionChange
@@ -51,7 +51,10 @@ type sessionRules struct {
 	// transient matches what looks like session state, but ends with its transaction or
 	// changes no result. It is removed before leaves is tried.
 	transient *regexp.Regexp
-	leaves    *regexp.Regexp
+	// named matches the making of state that only a statement with its name can notice,
+	// such as a temporary table. One of its groups is the name.
+	named  *regexp.Regexp
+	leaves *regexp.Regexp
 	// definition matches a statement whose effect on a session comes later.
 	definition *regexp.Regexp
 	reads      *regexp.Regexp
@@ -67,10 +70,12 @@ var sessionRulesOf = map[sqlscript.Syntax]*sessionRules{
 		unrepeatable: regexp.MustCompile(`^set\s+(?:local|constraints|transaction)\s`),
 		transient: regexp.MustCompile(`\bset\s+(?:local\s+\w+(?:\s|=)|constraints\s|transaction\s)|\bset_config\s*\(\s*'\w+'[^;()]*,\s*true\s*\)` +
 			`|\btemp(?:orary)?\s+table\b[^;]*\bon\s+commit\s+drop\b|\bsearch_path\b[^;$]*\bpg_temp\b[^.]`),
-		leaves: regexp.MustCompile(`(?:^|[;'$]|\b(?:begin|then|else|loop)\s|--.*\n|\*/)\s*(?:(?:re)?set\s+(?:[\w."]+\s*(?:=|to\b|;)|(?:local|session|role|schema|time|names|xml)\b)|prepare\s|load\s|discard\s|rollback\b|abort\b)` +
+		named: regexp.MustCompile(`\btemp(?:orary)?\s+(?:table|view|sequence)\s+(?:if\s+not\s+exists\s+)?"?(\w+)"?[\s(]|^prepare\s+(\w+)`),
+		leaves: regexp.MustCompile(`(?:^|[;'$]|\b(?:begin|then|else|loop)\s|--.*\n|\*/)\s*(?:(?:re)?set\s+(?:[\w."]+\s*(?:=|to\b|;)|(?:local|session|role|schema|time|names|xml)\b)|prepare\s|load\s|discard\s)|^(?:rollback|abort)\b` +
 			`|\b(?:set_config|setseed|dblink_connect\w*|set_limit)\b|\btemp(?:orary)?\s+(?:table|view|sequence|recursive)\b|\binto\s+temp|\bpg_temp\b|\bwith\s+hold\b` +
-			`|\bcache\s+(?:[2-9]|\d\d)|\bupdate\s+(?:pg_catalog\.)?pg_settings\b`),
-		definition: regexp.MustCompile(`^create\s+(?:or\s+replace\s+)?(?:function|procedure|view|rule)\b|\bcache\s+\d|\bdefault\s`),
+			`|\bcache\s+(?:[2-9]|\d\d)|\bupdate\s+(?:pg_catalog\.)?pg_settings\b` +
+			`|\bpostgis_(?:topology|tiger_geocoder)\b`), // these extensions alter the database's search path
+		definition: regexp.MustCompile(`\bcreate\s+(?:or\s+replace\s+)?(?:function|procedure|view|rule)\b|\bcache\s+\d|\bdefault\s[^,]*\bset_config\b`),
 		reads:      regexp.MustCompile(`\b(?:currval|lastval)\b`),
 		ownName:    regexp.MustCompile(`\bcurrent_(?:database|catalog)\b|\b\w+_catalog\s*(?:,|\bfrom\b)|\bcatalog_name\b`),
 		inRows:     []string{"set_", "setseed", "dblink", "currval", "lastval", "current_", "catalog"},
@@ -80,9 +85,11 @@ var sessionRulesOf = map[sqlscript.Syntax]*sessionRules{
 		unrepeatable: regexp.MustCompile(`\(|\b(?:global|persist\w*|password|role|statement|transaction|autocommit|timestamp|current_\w+|next|previous|` +
 			`\w*insert_id|identity|rand_seed\d|\w+_count|\w+_database)\b`),
 		transient: regexp.MustCompile(`^(?:/\*m?!\d*\s*)?set\s+(?:password|default\s+role)\b`),
-		leaves: regexp.MustCompile(`^(?:/\*m?!\d*\s*)?(?:set|call|execute|handler|xa|begin\s+not|if|alter\s+(?:database|schema))\b` +
+		named: regexp.MustCompile(`\btemporary\s+table\s+(?:if\s+(?:not\s+)?exists\s+)?\x60?(\w+)\x60?(?:[\s(]|$)|\bprepare\s+(\w+)` +
+			`|(?:^set|\binto|,)\s*@(\w+)(?:[\s:=]|$)|@(\w+)\s*:=`),
+		leaves: regexp.MustCompile(`^(?:/\*m?!\d*\s*)?(?:set|call|handler|xa|begin\s+not|if|alter\s+(?:database|schema))\b` +
 			`|(?:\bset|\binto|,)\s*@|@[\w$.]+\W?\s*:=|\bset\s+(?:session|local|names)\b|\btemporary\s+(?:table|sequence)\b|\bprepare\s` +
-			`|\bset\s+(?:sql_\w+|\w+_checks|time_zone|auto_increment_\w+)\b`),
+			`|(?:\bset\s|,)\s*(?:sql_\w+|\w+_checks|time_zone|auto_increment_\w+|session\s+\w+)\s*=`),
 		definition: regexp.MustCompile(`^(?:/\*m?!\d*\s*)?create\b[^(]*\b(?:function|trigger|procedure)\b`),
 		reads:      regexp.MustCompile(`\b(?:last_insert_id|row_count|found_rows|lastval|currval|previous\s+value)\b|@@(?:\w+\.)?(?:identity|warning_count|error_count)\b`),
 		ownName:    regexp.MustCompile(`\b(?:database|schema)\s*\(\s*\)`),
@@ -107,39 +114,60 @@ var (
 // standInName is the database's name while a plan is only being inspected.
 const standInName = "zukhruf_test"
 
-func (s *script) traits(syntax sqlscript.Syntax) (t traits, err error) {
+// inspect fills in what the script may do.
+func (u *unit) inspect(s *script, syntax sqlscript.Syntax) error {
 	rules := sessionRulesOf[syntax]
 	if rules == nil {
-		t = leavesSession // so a prefix ends only where a step does
+		u.traits = leavesSession // so a prefix ends only where a step does
 	}
 	if s.tableUse != unmentioned {
-		t |= namesVersionTable
+		u.traits |= namesVersionTable
 	}
 	for st, err := range s.split(syntax) {
 		switch {
 		case err != nil:
-			return 0, err
+			return err
 		case st.SwitchesTo != "":
-			t |= switchesDatabase | leavesSession
+			u.traits |= switchesDatabase | leavesSession
 		case rules != nil && st.SQL != dumpPreamble:
-			t |= rules.traits(strings.ToLower(st.SQL))
+			u.inspectStatement(rules, strings.ToLower(st.SQL))
 		}
 	}
 	if s.endsSession {
-		t |= endsSession
+		u.traits |= endsSession
 	}
-	return t, nil
+	return nil
 }
 
-func (r *sessionRules) traits(sql string) (t traits) {
-	if r.replays(sql) || strings.HasPrefix(sql, "insert") && !slices.ContainsFunc(r.inRows, func(part string) bool { return strings.Contains(sql, part) }) {
-		return 0
+func (u *unit) inspectStatement(r *sessionRules, sql string) {
+	if strings.HasPrefix(sql, "insert") && !slices.ContainsFunc(r.inRows, func(part string) bool { return strings.Contains(sql, part) }) {
+		return
 	}
-	if r.leaves.MatchString(sql) && r.leaves.MatchString(r.transient.ReplaceAllString(sql, " x ")) {
-		if t |= leavesSession; r.definition.MatchString(sql) {
-			t |= definesSessionChange
-		}
+	replays, defines := r.replays(sql), r.definition.MatchString(sql)
+	if replays || defines {
+		u.runsLater = append(u.runsLater, sql)
 	}
+	if replays {
+		return
+	}
+	u.traits |= r.traitsBesideSession(sql)
+	if !r.leaves.MatchString(sql) {
+		return
+	}
+	sql = r.transient.ReplaceAllString(sql, " x ")
+	if defines && r.leaves.MatchString(sql) {
+		u.traits |= definesSessionChange
+	}
+	for _, m := range r.named.FindAllStringSubmatch(sql, -1) {
+		u.names = append(u.names, strings.Join(m[1:], ""))
+	}
+	if r.leaves.MatchString(r.named.ReplaceAllString(sql, " x ")) {
+		u.traits |= leavesSession
+	}
+}
+
+// traitsBesideSession returns a statement's traits, apart from the state that it leaves in its session.
+func (r *sessionRules) traitsBesideSession(sql string) (t traits) {
 	if changes := databaseSetting.FindAllString(sql, -1); changes != nil {
 		// replaySettings checks the other roles, since it knows the administrator.
 		others := slices.DeleteFunc(rolesWithSettings(sql), func(role string) bool { return slices.Contains(usualAdministrators, role) })

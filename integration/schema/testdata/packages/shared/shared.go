@@ -22,7 +22,13 @@ func Mark(ctx context.Context, h *database.Handle, who string) error {
 	return err
 }
 
-func mark(ctx context.Context, h *database.Handle) error { return Mark(ctx, h, "shared") }
+// Registered stands for a migration tool's list of Go migrations.
+var Registered = "shared"
+
+func mark(ctx context.Context, h *database.Handle) error { return Mark(ctx, h, Registered) }
+
+// Function is the same Migrator in every package.
+var Function = schema.Migrator("function", nil, mark)
 
 func holding(who string) schema.Schema {
 	return schema.Migrator("closure", nil, func(ctx context.Context, h *database.Handle) error { return Mark(ctx, h, who) })
@@ -43,7 +49,7 @@ var withRole = schema.Migrator("role", nil, func(ctx context.Context, h *databas
 // Migrator with that package's own code.
 func Report(t *testing.T, name string, own schema.Schema) {
 	for what, s := range map[string]schema.Schema{
-		"function": schema.Migrator("function", nil, mark),
+		"function": Function,
 		"files":    withFiles("shared"),
 		"role":     schema.Steps(withRole, schema.SQL("SELECT '"+name+"'")),
 		"cached":   schema.CachedMigrator("cached", nil, mark),
@@ -51,11 +57,16 @@ func Report(t *testing.T, name string, own schema.Schema) {
 		"closure":  holding(name),
 		"own":      own,
 	} {
-		h := postgres.New(t, postgres.Options{Schema: s, Labels: map[string]string{os.Getenv("LABEL"): Server}})
-		var who, value string
-		if err := h.DB.QueryRow("SELECT who, value FROM mark").Scan(&who, &value); err != nil {
-			t.Fatal(err)
-		}
-		fmt.Println("mark", what, name, who, value, h.ContainerID)
+		ReportOne(t, what, name, s)
 	}
+}
+
+// ReportOne prints the mark of one schema.
+func ReportOne(t *testing.T, what, name string, s schema.Schema) {
+	h := postgres.New(t, postgres.Options{Schema: s, Labels: map[string]string{os.Getenv("LABEL"): Server}})
+	var who, value string
+	if err := h.DB.QueryRow("SELECT who, value FROM mark").Scan(&who, &value); err != nil {
+		t.Fatal(err)
+	}
+	fmt.Println("mark", what, name, who, value, h.ContainerID)
 }
