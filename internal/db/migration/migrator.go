@@ -23,7 +23,7 @@ func Migrator(key string, fsys fs.FS, apply func(context.Context, *database.Hand
 		if err != nil {
 			return nil, err
 		}
-		id, _ := codeIDs.LoadOrStore(s.key, identifyCode(apply, callers, fsys != nil)+registrations())
+		id, _ := codeIDs.LoadOrStore(s.key, identifyCode(apply, callers, fsys != nil))
 		s.scope, s.codeID = OneRun, id.(string)
 		return newPlan(s), nil
 	})
@@ -54,6 +54,16 @@ func migratorStep(constructor, key string, fsys fs.FS, apply func(context.Contex
 		return step{}, fmt.Errorf("%s: %w", name, err)
 	}
 	return step{key: digest("migrator", key, tree), name: name, code: apply}, nil
+}
+
+// KeyWithCode is like Key, but also identifies the code of the plan's Migrators, among the
+// test binaries that one go test command has built.
+func (p *Plan) KeyWithCode() string {
+	parts := []string{p.Key, registrations()}
+	for _, s := range p.steps {
+		parts = append(parts, s.codeID)
+	}
+	return digest(parts...)
 }
 
 // codeIDs holds, by a Migrator's key, what identifies the code of the first one that

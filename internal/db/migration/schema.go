@@ -39,7 +39,7 @@ const (
 	// CachedMigrator, whose author says that its key and files identify it.
 	AllRuns Scope = iota
 	// OneRun is for a Migrator. Its key is the same in every run, so the
-	// template's name must include the run, or the go test command and [Plan.Code].
+	// template's name must include the run, or the go test command and [Plan.KeyWithCode].
 	OneRun
 	// OneProcess is for a Func. Its key is random, so no other process has it.
 	OneProcess
@@ -54,9 +54,6 @@ type Plan struct {
 	// Origin is like Key, but identifies a Func by its function's name. So it is
 	// the same in every process, and may be the same for schemas that differ.
 	Origin string
-	// Code identifies the functions of its Migrators, among the test binaries
-	// that one go test command has built. See [identifyCode].
-	Code string
 
 	steps []step
 }
@@ -75,7 +72,7 @@ type step struct {
 	table    tableName // the tool's version table, if it has one
 
 	name   string // names the code in errors
-	codeID string // a Migrator's part of [Plan.Code]
+	codeID string // a Migrator's part of [Plan.KeyWithCode]
 	code   func(context.Context, *database.Handle) error
 }
 
@@ -87,13 +84,11 @@ func (p *Plan) Opaque() bool {
 func newPlan(steps ...step) *Plan {
 	p := &Plan{steps: steps}
 	keys, origins := []string{keyVersion}, []string{keyVersion}
-	var code []string
 	for _, s := range steps {
-		code = append(code, s.codeID)
 		keys, origins = append(keys, s.key), append(origins, cmp.Or(s.origin, s.key))
 		p.Scope = max(p.Scope, s.scope)
 	}
-	p.Key, p.Origin, p.Code = digest(keys...), digest(origins...), digest(code...)
+	p.Key, p.Origin = digest(keys...), digest(origins...)
 	return p
 }
 

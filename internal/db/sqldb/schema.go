@@ -2,9 +2,7 @@ package sqldb
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 
@@ -21,8 +19,7 @@ var leaseScopes = map[migration.Scope]lease.Scope{
 func identify(plan *migration.Plan) lease.Schema {
 	schema := lease.Schema{Key: plan.Key, Origin: plan.Origin, Scope: leaseScopes[plan.Scope]}
 	if plan.Scope == migration.OneRun && goTestCommand != "" {
-		schema.Key = fmt.Sprintf("%x", sha256.Sum256([]byte(plan.Key+plan.Code)))
-		schema.Scope, schema.Command = lease.OneCommand, goTestCommand
+		schema.Key, schema.Scope, schema.Command = plan.KeyWithCode(), lease.OneCommand, goTestCommand
 	}
 	return schema
 }
