@@ -27,9 +27,11 @@ type Options struct {
 	Schema schema.Schema  // default: empty
 
 	// URL is an existing server for [New] to use instead of a container, as
-	// clickhouse://user:password@host:port. It cannot be combined with any option
-	// but Schema. If no other option is set, it defaults to
-	// $ZUKHRUF_TESTING_CLICKHOUSE_URL.
+	// clickhouse://user:password@host:port. The server must have
+	// the major version of Image, and the Settings.
+	//
+	// It defaults to $ZUKHRUF_TESTING_CLICKHOUSE_URL, unless Engine, User,
+	// Password, Database or Env is set. Those need a server of our own.
 	URL string
 
 	// User defaults to the image's CLICKHOUSE_USER, or "default". If the schema makes

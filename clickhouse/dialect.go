@@ -38,6 +38,7 @@ var dialect = &sqldb.Dialect{
 
 	Driver:    driverWith(nil),
 	ParseURL:  parseURL,
+	Facts:     facts,
 	Migration: migration.Dialect{Syntax: sqlscript.ClickHouse, ErrorLine: errorLine},
 
 	Container: containerOptions,
@@ -115,4 +116,15 @@ func errorLine(err error, _ string) int {
 	}
 	line, _ := strconv.Atoi(match[1]) // if this fails, 0 means no line
 	return line
+}
+
+func init() { dialect.ServeCommand() }
+
+var facts = sqldb.Facts{
+	Pinned:  regexp.MustCompile(`(?:^|/)clickhouse(?:-server)?:(\d+(?:\.\d+)?)`),
+	Version: "SELECT version()",
+	Setting: func(ctx context.Context, db *sql.DB, name string) ([]string, error) {
+		values := make([]string, 1)
+		return values, db.QueryRowContext(ctx, "SELECT value FROM system.settings WHERE name = ?", name).Scan(&values[0])
+	},
 }

@@ -3,6 +3,7 @@ package docker
 import (
 	"context"
 	"errors"
+	"fmt"
 	"testing"
 
 	core "github.com/zukhruf-testing/zukhruf/internal/container"
@@ -27,6 +28,21 @@ func Default(t testing.TB) *Engine {
 	return open(t, "")
 }
 
+// Ping returns nil if the engine of [Default] answers, and otherwise says why it does not.
+// No fixture ever skips a test, so a test whose author wants that asks first:
+//
+//	if err := docker.Ping(t.Context()); err != nil {
+//		t.Skip(err)
+//	}
+func Ping(ctx context.Context) error {
+	endpoint, _, err := engine.Select()
+	if err != nil {
+		return engine.Required(err)
+	}
+	_, err = engine.Open(ctx, endpoint)
+	return err
+}
+
 // At returns the engine at host, which is a DOCKER_HOST value: unix://,
 // npipe://, tcp:// or ssh://.
 func At(t testing.TB, host string) *Engine {
@@ -41,6 +57,10 @@ func open(t testing.TB, host string) *Engine {
 	t.Helper()
 	return acquire.Do(t, "", func(ctx context.Context, owner fixture.Owner) (*Engine, error) {
 		e, err := core.OpenEngine(ctx, owner, host)
+		if errors.Is(err, engine.ErrRequired) {
+			err = fmt.Errorf("%w\nStart an engine, or name one in DOCKER_HOST; zukhruf doctor says what is wrong. Code that only calls the engine "+
+				"can be tested on the emulator, with zukhruf-docker-tests -emulate.\n%s", err, engine.SkipAdvice)
+		}
 		return &Engine{engine.RefTo(e)}, err
 	})
 }

@@ -25,9 +25,11 @@ type Options struct {
 	Schema schema.Schema  // default: empty
 
 	// URL names an existing server for [New] to use in place of Docker, as
-	// mysql://user:password@host:port/. Its user must be an administrator. It
-	// cannot be combined with any option but Schema. If no other option is set, it
-	// defaults to $ZUKHRUF_TESTING_MYSQL_URL.
+	// mysql://user:password@host:port/. Its user must be an administrator. The server must have
+	// the major version of Image, and the Settings.
+	//
+	// It defaults to $ZUKHRUF_TESTING_MYSQL_URL, unless Engine, User,
+	// Password, Database or Env is set. Those need a server of our own.
 	URL string
 
 	// The remaining options describe the server. Tests share a server only if

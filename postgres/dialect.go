@@ -26,6 +26,7 @@ var dialect = &sqldb.Dialect{
 	PasswordVariable: "POSTGRES_PASSWORD",
 	Folder:           &sqldb.Folder{Path: dataFolder, Renew: renewIdentity, SetPassword: setPassword},
 	ParseURL:         parseURL,
+	Facts:            facts,
 	Connect:          connect,
 	Clones:           true,
 	Scripts:          scripts,

@@ -2,6 +2,7 @@ package postgres_test
 
 import (
 	"net/url"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -15,8 +16,8 @@ import (
 
 func TestAURLIsAnErrorBesideAServerOption(t *testing.T) {
 	t.Parallel()
-	o := postgres.Options{URL: "postgresql://127.0.0.1/app", Image: "postgres:17", Memory: 1 << 30}
-	spytest.Fails(t, func(t testing.TB) { postgres.New(t, o) }, "Options.URL", "Options.Image and Options.Memory")
+	o := postgres.Options{URL: "postgresql://127.0.0.1/app", User: "app", Env: map[string]string{"TZ": "UTC"}, Memory: 1 << 30}
+	spytest.Fails(t, func(t testing.TB) { postgres.New(t, o) }, "Options.URL", "which Options.User and Options.Env cannot")
 	spytest.Fails(t, func(t testing.TB) { postgres.Start(t, o) }, "Options.URL is for New")
 }
 
@@ -35,12 +36,18 @@ func TestABadURLIsRefusedWithoutItsPassword(t *testing.T) {
 	}
 }
 
-func TestTheVariableNamesAnExistingServerUnlessAnOptionAsksForDocker(t *testing.T) {
+func TestTheVariableNamesAnExistingServerUnlessAnOptionNeedsOurOwn(t *testing.T) {
 	t.Parallel()
 	socket := filepath.Join(t.TempDir(), "none")
 	child := childtest.Command(t, func(t *testing.T) {
 		spytest.Fails(t, func(t testing.TB) { postgres.New(t, postgres.Options{}) }, "connecting to the server", "user=from_variable")
-		spytest.Fails(t, func(t testing.TB) { postgres.New(t, postgres.Options{CPUs: 1}) }, "Docker is required for container-backed tests")
+		container := postgres.Options{Image: "postgres:17", Memory: 1 << 30, CPUs: 1, Labels: map[string]string{"team": "shop"}}
+		spytest.Fails(t, func(t testing.TB) { postgres.New(t, container) }, "user=from_variable")
+		spytest.Fails(t, func(t testing.TB) { postgres.New(t, postgres.Options{User: "app"}) }, "Docker is required for container-backed tests",
+			"no   in a container", "as a local process (ZUKHRUF_TESTING_ENGINE=local)", "ZUKHRUF_TESTING_POSTGRES_URL", "its own Options.User", "docker.Ping")
+		if err := docker.Ping(t.Context()); err == nil || !strings.Contains(err.Error(), os.Getenv("DOCKER_HOST")) {
+			t.Errorf("Ping gave %v, want an error that names the engine", err)
+		}
 	})
 	child.Env = append(child.Env, "XDG_STATE_HOME="+t.TempDir(), "DOCKER_HOST=unix://"+socket,
 		"ZUKHRUF_TESTING_POSTGRES_URL=postgresql://from_variable@/app?host="+url.QueryEscape(socket))

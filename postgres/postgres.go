@@ -33,8 +33,11 @@ type Options struct {
 	Schema schema.Schema  // default: empty
 
 	// URL makes New use this existing server, and no Docker. Its user needs
-	// CREATEDB. It cannot be combined with any option but Schema. If no other
-	// option is set, it defaults to $ZUKHRUF_TESTING_POSTGRES_URL.
+	// CREATEDB. The server must have
+	// the major version of Image, and the Settings.
+	//
+	// It defaults to $ZUKHRUF_TESTING_POSTGRES_URL, unless Engine, User,
+	// Password, Database or Env is set. Those need a server of our own.
 	URL string
 
 	User     string // the superuser; default: the image's, or "postgres"

@@ -51,6 +51,7 @@ func newDialect(pick func(context.Context, fixture.Owner, *engine.Engine, string
 
 		Driver:    containerDriver,
 		ParseURL:  parseURL,
+		Facts:     facts,
 		Migration: migration.Dialect{Syntax: sqlscript.SQLServer, ErrorLine: errorLine},
 
 		PickImage:        pick,
@@ -99,4 +100,11 @@ func errorLine(err error, batch string) int {
 // assign returns the line of sh that sets a variable.
 func assign(variable, value string) string {
 	return variable + "=" + shell.Quote(value) + "\n"
+}
+
+func init() { newDialect(nil).ServeCommand() }
+
+var facts = sqldb.Facts{
+	Pinned:  regexp.MustCompile(`mssql/server:(20\d\d)`),
+	Version: "SELECT SUBSTRING(@@VERSION, PATINDEX('%20[0-9][0-9]%', @@VERSION), 4)", // the year in the product's name
 }

@@ -42,9 +42,11 @@ type Options struct {
 	Schema schema.Schema  // default: empty
 
 	// URL is an existing server for [New] to use instead of a container, as
-	// sqlserver://user:password@host:port. It cannot be combined with any option
-	// but Schema and AcceptEULA. If no other option is set, it defaults to
-	// $ZUKHRUF_TESTING_SQLSERVER_URL.
+	// sqlserver://user:password@host:port. The server must have
+	// the major version of Image.
+	//
+	// It defaults to $ZUKHRUF_TESTING_SQLSERVER_URL, unless Engine, User,
+	// Password, Database or Env is set. Those need a server of our own.
 	URL string
 
 	User     string // the image has only "sa"

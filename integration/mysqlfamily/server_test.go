@@ -272,6 +272,7 @@ func useAsExisting(t *testing.T, d dialect, server *database.Handle) {
 		t.Errorf("the server has changed (-before +after):\n%s", diff)
 	}
 
+	requireFit(t, d, server)
 	sibling := dialects[slices.IndexFunc(dialects, func(other dialect) bool { return other.name != d.name })]
 	for _, o := range []mysql.Options{{Image: server.Image}, {URL: "mysql" + strings.TrimPrefix(server.URL, d.name)}} {
 		spytest.Fails(t, func(t testing.TB) { sibling.New(t, o) }, "package "+d.name)
@@ -282,6 +283,20 @@ func useAsExisting(t *testing.T, d dialect, server *database.Handle) {
 	spytest.Fails(t, func(t testing.TB) {
 		d.New(t, mysql.Options{URL: strings.TrimSuffix(server.As("visitor", "visitor").URL, "my-shop")})
 	}, "visitor must be an administrator")
+}
+
+// requireFit checks that an existing server is compared with a test's Image and Settings.
+func requireFit(t *testing.T, d dialect, server *database.Handle) {
+	var version string
+	if err := server.DB.QueryRow("SELECT SUBSTRING_INDEX(VERSION(), '.', 2)").Scan(&version); err != nil {
+		t.Fatal(err)
+	}
+	d.New(t, mysql.Options{URL: server.URL, Image: d.name + ":" + version + ".99", Settings: map[string]string{
+		"skip-log-bin": "", "autocommit": "1", "innodb-page-size": "16K", "default-time-zone": "system",
+	}})
+	spytest.Fails(t, func(t testing.TB) {
+		d.New(t, mysql.Options{URL: server.URL, Image: d.name + ":5.7", Settings: map[string]string{"read-only": "", "it's": "1"}})
+	}, "asks for version 5.7, and the server is version "+version, `read-only = "", and the server has "OFF"`, "it's, which is not among")
 }
 
 // leakAdministrators has each test leave a pool of the administrator's that has

@@ -19,7 +19,7 @@ const usage = `usage: zukhruf <command> [flags]
   ps       list shared servers, runs, kept fixtures and caches
   connect  open a kept database in its own client, such as psql
   prune    remove dead runs and kept fixtures, and more on request
-  doctor   say which engine is used, and whether tests can reach its ports
+  doctor   check the engine and its ports, and list the ways to run each database
 
 The engine is the one that the Docker CLI selects. "zukhruf <command> -h" lists flags.
 `

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -9,7 +10,10 @@ import (
 	"time"
 
 	"github.com/zukhruf-testing/zukhruf/internal/container"
+	"github.com/zukhruf-testing/zukhruf/internal/db/choices"
+	"github.com/zukhruf-testing/zukhruf/internal/db/existing"
 	"github.com/zukhruf-testing/zukhruf/internal/fixture"
+	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
 
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 )
@@ -25,29 +29,49 @@ var advice = map[string]string{
 func doctorCommand(flags *flag.FlagSet) func(context.Context, io.Writer) error {
 	image := flags.String("image", "busybox:latest", "a BusyBox `image` for the port test")
 	return func(ctx context.Context, out io.Writer) error {
-		endpoint, why, err := engine.Select()
-		if err != nil {
-			return fmt.Errorf("%w\nMend or unset DOCKER_HOST and DOCKER_CONTEXT, or choose with docker context use", err)
-		}
-		fmt.Fprintf(out, "Engine:   %s, because %s\n", endpoint.Host, why)
-		e, err := engine.Open(ctx, endpoint)
-		if err != nil {
-			return fmt.Errorf("%w\n%s", err, advice[endpoint.Scheme()])
-		}
-		info := e.Info()
-		fmt.Fprintf(out, "Answers:  version %s, API %s, %s/%s, %d CPUs, %d MiB\n",
-			info.ServerVersion, e.API().ClientVersion(), info.OSType, info.Architecture, info.NCPU, info.MemTotal>>20)
-		if e.Emulated() {
-			fmt.Fprintln(out, "It is the emulator: it runs no image, and database fixtures need a real engine.")
-			return nil
-		}
-		place, err := e.Placement(ctx)
-		if err != nil {
-			return err
-		}
-		fmt.Fprintf(out, "Ports:    published on %s of the engine's host\n", place.Publish)
-		return testPort(ctx, out, e, *image)
+		err := checkEngine(ctx, out, *image)
+		printChoices(ctx, out)
+		return err
 	}
+}
+
+// printChoices lists the ways to run each database, and which of them work here.
+func printChoices(ctx context.Context, out io.Writer) {
+	if endpoint, why, err := engine.SelectForServers(); err == nil {
+		fmt.Fprintf(out, "\nDatabase servers run at %s, because %s. A URL variable that is set comes first.\n", endpoint.Host, why)
+	} else if !errors.Is(err, engine.ErrRequired) { // which the engine's check reports
+		fmt.Fprintf(out, "\n%v\n", err)
+	}
+	for _, dialect := range existing.Dialects {
+		fmt.Fprintf(out, "%s:\n%s", dialect, choices.Of(ctx, dialect, "", func() error {
+			return withExisting(ctx, dialect, func(*existing.Server, []inventory.Database) error { return nil })
+		}))
+	}
+}
+
+func checkEngine(ctx context.Context, out io.Writer, image string) error {
+	endpoint, why, err := engine.Select()
+	if err != nil {
+		return fmt.Errorf("%w\nMend or unset DOCKER_HOST and DOCKER_CONTEXT, or choose with docker context use", err)
+	}
+	fmt.Fprintf(out, "Engine:   %s, because %s\n", endpoint.Host, why)
+	e, err := engine.Open(ctx, endpoint)
+	if err != nil {
+		return fmt.Errorf("%w\n%s", err, advice[endpoint.Scheme()])
+	}
+	info := e.Info()
+	fmt.Fprintf(out, "Answers:  version %s, API %s, %s/%s, %d CPUs, %d MiB\n",
+		info.ServerVersion, e.API().ClientVersion(), info.OSType, info.Architecture, info.NCPU, info.MemTotal>>20)
+	if e.Emulated() {
+		fmt.Fprintln(out, "It is the emulator: it runs no image, and database fixtures need a real engine.")
+		return nil
+	}
+	place, err := e.Placement(ctx)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(out, "Ports:    published on %s of the engine's host\n", place.Publish)
+	return testPort(ctx, out, e, image)
 }
 
 // testPort starts a server as a test would.

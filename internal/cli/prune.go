@@ -38,7 +38,7 @@ type pruner struct {
 func pruneCommand(flags *flag.FlagSet) func(context.Context, io.Writer) error {
 	var p pruner
 	flags.BoolVar(&p.dryRun, "dry-run", false, "say what would be removed, and remove nothing")
-	flags.BoolVar(&p.servers, "servers", false, "also remove idle shared servers")
+	flags.BoolVar(&p.servers, "servers", false, "also remove idle shared servers, and idle templates on existing ones")
 	flags.Func("server", "remove only the shared server with this `id`, or with an id that starts so", func(value string) error {
 		if value == "" || p.server != "" {
 			return errors.New("give one id, as zukhruf ps shows it")
@@ -82,6 +82,7 @@ func (p *pruner) run(ctx context.Context) error {
 			err = errors.Join(err, p.remove(kept.String(), func() error { return os.RemoveAll(kept.dir) }))
 		}
 	}
+	err = errors.Join(err, p.pruneExisting(ctx))
 	if s.engine == nil || !p.servers && !p.caches {
 		return err
 	}

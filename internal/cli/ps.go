@@ -18,12 +18,14 @@ import (
 	"github.com/docker/go-units"
 
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
 )
 
 func psCommand(flags *flag.FlagSet) func(context.Context, io.Writer) error {
 	asJSON := flags.Bool("json", false, "print one JSON object, which also names each database")
 	return func(ctx context.Context, out io.Writer) error {
 		s, err := takeSurvey(ctx, true)
+		err = errors.Join(err, s.addExisting(ctx))
 		if *asJSON {
 			encoder := json.NewEncoder(out)
 			encoder.SetIndent("", "  ")
@@ -37,11 +39,7 @@ func (s *survey) print(out io.Writer) error {
 	w := bufio.NewWriter(out)
 	fmt.Fprintln(w, "Engine:", cmp.Or(s.Engine, "none answers"))
 	table(w, "SHARED SERVER\tIMAGE\tAGE\tUSE\tSIZE\tHOLDS", "shared servers", s.Servers, func(e *serverEntry) string {
-		states := map[string]int{}
-		for _, d := range e.Databases {
-			states[string(d.State)]++
-		}
-		use, databases := "in use", counts(states)
+		use, databases := "in use", countStates(e.Databases)
 		if e.Idle {
 			use = "idle"
 		} else if e.Unlisted != "" {
@@ -53,6 +51,17 @@ func (s *survey) print(out io.Writer) error {
 		return fmt.Sprintf("%.12s\t%s\t%s\t%s\t%s\t%s", e.ID, e.Image, age(e.Created), use, units.HumanSize(float64(e.Bytes)), databases) +
 			detail("project", e.Project) + detail("options", e.Options) + detail("reason", e.Reason) + detail("error", e.Unlisted)
 	})
+	if len(s.Existing) > 0 {
+		table(w, "EXISTING SERVER\tHOLDS", "existing servers", s.Existing, func(e existingEntry) string {
+			row := e.Variable + "\t" + countStates(e.Databases)
+			for _, d := range e.Databases {
+				if d.State == inventory.Kept {
+					row += detail("kept", d.Name)
+				}
+			}
+			return row
+		})
+	}
 	table(w, "RUN\tSTATE\tAGE\tOWNS\tPROJECT", "runs", s.Runs, func(r *runEntry) string {
 		return fmt.Sprintf("%s\t%s\t%s\t%s\t%s", r.ID, r.State, age(r.Since), counts(r.Owns), cell(r.Project))
 	})
@@ -99,6 +108,14 @@ func detail(name, text string) string {
 func cell(text string) string { return cmp.Or(strings.Join(strings.Fields(text), " "), "-") }
 
 func age(since time.Time) string { return strings.ToLower(units.HumanDuration(time.Since(since))) }
+
+func countStates(databases []databaseEntry) string {
+	states := map[string]int{}
+	for _, d := range databases {
+		states[string(d.State)]++
+	}
+	return counts(states)
+}
 
 func counts(byName map[string]int) string {
 	var parts []string

@@ -24,11 +24,12 @@ import (
 // survey lists everything that ps shows and that prune may remove. As JSON it is the
 // output of ps -json.
 type survey struct {
-	Engine  string         `json:"engine"`
-	Servers []*serverEntry `json:"servers"`
-	Runs    []*runEntry    `json:"runs"`
-	Kept    []keptEntry    `json:"kept"`
-	Caches  []cacheEntry   `json:"caches"`
+	Engine   string          `json:"engine"`
+	Servers  []*serverEntry  `json:"servers"`
+	Existing []existingEntry `json:"existing,omitempty"`
+	Runs     []*runEntry     `json:"runs"`
+	Kept     []keptEntry     `json:"kept"`
+	Caches   []cacheEntry    `json:"caches"`
 
 	engine *engine.Engine
 	// unlisted joins the errors of the servers whose databases could not be listed.

@@ -5,6 +5,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -80,10 +81,14 @@ func Open(ctx context.Context, ep Endpoint) (*Engine, error) {
 	return result.Val.(*Engine), nil
 }
 
-// Required wraps cause in the words that start every error about an unreachable engine.
-func Required(cause error) error {
-	return fmt.Errorf("%s: %w", "Docker is required for container-backed tests", cause)
-}
+// ErrRequired starts every error about an unreachable engine.
+var ErrRequired = errors.New("Docker is required for container-backed tests") //nolint:staticcheck // Docker is a name
+
+// SkipAdvice ends such an error, if a test gets it.
+const SkipAdvice = "A test that should skip where there is no engine can ask docker.Ping first."
+
+// Required wraps cause in [ErrRequired].
+func Required(cause error) error { return fmt.Errorf("%w: %w", ErrRequired, cause) }
 
 func dial(ctx context.Context, ep Endpoint) (_ *Engine, err error) {
 	e := &Engine{endpoint: ep}

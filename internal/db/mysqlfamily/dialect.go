@@ -137,6 +137,7 @@ func (f *flavor) dialect() *sqldb.Dialect {
 		MinMemory:        2 << 30,
 		Folder:           &sqldb.Folder{Path: dataFolder, Renew: renewIdentity, SetPassword: setPassword},
 		ParseURL:         f.parseURL,
+		Facts:            facts,
 		Connect:          f.connect,
 		Clones:           true,
 		Scripts:          f.scripts(),

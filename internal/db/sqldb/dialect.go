@@ -76,6 +76,9 @@ type Dialect struct {
 	// show the password.
 	ParseURL func(url string) (database.Login, Driver, error)
 
+	// Facts compare an existing server with a test's options.
+	Facts Facts
+
 	// Connect logs in to a shared or existing server, and makes its ledger if it
 	// has none. Many processes may do so at once.
 	Connect func(context.Context, Server) (Admin, error)

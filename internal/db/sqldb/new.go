@@ -15,7 +15,8 @@ import (
 var leases lease.Manager
 
 // New returns a fresh database on a shared or existing server.
-func (d *Dialect) New(ctx context.Context, owner fixture.Owner, o Options) (*database.Handle, error) {
+func (d *Dialect) New(ctx context.Context, owner fixture.Owner, o Options) (_ *database.Handle, err error) {
+	defer func() { err = d.explainNoEngine(ctx, err, o, false) }()
 	url, err := d.existingURL(o)
 	if err != nil {
 		return nil, err
@@ -25,6 +26,9 @@ func (d *Dialect) New(ctx context.Context, owner fixture.Owner, o Options) (*dat
 		return nil, err
 	}
 	if url != "" {
+		if err := d.requireFit(ctx, url, o); err != nil {
+			return nil, err
+		}
 		return d.leaseFrom(ctx, owner, d.existingSource(url), d.layered(plan, nil))
 	}
 	spec, err := d.newSpec(ctx, owner, o)

@@ -3,7 +3,6 @@ package sqldb
 import (
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -46,20 +45,4 @@ func serverOptions(o Options) (given []option) {
 	add(o.Memory != 0, "Memory", strconv.FormatInt(o.Memory, 10))
 	add(o.CPUs != 0, "CPUs", fmt.Sprint(o.CPUs))
 	return given
-}
-
-// existingURL returns the URL of the existing server to use, or "". The
-// environment variable applies only if no option describes a container.
-func (d *Dialect) existingURL(o Options) (string, error) {
-	var given []string
-	for _, option := range serverOptions(o) {
-		given = append(given, "Options."+option.name)
-	}
-	switch {
-	case len(given) > 0 && o.URL != "":
-		return "", fmt.Errorf("Options.URL names an existing server, which %s cannot configure", strings.Join(given, " and "))
-	case len(given) > 0 || o.URL != "":
-		return o.URL, nil
-	}
-	return os.Getenv("ZUKHRUF_TESTING_" + strings.ToUpper(d.Name) + "_URL"), nil
 }

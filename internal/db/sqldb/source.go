@@ -3,7 +3,6 @@ package sqldb
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -52,30 +51,6 @@ func (s *sqlServer) describe(host lease.Host, budget int64) lease.Server {
 
 func loginOf(h *database.Handle) database.Login {
 	return database.Login{Host: h.Host, Port: h.Port, User: h.User, Password: h.Password, Name: h.Name}
-}
-
-// existingSource returns the source of the existing server at url.
-func (d *Dialect) existingSource(url string) lease.Source {
-	return lease.Source{Key: d.Name + " " + url, Find: func(ctx context.Context, _ error) (lease.Server, error) {
-		login, driver, err := d.ParseURL(url)
-		if err != nil {
-			return lease.Server{}, fmt.Errorf("the existing server's URL: %w", err)
-		}
-		parameters, _ := driver.Render(database.Login{})
-		if driver.TLS != nil {
-			driver, _ = d.acceptedDriver(ctx, driver, login) // the lease reports any failure
-		}
-		s := &sqlServer{
-			dialect: d, driver: driver, runID: runWithoutEngine, givenPassword: true,
-			admin: database.Handle{Host: login.Host, Port: login.Port, User: login.User, Password: login.Password, Name: login.Name},
-		}
-		found := s.describe(server.Existing{}, existingBudget)
-		// A URL parameter such as search_path changes what a schema makes, so it is
-		// part of the variant. Raise the leading number whenever this library changes
-		// how it applies or stores a schema.
-		found.Variant = fmt.Sprintf("/2/%.6x", sha256.Sum256([]byte(parameters)))
-		return found, nil
-	}}
 }
 
 // sharedSource returns the source of the common server for these options or, if

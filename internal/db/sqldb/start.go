@@ -15,7 +15,8 @@ import (
 )
 
 // Start returns a migrated database on a dedicated server.
-func (d *Dialect) Start(ctx context.Context, owner fixture.Owner, o Options) (*database.Handle, error) {
+func (d *Dialect) Start(ctx context.Context, owner fixture.Owner, o Options) (_ *database.Handle, err error) {
+	defer func() { err = d.explainNoEngine(ctx, err, o, true) }()
 	if o.URL != "" {
 		return nil, errors.New("Options.URL is for New: Start always starts a server")
 	}

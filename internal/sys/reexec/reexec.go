@@ -51,6 +51,9 @@ func (r Role) serveAs(name string, main func(args []string) error) {
 // init functions that run before the role's may need.
 func (r Role) Command(args ...string) (*exec.Cmd, error) { return r.command(program, r.name(), args) }
 
+// CommandOf is [Role.Command] for another program, which has the role too.
+func (r Role) CommandOf(program string) *exec.Cmd { return r.commandAt(program, r.name(), nil) }
+
 // Orphan starts a process in the role, outside the process tree that an IDE would kill,
 // and does not wait for it. To get it out of the tree, it starts a launcher, which starts
 // the process and exits at once. With a nil output, what the process prints is discarded.
@@ -89,10 +92,14 @@ func (r Role) command(find func() (string, error), name string, args []string) (
 	if err != nil {
 		return nil, err
 	}
+	return r.commandAt(path, name, args), nil
+}
+
+func (r Role) commandAt(path, name string, args []string) *exec.Cmd {
 	return &exec.Cmd{
 		Path:        path,
 		Args:        append([]string{name}, args...),
 		Env:         append(os.Environ(), variable+"="+string(r)),
 		SysProcAttr: detached(),
-	}, nil
+	}
 }
