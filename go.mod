@@ -21,6 +21,7 @@ require (
 	golang.org/x/sync v0.1.0
 	golang.org/x/sys v0.33.0
 	golang.org/x/text v0.14.0
+	mvdan.cc/sh/v3 v3.0.0
 	pgregory.net/rapid v1.2.0
 )
 

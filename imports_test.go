@@ -111,11 +111,12 @@ var heavy = map[string]string{
 	"mysql":     "github.com/go-sql-driver/mysql",
 	"sqlserver": "github.com/microsoft/go-mssqldb",
 	"sqlite":    "modernc.org/sqlite",
+	"shell":     "mvdan.cc/sh/v3",
 }
 
 // links says which of them each package may link.
 var links = map[string]string{
-	"supervisor": "docker wire",
+	"supervisor": "docker shell wire",
 	"postgres":   "docker pgx wire",
 	"mysql":      "docker mysql wire",
 	"mariadb":    "docker mysql wire",
@@ -125,7 +126,7 @@ var links = map[string]string{
 	"service":    "docker wire",
 	"redis":      "docker wire",
 	"nats":       "docker wire",
-	"emulator":   "wire",
+	"emulator":   "shell wire",
 
 	".": "", "schema": "", "database": "", "httpserver": "", "streams": "", "proxy": "", "async": "",
 	"process": "", "emulator/fly": "", "emulator/service": "", "internal/db/lease": "",

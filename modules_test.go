@@ -35,7 +35,7 @@ func TestAPublishedModuleImportsOnlyWhatItRequires(t *testing.T) {
 func TestADialectRaisesNoModuleThatItDoesNotLink(t *testing.T) {
 	t.Parallel()
 	// Nobody has an older release than the first, so requiring it moves nothing.
-	const firstBTree = "github.com/google/btree@v1.0.0"
+	const firstBTree, firstShell = "github.com/google/btree@v1.0.0", "mvdan.cc/sh/v3@v3.0.0"
 	for _, dialect := range []string{"postgres", "mysql", "mariadb", "sqlserver"} {
 		linked := map[string]bool{"go": true, "toolchain": true}
 		for _, goos := range []string{"linux", "windows"} {
@@ -43,7 +43,7 @@ func TestADialectRaisesNoModuleThatItDoesNotLink(t *testing.T) {
 				linked[path] = true
 			}
 		}
-		ours, harmless := map[string]string{}, map[string]bool{firstBTree: true}
+		ours, harmless := map[string]string{}, map[string]bool{firstBTree: true, firstShell: true}
 		for _, edge := range goAlone(t, dialect, nil, "mod", "graph") {
 			from, requirement, _ := strings.Cut(edge, " ")
 			if from, _, _ = strings.Cut(from, "@"); strings.HasPrefix(from, module) {

@@ -24,11 +24,12 @@ type attachRequest struct {
 }
 
 func attachContainer(call *service.Call) error {
-	if err := refuseParameters(call, "attach", "detachKeys"); err != nil {
-		return err
+	keys, err := parseDetachKeys(call.Query().Get("detachKeys"))
+	if err != nil {
+		return refusal.Invalid("Invalid detach keys (%s) provided", call.Query().Get("detachKeys"))
 	}
 	var s attachRequest
-	err := call.Update(func(tx *service.Tx) (err error) {
+	err = call.Update(func(tx *service.Tx) (err error) {
 		s, err = registerAttachment(call, tx)
 		return err
 	})
@@ -49,7 +50,7 @@ func attachContainer(call *service.Call) error {
 		// The client wants only past output, so an ordinary reply will do.
 		call.Header().Set("Content-Type", types.MediaTypeRawStream)
 		call.Flush()
-		s.send(call)
+		s.send(call, func() {})
 		return nil
 	}
 	var shape AttachOptions
@@ -60,13 +61,16 @@ func attachContainer(call *service.Call) error {
 	if err != nil {
 		return err
 	}
-	receive, eof := func([]byte) {}, func() {}
+	input := discardedInput
 	if s.takesInput(call) {
-		receive, eof = s.receive, s.endInput
+		input.receive, input.ended = s.receive, s.endInput
+		if s.raw {
+			input.detachKeys, input.detached = keys, func() { emitLater(call.Instance, s.ContainerID, events.ActionDetach) }
+		}
 	} else if !s.stdout && !s.stderr {
 		s.End()
 	}
-	s.serve(conn, receive, eof)
+	s.serve(conn, input)
 	return nil
 }
 
@@ -89,6 +93,7 @@ func registerAttachment(call *service.Call, tx *service.Tx) (s attachRequest, er
 	live := liveStateOf(tx)
 	s = attachRequest{Attachment: live.newAttachment(c.ID), live: live, container: c}
 	s.stdout, s.stderr, s.raw = boolParam(call, "stdout"), boolParam(call, "stderr"), c.Config.Tty
+	s.scripted = c.scripted()
 	s.openUntilExit = c.Config.StdinOnce && !c.Config.Tty && c.running()
 	if boolParam(call, "logs") {
 		log, _ := logs.Get(tx, c.ID)

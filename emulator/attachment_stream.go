@@ -69,6 +69,7 @@ type Attachment struct {
 	number         int64
 	options        AttachOptions
 	stdout, stderr bool
+	scripted       bool
 	raw            bool // no frames, for a terminal
 	openUntilExit  bool // with StdinOnce, the connection stays open until the container exits
 	ctx            context.Context
@@ -267,16 +268,21 @@ func (a *Attachment) bufferStdin(data []byte) {
 // output.
 const closeGrace = time.Second
 
-// serve runs the attachment over conn, and returns when it has ended. It gives
-// the client's input to receive, and calls eof at its end.
-func (a *Attachment) serve(conn *service.Conn, receive func([]byte), eof func()) {
+// serve runs the attachment over conn, and returns when it has ended. The
+// reply's headers must have just been written.
+func (a *Attachment) serve(conn *service.Conn, input clientInput) {
+	headersSent := time.Now()
 	stop := context.AfterFunc(a.ctx, func() { _ = conn.Close() })
 	inputEnded := make(chan struct{})
 	go func() {
 		defer close(inputEnded)
-		a.read(conn, receive, eof)
+		a.read(conn, input)
 	}()
-	finished := a.send(conn) && stop()
+	finished := a.send(conn, sync.OnceFunc(func() {
+		if !a.scripted { // where the test decides when output comes
+			awaitHeadersRead(a.ctx, conn.Conn, headersSent)
+		}
+	})) && stop()
 	a.cancel()
 	if finished && conn.CloseWrite() == nil {
 		timeout := time.NewTimer(closeGrace)
@@ -288,20 +294,11 @@ func (a *Attachment) serve(conn *service.Conn, receive func([]byte), eof func())
 	}
 }
 
-func (a *Attachment) read(conn net.Conn, receive func([]byte), eof func()) {
-	for buffer := make([]byte, 4<<10); ; {
-		n, err := conn.Read(buffer)
-		if n > 0 {
-			receive(buffer[:n])
-		}
-		if n == len(buffer) && n < maxWrite {
-			buffer = make([]byte, 4*n)
-		}
-		if err != nil {
-			break
-		}
+func (a *Attachment) read(conn net.Conn, input clientInput) {
+	if input.copyFrom(conn) {
+		a.finish()
+		return
 	}
-	eof()
 	a.mu.Lock()
 	a.stdinClosed = true
 	a.mu.Unlock()
@@ -312,17 +309,17 @@ func (a *Attachment) read(conn net.Conn, receive func([]byte), eof func()) {
 	}
 }
 
-// send writes frames as they are queued. It returns true after the last frame
-// of a finished attachment, and false if the attachment was cancelled or a
-// write failed.
-func (a *Attachment) send(conn io.Writer) bool {
+// send writes frames as they are queued, and calls ready before each. It returns
+// true after the last frame of a finished attachment, and false if the attachment
+// was cancelled or a write failed.
+func (a *Attachment) send(conn io.Writer, ready func()) bool {
 	for {
 		a.mu.Lock()
 		frames, finishing := a.queue, a.finishing
 		a.queue = nil
 		a.mu.Unlock()
 		for _, f := range frames {
-			if a.Closed() || writeChunks(conn, a.options.FrameChunkBytes, f.header, f.payload) != nil {
+			if ready(); a.Closed() || writeChunks(conn, a.options.FrameChunkBytes, f.header, f.payload) != nil {
 				return false
 			}
 			a.mu.Lock()

@@ -8,6 +8,7 @@ import (
 	"runtime/debug"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -23,9 +24,12 @@ import (
 )
 
 const (
-	killedCode   = 137
-	panickedCode = 2
-	defaultPath  = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+	killedCode        = 137
+	panickedCode      = 2
+	notFoundCode      = 127
+	couldNotStartCode = 128
+	defaultUmask      = 0o022
+	defaultPath       = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 )
 
 // containerRun is one run of a container that has a program, from start to exit:
@@ -37,10 +41,14 @@ type containerRun struct {
 	containerID string
 	program     Program
 	hostNetwork bool
+	openStdin   bool
+	groups      []string
 	ctx         context.Context
 	cancel      context.CancelFunc
 	ports       loopback.Stack
 	signals     chan os.Signal
+	lastPID     atomic.Int64
+	jobs        atomic.Int64 // the shell's background jobs
 
 	mu       sync.Mutex
 	ended    bool
@@ -50,7 +58,7 @@ type containerRun struct {
 func newContainerRun(live *liveState, c containerRecord, program Program) *containerRun {
 	run := &containerRun{
 		live: live, containerID: c.ID, program: program, signals: make(chan os.Signal, 64),
-		hostNetwork: c.Host.NetworkMode == network.NetworkHost,
+		hostNetwork: c.Host.NetworkMode == network.NetworkHost, openStdin: c.Config.OpenStdin, groups: c.Host.GroupAdd,
 	}
 	run.ctx, run.cancel = context.WithCancel(live.instance.Context())
 	return run
@@ -88,6 +96,7 @@ func (run *containerRun) newProcess(ctx context.Context, c containerRecord, r co
 	p := &Process{
 		Args: append([]string(nil), r.Cmd...), Env: env, User: user, Dir: cmp.Or(r.WorkingDir, c.Config.WorkingDir, "/"),
 		Hostname: c.Config.Hostname, Stdin: strings.NewReader(""), run: run, ctx: ctx, started: run.live.instance.Now(),
+		pid: run.newPID(), umask: defaultUmask,
 	}
 	if p.Getenv("HOME") == "" {
 		p.Env = spec.Environment(env, []string{"HOME=" + accounts.Lookup(user).Home()})
@@ -95,22 +104,34 @@ func (run *containerRun) newProcess(ctx context.Context, c containerRecord, r co
 	return p
 }
 
+func (run *containerRun) newPID() int { return int(run.lastPID.Add(1)) }
+
 // spawn runs the program in a goroutine, and passes its exit code to exited. If
 // the container is paused by then, that waits until it is unpaused.
 func (run *containerRun) spawn(p *Process, exited func(code int)) {
-	ctx, stderr := p.ctx, p.Stderr
-	run.live.shared.processes.start(p, func() {
-		code := panickedCode // also if it calls runtime.Goexit
+	ctx, remove := p.ctx, run.live.shared.processes.add(p)
+	go func() {
+		code := panickedCode // if it calls runtime.Goexit
 		defer func() {
-			if cause := recover(); cause != nil {
-				fmt.Fprintf(stderr, "panic: %v\n\n%s", cause, debug.Stack())
-			}
-			if run.waitUntilUnpaused(ctx) == nil {
-				exited(code & 0xff)
+			err := run.waitUntilUnpaused(ctx)
+			if remove(); err == nil {
+				exited(code)
 			}
 		}()
-		code = run.program(ctx, p)
-	})
+		code = callProgram(run.program, p)
+	}()
+}
+
+// callProgram returns the exit code of a program, also if it panics.
+func callProgram(program Program, p *Process) (code int) {
+	stderr := p.Stderr
+	defer func() {
+		if cause := recover(); cause != nil {
+			fmt.Fprintf(stderr, "panic: %v\n\n%s", cause, debug.Stack())
+			code = panickedCode
+		}
+	}()
+	return program(p.ctx, p) & 0xff
 }
 
 // update runs a transaction on the container, unless this run is over.

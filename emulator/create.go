@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/api/types/events"
@@ -35,6 +36,16 @@ func createContainer(call *service.Call) error {
 	}
 	warnings := spec.Warnings(host, older)
 	spec.DefaultHost(host)
+	if older("1.52") {
+		moved, err := spec.MoveLegacyMAC(call.Body, &request)
+		if err != nil {
+			return err
+		}
+		warnings = append(warnings, moved...)
+	}
+	if err := spec.RefuseInterfaceSysctls(host); err != nil && !older("1.48") {
+		return err
+	}
 
 	return mutateAndReply(call, http.StatusCreated, func(tx *service.Tx) (created container.CreateResponse, err error) {
 		image, err := imageToRun(tx, request.Config, platform)
@@ -74,6 +85,7 @@ func newContainer(tx *service.Tx, name string, request container.CreateRequest, 
 	}
 	if err := cmp.Or(
 		spec.ValidateNetworking(request.NetworkingConfig, pools),
+		resolveSharedNamespaces(tx, request.HostConfig),
 		spec.Merge(request.Config, &image.Config),
 		spec.ValidateLogging(request.HostConfig.LogConfig),
 	); err != nil {
@@ -95,6 +107,25 @@ func newContainer(tx *service.Tx, name string, request container.CreateRequest, 
 	c.Endpoints = initialEndpoints(tx, c, request.NetworkingConfig)
 	c.Mounts, err = mountsOf(tx, c)
 	return c, err
+}
+
+// resolveSharedNamespaces gives the full id to each mode of the form
+// container:name. Only the network's container may still be missing.
+func resolveSharedNamespaces(tx *service.Tx, h *container.HostConfig) error {
+	resolve := func(mode *string) error {
+		ref, shared := strings.CutPrefix(*mode, "container:")
+		if !shared {
+			return nil
+		}
+		other, err := findContainer(tx, ref)
+		if err != nil {
+			return refusal.Invalid("%v", err)
+		}
+		*mode = "container:" + other.ID
+		return nil
+	}
+	_ = resolve((*string)(&h.NetworkMode))
+	return cmp.Or(resolve((*string)(&h.IpcMode)), resolve((*string)(&h.PidMode)))
 }
 
 func defaultName(id string) string { return "mockingbird_" + shortID(id) }

@@ -104,7 +104,11 @@ func (c *containerRecord) joinNetworks(tx *service.Tx) error {
 	}
 	c.Endpoints = slices.Clone(c.Endpoints)
 	for i := range c.Endpoints {
-		n, err := findNetwork(tx, c.Endpoints[i].Network)
+		ref := c.Endpoints[i].Network
+		if spec.UserDefined(ref) { // a new network with the same name does not stand in for a removed one
+			ref = cmp.Or(c.Endpoints[i].NetworkID, ref)
+		}
+		n, err := findNetwork(tx, ref)
 		if err == nil {
 			err = c.activate(tx, &c.Endpoints[i], n)
 		}
@@ -130,7 +134,9 @@ func (c containerRecord) activate(tx *service.Tx, e *endpoint, n networkRecord) 
 	if e.IPAddress, err = n.allocate(tx, pool, e.IPAMConfig); err != nil {
 		return err
 	}
-	e.Gateway, e.IPPrefixLen = pool.Gateway, pool.Subnet.Bits()
+	if e.IPPrefixLen = pool.Subnet.Bits(); !n.Internal {
+		e.Gateway = pool.Gateway
+	}
 	if !e.ChosenMAC {
 		e.MacAddress = append(network.HardwareAddr{0x02, 0x42}, e.IPAddress.AsSlice()...)
 	}

@@ -53,6 +53,17 @@ func (c containerRecord) emit(tx *service.Tx, action events.Action, details ...s
 	})
 }
 
+// emitLater emits an event of a container from outside a transaction, if the
+// container is still there.
+func emitLater(in *service.Instance, id string, action events.Action, details ...string) {
+	_ = in.Update(func(tx *service.Tx) error { // fails only if the instance has ended
+		if c, ok := containers.Get(tx, id); ok {
+			c.emit(tx, action, details...)
+		}
+		return nil
+	})
+}
+
 func emitPrune(tx *service.Tx, kind events.Type, reclaimed uint64) {
 	emit(tx, event{Type: kind, Action: events.ActionPrune, Details: []string{"reclaimed", strconv.FormatUint(reclaimed, 10)}})
 }
@@ -124,6 +135,7 @@ func streamEvents(call *service.Call) error {
 		return err
 	}
 	defer w.close()
+	defer liveStates.Of(call.Instance).addSubscriber(set)()
 
 	legacy, format := apiBefore(call, "1.52"), types.MediaTypeNDJSON
 	if legacy {
@@ -134,12 +146,12 @@ func streamEvents(call *service.Call) error {
 	}
 	call.Header().Set("Content-Type", format)
 	call.WriteHeader(http.StatusOK)
+	call.Flush()
 	seen := recent.End()
 	if query.Get("since") != "" || query.Get("until") != "" {
 		seen = max(seen-eventsKept, 0)
 	}
 	send := func(list chain.List[event]) error {
-		defer call.Flush()
 		for _, e := range list.After(seen) {
 			m := e.message(legacy)
 			if e.At.Before(since) || !until.IsZero() && e.At.After(until) || !eventMatches(set, m.Message) {
@@ -152,6 +164,7 @@ func streamEvents(call *service.Call) error {
 			if _, err := call.Write(append(line, '\n')); err != nil {
 				return err
 			}
+			call.Flush() // docker-py takes each chunk of the reply for one event
 		}
 		seen = list.End()
 		return nil

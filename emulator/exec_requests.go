@@ -1,12 +1,13 @@
 package emulator
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"net/http"
-	"os"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/api/types/events"
@@ -63,15 +64,15 @@ func createExec(call *service.Call) error {
 		return err
 	} else if len(request.Cmd) == 0 {
 		return refusal.Invalid("No exec command specified")
-	} else if request.DetachKeys != "" {
-		return refusal.NotModelled("exec DetachKeys")
 	}
 	return mutateAndReply(call, http.StatusCreated, func(tx *service.Tx) (created container.ExecCreateResponse, err error) {
 		c, err := requestedContainer(call, tx)
 		if err != nil {
 			return created, err
-		} else if err := checkCanExec(c, call.Param("id")); err != nil {
+		} else if err := cmp.Or(checkCanExec(c, call.Param("id")), c.checkExecUser(tx, request.User)); err != nil {
 			return created, err
+		} else if _, err := parseDetachKeys(request.DetachKeys); err != nil {
+			return created, refusal.Failed("Invalid escape keys (%s) provided", request.DetachKeys)
 		}
 		if request.User == "" {
 			request.User = c.Config.User
@@ -109,10 +110,12 @@ func startExec(call *service.Call) error {
 		return err
 	}
 	var a *Attachment
-	var input *io.PipeWriter
-	var spent error
-	err := mutate(call, func(tx *service.Tx) error {
-		x, c, err := findActiveExec(call, tx)
+	var x execRecord
+	var stdin *io.PipeWriter
+	var failure error // the real engine notices these only after its reply has begun
+	err := mutate(call, func(tx *service.Tx) (err error) {
+		var c containerRecord
+		x, c, err = findActiveExec(call, tx)
 		run := liveStateOf(tx).currentRun(c.ID)
 		switch {
 		case err != nil:
@@ -120,40 +123,56 @@ func startExec(call *service.Call) error {
 		case run == nil:
 			return errNotRunning(c)
 		case x.ExitCode != nil:
-			spent = refusal.Conflict("exec command %s has already run", x.ID)
+			failure = refusal.Conflict("exec command %s has already run", x.ID)
 		case x.Running:
-			spent = refusal.Conflict("exec command %s is already running", x.ID)
+			failure = refusal.Conflict("exec command %s is already running", x.ID)
 		}
 		if !options.Detach {
 			a = run.live.newAttachment(c.ID)
 			a.stdout, a.stderr, a.raw = x.Request.AttachStdout, x.Request.AttachStderr, options.Tty
 		}
-		if spent != nil {
-			return spent
+		if failure != nil {
+			return failure
 		}
-		x.Running = true
-		execs.Put(tx, x.ID, x)
 		x.emit(tx, c, events.ActionExecStart)
-		tx.OnCommit(func() { input = run.startExecProcess(c, x, a) })
+		var code int
+		if code, failure = c.checkExecDir(tx, x.Request.WorkingDir); failure != nil {
+			x.ExitCode = &code
+		} else {
+			x.Running = true
+			tx.OnCommit(func() { stdin = run.startExecProcess(c, x, a) })
+		}
+		execs.Put(tx, x.ID, x)
 		return nil
 	})
 	if a == nil {
-		return err
+		return cmp.Or(err, failure)
 	}
 	defer a.cancel()
-	if spent != nil { // the real engine notices only after its reply has begun, and reports it in the stream
+	if failure != nil {
 		a.stdout = true
-		a.enqueue(output.Stdout, []byte(spent.Error()+"\r\n"))
+		a.enqueue(output.Stdout, []byte(failure.Error()+"\r\n"))
 		a.finish()
 	}
-	receive, eof := func([]byte) {}, func() {}
-	if input != nil {
-		receive, eof = func(data []byte) { _, _ = input.Write(data) }, func() { _ = input.Close() }
-		defer eof()
+	input, detached := discardedInput, new(atomic.Bool)
+	if stdin != nil {
+		input.receive, input.ended = func(data []byte) { _, _ = stdin.Write(data) }, func() { _ = stdin.Close() }
+		defer func() {
+			if !detached.Load() {
+				input.ended()
+			}
+		}()
+	}
+	if stdin != nil && x.Request.Tty {
+		input.detachKeys, _ = parseDetachKeys(x.Request.DetachKeys) // they were checked at the create
+		input.detached = func() {
+			detached.Store(true)
+			emitLater(call.Instance, x.Container, events.ActionExecDetach, "execID", x.ID)
+		}
 	}
 	conn, err := upgradeConnection(call, options.Tty, AttachOptions{})
 	if err == nil {
-		a.serve(conn, receive, eof)
+		a.serve(conn, input)
 	}
 	return err
 }
@@ -195,9 +214,7 @@ func (run *containerRun) startExecProcess(c containerRecord, x execRecord, a *At
 
 // spawnExec is spawn for a process that gets no signals.
 func (run *containerRun) spawnExec(p *Process, exited func(code int)) {
-	none := make(chan os.Signal)
-	p.Signals = none
-	context.AfterFunc(p.ctx, func() { close(none) })
+	p.Signals = closedWith(p.ctx)
 	run.spawn(p, exited)
 }
 
@@ -223,9 +240,12 @@ func inspectExec(call *service.Call) error {
 	if err != nil {
 		return err
 	}
-	r := x.Request
+	r, keys := x.Request, []byte{}
+	if r.DetachKeys != "" {
+		keys, _ = parseDetachKeys(r.DetachKeys) // they were checked at the create
+	}
 	return call.JSON(http.StatusOK, container.ExecInspectResponse{
-		ID: x.ID, ContainerID: x.Container, Running: x.Running, ExitCode: x.ExitCode, DetachKeys: []byte{},
+		ID: x.ID, ContainerID: x.Container, Running: x.Running, ExitCode: x.ExitCode, DetachKeys: keys,
 		OpenStdin: r.AttachStdin, OpenStdout: r.AttachStdout, OpenStderr: r.AttachStderr,
 		ProcessConfig: &container.ExecProcessConfig{Tty: r.Tty, Entrypoint: r.Cmd[0], Arguments: r.Cmd[1:], Privileged: &r.Privileged, User: r.User},
 	})

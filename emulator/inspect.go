@@ -39,7 +39,7 @@ func inspectContainer(call *service.Call) error {
 		}
 	}
 	if apiBefore(call, "1.52") {
-		return call.JSON(http.StatusOK, withDefaultBridge(view))
+		return call.JSON(http.StatusOK, c.legacyInspection(view))
 	}
 	return call.JSON(http.StatusOK, view)
 }
@@ -71,9 +71,13 @@ func (c containerRecord) inspection(tx *service.Tx) container.InspectResponse {
 }
 
 // legacyInspection is a container's inspection before API 1.52. It repeats the
-// endpoint on the default bridge in NetworkSettings.
+// endpoint on the default bridge in NetworkSettings, and a chosen MAC address in Config.
 type legacyInspection struct {
 	container.InspectResponse
+	Config struct {
+		*container.Config
+		MacAddress network.HardwareAddr `json:",omitempty"`
+	}
 	NetworkSettings struct {
 		*container.NetworkSettings
 		Bridge, EndpointID                                 string
@@ -83,8 +87,14 @@ type legacyInspection struct {
 	}
 }
 
-func withDefaultBridge(view container.InspectResponse) legacyInspection {
+func (c containerRecord) legacyInspection(view container.InspectResponse) legacyInspection {
 	legacy := legacyInspection{InspectResponse: view}
+	legacy.Config.Config = view.Config
+	for _, e := range c.Endpoints {
+		if e.ChosenMAC && e.Network == string(c.Host.NetworkMode) {
+			legacy.Config.MacAddress = e.MacAddress
+		}
+	}
 	s := &legacy.NetworkSettings
 	s.NetworkSettings = view.NetworkSettings
 	if e := s.Networks[network.NetworkBridge]; e != nil {

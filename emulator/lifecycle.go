@@ -17,9 +17,10 @@ func startContainer(call *service.Call) error {
 	if n := call.Request.ContentLength; n > 7 || n < 0 {
 		return refusal.Invalid("starting container with non-empty request body was deprecated since API v1.22 and removed in v1.24")
 	}
-	if err := refuseParameters(call, "start", "checkpoint", "checkpoint-dir", "detachKeys"); err != nil {
+	if err := refuseParameters(call, "start", "checkpoint", "checkpoint-dir"); err != nil {
 		return err
 	}
+	awaitComposeMonitor(call)
 	var failed containerRecord
 	err := changeContainer(call, func(tx *service.Tx, c containerRecord) error {
 		switch {
@@ -84,10 +85,9 @@ func beginRun(tx *service.Tx, c containerRecord) error {
 
 // failStart records why a container did not start.
 func failStart(tx *service.Tx, c containerRecord, cause error) {
-	const couldNotStart = 128
 	c.Error = cause.Error()
 	if c.ExitCode == 0 {
-		c.ExitCode = couldNotStart
+		c.ExitCode = couldNotStartCode
 	}
 	c.save(tx)
 	if c.Host.AutoRemove {

@@ -13,9 +13,10 @@ import (
 // liveState is the part of an instance's state that is not in collections, and so
 // not in checkpoints: running programs, open streams and waiting requests.
 type liveState struct {
-	instance *service.Instance
-	shared   *sharedConfig
-	waits    atomic.Int64
+	instance    *service.Instance
+	shared      *sharedConfig
+	waits       atomic.Int64
+	subscribers sync.Map // its keys are the *filters.Set of each open stream of events
 
 	mu      sync.Mutex
 	runs    map[string]*containerRun     // by container id

@@ -46,6 +46,11 @@ func streamLogs(call *service.Call) error {
 		if printer.Since, printer.Until, err = timeRange(call); err != nil {
 			return err
 		}
+		if boolParam(call, "details") {
+			if printer.Details, err = c.logDetails(); err != nil {
+				return err
+			}
+		}
 		log, _ = logs.Get(tx, c.ID)
 		printer.Raw = c.Config.Tty
 		if boolParam(call, "follow") && c.running() && c.Status != container.StateRestarting {

@@ -187,7 +187,7 @@ func listNetworks(call *service.Call) error {
 	}
 	for _, kind := range set["type"] {
 		if kind != "builtin" && kind != "custom" {
-			return refusal.Invalid("invalid filter: 'type'='%s'", kind)
+			return refusal.Failed("invalid filter: 'type'='%s'", kind)
 		}
 	}
 	tx, named, identified := call.View(), set.Pattern("name"), set.Pattern("id")

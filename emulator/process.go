@@ -3,17 +3,20 @@ package emulator
 import (
 	"context"
 	"io"
+	"io/fs"
 	"net"
 	"os"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/zukhruf-testing/zukhruf/emulator/internal/refusal"
 )
 
 // Program is the code of an image. It runs as a container's main process, and
-// again for each exec and health check; what it returns is the exit code.
+// again for each exec, health check and command of a [Stock] shell. What it
+// returns is the exit code.
 //
 // Its context ends when the process is killed or its container exits. From then
 // on its streams, files and ports fail, and it should return. A panic is written
@@ -28,7 +31,8 @@ type Process struct {
 	Args []string
 	// Env holds "KEY=value" entries.
 	Env []string
-	// Main is true for the container's main process, and false for an exec.
+	// Main is true for the container's main process, and for a command with which
+	// its shell has replaced itself.
 	Main bool
 	// User is as configured: a name, a uid or uid:gid. Empty means root.
 	User string
@@ -48,6 +52,9 @@ type Process struct {
 	run     *containerRun
 	ctx     context.Context
 	started time.Time
+	pid     int
+	umask   fs.FileMode
+	depth   int // above zero if the stock program started it
 }
 
 // Getenv returns the value of a variable of Env, or "".
@@ -137,9 +144,11 @@ func (p *Process) dial(ctx context.Context, network, address string) (net.Conn, 
 	if err := p.run.waitUntilUnpaused(p.ctx); err != nil {
 		return nil, err
 	}
-	to, err := p.run.resolve(host)
+	_, to, err := p.run.resolve(host)
 	if err != nil {
 		return nil, err
+	} else if to == nil {
+		return nil, syscall.EHOSTUNREACH
 	}
 	return p.run.ports.Dial(ctx, network, to, int(port))
 }

@@ -9,43 +9,43 @@ import (
 	"time"
 )
 
-// processTable has the processes whose programs have not returned, in all
-// namespaces. The zero value is ready for use.
+// processTable has the processes that have not returned, in all namespaces. The
+// zero value is ready for use.
 type processTable struct {
 	mu      sync.Mutex
-	running map[*Process]processEntry
+	running map[*processEntry]struct{}
 }
 
+// processEntry describes a process as it was started.
 type processEntry struct {
-	containerID string
-	args        []string
-	returned    chan struct{}
+	run           *containerRun
+	pid, depth    int
+	user, command string
+	started       time.Time
+	returned      chan struct{}
 }
 
-// start runs fn in a goroutine, and lists p until it returns.
-func (t *processTable) start(p *Process, fn func()) {
-	entry := processEntry{p.run.containerID, slices.Clone(p.Args), make(chan struct{})}
+// add lists p until remove is called.
+func (t *processTable) add(p *Process) (remove func()) {
+	entry := &processEntry{p.run, p.pid, p.depth, p.User, strings.Join(p.Args, " "), p.started, make(chan struct{})}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.running == nil {
-		t.running = map[*Process]processEntry{}
+		t.running = map[*processEntry]struct{}{}
 	}
-	t.running[p] = entry
-	go func() {
-		defer func() {
-			t.mu.Lock()
-			defer t.mu.Unlock()
-			delete(t.running, p)
-			close(entry.returned)
-		}()
-		fn()
-	}()
+	t.running[entry] = struct{}{}
+	return func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		delete(t.running, entry)
+		close(entry.returned)
+	}
 }
 
-func (t *processTable) entries() []processEntry {
+func (t *processTable) entries() []*processEntry {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return slices.Collect(maps.Values(t.running))
+	return slices.Collect(maps.Keys(t.running))
 }
 
 // wait returns when all programs have returned. After limit, it returns an
@@ -60,7 +60,7 @@ func (t *processTable) wait(limit time.Duration) error {
 	}
 	var stuck []string
 	for _, entry := range t.entries() {
-		stuck = append(stuck, fmt.Sprintf("%q in container %s", strings.Join(entry.args, " "), shortID(entry.containerID)))
+		stuck = append(stuck, fmt.Sprintf("%q in container %s", entry.command, shortID(entry.run.containerID)))
 	}
 	if len(stuck) == 0 {
 		return nil

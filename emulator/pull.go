@@ -16,7 +16,12 @@ import (
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
 )
 
-const unpullable = "mockingbird/unpullable"
+const (
+	unpullable = "mockingbird/unpullable"
+	// buildKitImage is what buildx runs on an engine with no BuildKit of its own,
+	// whatever the engine's ping says.
+	buildKitImage = "moby/buildkit"
+)
 
 func pullImage(call *service.Call) error {
 	query := call.Query()
@@ -34,6 +39,8 @@ func pullImage(call *service.Call) error {
 	switch repository {
 	case "scratch":
 		return refusal.Forbidden("'scratch' is a reserved name")
+	case buildKitImage:
+		return refusal.NotModelled("building images, which is what %s is pulled for,", repository)
 	case unpullable:
 		return refusal.NotFound("pull access denied for %s, repository does not exist or may require 'docker login'", repository)
 	}
@@ -57,12 +64,17 @@ func pullImage(call *service.Call) error {
 	call.Header().Set("Content-Type", "application/json")
 	call.WriteHeader(http.StatusOK)
 	_, digest, _ := strings.Cut(name, "@")
-	encoder := json.NewEncoder(call)
-	return cmp.Or(
-		encoder.Encode(jsonstream.Message{Status: "Pulling from " + reference.Path(named), ID: name[len(repository)+1:]}),
-		encoder.Encode(jsonstream.Message{Status: "Digest: " + cmp.Or(digest, image.ID)}),
-		encoder.Encode(jsonstream.Message{Status: "Status: " + outcome + " for " + name}),
-	)
+	for _, message := range []jsonstream.Message{
+		{Status: "Pulling from " + reference.Path(named), ID: name[len(repository)+1:]},
+		{Status: "Digest: " + cmp.Or(digest, image.ID)},
+		{Status: "Status: " + outcome + " for " + name},
+	} {
+		if err := json.NewEncoder(call).Encode(message); err != nil {
+			return err
+		}
+		call.Flush() // docker-py takes each chunk of the reply for one message
+	}
+	return nil
 }
 
 // pullableImage returns the emulator's own image of that name, or else a stock one.

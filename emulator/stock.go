@@ -1,58 +1,46 @@
 package emulator
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"math"
-	"path"
-	"strconv"
-	"strings"
+	"net"
+	"net/netip"
+	"os"
+	"slices"
 	"syscall"
 	"time"
+
+	"github.com/zukhruf-testing/zukhruf/emulator/internal/shell"
+	"github.com/zukhruf-testing/zukhruf/emulator/internal/vfs"
 )
 
-// Stock is the program of a pulled image. It has the commands true, false,
-// echo, cat, sleep, env and hostname. Any other main command idles until TERM
-// and exits 0; any other exec exits 127. A program of your own can hand it the
-// commands that it does not know.
+// Stock is the program of a pulled image. It has a POSIX shell and the everyday
+// file, text and network commands, and it runs scripts from the container's
+// files. Any other main command idles until TERM and exits 0, as does a main
+// "sh" that has no input. Any other exec, or command of a script, exits 127.
+//
+// A program of your own can hand it the commands that it does not know. The
+// shell in turn starts that program for every command that is not a builtin, so
+// a script can use the program's own commands.
 func Stock(ctx context.Context, p *Process) int {
-	name, args := path.Base(p.Args[0]), p.Args[1:]
-	switch name {
-	case "true":
-	case "false":
-		return 1
-	case "echo":
-		end := "\n"
-		if len(args) > 0 && args[0] == "-n" {
-			args, end = args[1:], ""
-		}
-		fmt.Fprint(p.Stdout, strings.Join(args, " ")+end)
-	case "cat":
-		return cat(p, args)
-	case "sleep":
-		return sleep(ctx, p, args)
-	case "env", "hostname":
-		if len(args) > 0 {
-			fmt.Fprintf(p.Stderr, "%s: Mockingbird's stock program takes no arguments here\n", name)
-			return 1
-		}
-		lines := p.Env
-		if name == "hostname" {
-			lines = []string{p.Hostname}
-		}
-		fmt.Fprintln(p.Stdout, strings.Join(lines, "\n"))
-	default:
-		if p.Main {
-			return idle(ctx, p)
-		}
-		fmt.Fprintf(p.Stderr, "%s: not found: Mockingbird's stock program has only true, false, echo, cat, sleep, env and hostname\n", p.Args[0])
-		return 127
+	standsForServer := p.Main && p.depth == 0
+	if standsForServer && !p.run.openStdin && slices.Equal(p.Args, []string{"sh"}) {
+		return idle(ctx, p)
 	}
-	return 0
+	command := shell.Process{
+		Container: shellContainer{p.run}, Args: p.Args, Env: p.Env, Dir: p.Dir, Hostname: p.Hostname,
+		User: p.User, Groups: p.run.groups, Umask: p.umask, Stdin: p.Stdin, Stdout: p.Stdout, Stderr: p.Stderr,
+		PID: p.pid, Started: p.started, Depth: p.depth,
+	}
+	if p.Main {
+		command.Signals = p.Signals
+	}
+	if code, found := shell.Run(ctx, command); found {
+		return code
+	} else if standsForServer {
+		return idle(ctx, p)
+	}
+	return shell.NotFound(command)
 }
 
 func idle(ctx context.Context, p *Process) int {
@@ -68,54 +56,75 @@ func idle(ctx context.Context, p *Process) int {
 	}
 }
 
-func cat(p *Process, names []string) (exitCode int) {
-	if len(names) == 0 {
-		names = []string{"-"}
+// shellContainer is the [shell.Container] of a run. It is not tied to one
+// process, because a background job outlives the exec that started it.
+type shellContainer struct{ run *containerRun }
+
+func (c shellContainer) Files(ctx context.Context, do func(*vfs.View) error) error {
+	if err := c.run.waitUntilUnpaused(ctx); err != nil {
+		return err
 	}
-	for _, name := range names {
-		if name == "-" {
-			if _, err := io.Copy(p.Stdout, p.Stdin); err != nil {
-				return 1
-			}
-			continue
-		}
-		data, err := p.ReadFile(name)
-		if failure, ok := errors.AsType[*fs.PathError](err); ok {
-			reason := failure.Err.Error()
-			fmt.Fprintf(p.Stderr, "cat: can't open '%s': %s\n", name, strings.ToUpper(reason[:1])+reason[1:])
-			exitCode = 1
-		} else if _, err := p.Stdout.Write(data); err != nil {
-			return 1
-		}
-	}
-	return exitCode
+	return c.run.editFiles(do)
 }
 
-// sleep reads no signals, so as a main process it ignores TERM, like the real
-// command.
-func sleep(ctx context.Context, p *Process, args []string) int {
-	if len(args) == 0 {
-		fmt.Fprintln(p.Stderr, "sleep: missing operand")
-		return 1
+func (c shellContainer) Now() time.Time { return c.run.live.instance.Now() }
+
+func (c shellContainer) SleepUntil(ctx context.Context, due time.Time) error {
+	return (&Process{run: c.run, ctx: ctx}).sleepUntil(ctx, due)
+}
+
+func (c shellContainer) Dial(ctx context.Context, network, address string) (net.Conn, error) {
+	return (&Process{run: c.run, ctx: ctx}).Dial(ctx, network, address)
+}
+
+func (c shellContainer) Resolve(host string) (netip.Addr, error) {
+	address, _, err := c.run.resolve(host)
+	return address, err
+}
+
+func (c shellContainer) SignalMain(number int) { c.run.signal(number) }
+
+func (c shellContainer) Run(ctx context.Context, command shell.Process) int {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	p := &Process{
+		Args: command.Args, Env: command.Env, User: command.User, Dir: command.Dir, Hostname: command.Hostname,
+		Stdin: command.Stdin, Stdout: command.Stdout, Stderr: command.Stderr, Main: command.Signals != nil, Signals: command.Signals,
+		run: c.run, ctx: ctx, started: command.Started, pid: command.PID, depth: command.Depth, umask: command.Umask,
 	}
-	var seconds float64
-	for _, arg := range args {
-		number := strings.TrimRight(arg, "smhd")
-		unit := map[string]float64{"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}[arg[len(number):]]
-		n, err := strconv.ParseFloat(number, 64)
-		if err != nil || unit == 0 || cmp.Less(n, 0) {
-			fmt.Fprintf(p.Stderr, "sleep: invalid number '%s'\n", arg)
-			return 1
-		}
-		seconds += n * unit
+	if !p.Main {
+		p.Signals = closedWith(ctx)
 	}
-	if seconds > math.MaxInt32 {
-		<-ctx.Done()
-		return killedCode
+	if p.pid == 0 {
+		p.pid = c.run.newPID()
 	}
-	// Counting from the start lets a test move the clock before this goroutine has run.
-	if p.sleepUntil(ctx, p.started.Add(time.Duration(seconds*float64(time.Second)))) != nil {
-		return killedCode
+	defer c.run.live.shared.processes.add(p)()
+	return callProgram(c.run.program, p)
+}
+
+// maxJobs limits a container's background jobs, each of which is a goroutine.
+const maxJobs = 1024
+
+func (c shellContainer) Go(args []string, job func(context.Context)) (pid int, cancel func(), err error) {
+	if c.run.jobs.Add(1) > maxJobs {
+		c.run.jobs.Add(-1)
+		return 0, nil, fmt.Errorf("a container can have at most %d background jobs", maxJobs)
 	}
-	return 0
+	ctx, cancel := context.WithCancel(c.run.ctx)
+	p := &Process{Args: args, run: c.run, pid: c.run.newPID(), started: c.Now()}
+	remove := c.run.live.shared.processes.add(p)
+	go func() {
+		defer remove()
+		defer c.run.jobs.Add(-1)
+		defer cancel()
+		job(ctx)
+	}()
+	return p.pid, cancel, nil
+}
+
+// closedWith returns the Signals of a process that gets none.
+func closedWith(ctx context.Context) <-chan os.Signal {
+	none := make(chan os.Signal)
+	context.AfterFunc(ctx, func() { close(none) })
+	return none
 }

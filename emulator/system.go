@@ -25,7 +25,7 @@ const (
 
 func ping(call *service.Call) error {
 	header := call.Header()
-	header.Set("Builder-Version", "2")
+	header.Set("Builder-Version", "1") // the classic builder, whose one request gets a 501
 	header.Set("Swarm", "inactive")
 	header.Set("Cache-Control", "no-cache, no-store, must-revalidate")
 	header.Set("Pragma", "no-cache")
@@ -77,6 +77,12 @@ func info(call *service.Call) error {
 		}
 	}
 	return call.JSON(http.StatusOK, i)
+}
+
+// leaveSwarm is served because cleanup code leaves a swarm just in case, and
+// expects this answer where there is none.
+func leaveSwarm(*service.Call) error {
+	return service.Errorf(http.StatusServiceUnavailable, "This node is not part of a swarm")
 }
 
 // inspectPlugin is served because "docker inspect" tries it for a name that

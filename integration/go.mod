@@ -31,6 +31,7 @@ require (
 	github.com/moby/term v0.5.2 // indirect
 	github.com/nats-io/nkeys v0.4.7 // indirect
 	github.com/nats-io/nuid v1.0.1 // indirect
+	mvdan.cc/sh/v3 v3.0.0 // indirect
 )
 
 require (

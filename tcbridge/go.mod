@@ -65,6 +65,7 @@ require (
 	golang.org/x/sync v0.1.0 // indirect
 	golang.org/x/sys v0.42.0 // indirect
 	gopkg.in/yaml.v3 v3.0.1 // indirect
+	mvdan.cc/sh/v3 v3.0.0 // indirect
 )
 
 replace github.com/zukhruf-testing/zukhruf => ../

@@ -4,6 +4,7 @@ package clients_test
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -18,14 +19,22 @@ import (
 
 // cli is the Docker CLI, pointed at an emulator of the test's own.
 type cli struct {
-	t    *testing.T
-	host string
+	t      *testing.T
+	engine *emulator.Server
+	config string // a folder with nothing but the way to the CLI's plugins
 }
 
-func newCLI(t *testing.T) cli { return cli{t, emulator.Start(t, options).Host} }
+// pluginDir is read before TestMain hides the machine's settings.
+var pluginDir = filepath.Join(cmp.Or(os.Getenv("DOCKER_CONFIG"), filepath.Join(os.Getenv("HOME"), ".docker")), "cli-plugins")
+
+func newCLI(t *testing.T) cli {
+	config := t.TempDir()
+	check(t, os.Symlink(pluginDir, filepath.Join(config, "cli-plugins")))
+	return cli{t, emulator.Start(t, options), config}
+}
 
 func (c cli) command(line string) *exec.Cmd {
-	return exec.CommandContext(c.t.Context(), "docker", append([]string{"--host", c.host}, strings.Fields(line)...)...)
+	return exec.CommandContext(c.t.Context(), "docker", append([]string{"--host", c.engine.Host, "--config", c.config}, strings.Fields(line)...)...)
 }
 
 // feed returns the standard output, and after it the exit code and errors of a failure.
@@ -65,6 +74,7 @@ func TestCLIRunsContainersToTheirEnd(t *testing.T) {
 	equal(t, docker.run("run --rm busybox echo hello"), "hello\n")
 	equal(t, docker.run("run --rm busybox false"), "exit 1: ")
 	equal(t, docker.run("run --rm -t busybox echo hello"), "hello\r\n")
+	equal(t, docker.feed("echo out; exit 3\n", "run --rm -i busybox sh"), "out\nexit 3: ")
 	input := strings.Repeat("a line of input\n", 100_000)
 	equal(t, docker.feed(input, "run --rm -i busybox cat") == input, true)
 	equal(t, docker.run("ps -aq"), "")
@@ -76,6 +86,15 @@ func TestCLIRunsContainersToTheirEnd(t *testing.T) {
 	docker.must("tag busybox copy:1")
 	equal(t, docker.run("images --format {{.Repository}}:{{.Tag}} copy"), "copy:1\n")
 	equal(t, docker.run("rmi copy:1"), "Untagged: copy:1\n")
+}
+
+func TestCLIBuildIsRefusedAndLeavesNothing(t *testing.T) {
+	t.Parallel()
+	docker := newCLI(t)
+	if output := docker.feed("FROM busybox", "build -"); !strings.Contains(output, "Mockingbird: ") || !strings.Contains(output, "is not implemented") {
+		t.Errorf("docker build gave %s", output)
+	}
+	equal(t, docker.run("ps -aq")+docker.run("volume ls -q"), "")
 }
 
 func TestCLIManagesAServer(t *testing.T) {
@@ -96,7 +115,11 @@ func TestCLIManagesAServer(t *testing.T) {
 	equal(t, string(must(os.ReadFile(filepath.Join(dir, "back", "page")))), "hello")
 	equal(t, docker.run("exec -w /srv web cat public/page"), "hello")
 	equal(t, docker.feed("echoed", "exec -i web cat"), "echoed")
-	equal(t, strings.HasPrefix(docker.run("exec web ls"), "exit 127: ls: not found"), true)
+	equal(t, strings.HasPrefix(docker.run("exec web vi"), "exit 127: vi: not found"), true)
+
+	docker.must("update --memory 64m --memory-swap 64m web")
+	equal(t, docker.run("stats --no-stream --format {{.Name}},{{.MemUsage}},{{.PIDs}}"), "web,0B / 64MiB,1\n")
+	equal(t, strings.HasSuffix(docker.run("top web"), " web\n"), true)
 
 	equal(t, strings.Contains(docker.run("volume rm site"), "volume is in use"), true)
 	equal(t, strings.Contains(docker.run("network rm back"), "has active endpoints"), true)

@@ -3,6 +3,7 @@ package clients_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/containerd/errdefs"
 	"github.com/moby/moby/client"
@@ -45,4 +46,20 @@ func TestTestcontainersWorks(t *testing.T) {
 	pulled := must(testcontainers.Run(ctx, "busybox:1", testcontainers.WithCmd("echo", "pulled"), testcontainers.WithWaitStrategy(wait.ForExit())))
 	equal(t, text(must(pulled.Logs(ctx))), "pulled\n")
 	check(t, pulled.Terminate(ctx))
+}
+
+// The port wait first connects from the host, which the published port accepts
+// at once. It then runs a script in the container until that finds a listener.
+func TestTestcontainersPortWaitSeesAProgramsListener(t *testing.T) {
+	t.Parallel()
+	ctx := t.Context()
+	c := must(testcontainers.Run(ctx, "web:1",
+		testcontainers.WithCmd("sh", "-c", "until [ -e /go ]; do sleep 0.01; done; exec web"), testcontainers.WithExposedPorts("80/tcp")))
+	if err := wait.ForListeningPort("80/tcp").WithStartupTimeout(200*time.Millisecond).WaitUntilReady(ctx, c); err == nil {
+		t.Error("the wait ended before the program listened")
+	}
+	check(t, c.CopyToContainer(ctx, []byte("up"), "/go", 0o644))
+	check(t, wait.ForExposedPort().WaitUntilReady(ctx, c))
+	equal(t, must(get(must(c.PortEndpoint(ctx, "80/tcp", "http"))+"/go")), "up")
+	check(t, c.Terminate(ctx))
 }

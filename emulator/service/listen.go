@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 )
 
@@ -138,6 +139,7 @@ type boundedListener struct {
 
 type streamConn interface {
 	net.Conn
+	syscall.Conn
 	CloseWrite() error
 }
 

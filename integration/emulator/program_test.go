@@ -50,7 +50,7 @@ func TestTheStockProgramRunsItsCommands(t *testing.T) {
 		"true": "0 ", "/bin/false": "1 ", "echo -n a b": "0 a b", "hostname": "0 host\n", "cat /etc/hostname": "0 host\n", "cat": "0 ",
 		"cat /nope": "1 cat: can't open '/nope': No such file or directory\n", "sleep 0.001": "0 ", "sleep x": "1 sleep: invalid number 'x'\n",
 		"env": "0 PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin\nHOSTNAME=host\nK=v\nHOME=/root\n",
-		"ls":  "127 ls: not found: Mockingbird's stock program has only true, false, echo, cat, sleep, env and hostname\n",
+		"vi":  "127 vi: not found: Mockingbird's stock program has only a shell and everyday commands\n",
 	} {
 		equal(t, d.exec("box", strings.Fields(command)...), want)
 	}

@@ -53,6 +53,7 @@ func nextRequest(s *servicetest.Step) servicetest.Request {
 		{"POST " + box + "/stop?t=0"}, {"POST " + box + "/restart?t=0"}, {"POST " + box + "/kill?signal=" + s.OneOf("KILL", "HUP")},
 		{"POST " + box + "/pause"}, {"POST " + box + "/unpause"}, {"POST " + box + "/rename?name=" + name}, {"POST " + box + "/resize?h=1&w=1"},
 		{"DELETE " + box + "?force=" + s.OneOf("0", "1&v=1")}, {"POST /containers/prune?" + filter},
+		{"GET " + box + s.OneOf("/changes", "/stats?stream=0", "/top")}, {"POST " + box + "/update", `{"CpuShares":3}`},
 		{"GET " + box + "/logs?stdout=1"}, {"POST " + box + "/attach?logs=1&stdout=1"},
 		{"PUT " + box + "/archive?path=" + s.OneOf("/tmp", "/v", "/data"), pack(file{name, id})},
 		{s.OneOf("GET ", "HEAD ") + box + "/archive?path=" + s.OneOf("/tmp", "/v", "/data")},
@@ -75,6 +76,7 @@ func nextRequest(s *servicetest.Step) servicetest.Request {
 			"running": {
 				{"POST " + box + "/exec", `{"Cmd":["sleep","infinity"]}`}, {"POST /exec/" + execID + "/start", `{"Detach":true}`},
 				{"POST /exec/" + execID + "/resize?h=1&w=1"}, {"POST " + box + "/" + s.OneOf("resize?h=1&w=1", "pause", "stop?t=0", "kill")},
+				{"GET " + box + s.OneOf("/changes", "/stats?stream=0", "/top")},
 				{"POST /networks/" + s.OneOf("one", name) + "/connect", member}, {"POST /networks/" + s.OneOf("bridge", name) + "/disconnect", member},
 			},
 		}[status]
@@ -99,7 +101,7 @@ var walk = servicetest.Walk{
 		}
 		return conforms(operation, r.Status, r.Header.Get("Content-Type"), r.Body)
 	},
-	Unreached: []string{"PluginInspect"}, // it only ever answers 404
+	Unreached: []string{"PluginInspect", "SwarmLeave"}, // they only ever refuse
 	Walks:     16, Steps: 75,
 }
 

@@ -1,5 +1,5 @@
 # The database clients that the tests in compat/dbclients run, and the servers that
-# those of redis and nats run locally.
+# those of redis and nats run locally. compat/clients runs the Docker client for Python.
 
 # install_database_clients installs those that are missing, for the whole machine.
 install_database_clients() {
@@ -12,7 +12,7 @@ install_database_clients() {
 	# PyMySQL needs python3-cryptography for an account's first login to MySQL.
 	local library
 	for library in libpostgresql-jdbc-java libmariadb-java \
-		python3-psycopg python3-pymysql python3-cryptography python3-mysqldb; do
+		python3-psycopg python3-pymysql python3-cryptography python3-mysqldb python3-docker; do
 		[[ $(dpkg-query --show --showformat '${db:Status-Status}' "$library" 2>/dev/null) == installed ]] ||
 			missing+=("$library")
 	done

@@ -1,5 +1,5 @@
 // Package accounts is the user database of an emulated container. The emulator
-// does not know a real image's users, so it takes any name to exist.
+// does not know a real image's users, so it gives a number to any name.
 package accounts
 
 import (
@@ -17,7 +17,11 @@ type Account struct {
 }
 
 // standard has the users of every image. Each has a group of the same name and number.
-var standard = []Account{{"root", "root", 0, 0}, {"daemon", "daemon", 1, 1}, {"www-data", "www-data", 33, 33}, {"nobody", "nobody", 65534, 65534}}
+// The servers' accounts are there because a pulled image may stand for one of them.
+var standard = []Account{
+	{"root", "root", 0, 0}, {"daemon", "daemon", 1, 1}, {"mysql", "mysql", 27, 27}, {"www-data", "www-data", 33, 33}, {"postgres", "postgres", 70, 70},
+	{"nginx", "nginx", 101, 101}, {"redis", "redis", 999, 999}, {"nobody", "nobody", 65534, 65534},
+}
 
 // otherID is the number of any name that is not in standard.
 const otherID = 1000

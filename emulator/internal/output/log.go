@@ -58,6 +58,7 @@ func Tail(chunks []Chunk, n int) []Chunk {
 type Printer struct {
 	Stdout, Stderr bool
 	Timestamps     bool
+	Details        string    // goes before each line, after the timestamp
 	Raw            bool      // no frames, for a terminal
 	Since, Until   time.Time // zero for no bound
 
@@ -85,7 +86,7 @@ func (p *Printer) Print(w io.Writer, chunks []Chunk) error {
 				line = line[:end+1]
 			}
 			rest = rest[len(line):]
-			prefix := stamp
+			prefix := stamp + p.Details
 			if p.midLine[c.Stream] {
 				prefix = ""
 			}

@@ -63,14 +63,42 @@ func ValidateEndpoint(name string, e *network.EndpointSettings, pools []network.
 	if !UserDefined(name) && len(e.Aliases) > 0 {
 		problems = append(problems, "network-scoped aliases are only supported for user-defined networks")
 	}
+	problems = append(problems, addressProblems(e.IPAMConfig)...)
 	if UserDefined(name) && static.IsValid() && len(pools) > 0 &&
 		!slices.ContainsFunc(pools, func(p network.IPAMConfig) bool { return p.Subnet.Contains(static) }) {
 		problems = append(problems, fmt.Sprintf("no configured subnet contains IP address %s", static))
+	}
+	if sysctls, ok := e.DriverOpts[sysctlsOption]; ok {
+		for sysctl := range strings.SplitSeq(sysctls, ",") {
+			if p := strings.SplitN(sysctl, ".", 5); len(p) != 5 || !slices.Contains([]string{"ipv4", "ipv6", "mpls"}, p[1]) || p[3] != "IFNAME" && p[3] != "ifname" {
+				problems = append(problems, fmt.Sprintf("unrecognised network interface sysctl '%s'; represent 'net.X.Y.ethN.Z=V' "+
+					"as 'net.X.Y.IFNAME.Z=V', 'X' must be 'ipv4', 'ipv6' or 'mpls'", sysctl))
+			}
+		}
 	}
 	if len(problems) > 0 {
 		return refusal.Invalid("invalid endpoint settings:\n%s", joinProblems(problems))
 	}
 	return nil
+}
+
+// addressProblems lists the addresses of an endpoint that are not of their field's kind.
+func addressProblems(c *network.EndpointIPAMConfig) (problems []string) {
+	if c == nil {
+		return nil
+	}
+	if a := c.IPv4Address; a.IsValid() && (!a.Unmap().Is4() || a.IsUnspecified()) {
+		problems = append(problems, fmt.Sprint("invalid IPv4 address: ", a))
+	}
+	if a := c.IPv6Address; a.IsValid() && (a.Unmap().Is4() || a.IsUnspecified() || a.Zone() != "") {
+		problems = append(problems, fmt.Sprint("invalid IPv6 address: ", a))
+	}
+	for _, a := range c.LinkLocalIPs {
+		if !a.IsValid() || a.IsUnspecified() {
+			problems = append(problems, fmt.Sprint("invalid link-local IP address: ", a))
+		}
+	}
+	return problems
 }
 
 // ValidatePools checks the addresses that a network is created with.

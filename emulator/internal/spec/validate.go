@@ -10,10 +10,12 @@ import (
 	"net/netip"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/api/types/mount"
 	"github.com/moby/moby/api/types/network"
 
 	"github.com/zukhruf-testing/zukhruf/emulator/internal/refusal"
@@ -37,7 +39,7 @@ func rule(broken bool, message string, args ...any) error {
 
 // Validate checks all that can be checked without the engine's state.
 func Validate(c *container.Config, h *container.HostConfig) error {
-	return cmp.Or(validateSharing(c, h), validateMountOptions(h), ValidateConfig(c), validateHost(h), validateResources(&h.Resources), validateModes(h))
+	return cmp.Or(validateSharing(c, h), validateMountOptions(h), ValidateConfig(c), validateHost(h), validateResources(&h.Resources, false), validateModes(h))
 }
 
 func validateSharing(c *container.Config, h *container.HostConfig) error {
@@ -159,7 +161,7 @@ func validateCapabilities(field string, names []string) error {
 	return nil
 }
 
-func validateResources(r *container.Resources) error {
+func validateResources(r *container.Resources, update bool) error {
 	var swappiness int64
 	if r.MemorySwappiness != nil && *r.MemorySwappiness != -1 {
 		swappiness = *r.MemorySwappiness
@@ -167,7 +169,7 @@ func validateResources(r *container.Resources) error {
 	return cmp.Or(
 		rule(r.Memory != 0 && r.Memory < minMemory, "Minimum memory limit allowed is 6MB"),
 		rule(r.Memory > 0 && r.MemorySwap > 0 && r.MemorySwap < r.Memory, "Minimum memoryswap limit should be larger than memory limit, see usage"),
-		rule(r.Memory == 0 && r.MemorySwap > 0, "You should always set the Memory limit when using Memoryswap limit, see usage"),
+		rule(r.Memory == 0 && r.MemorySwap > 0 && !update, "You should always set the Memory limit when using Memoryswap limit, see usage"),
 		rule(swappiness < 0 || swappiness > 100, "Invalid value: %v, valid memory swappiness range is 0-100", swappiness),
 		rule(r.MemoryReservation > 0 && r.MemoryReservation < minMemory, "Minimum memory reservation allowed is 6MB"),
 		rule(r.Memory > 0 && r.Memory < r.MemoryReservation, "Minimum memory limit can not be less than memory reservation limit, see usage"),
@@ -176,8 +178,37 @@ func validateResources(r *container.Resources) error {
 		rule(r.NanoCPUs < 0 || r.NanoCPUs > CPUs*1e9, "range of CPUs is from 0.01 to %[1]d.00, as there are only %[1]d CPUs available", CPUs),
 		rule(r.CPUPeriod != 0 && (r.CPUPeriod < 1e3 || r.CPUPeriod > 1e6), "CPU cfs period can not be less than 1ms (i.e. 1000) or larger than 1s (i.e. 1000000)"),
 		rule(r.CPUQuota > 0 && r.CPUQuota < 1e3, "CPU cfs quota can not be less than 1ms (i.e. 1000)"),
+		validateCpuset(r.CpusetCpus, "cpus", "CPUs", CPUs-1),
+		validateCpuset(r.CpusetMems, "mems", "memory nodes", 0),
 		rule(r.BlkioWeight > 0 && (r.BlkioWeight < 10 || r.BlkioWeight > 1000), "Range of blkio weight is from 10 to 1000"),
 	)
+}
+
+// validateCpuset checks a list such as "0-3,7", whose numbers go up to highest.
+func validateCpuset(list, field, plural string, highest uint64) error {
+	if list == "" {
+		return nil
+	}
+	var top uint64
+	for item := range strings.SplitSeq(list, ",") {
+		from, to, isRange := strings.Cut(item, "-")
+		if !isRange {
+			to = from
+		}
+		first, err := strconv.ParseUint(from, 10, 31)
+		last, lastErr := strconv.ParseUint(to, 10, 31)
+		if err != nil || lastErr != nil || last < first {
+			return refusal.Invalid("Invalid value %s for cpuset %s: invalid format: %[1]s", list, field)
+		}
+		top = max(top, last)
+	}
+	available := strings.TrimSuffix(fmt.Sprint("0-", highest), "-0")
+	return rule(top > highest, "Requested %s are not available - requested %s, available: %s", plural, list, available)
+}
+
+// knownRuntime accepts runc, and any name of a containerd shim, such as io.containerd.runsc.v1.
+func knownRuntime(name string) bool {
+	return name == "" || name == "runc" || strings.Index(name, ".") > 0 && !strings.Contains(name, "/")
 }
 
 func validateModes(h *container.HostConfig) error {
@@ -187,6 +218,7 @@ func validateModes(h *container.HostConfig) error {
 		rule(h.ShmSize < 0, "SHM size can not be less than 0"),
 		rule(!h.UTSMode.Valid(), "invalid UTS mode: %v", h.UTSMode),
 		rule(h.OomScoreAdj < -1000 || h.OomScoreAdj > 1000, "Invalid value %d, range for oom score adj is [-1000, 1000]", h.OomScoreAdj),
+		rule(!knownRuntime(h.Runtime), "unknown or invalid runtime name: %s", h.Runtime),
 		validateTmpfs(h.Tmpfs),
 		rule(!h.CgroupnsMode.Valid(), "invalid cgroup namespace mode: %v", h.CgroupnsMode),
 	)
@@ -211,6 +243,13 @@ func Warnings(h *container.HostConfig, before func(version string) bool) []strin
 	warnings := []string{}
 	if h.NetworkMode == network.NetworkHost && len(h.PortBindings) > 0 {
 		warnings = append(warnings, "Published ports are discarded when using host network mode")
+	}
+	ownDriver := func(m mount.Mount) bool {
+		return m.VolumeOptions != nil && m.VolumeOptions.DriverConfig != nil && m.VolumeOptions.DriverConfig.Name != ""
+	}
+	if h.VolumeDriver != "" && !before("1.48") && slices.ContainsFunc(h.Mounts, func(m mount.Mount) bool { return m.Type == mount.TypeVolume && !ownDriver(m) }) {
+		warnings = append(warnings, "WARNING: the container-wide volume-driver configuration is ignored for volumes specified via 'mount'. "+
+			"Use '--mount type=volume,volume-driver=...' instead")
 	}
 	var empty []string
 	for _, port := range SortedPorts(h.PortBindings) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"strings"
 	"sync"
 	"time"
 
@@ -110,7 +111,8 @@ func (t *Tree) UnmarshalJSON(data []byte) error {
 // Skeleton returns the directories that every image has.
 var Skeleton = sync.OnceValue(func() Tree {
 	t := Tree{}.edit()
-	for _, dir := range []string{"/bin", "/dev", "/etc", "/home", "/proc", "/root", "/run", "/sys", "/usr", "/usr/bin", "/var"} {
+	for _, dir := range strings.Fields(`/bin /dev /etc /home /mnt /opt /proc /root /run /srv /sys
+		/usr /usr/bin /usr/local /usr/local/bin /var /var/lib /var/log /var/opt /var/tmp`) {
 		t.files.ReplaceOrInsert(File{Path: dir, Mode: fs.ModeDir | 0o755})
 	}
 	t.files.ReplaceOrInsert(File{Path: "/tmp", Mode: fs.ModeDir | fs.ModeSticky | 0o777})

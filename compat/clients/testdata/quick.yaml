@@ -1,0 +1,4 @@
+services:
+  quick:
+    image: busybox
+    command: sh -c 'echo done; exit 3'
