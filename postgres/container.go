@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"cmp"
+	_ "embed"
 	"errors"
 	"fmt"
 	"maps"
@@ -56,6 +57,9 @@ var sharedSettings = map[string]string{
 	// A failed test is shown the lines that name its database.
 	"log_line_prefix": "%m [%p] %d ",
 }
+
+//go:embed boot.bash
+var bootFunctions string
 
 var settingName = regexp.MustCompile(`^[A-Za-z_][\w.$]*$`)
 

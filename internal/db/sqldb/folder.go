@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"path"
 	"runtime"
 	"slices"
 	"strings"
@@ -68,8 +67,7 @@ func (s *serverSpec) cachesFolder(c Config) bool {
 		return runtime.GOOS != "windows"
 	}
 	user, _, _ := strings.Cut(image.User, ":")
-	return slices.Contains([]string{"", "root", "0"}, user) &&
-		len(image.Entrypoint) == 1 && path.Base(image.Entrypoint[0]) == "docker-entrypoint.sh"
+	return slices.Contains([]string{"", "root", "0"}, user) && c.hasOfficialEntrypoint()
 }
 
 // folderKey names the folder that a server with these options would initialise.

@@ -26,10 +26,6 @@ const probeTimeout = 10 * time.Second
 // server.
 func (s *serverSpec) ready(first container.Check, shared bool) container.Check {
 	booting := false
-	// The first check retries quickly by itself. A server with a cached folder
-	// boots so fast that the usual polling interval would be a large part of the
-	// wait.
-	attempts := 50
 	return func(ctx context.Context, service *container.Service) (err error) {
 		if first != nil {
 			if err := first(ctx, service); err != nil {
@@ -39,14 +35,14 @@ func (s *serverSpec) ready(first container.Check, shared bool) container.Check {
 			first = nil
 		}
 		login := s.adminLogin(service, service.Env[s.dialect.PasswordVariable])
+		// Retry here, since the caller's longer pauses would be a large part of a boot.
 		_ = async.Timebox(ctx, func(ctx context.Context) error {
 			if s.driver, err = s.dialect.acceptedDriver(ctx, s.dialect.Driver, login); s.dialect.refused(err) {
 				return nil
 			}
 			booting = booting || err != nil
 			return err
-		}, async.Options{Timeout: probeTimeout, Attempts: attempts, Interval: 5 * time.Millisecond})
-		attempts = 1
+		}, async.Options{Timeout: probeTimeout, Attempts: 50, Interval: 8 * time.Millisecond})
 		switch {
 		case !s.dialect.refused(err):
 			return err

@@ -108,6 +108,7 @@ func (s *serverSpec) describe(ctx context.Context, dedicated bool) (Config, cont
 	if err != nil {
 		return c, options, err
 	}
+	s.shortenBoot(&options, c)
 	s.refuseBakedData(&options, c)
 	shared, err := s.engine.SharedNetwork(ctx)
 	options.Image, options.Platform = o.Image, platformName

@@ -1,0 +1,28 @@
+//go:build engine
+
+package postgres_test
+
+import (
+	"testing"
+
+	"github.com/zukhruf-testing/zukhruf/schema"
+)
+
+// The image's entrypoint does more than the official one, with no init script, so its waits
+// are still shortened. It notes in a table whether they were.
+func TestAShortenedBootStillRunsAChangedEntrypoint(t *testing.T) {
+	t.Parallel()
+	server := subject.Private(t)
+	server.BuildImage(t, fromDefault+`
+RUN sed -i -E 's/^\s*(run_init_folder|docker_process_init_files .*initdb.d.*)$/. \/patch.sh/' /usr/local/bin/docker-entrypoint.sh
+COPY patch.sh /`, map[string]string{"patch.sh": `
+if pg_ctl -w start -D /missing; then exit 1; fi
+psql -c "CREATE UNLOGGED TABLE patched AS SELECT '$(type -t pg_ctl)' AS pg_ctl" -c "ALTER SYSTEM SET max_prepared_transactions = 3"
+`})
+	for bashEnv, kind := range map[string]string{"": "function", "/dev/null": "file"} {
+		o := server.Options(schema.Schema{})
+		o.Env = map[string]string{"BASH_ENV": bashEnv}
+		// The row shows that the temporary server stopped cleanly, and the setting that another took its place.
+		want(t, subject.New(t, o), "SELECT pg_ctl || ' ' || current_setting('max_prepared_transactions') FROM patched", kind+" 3")
+	}
+}
