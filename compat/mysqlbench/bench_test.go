@@ -72,7 +72,7 @@ func shared(b *testing.B, acquire func(*testing.B, schema.Schema) *database.Hand
 		check(b, errors.Join(err, first.Cleanup(b.Context())))
 		defer admin.Close()
 
-		peer := measure(b, "migrate", 1, 0, func(b *testing.B) error {
+		peer := measure(b, "migrate", max(1, inARow/w.Tables), 0, func(b *testing.B) error {
 			name := "peer" + rand.Text()
 			if _, err := admin.ExecContext(b.Context(), "CREATE DATABASE "+name); err != nil {
 				return err

@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/zukhruf-testing/zukhruf/database"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/leasetest"
 	"github.com/zukhruf-testing/zukhruf/mysql"
 	"github.com/zukhruf-testing/zukhruf/schema"
 )
@@ -292,5 +293,46 @@ func TestAPoolThatTheSchemaLeftCannotChangeTheSeedRows(t *testing.T) {
 			_, _ = left.ExecContext(t.Context(), "INSERT INTO plans VALUES (2)")
 		}
 		i.drain()
+	})
+}
+
+// With a given password the tables move to a new database for each test. A schema of
+// tables alone then skips most comparisons, but only while no one else runs DDL, so this
+// has a server of its own.
+func TestChangesAreUndoneWhenTablesMove(t *testing.T) {
+	onBoth(t, func(t *testing.T, d dialect) {
+		o := privateOptions(private(t, d))
+		o.Password, o.Env = "known", map[string]string{"MYSQL_INITDB_SKIP_TZINFO": "1"}
+		var migrated []string
+		o.Schema = schema.Steps(
+			schema.SQL("CREATE TABLE a (id INT AUTO_INCREMENT PRIMARY KEY); CREATE TABLE b (id INT, FOREIGN KEY (id) REFERENCES a (id)); CREATE TABLE c (n TEXT)"),
+			schema.Func(func(ctx context.Context, h *database.Handle) (err error) {
+				migrated, err = dump(ctx, h)
+				return err
+			}))
+		names := map[string]bool{}
+		for _, change := range []string{
+			"RENAME TABLE b TO swap, c TO b, swap TO c",
+			"ALTER TABLE c ADD COLUMN extra INT",
+			"CREATE TRIGGER extra BEFORE INSERT ON c FOR EACH ROW SET NEW.n = 'x'",
+			"DROP DATABASE $name; CREATE DATABASE $name COLLATE latin1_bin",
+			"DO 1", // the rounds before it check the last change
+		} {
+			// Enough rounds for each database to have moved twice.
+			for round := range 10 {
+				h := d.New(t, o)
+				got, err := dump(t.Context(), h)
+				leasetest.Check(t, err)
+				if diff := cmp.Diff(migrated, got); diff != "" || names[h.Name] {
+					t.Fatalf("before %q, %s is not fresh or its name was used before (-migrated +got):\n%s", change, h.Name, diff)
+				}
+				names[h.Name] = true
+				exec(t, h.DB, "INSERT INTO a VALUES (NULL)")
+				if round == 9 {
+					exec(t, h.DB, strings.ReplaceAll(change, "$name", h.Name))
+				}
+				cleanup(t, h)
+			}
+		}
 	})
 }

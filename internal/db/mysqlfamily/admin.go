@@ -52,6 +52,7 @@ type admin struct {
 	ddl              ddlTracker
 	hadOtherUser     sync.Map // the names of the databases in which Fence met another user
 	pagesAtLastCheck sync.Map // by database: the value of pagesCreated when its files last passed checkFileSizes
+	moved            sync.Map // the names of the databases that Move made
 	withoutLogin     sync.Map // the names of the databases that are known to have no login yet
 }
 
@@ -199,6 +200,7 @@ func (a *admin) Drop(ctx context.Context, name string) error {
 	a.ddl.forget(name)
 	a.hadOtherUser.Delete(name)
 	a.pagesAtLastCheck.Delete(name)
+	a.moved.Delete(name)
 	a.withoutLogin.Delete(name)
 	return a.withDatabaseLock(ctx, name, func(s session) error {
 		loginsErr := a.dropLogins(ctx, s, name)

@@ -67,7 +67,7 @@ func (b *blueprint) build(ctx context.Context, s session, name string) error {
 // move creates the database name, moves the tables of from into it with their
 // current rows, and creates its views and programs. After an error both
 // databases are half made.
-func (b *blueprint) move(ctx context.Context, s session, from, name string) error {
+func (b *blueprint) move(ctx context.Context, s session, ddl *ddlTracker, from, name string) error {
 	statements := []string{b.in(name, b.Definitions[0].SQL)}
 	var renames []string
 	for _, t := range b.Tables {
@@ -78,10 +78,12 @@ func (b *blueprint) move(ctx context.Context, s session, from, name string) erro
 		}
 		renames = append(renames, ident(from, table)+" TO "+ident(name, table))
 	}
+	var ignored uint64
 	if len(renames) > 0 {
 		statements = append(statements, "RENAME TABLE "+strings.Join(renames, ", "))
+		ignored = 1
 	}
-	if err := s.execNoWait(ctx, statements...); err != nil || len(b.Programs) == 0 {
+	if err := ddl.ignoreMove(ignored, func() error { return s.execNoWait(ctx, statements...) }); err != nil || len(b.Programs) == 0 {
 		return err
 	}
 	return s.within(ctx, name, func() error { return b.createPrograms(ctx, s, name, b.Programs) })

@@ -2,6 +2,7 @@ package mysqlfamily
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -47,30 +48,51 @@ func set(words string) map[string]bool {
 type ddlTracker struct {
 	verifiedAt sync.Map // by database: the count of changes just before its definitions were last verified
 
-	// The server counts our own ALTER TABLEs too, though they only set a counter, so
-	// they are subtracted. mu keeps them from running while the counts are read.
-	mu      sync.RWMutex
-	ignored atomic.Uint64
+	// The server also counts the statements by which we set a counter or move tables,
+	// so they are subtracted. The locks keep them from running while the counts are read.
+	counters, moves sync.RWMutex
+	ignored         atomic.Uint64
 }
 
 // changes returns the result of CountChanges, without the ignored statements. It
-// is 0 only if the server does not count, since making a template is a change.
-func (d *ddlTracker) changes(ctx context.Context, s session) (uint64, error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
+// returns 0 if it cannot tell: when the server does not count, or while tables are
+// moving, which takes longer than comparing definitions. A real count is never 0,
+// since making a template is a change.
+//
+// If b has tables and nothing else, creating and dropping databases is left out too.
+// Dropping a copy of b removes tables, and a reset fails if one is missing.
+func (d *ddlTracker) changes(ctx context.Context, s session, b *blueprint) (uint64, error) {
+	d.counters.Lock()
+	defer d.counters.Unlock()
+	if !d.moves.TryLock() {
+		return 0, nil
+	}
+	defer d.moves.Unlock()
 	counts, err := s.query(ctx, CommandCounts)
+	if len(b.Tables) > 0 && len(b.Objects) == 1+len(b.Tables) { // the database is an object too
+		counts = slices.DeleteFunc(counts, func(row []string) bool { return row[0] == "Com_create_db" || row[0] == "Com_drop_db" })
+	}
 	ignored := d.ignored.Load()
 	return max(CountChanges(counts), ignored) - ignored, err
 }
 
-// ignore calls run, and leaves the given number of its statements out of the
-// count. They must change no definition.
-func (d *ddlTracker) ignore(statements uint64, run func() error) error {
+// ignoreCounters calls run, and leaves out of the count the given number of its
+// statements, which must only set counters.
+func (d *ddlTracker) ignoreCounters(statements uint64, run func() error) error {
+	return d.ignore(&d.counters, statements, run)
+}
+
+// ignoreMove is ignoreCounters for statements that move tables to another database.
+func (d *ddlTracker) ignoreMove(statements uint64, run func() error) error {
+	return d.ignore(&d.moves, statements, run)
+}
+
+func (d *ddlTracker) ignore(lock *sync.RWMutex, statements uint64, run func() error) error {
 	if statements == 0 {
 		return run()
 	}
-	d.mu.RLock()
-	defer d.mu.RUnlock()
+	lock.RLock()
+	defer lock.RUnlock()
 	err := run()
 	if err == nil {
 		d.ignored.Add(statements)
@@ -78,8 +100,22 @@ func (d *ddlTracker) ignore(statements uint64, run func() error) error {
 	return err
 }
 
-func (d *ddlTracker) markVerified(name string, changes uint64) { d.verifiedAt.Store(name, changes) }
-func (d *ddlTracker) forget(name string)                       { d.verifiedAt.Delete(name) }
+// markVerified records the count at which the database was verified. Without a
+// count it keeps the earlier one, which still proves as much as it did.
+func (d *ddlTracker) markVerified(name string, changes uint64) {
+	if changes != 0 {
+		d.verifiedAt.Store(name, changes)
+	}
+}
+
+func (d *ddlTracker) forget(name string) { d.verifiedAt.Delete(name) }
+
+// inherit counts the database name as verified when from was.
+func (d *ddlTracker) inherit(from, name string) {
+	if changes, ok := d.verifiedAt.Load(from); ok {
+		d.verifiedAt.Store(name, changes)
+	}
+}
 
 // unchanged reports whether the count of changes is the same as when the database
 // was last verified.

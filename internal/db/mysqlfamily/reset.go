@@ -80,7 +80,21 @@ func (a *admin) Move(ctx context.Context, l sqldb.Lease, name string) error {
 	if !b.Resettable {
 		return errNotResettable
 	}
-	return a.withDatabaseLock(ctx, name, func(s session) error { return b.move(ctx, s, l.Name, name) })
+	a.inheritChecks(l.Name, name)
+	return a.withDatabaseLock(ctx, name, func(s session) error { return b.move(ctx, s, &a.ddl, l.Name, name) })
+}
+
+// inheritChecks lets the database name skip the checks that from could skip, since
+// it gets the same tables. The definitions are always compared after a copy's first
+// move, which shows that a move leaves them as they are.
+func (a *admin) inheritChecks(from, name string) {
+	if pages, ok := a.pagesAtLastCheck.Load(from); ok {
+		a.pagesAtLastCheck.Store(name, pages)
+	}
+	if _, again := a.moved.Load(from); again {
+		a.ddl.inherit(from, name)
+	}
+	a.moved.Store(name, true)
 }
 
 func (a *admin) Reset(ctx context.Context, l sqldb.Lease) error {
@@ -105,7 +119,7 @@ func (a *admin) Reset(ctx context.Context, l sqldb.Lease) error {
 			return cmp.Or(err, errChanged)
 		}
 		r := b.planRepair(l.Name, found, a.truncateCost)
-		if err := a.ddl.ignore(r.alters, func() error { return s.exec(ctx, r.statements...) }); err != nil {
+		if err := a.ddl.ignoreCounters(r.alters, func() error { return s.exec(ctx, r.statements...) }); err != nil {
 			return err
 		}
 		if len(r.triggers) > 0 {
@@ -131,7 +145,7 @@ func (a *admin) verifyDefinitions(ctx context.Context, s session, b *blueprint, 
 	// An existing server may restart, or be one node of several, so its counts prove nothing.
 	var changes uint64
 	if !a.server.Existing {
-		if changes, err = a.ddl.changes(ctx, s); err != nil || a.ddl.unchanged(name, changes) {
+		if changes, err = a.ddl.changes(ctx, s, b); err != nil || a.ddl.unchanged(name, changes) {
 			return err
 		}
 	}

@@ -91,7 +91,11 @@ func (s session) exec(ctx context.Context, statements ...string) error {
 
 // execNoWait runs statements, each of which waits at most a second for a lock.
 func (s session) execNoWait(ctx context.Context, statements ...string) error {
-	err := s.exec(ctx, slices.Insert(statements, 0, "SET lock_wait_timeout = 1, innodb_lock_wait_timeout = 1")...)
+	err := s.exec(ctx, slices.Concat([]string{"SET lock_wait_timeout = 1, innodb_lock_wait_timeout = 1"}, statements, []string{adminSettings})...)
+	if err == nil {
+		return nil
+	}
+	// The server skipped the statements after the one that failed.
 	if resetErr := s.exec(ctx, adminSettings); resetErr != nil {
 		return resetErr
 	}

@@ -104,7 +104,7 @@ func (a *admin) Clone(ctx context.Context, template, name string) error {
 		if err == nil {
 			// No one else has reached the database, and it has no login yet.
 			a.withoutLogin.Store(name, true)
-			err = a.noteVerified(ctx, s, name)
+			err = a.noteVerified(ctx, s, b, name)
 		}
 		if err == nil {
 			return a.recordFileSizes(ctx, s, b, name)
@@ -117,11 +117,11 @@ func (a *admin) Clone(ctx context.Context, template, name string) error {
 }
 
 // noteVerified lets the first reset of a new copy skip its definitions.
-func (a *admin) noteVerified(ctx context.Context, s session, name string) error {
+func (a *admin) noteVerified(ctx context.Context, s session, b *blueprint, name string) error {
 	if a.server.Existing {
 		return nil
 	}
-	changes, err := a.ddl.changes(ctx, s)
+	changes, err := a.ddl.changes(ctx, s, b)
 	a.ddl.markVerified(name, changes)
 	return err
 }
