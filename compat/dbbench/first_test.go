@@ -3,6 +3,7 @@
 package dbbench_test
 
 import (
+	"cmp"
 	"crypto/rand"
 	"database/sql"
 	"fmt"
@@ -108,10 +109,7 @@ func (f firstTest) inChild(b *testing.B, side string) time.Duration {
 
 func (f firstTest) run(b *testing.B, side string) time.Duration {
 	w := workload.Workload{Syntax: f.syntax, Tables: 40}
-	image := f.image
-	if other := os.Getenv(imageVariable + strings.ToUpper(f.name)); other != "" {
-		image = other
-	}
+	image := cmp.Or(os.Getenv(imageVariable+strings.ToUpper(f.name)), f.image)
 	test, start := &scope{TB: b}, time.Now()
 	var db *sql.DB
 	if side == "zukhruf" {
