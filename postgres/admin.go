@@ -39,6 +39,8 @@ type admin struct {
 	// closesSpares says that the server loads a library whose workers could run in
 	// a waiting spare, as TimescaleDB's jobs do. Spares then allow no connections.
 	closesSpares bool
+	// recycles says that the server is ours, and is one on which Recycle is known to be safe.
+	recycles     bool
 	closeSockets func()
 	slowSlots    chan struct{} // a semaphore for copies and drops
 }
@@ -59,7 +61,7 @@ func connect(ctx context.Context, s sqldb.Server) (sqldb.Admin, error) {
 	// owner counts as alive until the server has finished its last statement, such
 	// as a CREATE DATABASE.
 	a := &admin{server: s, closeSockets: closeSockets, db: stdlib.OpenDB(*config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
-		_, err := conn.Exec(ctx, fmt.Sprintf("%s; SELECT pg_advisory_lock_shared(%d)", adminSettings, key))
+		_, err := conn.Exec(ctx, fmt.Sprintf("%s; SET plan_cache_mode = force_generic_plan; SELECT pg_advisory_lock_shared(%d)", adminSettings, key))
 		return err
 	}))}
 	sessions := maxSessions
@@ -84,7 +86,11 @@ func connect(ctx context.Context, s sqldb.Server) (sqldb.Admin, error) {
 }
 
 func (a *admin) Optional() sqldb.Optional {
-	return sqldb.Optional{Seal: a.Seal, Clone: a.Clone, Preconnect: a.Preconnect, Begin: a.Begin, Fence: a.Fence}
+	optional := sqldb.Optional{Seal: a.Seal, Clone: a.Clone, Preconnect: a.Preconnect, Begin: a.Begin, Fence: a.Fence}
+	if a.recycles {
+		optional.Recycle = a.Recycle
+	}
+	return optional
 }
 
 // trackSockets returns a function that closes every socket that config has
@@ -149,17 +155,17 @@ func dialWritable(ctx context.Context, s sqldb.Server, name string) (*pgx.Conn, 
 	return conn, nil
 }
 
-func (a *admin) exec(ctx context.Context, statements string) error {
-	_, err := a.db.ExecContext(ctx, statements)
+func (a *admin) exec(ctx context.Context, statements string, args ...any) error {
+	_, err := a.db.ExecContext(ctx, statements, args...)
 	return err
 }
 
 // execSlow is exec for a statement that copies or drops a database.
-func (a *admin) execSlow(ctx context.Context, statement string) error {
+func (a *admin) execSlow(ctx context.Context, statement string, args ...any) error {
 	select {
 	case a.slowSlots <- struct{}{}:
 		defer func() { <-a.slowSlots }()
-		return a.exec(ctx, statement)
+		return a.exec(ctx, statement, args...)
 	case <-ctx.Done():
 		return ctx.Err()
 	}

@@ -90,23 +90,46 @@ func (a *admin) copyAttributes(ctx context.Context, source, name string) error {
 	return a.exec(ctx, scriptFor(name, statements))
 }
 
-func (a *admin) Clone(ctx context.Context, template, name string) error {
-	statements, known := attributes.Load(template)
-	if !known {
-		var err error
-		if statements, err = sqlrows.Column(ctx, a.db, selectAttributes, template, namePlaceholder); err != nil {
-			return fmt.Errorf("reading the template's settings and grants: %w", err)
-		}
+// attributesOf returns the statements that give a clone its template's attributes.
+func (a *admin) attributesOf(ctx context.Context, template string) ([]string, error) {
+	if known, ok := attributes.Load(template); ok {
+		return known.([]string), nil
 	}
-	err := a.copyDatabase(ctx, template, name, !a.closesSpares)
+	statements, err := sqlrows.Column(ctx, a.db, selectAttributes, template, namePlaceholder)
+	if err != nil {
+		return nil, fmt.Errorf("reading the template's settings and grants: %w", err)
+	}
+	return statements, nil
+}
+
+func (a *admin) Clone(ctx context.Context, template, name string) error {
+	statements, err := a.attributesOf(ctx, template)
+	if err != nil {
+		return err
+	}
+	connections := !a.closesSpares && !a.recycles
+	err = a.copyDatabase(ctx, template, name, connections)
 	// The template can still have a session that was logging in while it was
 	// sealed.
 	if code(err) == objectInUse && a.endSessionsAndWait(ctx, template) == nil {
-		err = a.copyDatabase(ctx, template, name, !a.closesSpares)
+		err = a.copyDatabase(ctx, template, name, connections)
 	}
 	if err != nil {
 		return err
 	}
+	if a.recycles {
+		// If this fails, recycling restores every file or gives up.
+		_ = a.exec(ctx, "SELECT "+recycleSchema+".backdate($1, $2)", template, name)
+		if err := a.exec(ctx, "ALTER DATABASE "+ident(name)+" ALLOW_CONNECTIONS true"); err != nil {
+			return err
+		}
+	}
+	return a.finishClone(ctx, template, name, statements)
+}
+
+// finishClone gives a database that has its template's files its own name in
+// them, and runs statements, which are from attributesOf.
+func (a *admin) finishClone(ctx context.Context, template, name string, statements []string) error {
 	attributes.Store(template, statements) // only the copy's success proves that the query found the template
 	if !a.sparesUntouched() {
 		if err := a.rename(ctx, template, name); err != nil {
@@ -114,7 +137,7 @@ func (a *admin) Clone(ctx context.Context, template, name string) error {
 		}
 	}
 	// A setting or a comment may hold the template's name too.
-	if script := strings.ReplaceAll(scriptFor(name, statements.([]string)), template, name); script != "" {
+	if script := strings.ReplaceAll(scriptFor(name, statements), template, name); script != "" {
 		return a.exec(ctx, script)
 	}
 	return nil

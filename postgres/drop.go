@@ -64,6 +64,11 @@ func (a *admin) endSessionsAndWait(ctx context.Context, name string) error {
 
 func (a *admin) Drop(ctx context.Context, name string) error {
 	_ = a.endSessionsAndWait(ctx, name) // this only saves time, and the drop reports any real failure
+	return a.dropIdle(ctx, name)
+}
+
+// dropIdle is Drop for a database that is unlikely to have sessions.
+func (a *admin) dropIdle(ctx context.Context, name string) error {
 	drop := "DROP DATABASE IF EXISTS " + ident(name) + " WITH (FORCE)"
 	err := a.execSlow(ctx, drop)
 	if code(err) != "" && a.removeDropBlockers(ctx, name) == nil {

@@ -44,20 +44,29 @@ END $$`
 
 // openLedger reads what admin needs to know of the server, and creates the ledger if it is missing.
 func (a *admin) openLedger(ctx context.Context, name string) error {
-	var exists bool
+	var exists, hasRoutines, replaysLog, isFirstUser bool
 	// pg_stat_statements and auto_explain start no workers. If the user may not
 	// read shared_preload_libraries, assume that some library does.
 	err := a.db.QueryRowContext(ctx, `SELECT current_setting('server_version_num')::int / 10000,
 		current_setting('wal_level') = 'logical' OR current_setting('max_prepared_transactions') <> '0',
 		CASE WHEN pg_has_role('pg_read_all_settings', 'USAGE')
 			THEN current_setting('shared_preload_libraries') !~ '^([\s,"]|pg_stat_statements|auto_explain)*$' ELSE true END,
-		to_regclass('zukhruf.ledger') IS NOT NULL`).Scan(&a.version, &a.hasSlotsOr2PC, &a.closesSpares, &exists)
+		current_setting('restart_after_crash')::bool OR current_setting('archive_mode') <> 'off',
+		current_user = pg_get_userbyid(10),
+		to_regclass('zukhruf.ledger') IS NOT NULL,
+		to_regnamespace('`+recycleSchema+`') IS NOT NULL`).Scan(&a.version, &a.hasSlotsOr2PC, &a.closesSpares, &replaysLog, &isFirstUser, &exists, &hasRoutines)
+	// Recycling is not in the write-ahead log, and a library may keep data that it
+	// does not know of. It writes to catalogs, so each new version must be tested first.
+	a.recycles = !a.server.Existing && !replaysLog && !a.closesSpares && isFirstUser && a.version >= 15 && a.version <= 18
 	switch {
 	case err != nil || exists:
 	case a.server.Existing:
 		err = a.exec(ctx, createLedger)
 	default:
 		err = a.copyImage(ctx)
+	}
+	if err == nil && a.recycles && !hasRoutines {
+		err = a.installRecycling(ctx)
 	}
 	if err != nil {
 		return fmt.Errorf("database %s: %w", name, err)

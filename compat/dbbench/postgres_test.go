@@ -133,12 +133,9 @@ func pgtestdbServer(b *testing.B) pgtestdb.Config {
 }
 
 func eachWorkload(b *testing.B, run func(*testing.B, workload.Workload)) {
-	for _, tables := range []int{5, 40, 200} {
-		for _, rows := range []int{0, 100} {
-			b.Run(fmt.Sprintf("tables=%d/rows=%d", tables, rows), func(b *testing.B) {
-				run(b, workload.Workload{Syntax: sqlscript.Postgres, Tables: tables, Rows: rows})
-			})
-		}
+	for _, size := range [][2]int{{5, 0}, {5, 100}, {40, 0}, {40, 100}, {40, 12500}, {200, 0}, {200, 100}} {
+		w := workload.Workload{Syntax: sqlscript.Postgres, Tables: size[0], Rows: size[1]}
+		b.Run(fmt.Sprintf("tables=%d/rows=%d", w.Tables, w.Rows), func(b *testing.B) { run(b, w) })
 	}
 }
 

@@ -40,6 +40,7 @@ type config struct {
 	name      string
 	features  lease.Features
 	fence     bool
+	recycles  bool
 	rename    bool // clients know a password that a fence cannot take away for good
 	existing  bool
 	stateless bool
@@ -285,8 +286,30 @@ func (a *fakeAdmin) do(ctx context.Context, op string, effect func(*fakeServer) 
 	return a.call(ctx, a.server, op, func() error { return effect(a.server) })
 }
 
-func (a *fakeAdmin) Ledger() ledger.Ledger    { return a }
-func (a *fakeAdmin) Features() lease.Features { return a.features }
+func (a *fakeAdmin) Ledger() ledger.Ledger { return a }
+
+func (a *fakeAdmin) Features() lease.Features {
+	features := a.features
+	if a.recycles {
+		features.Recycle = a.recycle
+	}
+	return features
+}
+
+func (a *fakeAdmin) recycle(ctx context.Context, template, used, name string) error {
+	return a.do(ctx, "Recycle", func(s *fakeServer) error {
+		from, old := s.databases[template], s.databases[used]
+		if from == nil || old == nil {
+			return errMissing
+		}
+		if e, _ := s.entryOf(used); e.State != inventory.Used || old.held() || old.kept || old.schema != from.schema {
+			a.t.Errorf("%s was recycled while kept, in use or of another template: %+v", used, e)
+		}
+		a.remove(s, used)
+		a.create(name, from.schema)
+		return nil
+	})
+}
 
 func (a *fakeAdmin) Entries(ctx context.Context) (entries []ledger.Entry, err error) {
 	err = a.do(ctx, "Entries", func(s *fakeServer) error {

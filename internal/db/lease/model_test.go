@@ -30,10 +30,11 @@ var (
 	plain     = config{name: "no templates", stateless: true}
 	cloning   = config{name: "templates", features: lease.Features{Templates: true}, fence: true, budget: 100 * templateBytes}
 	resetting = config{name: "reset", features: lease.Features{Templates: true, Reset: true}, fence: true, budget: 100 * templateBytes}
+	recycling = config{name: "recycle", features: cloning.features, recycles: true, fence: true, budget: 100 * templateBytes}
 	existing  = config{name: "existing", features: lease.Features{Templates: true}, existing: true, budget: 100 * templateBytes}
 
 	configs = []config{
-		plain, cloning, resetting, existing,
+		plain, cloning, resetting, recycling, existing,
 		{name: "no templates, with state", fence: true},
 		{name: "room for one template", features: cloning.features, fence: true, budget: templateBytes},
 		{name: "rename, small budget", features: resetting.features, fence: true, rename: true, budget: 2 * templateBytes},

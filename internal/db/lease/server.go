@@ -125,7 +125,15 @@ type Admin interface {
 type Features struct {
 	Templates bool // without them, Seal and Clone are never called
 	Reset     bool // without it, [Client.Reset] is never called
+	// Recycle, if set, is used instead of [Client.Reset]. It makes the database name,
+	// equal to a new clone of template, out of the clone used, and then drops
+	// that. Any process may have left used, at any step of making, recycling
+	// or dropping it. In any doubt it returns an error, and both are dropped.
+	Recycle func(ctx context.Context, template, used, name string) error
 }
+
+// reuses reports whether used databases become spares again.
+func (f Features) reuses() bool { return f.Reset || f.Recycle != nil }
 
 // Client is a test's access to one database.
 type Client interface {

@@ -41,8 +41,9 @@ type adminSession struct {
 	lastState atomic.Pointer[serverState]
 
 	pools      onceMap[*sparePool] // by the schema's key
-	cloneSlots chan struct{}       // has an element for each clone under way
-	dropSlots  chan struct{}       // has an element for each background drop under way
+	leftovers  leftovers
+	cloneSlots chan struct{} // has an element for each clone under way
+	dropSlots  chan struct{} // has an element for each background drop under way
 
 	ctx        context.Context // of the background work
 	cancel     context.CancelFunc

@@ -1,7 +1,6 @@
 package lease
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -95,23 +94,20 @@ func (s *adminSession) releaseOldSpares(ctx context.Context) (err error) {
 	return err
 }
 
-// take hands out a spare, if the server's state is want. It reads the state while it
-// claims the spare, so a spare that is ready costs the time of one round trip.
+// take hands out a spare, if the server's state is want.
 func (p *sparePool) take(ctx context.Context, want serverState) (*Lease, error) {
 	s := p.session
-	checked := make(chan error, 1)
-	go func() { checked <- s.requireState(ctx, want) }()
+	if err := s.requireState(ctx, want); err != nil {
+		return nil, err
+	}
 	l, err := p.next(ctx)
 	if err != nil {
-		return nil, cmp.Or(<-checked, err) // a changed state may be why a clone failed
+		if changed := s.requireState(ctx, want); is[SpoiledError](changed) {
+			return nil, changed // that may be why a clone failed
+		}
+		return nil, err
 	}
 	err = l.begin(ctx)
-	if stateErr := <-checked; stateErr != nil {
-		if err == nil {
-			l.Client.Close()
-		}
-		err = stateErr
-	}
 	// Unless the entry became ours, the database may be another process's by now.
 	if err != nil && l.entry.State == inventory.Leased {
 		err = errors.Join(err, s.abandon(ctx, l.entry))
@@ -169,7 +165,7 @@ func (p *sparePool) wanted() int {
 	if p.template.Run != "" {
 		n = min(p.taken-1, maxAhead) // no later run would use the spare
 	}
-	if p.session.admin.Features().Reset {
+	if p.session.admin.Features().reuses() {
 		n = min(n, resetTarget-p.leased-len(p.waiters))
 	}
 	return max(min(n, int(p.session.server.Budget/max(p.template.Bytes, 1))), 0)
@@ -201,13 +197,22 @@ func (p *sparePool) deliver(l *Lease, err error) {
 	}
 }
 
-// supply adopts a spare, or else clones one.
+// supply adopts a spare, or recycles a leftover, or else clones the template.
 func (p *sparePool) supply(ctx context.Context) (*Lease, error) {
 	for e, ok := p.nextAdoptable(); ok; e, ok = p.nextAdoptable() {
 		if adopted, err := p.session.claim(ctx, &e, inventory.Spare, e.Run); err != nil {
 			return nil, err
 		} else if adopted {
 			return p.openOrDrop(ctx, e)
+		}
+	}
+	for {
+		used, ok := p.session.leftovers.take(func(e ledger.Entry) bool { return e.Template == p.template.Name })
+		if !ok {
+			break
+		}
+		if e, ok := p.recycle(ctx, used); ok {
+			return p.makeSpare(ctx, e)
 		}
 	}
 	e, err := p.clone(ctx)
@@ -284,45 +289,4 @@ func (p *sparePool) openOrDrop(ctx context.Context, e ledger.Entry) (*Lease, err
 		err = errors.Join(err, s.drop(ctx, e))
 	}
 	return l, err
-}
-
-// giveBack notes that a lease has ended, and reports whether the pool has taken
-// its database to reset it. A nil pool takes none.
-func (p *sparePool) giveBack(l *Lease, reusable bool) bool {
-	if p == nil {
-		return false
-	}
-	s := p.session
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	p.leased--
-	if !reusable || !s.admin.Features().Reset || len(p.spares)+p.pending >= len(p.waiters)+maxReset {
-		return false
-	}
-	p.pending++
-	s.background.Go(func() {
-		if e, ok := p.reset(s.ctx, l); ok {
-			p.deliver(p.makeSpare(s.ctx, e))
-		} else {
-			p.deliver(p.supply(s.ctx))
-		}
-	})
-	return true
-}
-
-// reset makes a fresh database of a used one if it can, and drops what is left.
-// dropInBackground fails here only if the session closes, which leaves the entry to a sweep.
-func (p *sparePool) reset(ctx context.Context, used *Lease) (fresh ledger.Entry, ok bool) {
-	s := p.session
-	fresh = used.entry
-	var err error
-	if s.server.RenameOnReset {
-		defer func() { _ = s.dropInBackground(ctx, used.entry) }()
-		fresh, err = p.addEntry(ctx)
-	}
-	if err == nil && used.Client.Reset(ctx, fresh.Name) == nil {
-		return fresh, true
-	}
-	_ = s.dropInBackground(ctx, fresh)
-	return fresh, false
 }

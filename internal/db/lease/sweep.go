@@ -33,9 +33,16 @@ func (s *adminSession) sweep(ctx context.Context, v *ledgerView) error {
 	defer drops.Wait() //nolint:errcheck // no function returns an error
 	for _, e := range unwanted {
 		// An entry of no run joins ours, so that our reaper finishes a drop that is cut off.
-		claimed, err := s.claim(ctx, &e, inventory.Used, cmp.Or(e.Run, s.server.Run))
+		runID := cmp.Or(e.Run, s.server.Run)
+		recyclable := s.isRecyclable(e)
+		if recyclable {
+			runID = s.server.Run // so that its run's reaper leaves it to us
+		}
+		claimed, err := s.claim(ctx, &e, inventory.Used, runID)
 		switch {
 		case !claimed:
+		case recyclable:
+			s.offerLeftover(e)
 		case s.server.Existing: // no reaper would finish a drop that this process's exit cut off
 			drops.Go(func() error {
 				s.server.warn(s.drop(ctx, e))

@@ -62,6 +62,10 @@ type Optional struct {
 	Seal  func(ctx context.Context, template string) (bytes int64, err error)
 	Clone func(ctx context.Context, template, name string) error
 
+	// Recycle is for a dialect whose Fence shuts all users out, and that has no
+	// Reset. [lease.Features] has its contract.
+	Recycle func(ctx context.Context, template, used, name string) error
+
 	// CreateLogin creates a login for the fresh database l.Name alone. It is called
 	// before the test asks for the database. If no test takes the database, any
 	// process may call it for that database again.

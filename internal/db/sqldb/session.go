@@ -30,7 +30,7 @@ func (s *sqlServer) connect(ctx context.Context, id string) (lease.Admin, error)
 }
 
 func (s *session) Features() lease.Features {
-	return lease.Features{Templates: s.optional.Clone != nil, Reset: s.optional.Reset != nil}
+	return lease.Features{Templates: s.optional.Clone != nil, Reset: s.optional.Reset != nil, Recycle: s.optional.Recycle}
 }
 
 func (s *session) Seal(ctx context.Context, template string) (int64, error) {
@@ -134,7 +134,7 @@ func (c *client) Fence(ctx context.Context) (reusable bool, err error) {
 	if c.session.optional.Fence == nil {
 		return false, errors.ErrUnsupported
 	}
-	return !c.otherUser.Load(), c.session.optional.Fence(ctx, c.lease)
+	return !c.otherUser.Load() || c.session.optional.Recycle != nil, c.session.optional.Fence(ctx, c.lease)
 }
 
 func (c *client) Reset(ctx context.Context, name string) error {

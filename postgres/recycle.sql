@@ -1,0 +1,132 @@
+-- The server's side of recycling; see recycle.go. The routines are in the ledger's
+-- database, in a schema that is named for this text and replaces @schema.
+--
+-- A template's files, and the unchanged files of its clones, all have one time that
+-- is long past. So a file with another time has changed, and a folder with another
+-- time has gained or lost a file.
+SELECT pg_advisory_xact_lock(0, 0);
+CREATE SCHEMA IF NOT EXISTS @schema;
+
+-- run runs a shell command in the data directory's folder of databases.
+CREATE OR REPLACE FUNCTION @schema.run(command text) RETURNS void LANGUAGE plpgsql AS $$ BEGIN
+	EXECUTE format('COPY (SELECT WHERE false) TO PROGRAM %L', 'set -e; export LC_ALL=C; cd ./base; ' || command);
+END $$;
+
+CREATE OR REPLACE FUNCTION @schema.modified(database oid, file text) RETURNS timestamptz LANGUAGE sql
+RETURN (pg_stat_file('base/' || database::text || '/' || file, true)).modification;
+
+CREATE OR REPLACE FUNCTION @schema.is_past(modified timestamptz) RETURNS boolean LANGUAGE sql
+RETURN modified < '2001-01-01 UTC';
+
+-- backdate gives its template's time to a clone that nothing has connected to. A
+-- template gets a time with its first clone, whose checkpoint has written out all its
+-- buffers. That time is random, so that it differs from any that the template had before.
+CREATE OR REPLACE FUNCTION @schema.backdate(template_name name, clone_name name) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+	template oid := oid FROM pg_database WHERE datname = template_name;
+	clone oid := oid FROM pg_database WHERE datname = clone_name;
+	command text := format('cd ./%s; exec touch -m -r ../%s/PG_VERSION . *', clone, template);
+BEGIN
+	IF NOT @schema.is_past(@schema.modified(template, 'PG_VERSION')) THEN
+		-- PG_VERSION comes last, since it shows that the rest are done.
+		command := format('cd ./%s; touch -m -t %s [!P]* PG_VERSION; cd ..; %s', template,
+			to_char(timestamp '1990-01-01' + random() * interval '3650 days', 'YYYYMMDDHH24MI.SS'), command);
+	END IF;
+	PERFORM @schema.run(command);
+END $$;
+
+-- undo_backdating makes the next clone backdate a template again, after its files have
+-- changed. All files of its earlier clones then count as changed.
+CREATE OR REPLACE FUNCTION @schema.undo_backdating(template oid) RETURNS void LANGUAGE sql
+RETURN (SELECT @schema.run(format('touch %s/PG_VERSION', template)) WHERE @schema.is_past(@schema.modified(template, 'PG_VERSION')));
+
+-- restore makes a folder equal to the template's, gives it to the database fresh,
+-- and lets clients connect to that. The server must have nothing more to write to it.
+CREATE OR REPLACE FUNCTION @schema.restore(template oid, folder oid, fresh oid) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+	past timestamptz := @schema.modified(template, 'PG_VERSION');
+	prefix text := 'base/' || folder || '/';
+	folder_changed boolean := @schema.modified(folder, '.') <> past;
+	stale text[] := ARRAY(SELECT file FROM (SELECT pg_ls_dir(prefix)) listing(file) WHERE (pg_stat_file(prefix || file)).modification <> past);
+	added text[] := '{}';
+	commands text[];
+BEGIN
+	-- A checkpoint has just written pg_control. Under libfaketime, it may not seem so.
+	IF @schema.is_past(past) IS NOT TRUE OR (pg_stat_file('global/pg_control')).modification <= past THEN
+		RAISE 'file times do not show what has changed';
+	END IF;
+	IF folder_changed THEN
+		added := ARRAY(SELECT unnest(stale) EXCEPT SELECT pg_ls_dir('base/' || template));
+		stale := ARRAY(SELECT pg_ls_dir('base/' || template) EXCEPT (SELECT pg_ls_dir(prefix) EXCEPT SELECT unnest(stale)));
+		IF EXISTS (SELECT FROM unnest(added) file WHERE file !~ '^\w[\w.]*$' OR file ~ '_init$' AND folder <> fresh) THEN
+			RAISE 'the test has made an unlogged table, or a file that is not the server''s';
+		END IF;
+	END IF;
+	IF added <> '{}' THEN
+		commands := commands || format('cd ./%s; rm %s; cd ..', folder, array_to_string(added, ' '));
+	END IF;
+	IF stale <> '{}' THEN
+		commands := commands || format('cd ./%s; cp -p %s ../%s; cd ..', template, array_to_string(stale, ' '), folder);
+	END IF;
+	IF folder_changed THEN
+		commands := commands || format('touch -m -r %s/PG_VERSION %s', template, folder);
+	END IF;
+	IF folder <> fresh THEN
+		commands := commands || format('[ ! -e %2$s ]; exec mv %1$s %2$s', folder, fresh);
+	END IF;
+	PERFORM @schema.run(array_to_string(commands, '; '));
+	-- Autovacuum can change even a template, and files from before and after that may
+	-- not fit together. pg_internal.init is only a cache, which any session may write again.
+	IF EXISTS (SELECT FROM unnest(stale) file WHERE file <> 'pg_internal.init' AND @schema.modified(template, file) IS DISTINCT FROM past) THEN
+		PERFORM @schema.undo_backdating(template);
+		RAISE 'the template has changed';
+	END IF;
+	UPDATE pg_database SET datallowconn = true, datconnlimit = -1 WHERE oid = fresh;
+END $$;
+
+-- recycle creates the database fresh_name with the files of the database used_name.
+-- If link is true, the caller must then drop the used database and call restore.
+CREATE OR REPLACE PROCEDURE @schema.recycle(template oid, used_name name, fresh_name name, link boolean) LANGUAGE plpgsql AS $$
+DECLARE
+	used oid := oid FROM pg_database WHERE datname = used_name;
+	fresh oid := pg_nextoid('pg_database', 'oid', 'pg_database_oid_index');
+BEGIN
+	-- The rename below would wait for the sessions too, but in steps of 100 ms.
+	FOR attempt IN 1..1000 LOOP
+		PERFORM pg_terminate_backend(pid) FROM pg_stat_get_activity(NULL) WHERE datid = used AND usesysid IS NOT NULL;
+		EXIT WHEN NOT FOUND;
+		PERFORM pg_sleep(0.001), pg_stat_clear_snapshot();
+	END LOOP;
+
+	-- These are the rows that CREATE DATABASE would make. The connection limit stays 0
+	-- until restore has finished. Before that the new database may share files with
+	-- the used one, so it must not be recycled itself.
+	INSERT INTO pg_database (SELECT copy.* FROM pg_database t, jsonb_populate_record(t, jsonb_build_object('oid', fresh, 'datname', fresh_name,
+		'datdba', 10, 'datistemplate', false, 'datallowconn', false, 'datconnlimit', 0, 'datacl', NULL)) copy
+	WHERE t.oid = template
+		AND EXISTS (SELECT FROM pg_database WHERE oid = used AND datconnlimit <> 0 AND NOT datistemplate)
+		AND @schema.modified(used, '.') IS NOT NULL AND @schema.modified(fresh, '.') IS NULL
+		-- All its files are in that one folder.
+		AND NOT EXISTS (SELECT FROM pg_tablespace WHERE oid >= 16384)
+		-- It can be dropped without a session in it.
+		AND NOT EXISTS (SELECT FROM pg_subscription WHERE subdbid = used)
+		AND NOT EXISTS (SELECT FROM pg_get_replication_slots() WHERE datoid = used)
+		AND NOT EXISTS (SELECT FROM pg_prepared_xact() WHERE dbid = used)
+		-- No standby or backup depends on the write-ahead log, which leaves recycling out.
+		AND NOT EXISTS (SELECT FROM pg_stat_get_wal_senders()));
+	IF NOT FOUND THEN
+		RAISE 'the database cannot be recycled';
+	END IF;
+	INSERT INTO pg_shdepend SELECT fresh, classid, objid, objsubid, refclassid, refobjid, deptype FROM pg_shdepend WHERE dbid = template;
+	COMMIT; -- so that the folder always belongs to some database
+
+	-- A rename fails if the database has any session, even an autovacuum worker's, and
+	-- its lock keeps them all out until the transaction ends.
+	EXECUTE format('ALTER DATABASE %1$I RENAME TO %2$I; ALTER DATABASE %2$I RENAME TO %1$I', used_name, used_name || '_locked');
+	IF link THEN
+		PERFORM @schema.run(format('mkdir %2$s; cd ./%1$s; exec ln * ../%2$s', used, fresh));
+	ELSE
+		CHECKPOINT;
+		PERFORM @schema.restore(template, used, fresh);
+	END IF;
+END $$;
