@@ -33,8 +33,11 @@ run_slot() {
 		echo "the server exited with code $?" >>"$slot.log"
 		: >"$slot.pid"
 		until read -r _ <&3 && read -r owner killed <"$slot.owner" && [ "$owner" = released ]; do :; done
-		for pid in $killed; do # a child of the entrypoint may still hold the port
-			while kill -0 "$pid" 2>/dev/null; do sleep 0.01; done
+		# A child of the entrypoint may still hold the port. The wait is bounded, because
+		# a process that nobody reaps seems to live on.
+		tries=300
+		for pid in $killed; do
+			while kill -0 "$pid" 2>/dev/null && [ $((tries -= 1)) -gt 0 ]; do sleep 0.01; done
 		done
 	done
 }

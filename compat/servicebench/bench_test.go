@@ -26,12 +26,15 @@ type subject struct {
 const (
 	// oursInARow is long enough that the work done in the background is paid for.
 	oursInARow = 200
+	// spacedTests are run with a pause after each, in which the work in the background can end.
+	spacedTests, pause = 20, 100 * time.Millisecond
 	// peerTime is how long the peer goes on running tests. It runs at least one.
 	peerTime = 3 * time.Second
 )
 
 // compare counts whole tests, one after another: acquire, the body, cleanup. It reports
 // our time for each, the peer's, and the ratio. One test first starts our shared server.
+// x-spaced is the ratio when our tests do not follow one another at once.
 func compare(b *testing.B, s subject) {
 	b.Setenv("TESTCONTAINERS_RYUK_DISABLED", "true") // the run's labels do its job
 	options := []testcontainers.ContainerCustomizer{
@@ -45,12 +48,16 @@ func compare(b *testing.B, s subject) {
 		}
 		return time.Since(start)
 	}
-	var ourTime, theirTime time.Duration
+	var ourTime, spacedTime, theirTime time.Duration
 	var ourTests, theirTests int
 	for b.Loop() {
 		wholeTest(s.ours)
 		for range oursInARow {
 			ourTime, ourTests = ourTime+wholeTest(s.ours), ourTests+1
+		}
+		for range spacedTests {
+			time.Sleep(pause)
+			spacedTime += wholeTest(s.ours)
 		}
 		for end := theirTime + peerTime; theirTime < end; {
 			theirTime, theirTests = theirTime+wholeTest(theirs), theirTests+1
@@ -60,6 +67,7 @@ func compare(b *testing.B, s subject) {
 	b.ReportMetric(ours*1e9, "ns/op")
 	b.ReportMetric(peer*1e3, "peer-ms")
 	b.ReportMetric(peer/ours, "x-peer")
+	b.ReportMetric(peer/(spacedTime.Seconds()/float64(spacedTests*b.N)), "x-spaced")
 }
 
 // must returns value, or else panics, which ends the benchmark.
