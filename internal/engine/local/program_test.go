@@ -15,15 +15,14 @@ import (
 
 var check = leasetest.Check
 
-// install writes a shell script, and returns its path.
-func install(t *testing.T, dir, name, script string) string {
+// install writes a shell script.
+func install(t *testing.T, dir, name, script string) {
 	t.Helper()
 	check(t, os.MkdirAll(dir, 0o755))
 	path := filepath.Join(dir, name)
 	syscall.ForkLock.RLock() // a child that inherits the open file would keep it from being run
 	defer syscall.ForkLock.RUnlock()
 	check(t, os.WriteFile(path, []byte("#!/bin/sh\n"+script), 0o755))
-	return path
 }
 
 func TestAProgramIsFoundOnlyForTheVersionThatTheImageAsksFor(t *testing.T) {
