@@ -161,7 +161,7 @@ func TestTheShellSeesNothingOfTheTestsOwnFilesOrVariables(t *testing.T) {
 func TestTheShellHasNoWayToReachTheHost(t *testing.T) {
 	t.Parallel()
 	harmless := strings.Fields(`bufio bytes cmp context crypto/md5 crypto/rand crypto/sha256 encoding/base64 errors fmt io io/fs maps math
-		math/rand/v2 net/netip net/url path regexp slices strconv strings sync sync/atomic time mvdan.cc/sh/v3/syntax mvdan.cc/sh/v3/pattern`)
+		math/rand/v2 net/netip net/url path regexp slices strconv strings sync sync/atomic time unicode/utf8 mvdan.cc/sh/v3/syntax mvdan.cc/sh/v3/pattern`)
 	restricted := map[string]string{
 		"os": "Signal", "net": "Conn DNSError OpError JoinHostPort",
 		"syscall":  "Signal EBADF EEXIST EFBIG EINVAL EISDIR ENOENT ENOMEM ENOTDIR ENOTEMPTY EPIPE",

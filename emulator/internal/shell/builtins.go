@@ -21,7 +21,7 @@ func init() { // some of them run commands, so a plain initializer would refer t
 	builtins = map[string]func(*shell, []string) int{
 		":": func(*shell, []string) int { return 0 },
 		".": (*shell).source, "source": (*shell).source, "eval": (*shell).eval, "exec": (*shell).exec, "command": (*shell).bypassFunctions,
-		"exit":     func(s *shell, args []string) int { panic(exit(s.count(args, s.status))) },
+		"exit":     func(s *shell, args []string) int { panic(exit(s.count(args, *cmp.Or(s.beforeTrap, &s.status)))) },
 		"return":   func(s *shell, args []string) int { s.returning = true; return s.count(args, s.status) & 0xff },
 		"break":    func(s *shell, args []string) int { return s.leaveLoops(args, false) },
 		"continue": func(s *shell, args []string) int { return s.leaveLoops(args, true) },

@@ -53,7 +53,7 @@ func (s *shell) expand(parts []syntax.WordPart, inQuotes bool) (pieces []piece) 
 			if i == 0 && (text == "~" && len(parts) == 1 || strings.HasPrefix(text, "~/")) {
 				pieces, text = append(pieces, piece{s.variables["HOME"].value, quoted}), text[1:]
 			}
-			pieces = append(pieces, unescape(text)...)
+			pieces = append(pieces, unquote(text)...)
 		case *syntax.SglQuoted:
 			text := part.Value
 			if part.Dollar {
@@ -80,6 +80,21 @@ func (s *shell) expand(parts []syntax.WordPart, inQuotes bool) (pieces []piece) 
 	return pieces
 }
 
+var singleQuoted = regexp.MustCompile(`(?s)^((?:\\.|[^'\\])*)'([^']*)'`)
+
+// unquote is unescape for text that may have single quotes. Early releases of
+// the parser leave those in the word of an expansion such as ${name:-'word'}.
+func unquote(text string) (pieces []piece) {
+	for strings.Contains(text, "'") {
+		parts := singleQuoted.FindStringSubmatch(text)
+		if parts == nil {
+			break
+		}
+		pieces, text = append(append(pieces, unescape(parts[1])...), piece{parts[2], quoted}), text[len(parts[0]):]
+	}
+	return append(pieces, unescape(text)...)
+}
+
 // unescape makes a quoted piece of each character that has a backslash before it.
 func unescape(text string) (pieces []piece) {
 	for {
@@ -100,7 +115,7 @@ func (s *shell) substitute(stmts []*syntax.Stmt) string {
 	status := make(chan int, 1)
 	go func() {
 		defer output.closeWrite()
-		status <- sub.run(func() { sub.list(stmts) })
+		status <- sub.run(func() { sub.status = sub.runNested(stmts) })
 	}()
 	text, err := readAll(output)
 	output.closeRead()
@@ -187,7 +202,7 @@ func (s *shell) split(pieces []piece) (fields [][]piece) {
 	return fields
 }
 
-var patternEscapes = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)
+var patternEscapes = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `]`, `\]`, `-`, `\-`, `!`, `\!`, `^`, `\^`)
 
 func patternOf(pieces []piece) string {
 	var text strings.Builder

@@ -56,9 +56,12 @@ func (s *shell) startJob(stmt *syntax.Stmt) {
 	s.jobs, s.lastJob, s.status = append(s.jobs, j), j.pid, 0
 }
 
+// findJob takes a process id, or a job's number as in %1.
 func (s *shell) findJob(pid string) *job {
-	if at := slices.IndexFunc(s.jobs, func(j *job) bool { return strconv.Itoa(j.pid) == pid }); at >= 0 {
-		return s.jobs[at]
+	for i, j := range s.jobs {
+		if pid == strconv.Itoa(j.pid) || pid == "%"+strconv.Itoa(i+1) {
+			return j
+		}
 	}
 	return nil
 }
@@ -166,7 +169,8 @@ func (s *shell) handle(signal os.Signal) (number int, trapped bool) {
 }
 
 func (s *shell) runTrap(script string) {
-	status := s.status
+	status, outer := s.status, s.beforeTrap
+	s.beforeTrap = &status
 	s.runNested(s.parse(script))
-	s.status = status
+	s.status, s.beforeTrap = status, outer
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -20,8 +21,7 @@ func (s *shell) lookup(name string) (value string, set bool) {
 	case "0":
 		return s.name, true
 	case "@", "*":
-		separators := s.separators()
-		return strings.Join(s.params, separators[:min(len(separators), 1)]), true
+		return strings.Join(s.params, s.joiner()), true
 	case "#":
 		return strconv.Itoa(len(s.params)), true
 	case "?":
@@ -48,6 +48,12 @@ func (s *shell) lookup(name string) (value string, set bool) {
 	return v.value, v.set
 }
 
+// joiner is what stands between the parameters of "$*".
+func (s *shell) joiner() string {
+	separators := s.separators()
+	return separators[:min(len(separators), 1)]
+}
+
 // parameter expands $name and all forms of ${name…}.
 func (s *shell) parameter(p *syntax.ParamExp, inQuotes bool) []piece {
 	if p.Param == nil || p.Excl || p.Index != nil || p.Names != 0 {
@@ -65,7 +71,7 @@ func (s *shell) parameter(p *syntax.ParamExp, inQuotes bool) []piece {
 	case !set && s.options["nounset"]:
 		s.fatal("%s: parameter not set", name)
 	case p.Length:
-		value = strconv.Itoa(len(value))
+		value = strconv.Itoa(utf8.RuneCountInString(value))
 	case p.Exp != nil:
 		value = s.trim(p, value)
 	case p.Repl != nil:
@@ -85,9 +91,13 @@ func (s *shell) plainParameter(name string, inQuotes bool) (pieces []piece) {
 		value, _ := s.lookup(name)
 		return []piece{result(value, inQuotes)}
 	}
+	between := " "
+	if name == "*" {
+		between = s.joiner()
+	}
 	for i, param := range s.params {
 		if i > 0 {
-			pieces = append(pieces, piece{" ", boundary})
+			pieces = append(pieces, piece{between, boundary})
 		}
 		pieces = append(pieces, result(param, inQuotes))
 	}

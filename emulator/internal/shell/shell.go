@@ -28,10 +28,11 @@ type shell struct {
 	traps       map[int]string // by signal; 0 is EXIT
 	jobs        []*job
 
-	status      int // $?
-	substituted int // the status of the current command's last command substitution
-	lastJob     int // $!
-	tested      int // above zero where "set -e" does not apply, as in a condition
+	status      int  // $?
+	substituted int  // the status of the current command's last command substitution
+	beforeTrap  *int // while a trap runs, the status that a plain "exit" gives
+	lastJob     int  // $!
+	tested      int  // above zero where "set -e" does not apply, as in a condition
 
 	locals    []map[string]variable // for each running function, the values to restore
 	loops     int
@@ -121,7 +122,7 @@ func (s *shell) catchExit(body func()) {
 func (s *shell) subshell() *shell {
 	sub := *s
 	sub.variables, sub.functions, sub.options, sub.streams = maps.Clone(s.variables), maps.Clone(s.functions), maps.Clone(s.options), maps.Clone(s.streams)
-	sub.traps, sub.jobs, sub.locals, sub.loops, sub.process.Signals = map[int]string{}, slices.Clone(s.jobs), nil, 0, nil
+	sub.traps, sub.jobs, sub.locals, sub.beforeTrap, sub.process.Signals = map[int]string{}, slices.Clone(s.jobs), nil, nil, nil
 	for _, frame := range s.locals {
 		sub.locals = append(sub.locals, maps.Clone(frame))
 	}
@@ -132,11 +133,27 @@ func parse(script string) ([]*syntax.Stmt, error) {
 	if len(script) > maxScript {
 		return nil, fmt.Errorf("a script can have at most %d bytes", maxScript)
 	}
-	file, err := syntax.NewParser().Parse(strings.NewReader(script), "")
+	file, err := syntax.NewParser(syntax.KeepComments(true)).Parse(strings.NewReader(script), "")
 	if err != nil {
 		return nil, err
+	} else if at := falseComment(file, script); at > 0 {
+		return parse(script[:at] + `\` + script[at:])
 	}
 	return file.Stmts, nil
+}
+
+// falseComment returns the offset of a # inside a word, as in "$url"#top,
+// that the parser took for a comment, or else zero. Its early releases do that.
+func falseComment(file *syntax.File, script string) (at int) {
+	syntax.Walk(file, func(node syntax.Node) bool {
+		if comment, ok := node.(*syntax.Comment); ok && at == 0 {
+			if i := int(comment.Hash.Offset()); i > 0 && i < len(script) && script[i] == '#' && strings.IndexByte(" \t\n;&|()`", script[i-1]) < 0 {
+				at = i
+			}
+		}
+		return true
+	})
+	return at
 }
 
 func (s *shell) parse(script string) []*syntax.Stmt {
@@ -181,10 +198,14 @@ func (s *shell) runStdin() {
 	}
 }
 
+// incomplete reports whether a further line would be part of the script's last command.
 func incomplete(script string) bool {
-	_, err := parse(script)
+	stmts, err := parse(script + ":\n")
+	if err == nil {
+		return len(stmts) == 0 || int(stmts[len(stmts)-1].Pos().Offset()) < len(script)
+	}
 	cause, _ := errors.AsType[syntax.ParseError](err)
-	return strings.HasSuffix(script, "\\\n") || cause.Incomplete || strings.HasPrefix(cause.Text, "unclosed here-document")
+	return cause.Incomplete || strings.HasPrefix(cause.Text, "unclosed here-document")
 }
 
 // The letters of the options that "set" takes, and of those that sh takes as well.

@@ -76,7 +76,9 @@ func (s *shell) foreground(stmt *syntax.Stmt) bool {
 	}
 	if err != nil {
 		s.warn("%v", err)
-		s.status = 1
+		if s.status = 1; len(args) > 0 && args[0] == "exec" {
+			panic(exit(s.status))
+		}
 		return false
 	}
 	switch cmd := stmt.Cmd.(type) {
