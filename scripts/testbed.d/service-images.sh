@@ -22,11 +22,11 @@ copy_local_servers() {
 
 # copy_programs IMAGE PROGRAM... copies the image's /usr/local, unless the copy is of the present recipe.
 copy_programs() {
-	local image=$1 copy=$dir/programs/$1 container program
+	local image=$1 copy=$local_servers/$1 container program
 	shift
 	! cmp -s "$dir/images/$image.recipe" "$copy/recipe" || return 0
 	rm -rf "$copy"
-	container=$(engine create "${image_tags[$image]}")
+	container=$(engine create --network none "${image_tags[$image]}" none)
 	engine cp --quiet "$container:/usr/local" "$copy"
 	engine rm --volumes "$container" >/dev/null
 	for program; do
