@@ -1,0 +1,153 @@
+//go:build engine
+
+package mongodb_test
+
+import (
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
+
+	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
+	"github.com/zukhruf-testing/zukhruf/mongodb"
+)
+
+func TestTransactionsAndChangeStreamsWork(t *testing.T) {
+	t.Parallel()
+	t.Run("FromTheHost", func(t *testing.T) {
+		transactAndWatch(t, connect(t, mongodb.New(t, mongodb.Options{}).URL))
+	})
+	t.Run("AtTheInsideAddress", func(t *testing.T) {
+		h := mongodb.New(t, mongodb.Options{})
+		relay := docker.Default(t).Serve(t, docker.Options{
+			Image: "busybox:latest", Port: 9000, Networks: []docker.Link{{Network: h.Inside.Network}},
+			Command: []string{"nc", "-ll", "-p", "9000", "-e", "nc", h.Inside.Host, strconv.Itoa(h.Inside.Port)},
+		})
+		transactAndWatch(t, connect(t, h.Via(relay.Addr()).URL))
+	})
+}
+
+// transactAndWatch checks that a change stream shows a committed insert, and not an aborted one.
+func transactAndWatch(t *testing.T, db *mongo.Database) {
+	changes, err := db.Watch(t.Context(), mongo.Pipeline{{{Key: "$match", Value: bson.M{"operationType": "insert"}}}})
+	check(t, err)
+	defer changes.Close(t.Context())
+	check(t, insertInTransaction(t, db, "aborted").AbortTransaction(t.Context()))
+	check(t, insertInTransaction(t, db, "committed").CommitTransaction(t.Context()))
+	if !changes.Next(t.Context()) {
+		t.Fatal(changes.Err())
+	}
+	if got := changes.Current.Lookup("fullDocument", "_id").StringValue(); got != "committed" {
+		t.Errorf("the first change is the insert of %q", got)
+	}
+}
+
+// insertInTransaction returns a session whose open transaction has inserted an order.
+func insertInTransaction(t *testing.T, db *mongo.Database, id string) *mongo.Session {
+	t.Helper()
+	session, err := db.Client().StartSession()
+	check(t, err)
+	check(t, session.StartTransaction())
+	_, err = db.Collection("orders").InsertOne(mongo.NewSessionContext(t.Context(), session), bson.M{"_id": id})
+	check(t, err)
+	return session
+}
+
+func TestALoginReachesOnlyItsOwnDatabase(t *testing.T) {
+	t.Parallel()
+	mine, other := mongodb.New(t, mongodb.Options{}), mongodb.New(t, mongodb.Options{})
+	db := connect(t, mine.URL)
+	check(t, db.CreateCollection(t.Context(), "orders"))
+	check(t, connect(t, other.URL).CreateCollection(t.Context(), "orders"))
+
+	if names, err := db.Client().ListDatabaseNames(t.Context(), bson.M{}); err != nil || !slices.Equal(names, []string{mine.Name}) {
+		t.Errorf("the login sees the databases %v (%v)", names, err)
+	}
+	for _, name := range []string{other.Name, "test", "admin"} {
+		_, err := db.Client().Database(name).Collection("orders").InsertOne(t.Context(), bson.M{})
+		wantUnauthorized(t, "a write to "+name, err)
+	}
+	_, err := db.Client().Watch(t.Context(), mongo.Pipeline{})
+	wantUnauthorized(t, "watching the whole server", err)
+}
+
+// The server lets a transaction live for a minute, which is longer than a cleanup may take.
+func TestCleanupRemovesWhatATestLeftOpenAndNothingElse(t *testing.T) {
+	t.Parallel()
+	h, neighbour := mongodb.New(t, mongodb.Options{}), connect(t, mongodb.New(t, mongodb.Options{}).URL)
+	db := connect(t, h.URL)
+	check(t, db.CreateCollection(t.Context(), "orders"))
+	check(t, db.RunCommand(t.Context(), bson.D{
+		{Key: "createUser", Value: "app"}, {Key: "pwd", Value: "secret"}, {Key: "roles", Value: bson.A{"readWrite"}},
+	}).Err())
+	app := connect(t, strings.Replace(h.URL, h.User+":"+h.Password, "app:secret", 1))
+	changes, err := db.Watch(t.Context(), mongo.Pipeline{})
+	check(t, err)
+	leaked := []*mongo.Session{insertInTransaction(t, db, "owner"), insertInTransaction(t, app, "app")}
+	neighbours := insertInTransaction(t, neighbour, "neighbour")
+
+	check(t, h.Cleanup(t.Context()))
+
+	for _, session := range leaked {
+		if session.CommitTransaction(t.Context()) == nil {
+			t.Error("a transaction was committed after the cleanup")
+		}
+	}
+	if changes.Next(t.Context()) {
+		t.Errorf("a change stream still delivers: %v", changes.Current)
+	}
+	if _, err := app.Collection("orders").InsertOne(t.Context(), bson.M{}); err == nil {
+		t.Error("the user that the test made can still write")
+	}
+	check(t, neighbours.CommitTransaction(t.Context()))
+}
+
+func TestStartTakesArgumentsAndSurvivesARestart(t *testing.T) {
+	t.Parallel()
+	h := mongodb.Start(t, mongodb.Options{Args: []string{"--notablescan"}})
+	_, err := connect(t, h.URL).Client().Database("other").Collection("orders").InsertOne(t.Context(), bson.M{"_id": 1, "total": 5})
+	check(t, err)
+	check(t, h.Server.Restart(t.Context(), 0))
+	orders := connect(t, h.Via(h.Server.Addr()).URL).Client().Database("other").Collection("orders")
+	check(t, orders.FindOne(t.Context(), bson.M{"_id": 1}).Err())
+	if err := orders.FindOne(t.Context(), bson.M{"total": 5}).Err(); err == nil || !strings.Contains(err.Error(), "notablescan") {
+		t.Errorf("a query with no index gave %v", err)
+	}
+}
+
+func TestAnExistingServerWithoutAccessControlIsRefused(t *testing.T) {
+	t.Parallel()
+	server := docker.Default(t).Serve(t, docker.Options{Image: mongodb.DefaultImage, Port: 27017, Ready: docker.ReadyLog("Waiting for connections")})
+	url := "mongodb://" + server.Addr()
+	got := spytest.Run(t, func(t testing.TB) { mongodb.New(t, mongodb.Options{URL: url}) })
+	if !got.Failed || !strings.Contains(got.Log, "access control is off") {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func connect(t *testing.T, uri string) *mongo.Database {
+	t.Helper()
+	db, err := open(uri)
+	check(t, err)
+	t.Cleanup(func() { _ = store{db}.Close() }) // its server may have gone first
+	return db
+}
+
+func wantUnauthorized(t *testing.T, action string, err error) {
+	t.Helper()
+	if failure, ok := errors.AsType[mongo.CommandError](err); !ok || failure.Name != "Unauthorized" {
+		t.Errorf("%s gave %v, want Unauthorized", action, err)
+	}
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
