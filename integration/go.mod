@@ -11,6 +11,7 @@ require (
 	github.com/moby/moby/api v1.54.1
 	github.com/moby/moby/client v0.4.0
 	github.com/nats-io/nats.go v1.33.1
+	github.com/rabbitmq/amqp091-go v1.10.0
 	github.com/redis/go-redis/v9 v9.7.3
 	github.com/zukhruf-testing/zukhruf v0.0.0-20270102151823-6eebdb1e2db4
 	github.com/zukhruf-testing/zukhruf/internal/db/mysqlfamily v0.0.0-20270102151823-6eebdb1e2db4
