@@ -29,7 +29,7 @@ COPY patch.sh /
 ENV MYSQL_USER=app MYSQL_PASSWORD=app`
 
 const patch = `%[1]sd --verbose --help | head -n 1
-MYSQL_PWD=$PASSWORD %[1]s --protocol=socket --user=root test --execute "
+MYSQL_PWD=$PASSWORD %[1]s --user=root test --execute "
 	CREATE TABLE patched (n INT) ENGINE = $ENGINE; INSERT INTO patched VALUES (1)"
 type -t %[1]sd >/tmp/server-was
 `

@@ -133,7 +133,7 @@ func (f *flavor) dialect() *sqldb.Dialect {
 		Migration:        viamysql.Dialect,
 		Container:        f.containerOptions,
 		Local:            f.local(),
-		BootFunctions:    f.bootFunctions(),
+		BootFunctions:    f.bootFunctions,
 		PasswordVariable: f.prefix + "ROOT_PASSWORD",
 		MinMemory:        2 << 30,
 		Folder:           &sqldb.Folder{Path: dataFolder, Renew: renewIdentity, SetPassword: setPassword},

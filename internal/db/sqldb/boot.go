@@ -30,8 +30,11 @@ shift
 exec "$@"`
 
 // shortenBoot gives the image's entrypoint the dialect's BootFunctions.
-func (s *serverSpec) shortenBoot(o *container.Options, c Config) {
-	if s.dialect.BootFunctions != "" && c.hasOfficialEntrypoint() {
-		server.WrapEntrypoint(o, c.Inspected, "sh", "-c", loadBootFunctions, "zukhruf", s.dialect.BootFunctions)
+func (s *serverSpec) shortenBoot(o *container.Options, c Config) error {
+	if s.dialect.BootFunctions == nil || !c.hasOfficialEntrypoint() {
+		return nil
 	}
+	functions, err := s.dialect.BootFunctions()
+	server.WrapEntrypoint(o, c.Inspected, "sh", "-c", loadBootFunctions, "zukhruf", functions)
+	return err
 }

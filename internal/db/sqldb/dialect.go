@@ -49,11 +49,11 @@ type Dialect struct {
 	Container func(Config) (container.Options, error)
 	// Local, if set, lets servers run as processes of this machine.
 	Local *Local
-	// BootFunctions, if set, is a bash script that defines functions named after
+	// BootFunctions, if set, returns a bash script that defines functions named after
 	// programs that the official entrypoint calls. They take out its waits. The
 	// entrypoint still does all its work, and a client must see no difference.
 	// They may keep files in the folder $zukhruf_scratch.
-	BootFunctions string
+	BootFunctions func() (string, error)
 	// PasswordVariable is the variable that gives the image its password.
 	PasswordVariable string
 	// Ports names the container's ports for Handle.Ports, if there are several.

@@ -105,10 +105,12 @@ func (s *serverSpec) describe(ctx context.Context, dedicated bool) (Config, cont
 	}
 	c = s.withLogin(c)
 	options, err := s.dialect.Container(c)
+	if err == nil {
+		err = s.shortenBoot(&options, c)
+	}
 	if err != nil {
 		return c, options, err
 	}
-	s.shortenBoot(&options, c)
 	s.refuseBakedData(&options, c)
 	shared, err := s.engine.SharedNetwork(ctx)
 	options.Image, options.Platform = o.Image, platformName

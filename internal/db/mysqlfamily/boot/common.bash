@@ -10,10 +10,13 @@ zukhruf_help() {
 	for argument; do
 		[[ $argument != --defaults-* && $argument != --no-defaults ]] || option_files+=("$argument")
 	done
-	answer=$({
+	if ! answer=$({
 		printf '%s\0' "$EUID" "$@"
 		command "$1" "${option_files[@]}" --print-defaults 2>&1 || true
-	} | cksum)
+	} | cksum); then
+		command "$@"
+		return
+	fi
 	answer=$zukhruf_scratch/help-${answer// /-}
 	if [[ ! -e $answer ]]; then
 		command "$@" >"$answer.part" || return
