@@ -61,7 +61,7 @@ func connect(ctx context.Context, s sqldb.Server) (sqldb.Admin, error) {
 	// owner counts as alive until the server has finished its last statement, such
 	// as a CREATE DATABASE.
 	a := &admin{server: s, closeSockets: closeSockets, db: stdlib.OpenDB(*config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
-		_, err := conn.Exec(ctx, fmt.Sprintf("%s; SET plan_cache_mode = force_generic_plan; SELECT pg_advisory_lock_shared(%d)", adminSettings, key))
+		_, err := conn.Exec(ctx, fmt.Sprintf("%s; %s; SELECT pg_advisory_lock_shared(%d)", adminSettings, planOnce, key))
 		return err
 	}))}
 	sessions := maxSessions
@@ -139,6 +139,9 @@ func dial(ctx context.Context, s sqldb.Server, name string) (*pgx.Conn, error) {
 // an admin session.
 const adminSettings = `SET statement_timeout = 0; SET lock_timeout = 0; SET idle_session_timeout = 0; SET search_path = pg_catalog;
 SET default_transaction_read_only = off; SET default_transaction_isolation = 'read committed'`
+
+// planOnce saves an admin session from planning again the statements that it runs for each test.
+const planOnce = "SET plan_cache_mode = force_generic_plan; PREPARE end_sessions(name) AS " + endSessions
 
 // adminSettingsAndRole is for a session in a test's database, whose settings may also choose a role.
 const adminSettingsAndRole = adminSettings + "; SET ROLE NONE"

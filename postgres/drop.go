@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -40,7 +39,7 @@ func (a *admin) Fence(ctx context.Context, l sqldb.Lease) error {
 // session that connects in between does no harm, since no other test will get
 // the database.
 func (a *admin) shutOut(ctx context.Context, name string) error {
-	return a.exec(ctx, strings.Replace(endSessions, "$1", literal(name), 1)+"; ALTER DATABASE "+ident(name)+" ALLOW_CONNECTIONS false")
+	return a.exec(ctx, "EXECUTE end_sessions("+literal(name)+"); ALTER DATABASE "+ident(name)+" ALLOW_CONNECTIONS false")
 }
 
 // endSessions terminates the sessions of the database $1, and counts them. It

@@ -45,7 +45,7 @@ func (a *admin) folderOf(ctx context.Context, template string) (f templateFolder
 	if known, ok := templateFolders.Load(template); ok {
 		return known.(templateFolder), nil
 	}
-	err = a.db.QueryRowContext(ctx, `SELECT oid, bool_or(file LIKE '%\_init'),
+	err = a.db.QueryRowContext(ctx, `SELECT oid, bool_or(file ~ '_init$'),
 		bool_and(translate(file, '0123456789.', '') IN ('', '_fsm', '_vm', '_init', 'PG_VERSION', 'pg_filenodemap', 'pg_internalinit'))
 		FROM pg_database, pg_ls_dir('base/' || oid) file WHERE datname = $1 GROUP BY oid`, template).Scan(&f.oid, &f.unlogged, &f.ordinary)
 	if err == nil {

@@ -7,6 +7,10 @@
 SELECT pg_advisory_xact_lock(0, 0);
 CREATE SCHEMA IF NOT EXISTS @schema;
 
+-- copies lists large objects that hold small files of templates, by the template's time.
+CREATE TABLE IF NOT EXISTS @schema.copies (template oid, past timestamptz, file text, object oid);
+CREATE INDEX IF NOT EXISTS copies_by_file ON @schema.copies (template, file);
+
 -- run runs a shell command in the data directory's folder of databases.
 CREATE OR REPLACE FUNCTION @schema.run(command text) RETURNS void LANGUAGE plpgsql AS $$ BEGIN
 	EXECUTE format('COPY (SELECT WHERE false) TO PROGRAM %L', 'set -e; export LC_ALL=C; cd ./base; ' || command);
@@ -25,9 +29,12 @@ CREATE OR REPLACE FUNCTION @schema.backdate(template_name name, clone_name name)
 DECLARE
 	template oid := oid FROM pg_database WHERE datname = template_name;
 	clone oid := oid FROM pg_database WHERE datname = clone_name;
+	unlinked bigint;
 	command text := format('cd ./%s; exec touch -m -r ../%s/PG_VERSION . *', clone, template);
 BEGIN
 	IF NOT @schema.is_past(@schema.modified(template, 'PG_VERSION')) THEN
+		WITH outdated AS (DELETE FROM @schema.copies c WHERE past IS DISTINCT FROM @schema.modified(c.template, 'PG_VERSION') RETURNING object)
+		SELECT count(lo_unlink(object)) INTO unlinked FROM outdated;
 		-- PG_VERSION comes last, since it shows that the rest are done.
 		command := format('cd ./%s; touch -m -t %s [!P]* PG_VERSION; cd ..; %s', template,
 			to_char(timestamp '1990-01-01' + random() * interval '3650 days', 'YYYYMMDDHH24MI.SS'), command);
@@ -39,6 +46,28 @@ END $$;
 -- changed. All files of its earlier clones then count as changed.
 CREATE OR REPLACE FUNCTION @schema.undo_backdating(template oid) RETURNS void LANGUAGE sql
 RETURN (SELECT @schema.run(format('touch %s/PG_VERSION', template)) WHERE @schema.is_past(@schema.modified(template, 'PG_VERSION')));
+
+-- write_files copies a few small files from a template, in less time than cp takes to
+-- start, or else returns false. It cannot backdate them, so they are written again after
+-- each test, until they are so many that cp is quicker.
+CREATE OR REPLACE FUNCTION @schema.write_files(source oid, source_time timestamptz, files text[], folder oid) RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+	name text;
+	copy oid;
+BEGIN
+	IF cardinality(files) > 24 OR (SELECT sum((pg_stat_file('base/' || source || '/' || f)).size) FROM unnest(files) f) > 256 * 1024 THEN
+		RETURN false;
+	END IF;
+	FOREACH name IN ARRAY files LOOP
+		copy := object FROM @schema.copies WHERE (template, past, file) = (source, source_time, name) LIMIT 1;
+		IF copy IS NULL THEN
+			copy := lo_import('base/' || source || '/' || name);
+			INSERT INTO @schema.copies VALUES (source, source_time, name, copy);
+		END IF;
+		PERFORM lo_export(copy, 'base/' || folder || '/' || name);
+	END LOOP;
+	RETURN true;
+END $$;
 
 -- restore makes a folder equal to the template's, gives it to the database fresh,
 -- and lets clients connect to that. The server must have nothing more to write to it.
@@ -58,14 +87,15 @@ BEGIN
 	IF folder_changed THEN
 		added := ARRAY(SELECT unnest(stale) EXCEPT SELECT pg_ls_dir('base/' || template));
 		stale := ARRAY(SELECT pg_ls_dir('base/' || template) EXCEPT (SELECT pg_ls_dir(prefix) EXCEPT SELECT unnest(stale)));
-		IF EXISTS (SELECT FROM unnest(added) file WHERE file !~ '^\w[\w.]*$' OR file ~ '_init$' AND folder <> fresh) THEN
+		IF EXISTS (SELECT FROM unnest(added) file WHERE file !~ '^[a-z0-9][a-z0-9_.]*$' OR file ~ '_init$' AND folder <> fresh) THEN
 			RAISE 'the test has made an unlogged table, or a file that is not the server''s';
 		END IF;
 	END IF;
 	IF added <> '{}' THEN
 		commands := commands || format('cd ./%s; rm %s; cd ..', folder, array_to_string(added, ' '));
 	END IF;
-	IF stale <> '{}' THEN
+	-- A file that lo_export creates would have the wrong mode.
+	IF stale <> '{}' AND (CASE WHEN folder_changed THEN true ELSE NOT @schema.write_files(template, past, stale, folder) END) THEN
 		commands := commands || format('cd ./%s; cp -p %s ../%s; cd ..', template, array_to_string(stale, ' '), folder);
 	END IF;
 	IF folder_changed THEN
@@ -74,7 +104,7 @@ BEGIN
 	IF folder <> fresh THEN
 		commands := commands || format('[ ! -e %2$s ]; exec mv %1$s %2$s', folder, fresh);
 	END IF;
-	PERFORM @schema.run(array_to_string(commands, '; '));
+	PERFORM @schema.run(array_to_string(commands, '; ')) WHERE commands IS NOT NULL;
 	-- Autovacuum can change even a template, and files from before and after that may
 	-- not fit together. pg_internal.init is only a cache, which any session may write again.
 	IF EXISTS (SELECT FROM unnest(stale) file WHERE file <> 'pg_internal.init' AND @schema.modified(template, file) IS DISTINCT FROM past) THEN

@@ -236,7 +236,7 @@ func TestARecycledDatabaseEqualsANewClone(t *testing.T) {
 			t.Parallel()
 			r := newRecycler(t, image)
 			logged := r.template("", strings.Replace(shop, "UNLOGGED", "", 1))
-			r.playRounds(logged, 24)
+			r.playRounds(logged, 25)
 			r.playRounds(r.template(logged, "ALTER TABLE audit SET UNLOGGED"), 8)
 			r.requireNoStrayFolder()
 			r.checkRefusals(logged)
@@ -253,16 +253,19 @@ func (r *recycler) playRounds(template string, rounds int) {
 	all := slices.DeleteFunc(slices.Concat(changes, fileChanges), func(change string) bool { return slices.Contains(doubts, change) })
 	random.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
 	var fresh, files, content []string
+	next := 0 // in all
 	for round := range rounds {
 		if len(fresh) == 0 {
 			fresh = append(fresh, r.clone(template))
 			files, content = r.column(r.observer.DB, selectFiles, fresh[0]), r.content(fresh[0])
 		}
 		used := fresh[0]
-		// Two in turn, so that each change is made, and some at random.
-		made := []string{all[2*round%len(all)], all[(2*round+1)%len(all)]}
-		for range random.IntN(4) {
-			made = append(made, pick(random, all))
+		// Most rounds take some changes in turn, so that each is made. The others change
+		// only a few rows, which is restored in another way.
+		made := []string{pick(random, changes[:3]), pick(random, changes[4:6])}
+		if round%5 > 1 {
+			made = []string{all[next%len(all)], all[(next+1)%len(all)], all[(next+2)%len(all)], pick(random, all)}
+			next += 3
 		}
 		doubtful, dies := round%6 == 5, random.IntN(3) == 0
 		if doubtful {

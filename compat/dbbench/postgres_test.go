@@ -10,9 +10,12 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -65,6 +68,53 @@ func BenchmarkShared(b *testing.B) {
 	run("wait", meanWait)
 }
 
+// BenchmarkFolders is BenchmarkShared for schemas that are not part of this
+// repository. $DBBENCH_SCHEMAS names a folder with a folder for each. That holds
+// schema.sql, and test.sql with a statement on each line.
+func BenchmarkFolders(b *testing.B) {
+	root := os.Getenv("DBBENCH_SCHEMAS")
+	if root == "" {
+		return // there are none to measure
+	}
+	folders, err := os.ReadDir(root)
+	check(b, err)
+	config := pgtestdbServer(b)
+	for _, folder := range folders {
+		read := func(name string) string {
+			text, err := os.ReadFile(filepath.Join(root, folder.Name(), name))
+			check(b, err)
+			return string(text)
+		}
+		w := scripts{read("schema.sql"), read("test.sql")}
+		migrations, peerMigrations := schema.SQL(w.schema), peer.Migrator(w)
+		ours := func(t testing.TB) *sql.DB { return postgres.New(t, postgres.Options{Schema: migrations}).DB }
+		theirs := func(t testing.TB) *sql.DB { return pgtestdb.New(t, config, peerMigrations) }
+		b.Run(folder.Name()+"/serial", func(b *testing.B) { compare(b, w, ours, theirs, wholeTests(testsInARow, 1)) })
+		b.Run(folder.Name()+"/parallel", func(b *testing.B) {
+			compare(b, w, ours, theirs, wholeTests(testsInARow, runtime.GOMAXPROCS(0)))
+		})
+	}
+}
+
+// scripts is a workload that is given as SQL.
+type scripts struct{ schema, test string }
+
+func (s scripts) Script() string { return s.schema }
+
+func (s scripts) Migrate(ctx context.Context, db *sql.DB) error {
+	_, err := db.ExecContext(ctx, s.schema)
+	return err
+}
+
+func (s scripts) Test(ctx context.Context, db *sql.DB) error {
+	for statement := range strings.Lines(s.test) {
+		if _, err := db.ExecContext(ctx, statement); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // BenchmarkDedicated counts whole tests that each have a server, after the first.
 func BenchmarkDedicated(b *testing.B) {
 	b.Setenv("TESTCONTAINERS_RYUK_DISABLED", "true") // the run's labels do its job
@@ -87,15 +137,20 @@ func BenchmarkDedicated(b *testing.B) {
 	})
 }
 
-type measure func(*testing.B, workload.Workload, fixture) time.Duration
+// tester is what a test does with its database.
+type tester interface {
+	Test(context.Context, *sql.DB) error
+}
+
+type measure func(*testing.B, tester, fixture) time.Duration
 
 func wholeTests(tests, goroutines int) measure {
-	return func(b *testing.B, w workload.Workload, f fixture) time.Duration {
+	return func(b *testing.B, w tester, f fixture) time.Duration {
 		return meanTest(b, w, f, tests, goroutines)
 	}
 }
 
-func meanWait(b *testing.B, w workload.Workload, f fixture) (waited time.Duration) {
+func meanWait(b *testing.B, w tester, f fixture) (waited time.Duration) {
 	for range testsInARow {
 		test := &scope{TB: b}
 		start := time.Now()
@@ -141,7 +196,7 @@ func eachWorkload(b *testing.B, run func(*testing.B, workload.Workload)) {
 
 // compare measures each side in turn, each after one test that pays for its
 // server and its template. It reports our time, the peer's, and the ratio.
-func compare(b *testing.B, w workload.Workload, ours, theirs fixture, m measure) {
+func compare(b *testing.B, w tester, ours, theirs fixture, m measure) {
 	var total [2]time.Duration
 	for b.Loop() {
 		for side, f := range []fixture{ours, theirs} {
@@ -156,7 +211,7 @@ func compare(b *testing.B, w workload.Workload, ours, theirs fixture, m measure)
 }
 
 // meanTest runs tests on some goroutines, and returns the time for each.
-func meanTest(b *testing.B, w workload.Workload, f fixture, tests, goroutines int) time.Duration {
+func meanTest(b *testing.B, w tester, f fixture, tests, goroutines int) time.Duration {
 	var begun atomic.Int64
 	var all sync.WaitGroup
 	start := time.Now()

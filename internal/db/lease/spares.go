@@ -18,7 +18,11 @@ const (
 	maxPendingAhead = 2
 	// resetTarget is how many databases, leased or spare, it clones ahead for if it can
 	// reset them. Used databases come back sooner than new ones can be built.
-	resetTarget = 3
+	// It grows by one for every growEvery tests, up to maxResetTarget, so that a long
+	// row of quick tests does not wait for resets.
+	resetTarget    = 3
+	growEvery      = 12
+	maxResetTarget = 5
 	// maxReset is the most spares that it holds by resetting used databases.
 	maxReset = 16
 	// maxPools is the number of templates for which it holds spares. Pools in use may exceed it.
@@ -166,7 +170,7 @@ func (p *sparePool) wanted() int {
 		n = min(p.taken-1, maxAhead) // no later run would use the spare
 	}
 	if p.session.admin.Features().reuses() {
-		n = min(n, resetTarget-p.leased-len(p.waiters))
+		n = min(n, min(resetTarget+p.taken/growEvery, maxResetTarget)-p.leased-len(p.waiters))
 	}
 	return max(min(n, int(p.session.server.Budget/max(p.template.Bytes, 1))), 0)
 }

@@ -8,17 +8,21 @@ import (
 	"fmt"
 
 	"github.com/peterldowns/pgtestdb"
-
-	"github.com/zukhruf-testing/zukhruf/internal/testing/workload"
 )
 
+// Schema is what a workload applies.
+type Schema interface {
+	Script() string
+	Migrate(context.Context, *sql.DB) error
+}
+
 // Migrator applies w. It spares pgtestdb from hashing the migrations for each test.
-func Migrator(w workload.Workload) pgtestdb.Migrator {
+func Migrator(w Schema) pgtestdb.Migrator {
 	return migrator{w, fmt.Sprintf("%x", sha256.Sum256([]byte(w.Script())))}
 }
 
 type migrator struct {
-	workload workload.Workload
+	workload Schema
 	hash     string
 }
 
