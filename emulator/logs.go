@@ -17,7 +17,7 @@ import (
 )
 
 // logs holds each container's output, by its id.
-var logs = service.NewCollection[output.Log]("docker-logs")
+var logs = service.NewCollection[output.Log]("docker-logs").Display(displayLog)
 
 func streamType(terminal bool) string {
 	if terminal {

@@ -22,7 +22,7 @@ import (
 // files holds each file tree that has been written to. A container's own tree
 // has the container's id, and the functions below give the ids of volumes and
 // tmpfs mounts.
-var files = service.NewCollection[vfs.Tree]("docker-files")
+var files = service.NewCollection[vfs.Tree]("docker-files").Display(displayTree)
 
 func volumeTree(name string) string      { return "volume:" + name }
 func tmpfsTree(id, target string) string { return "tmpfs:" + id + ":" + target }

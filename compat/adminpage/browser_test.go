@@ -177,6 +177,11 @@ func (p tab) press(keys string) {
 	p.do(chromedp.KeyEvent(keys))
 }
 
+func (p tab) click(selector string) {
+	p.Helper()
+	p.do(chromedp.Click(chromedp.CSS(selector)))
+}
+
 // use tabs to a control and types on it. A text field's content is replaced,
 // since Tab selects it.
 func (p tab) use(name, keys string) {

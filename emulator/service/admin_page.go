@@ -2,7 +2,7 @@ package service
 
 import (
 	"crypto/sha256"
-	_ "embed" // for the page's three files
+	"embed"
 	"encoding/base64"
 	"fmt"
 	"io"
@@ -15,9 +15,19 @@ var (
 	pageHTML string
 	//go:embed page/page.css
 	pageCSS string
-	//go:embed page/page.js
-	pageJS string
+	//go:embed page/*.js
+	pageScripts embed.FS
 )
+
+// pageJS joins the page's scripts into one module. Each uses only those before it while it loads.
+func pageJS() string {
+	var module strings.Builder
+	for _, name := range []string{"dom", "api", "records", "journal", "controls", "timeline", "main"} {
+		script, _ := pageScripts.ReadFile("page/" + name + ".js") // it is embedded
+		module.Write(script)
+	}
+	return module.String()
+}
 
 // page returns the admin page and its Content-Security-Policy. The script and
 // style are inline, so that the page works under any admin prefix. The policy
@@ -25,7 +35,7 @@ var (
 var page = sync.OnceValues(func() (document, policy string) {
 	// A browser hashes the text after it has turned CRLF into LF.
 	unix := strings.NewReplacer("\r\n", "\n")
-	css, js := unix.Replace(pageCSS), unix.Replace(pageJS)
+	css, js := unix.Replace(pageCSS), unix.Replace(pageJS())
 	hash := func(text string) string {
 		sum := sha256.Sum256([]byte(text))
 		return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
@@ -40,6 +50,10 @@ func pageRoutes() []Route {
 		{Method: "GET", Path: "/ui", ID: routePage, Summary: "The admin page", Handler: showPage},
 		{Method: "GET", Path: "/ui/", ID: routePage, Summary: "The admin page", Handler: showPage},
 		{Method: "GET", Path: "/ui/manifest", Summary: "What the page shows for this service", Handler: replyOK(showManifest)},
+		{Method: "GET", Path: "/ui/rows", Summary: "The page's table of records", Handler: replyOK(showRows)},
+		{Method: "GET", Path: "/ui/record", Summary: "A record, as the page opens it", Handler: replyOK(showDisplayedRecord)},
+		{Method: "GET", Path: "/ui/journal", Summary: "The page's table of requests", Handler: replyOK(showJournal)},
+		{Method: "GET", Path: "/ui/checkout", Summary: "What a checkout would change", Handler: replyOK(previewCheckout)},
 	}
 }
 

@@ -45,7 +45,7 @@ func showState(c *Call, a *Admin) (object, error) {
 		return nil, err
 	}
 	sampleSize := fieldSample
-	if c.Query().Get("fields") == "0" { // the admin page polls this route, and a sampled record can hold large files
+	if c.Query().Get("fields") == "0" { // a sampled record can hold large files
 		sampleSize = 0
 	}
 	collections, err := view.describe(sampleSize)
@@ -64,24 +64,11 @@ func listRecords(c *Call, _ *Admin) (object, error) {
 	if err != nil {
 		return nil, err
 	}
-	type listed struct {
-		Record
-		Actions []int `json:"actions,omitempty"` // the buttons that this record has, as indexes into Definition.Actions
-	}
-	rows, tx := make([]listed, len(records)), view.in.View()
-	for i, record := range records {
-		rows[i].Record = record
-		for n, action := range c.rt.def.Actions {
-			if action.Collection == name && view.in.branch == MainBranch && (action.When == nil || action.When(tx, record.ID)) {
-				rows[i].Actions = append(rows[i].Actions, n)
-			}
-		}
-	}
 	var next *int
 	if offset < total-len(records) {
 		next = new(offset + len(records))
 	}
-	return object{"collection": name, "count": total, "records": rows, "next": next}, nil
+	return object{"collection": name, "count": total, "records": records, "next": next}, nil
 }
 
 func showRecord(c *Call, _ *Admin) (Record, error) {
@@ -115,11 +102,14 @@ func deleteRecord(c *Call, a *Admin) (object, error) {
 func showTimeline(_ *Call, a *Admin) (Timeline, error) { return a.Timeline(), nil }
 
 func makeCheckpoint(c *Call, a *Admin) (Checkpoint, error) {
-	var body struct{ Branch string }
+	var body struct{ Branch, Label string }
 	if err := c.DecodeStrict(&body); err != nil {
 		return Checkpoint{}, err
 	}
-	return a.Checkpoint(cmp.Or(body.Branch, MainBranch))
+	if len(body.Label) > maxLabel {
+		return Checkpoint{}, badRequest("a checkpoint's label has at most %d bytes", maxLabel)
+	}
+	return a.labelledCheckpoint(cmp.Or(body.Branch, MainBranch), body.Label)
 }
 
 func makeBranch(c *Call, a *Admin) (Checkpoint, error) {

@@ -20,7 +20,7 @@ func TestAProvidersAdminRouteBacksAnActionOnItsRecords(t *testing.T) {
 		notes.Put(tx, "new", note{Text: "b"})
 	})
 	d.contains(d.admin(200, "GET /ui/manifest"), `"label":"Shred"`)
-	d.contains(d.admin(200, "GET /state/notes"), `{"text":"a"},"actions":[0]},{"collection":"notes","id":"new","seq":2,"value":{"text":"b"}}]`)
+	d.contains(d.admin(200, "GET /ui/rows"), `"text":"b"}],"actions":[]},{"id":"old","fields":[{"path":"text","text":"a"}],"actions":[0]}]`)
 
 	d.admin(201, `POST /faults {"drop":true}`)
 	d.admin(200, "POST /notes/old/shred")

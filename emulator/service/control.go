@@ -30,7 +30,7 @@ func (a *Admin) Instance() *Instance { return a.namespace().main.Load() }
 
 // Namespace returns the controls of a namespace, which it makes on first use.
 func (rt *Runtime) Namespace(name string) (*Admin, error) {
-	if _, err := rt.checkedLookup(name); err != nil {
+	if _, err := rt.checkedLookup(name, true); err != nil {
 		return nil, err
 	}
 	return &Admin{rt: rt, name: name}, nil

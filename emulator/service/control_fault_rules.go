@@ -277,7 +277,7 @@ func (a *Admin) AddFault(f Fault) ([]Fault, error) {
 	case allNamespaces:
 		set, name = &a.rt.faults, allNamespaces
 	default:
-		if ns, err = a.rt.checkedLookup(f.Namespace); err != nil {
+		if ns, err = a.rt.checkedLookup(f.Namespace, true); err != nil {
 			return nil, err
 		}
 		set, name = &ns.faults, ns.name

@@ -12,7 +12,10 @@ import (
 // MainBranch is the branch that requests use unless they name another.
 const MainBranch = "main"
 
-const maxBranches = 1000
+const (
+	maxBranches = 1000
+	maxLabel    = 200
+)
 
 // Checkpoint describes the state at one moment.
 type Checkpoint struct {
@@ -21,6 +24,11 @@ type Checkpoint struct {
 	Parent  string    `json:"parent,omitempty"`
 	At      time.Time `json:"at"`
 	Records int       `json:"records"`
+
+	// Manual says that somebody asked for it, where others are made by each write. Only
+	// such a one can have a Label, which POST /checkpoints gives it.
+	Manual bool   `json:"manual,omitempty"`
+	Label  string `json:"label,omitempty"`
 }
 
 // Timeline is a namespace's history.
@@ -34,10 +42,12 @@ type checkpoint struct {
 	id, branch, parent string
 	state              *state
 	clock              Clock
+	manual             bool
+	label              string
 }
 
 func (ns *namespace) describeCheckpoint(cp *checkpoint) Checkpoint {
-	return Checkpoint{cp.id, cp.branch, cp.parent, cp.clock.Now, ns.rt.layout.records(cp.state)}
+	return Checkpoint{cp.id, cp.branch, cp.parent, cp.clock.Now, ns.rt.layout.records(cp.state), cp.manual, cp.label}
 }
 
 // records counts the provider's records.
@@ -229,14 +239,20 @@ func (a *Admin) Reset() error {
 }
 
 // Checkpoint records the present state of a branch, such as [MainBranch].
-func (a *Admin) Checkpoint(branch string) (made Checkpoint, err error) {
+func (a *Admin) Checkpoint(branch string) (Checkpoint, error) {
+	return a.labelledCheckpoint(branch, "")
+}
+
+func (a *Admin) labelledCheckpoint(branch, label string) (made Checkpoint, err error) {
 	ns := a.namespace()
 	err = ns.changeHistory(func() error {
 		in := ns.branches[branch]
 		if in == nil {
 			return conflict("no branch %s", branch)
 		}
-		made = ns.describeCheckpoint(in.checkpointLocked())
+		cp := in.checkpointLocked()
+		cp.manual, cp.label = true, label
+		made = ns.describeCheckpoint(cp)
 		return nil
 	})
 	return made, err

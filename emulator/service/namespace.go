@@ -1,6 +1,7 @@
 package service
 
 import (
+	"net/http"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -49,19 +50,22 @@ func checkName(kind, name string) error {
 }
 
 // checkedLookup is lookup for a name that comes from a user. It refuses an invalid
-// name, and a new namespace beyond the limit.
-func (rt *Runtime) checkedLookup(name string) (*namespace, error) {
+// name, and a new namespace beyond the limit or without create.
+func (rt *Runtime) checkedLookup(name string, create bool) (*namespace, error) {
 	rt.mu.RLock()
-	_, known := rt.namespaces[name]
+	ns, known := rt.namespaces[name]
 	full := len(rt.namespaces) >= maxNamespaces
 	rt.mu.RUnlock()
-	if !known {
-		if err := checkName("namespace", name); err != nil {
-			return nil, err
-		}
-		if full {
-			return nil, conflict("an emulator holds at most %d namespaces: delete those that are done with", maxNamespaces)
-		}
+	if known {
+		return ns.booted(), nil
+	}
+	switch err := checkName("namespace", name); {
+	case err != nil:
+		return nil, err
+	case !create && name != DefaultNamespace:
+		return nil, Errorf(http.StatusGone, "there is no namespace %s", name)
+	case full:
+		return nil, conflict("an emulator holds at most %d namespaces: delete those that are done with", maxNamespaces)
 	}
 	return rt.lookup(name), nil
 }

@@ -23,9 +23,10 @@ type Collection[T any] struct{ c collection }
 type AnyCollection interface{ untyped() *collection }
 
 type collection struct {
-	name    string
-	indexes []func(value any) []string
-	decode  func(data []byte) (any, error)
+	name      string
+	indexes   []func(value any) []string
+	decode    func(data []byte) (any, error)
+	displayed func(value any, whole bool) any // or nil
 }
 
 // NewCollection returns a collection to list in [Definition.Collections].
@@ -41,6 +42,14 @@ func NewCollection[T any](name string) *Collection[T] {
 }
 
 func (c *Collection[T]) untyped() *collection { return &c.c }
+
+// Display sets how the admin page shows a record, for one that is large or not readable as
+// it is stored. The page encodes what show returns as JSON. whole is false for a row of its
+// table, which should be cheap to make. Display returns c.
+func (c *Collection[T]) Display(show func(value T, whole bool) any) *Collection[T] {
+	c.c.displayed = func(value any, whole bool) any { return show(value.(T), whole) }
+	return c
+}
 
 // Name returns the collection's name.
 func (c *Collection[T]) Name() string { return c.c.name }

@@ -56,10 +56,10 @@ func (rt *Runtime) cutPrefix(path string) (rest string, ok bool) {
 	return cmp.Or(rest, "/"), ok && (rest == "" || rest[0] == '/')
 }
 
-// selectNamespace points the call at the main branch of a namespace, which it makes on
-// first use.
-func (c *Call) selectNamespace(namespace string) (err error) {
-	if c.ns, err = c.rt.checkedLookup(cmp.Or(namespace, DefaultNamespace)); err != nil {
+// selectNamespace points the call at the main branch of a namespace. With create, it
+// makes the namespace on first use.
+func (c *Call) selectNamespace(namespace string, create bool) (err error) {
+	if c.ns, err = c.rt.checkedLookup(cmp.Or(namespace, DefaultNamespace), create); err != nil {
 		return err
 	}
 	c.Instance = c.ns.main.Load()
@@ -77,6 +77,7 @@ func (c *Call) authorize() error {
 
 func (c *Call) serveAdmin(namespace string) {
 	c.route = c.rt.adminRoutes.match(c.Request.Method, c.Path, &c.params)
+	c.Header().Set("Cache-Control", "no-store") // errors too: a browser would keep a 410 for good
 	isPage := c.route != nil && c.route.ID == routePage
 	err := c.rt.checkOrigin(c.Request, isPage)
 	if err == nil && !isPage && (c.route == nil || c.route.ID != routeHealth) {
@@ -90,14 +91,13 @@ func (c *Call) serveAdmin(namespace string) {
 			namespace = "" // a link from elsewhere makes none
 		}
 		c.namedNamespace = namespace != ""
-		err = c.selectNamespace(namespace)
+		err = c.selectNamespace(namespace, c.Query().Get("create") != "0")
 	}
 	if err == nil {
 		err = c.readBody()
 	}
 	write := writeAdminError
 	if err == nil {
-		c.Header().Set("Cache-Control", "no-store")
 		c.Header().Set("X-Content-Type-Options", "nosniff")
 		if slices.ContainsFunc(c.rt.def.AdminRoutes, func(r Route) bool { return r.Path == c.route.Path && r.Method == c.route.Method }) {
 			write = c.rt.def.WriteError

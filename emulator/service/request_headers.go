@@ -137,7 +137,7 @@ func (c *Call) parseControlHeaders() (o *headerControls, err error) {
 func (c *Call) applyControlHeaders(namespace string) ([]*rule, error) {
 	o, err := c.parseControlHeaders()
 	if err == nil {
-		err = c.selectNamespace(namespace)
+		err = c.selectNamespace(namespace, true)
 	}
 	if err != nil || o == nil {
 		return nil, err

@@ -157,7 +157,7 @@ func (rt *Runtime) checkDefinition() error {
 
 func (rt *Runtime) bootNamespaces() error {
 	for _, name := range append([]string{DefaultNamespace}, slices.Sorted(maps.Keys(rt.options.Namespaces))...) {
-		ns, err := rt.checkedLookup(name)
+		ns, err := rt.checkedLookup(name, true)
 		if err != nil {
 			return err
 		}
