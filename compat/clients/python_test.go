@@ -5,7 +5,6 @@ package clients_test
 import (
 	"os"
 	"os/exec"
-	"strconv"
 	"testing"
 
 	"github.com/zukhruf-testing/zukhruf/emulator"
@@ -15,8 +14,8 @@ func TestThePythonClientWorks(t *testing.T) {
 	t.Parallel()
 	engine := emulator.Start(t, options)
 	tcp := "tcp://" + must(engine.Listen("tcp", "127.0.0.1:0")).String()
-	for host, execs := range map[string]int{engine.Host: 200, tcp: rounds} {
-		cmd := exec.CommandContext(t.Context(), "/usr/bin/python3", "testdata/client.py", strconv.Itoa(execs))
+	for _, host := range []string{engine.Host, tcp} {
+		cmd := exec.CommandContext(t.Context(), "/usr/bin/python3", "testdata/client.py")
 		cmd.Env = append(os.Environ(), "DOCKER_HOST="+host, "no_proxy=127.0.0.1")
 		output, err := cmd.CombinedOutput()
 		equal(t, string(output), `['Pulling', 'Digest:', 'Status:']

@@ -2,5 +2,5 @@
 
 package clients_test
 
-// rounds is how often a test repeats a slow step in which a client races with the emulator.
+// rounds is how often Compose races with a service that exits at once.
 const rounds = 200

@@ -59,6 +59,7 @@ func TestAMainScriptEndsItsContainer(t *testing.T) {
 	d := startWith(t, emulator.Stock)
 	for i, c := range [][2]string{
 		{"echo out; exit 3", "3 out\n"},
+		{"((2 > 1)) && ! ((0))", "0 "},
 		{"nginx", "127 nginx: not found: Mockingbird's stock program has only a shell and everyday commands\n"},
 		{"ls -R", "2 ls: the option -R is not supported by Mockingbird's stock program\n"},
 		{"cat <(echo)", "2 sh: line 1, column 5: this extension of POSIX is not supported by Mockingbird's stock program\n"},

@@ -1,7 +1,5 @@
 """Uses the engine at DOCKER_HOST through docker-py, and prints what it sees."""
 
-import sys
-
 import docker
 
 client = docker.from_env(version="auto")
@@ -9,7 +7,7 @@ print([message["status"].split()[0] for message in client.api.pull("busybox", "1
 print(client.containers.run("busybox:1", ["sh", "-c", "echo out | tr a-z A-Z"], remove=True))
 
 web = client.containers.run("web:1", detach=True)
-outputs = [web.exec_run("echo hello").output for _ in range(int(sys.argv[1]))]
+outputs = [web.exec_run("echo hello").output for _ in range(200)]
 print("lost", sum(output != b"hello\n" for output in outputs))
 print(tuple(web.exec_run(["sh", "-c", "echo out; echo err >&2; exit 3"], demux=True)))
 web.stop()

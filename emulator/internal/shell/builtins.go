@@ -257,22 +257,25 @@ func (s *shell) read(args []string) int {
 	isSpace := func(r rune) bool { return strings.ContainsRune(" \t", r) && strings.ContainsRune(separators, r) }
 	line = strings.TrimFunc(line, isSpace)
 	for i, name := range names {
-		end := len(line) // the last variable gets the rest
-		for at := 0; at < end && i < len(names)-1; at++ {
+		end := len(line)
+		for at := 0; at < end; at++ {
 			if line[at] == '\\' && options['r'] == nil {
 				at++
 			} else if strings.IndexByte(separators, line[at]) >= 0 {
 				end = at
 			}
 		}
-		value := line[:end]
-		if options['r'] == nil {
+		value, rest := line[:end], strings.TrimLeftFunc(line[end:], isSpace)
+		if rest != "" && strings.IndexByte(separators, rest[0]) >= 0 {
+			rest = strings.TrimLeftFunc(rest[1:], isSpace)
+		}
+		if i == len(names)-1 && rest != "" {
+			value = line // the last variable gets all the fields that are left
+		}
+		if line = rest; options['r'] == nil {
 			value = s.join(unescape(value))
 		}
 		s.assign(name, value)
-		if line = strings.TrimLeftFunc(line[end:], isSpace); line != "" && strings.IndexByte(separators, line[0]) >= 0 {
-			line = strings.TrimLeftFunc(line[1:], isSpace)
-		}
 	}
 	return number(err != nil)
 }

@@ -46,13 +46,13 @@ func withDescendants(v *vfs.View, f vfs.File) ([]vfs.File, error) {
 }
 
 func mkdir(c *call) (err error) {
-	dir := c.newFile("", fs.ModeDir|0o777)
+	dir := c.newFile(fs.ModeDir|0o777)
 	if c.has("m") {
 		if dir.Mode, err = changeMode(dir.Mode, c.value('m', "")); err != nil {
 			return err
 		}
 	}
-	parent := c.newFile("", fs.ModeDir|0o777)
+	parent := c.newFile(fs.ModeDir|0o777)
 	return c.eachFile("can't create directory '%s'", func(v *vfs.View, name string) error {
 		if dir.Path = name; !c.has("p") {
 			return createNew(v, dir)
@@ -71,7 +71,7 @@ func mktemp(c *call) error {
 	if !ok {
 		return usage("the template must end in XXXXXX")
 	}
-	name, f := stem+rand.Text()[:6], c.newFile("", 0o600)
+	name, f := stem+rand.Text()[:6], c.newFile(0o600)
 	if f.Path = c.abs(name); c.has("d") {
 		f.Mode = fs.ModeDir | 0o700
 	}
@@ -82,7 +82,7 @@ func mktemp(c *call) error {
 }
 
 func touch(c *call) error {
-	fresh := c.newFile("", 0o666)
+	fresh := c.newFile(0o666)
 	return c.eachFile("%s", func(v *vfs.View, name string) error {
 		f, err := v.Stat(name, true)
 		if f.ModTime = fresh.ModTime; err == nil {
@@ -150,7 +150,7 @@ func ln(c *call) error {
 	if !c.has("s") {
 		return notSupported("a hard link")
 	}
-	link := c.newFile("", 0)
+	link := c.newFile(0)
 	return c.eachSource("can't link to '%s'", func(v *vfs.View, source, destination string) error {
 		if source == "" {
 			return syscall.ENOENT
@@ -166,7 +166,7 @@ func ln(c *call) error {
 }
 
 func cp(c *call) error {
-	fresh := c.newFile("", 0)
+	fresh := c.newFile(0)
 	return c.eachSource("can't copy '%s'", func(v *vfs.View, source, destination string) error {
 		top, err := v.Stat(c.abs(source), !c.has("arR"))
 		if err != nil {

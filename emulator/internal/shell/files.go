@@ -54,9 +54,9 @@ func (p *Process) readFile(ctx context.Context, name string) (data []byte, err e
 	return data, err
 }
 
-func (p *Process) newFile(name string, mode fs.FileMode) vfs.File {
+func (p *Process) newFile(mode fs.FileMode) vfs.File {
 	owner := p.account()
-	return vfs.File{Path: name, Mode: mode &^ p.Umask, UID: owner.UID, GID: owner.GID, ModTime: p.Container.Now().UTC()}
+	return vfs.File{Mode: mode &^ p.Umask, UID: owner.UID, GID: owner.GID, ModTime: p.Container.Now().UTC()}
 }
 
 // open returns a reader of the file as it is now.
@@ -97,7 +97,7 @@ func (p *Process) create(ctx context.Context, name string, keep bool) (io.Writer
 		return p.Stderr, nil
 	}
 	w := &fileWriter{container: p.Container, ctx: context.WithoutCancel(ctx)} // a background job may inherit it
-	f := p.newFile("", 0o666)
+	f := p.newFile(0o666)
 	return w, p.withFile(ctx, name, func(v *vfs.View, name string) (err error) {
 		if f.Path, err = v.Resolve(name, true); err != nil {
 			return err

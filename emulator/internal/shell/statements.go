@@ -105,6 +105,8 @@ func (s *shell) foreground(stmt *syntax.Stmt) bool {
 		s.forClause(cmd)
 	case *syntax.CaseClause:
 		s.caseClause(cmd)
+	case *syntax.ArithmCmd:
+		s.status = number(s.arithmetic(cmd.X) == 0)
 	case *syntax.TestClause:
 		s.status = number(!s.extendedTest(cmd.X))
 	default:
