@@ -39,16 +39,16 @@ func listChanges(call *service.Call) error {
 	}
 	for _, name := range slices.Collect(maps.Keys(kinds)) {
 		for dir := path.Dir(name); dir != "/"; dir = path.Dir(dir) {
-			if kind, listed := kinds[dir]; !listed {
+			if _, listed := kinds[dir]; !listed {
 				kinds[dir] = container.ChangeModify
-			} else if kind == container.ChangeDelete {
-				delete(kinds, name)
 			}
 		}
 	}
 	changes := []container.FilesystemChange{}
 	for _, name := range slices.Sorted(maps.Keys(kinds)) {
-		changes = append(changes, container.FilesystemChange{Path: name, Kind: kinds[name]})
+		if kinds[path.Dir(name)] != container.ChangeDelete {
+			changes = append(changes, container.FilesystemChange{Path: name, Kind: kinds[name]})
+		}
 	}
 	return call.JSON(http.StatusOK, changes)
 }
