@@ -1,8 +1,9 @@
 # The programs that the testbed and the tests run. The Docker CLI, its plugins and
 # Engine 26.1 are unpacked into the testbed's folder; the rest are installed on this machine.
 
-client_packages=(docker-cli=29 docker-compose=5 docker-buildx runc=1)
+client_packages=(docker-cli=29 docker-compose=5 runc=1)
 unpacked=$dir/programs
+buildx=$unpacked/buildx/usr/libexec/docker/cli-plugins/docker-buildx
 
 # Where dockerd, containerd and runc are found. For Engine 20.10 the first two folders do not exist.
 engine_path=$unpacked/debian/usr/sbin:$unpacked/debian/usr/bin:/usr/sbin:/usr/bin:/sbin:/bin
@@ -18,13 +19,14 @@ missing_packages() {
 	done
 }
 
-have_programs() { [[ -e $unpacked/complete && -z $(missing_packages) ]]; }
+have_programs() { [[ -e $unpacked/complete && $dir/cli/cli-plugins/docker-buildx -ef $buildx && -z $(missing_packages) ]]; }
 
 install_programs() {
 	local missing
 	mapfile -t missing < <(missing_packages)
 	if [[ -e $unpacked/complete ]]; then
 		install_packages "${missing[@]}"
+		[[ $dir/cli/cli-plugins/docker-buildx -ef $buildx ]] || unpack_buildx
 		return
 	fi
 	say "fetching the Docker programs"
@@ -36,11 +38,20 @@ install_programs() {
 	touch "$unpacked/complete"
 }
 
+# Compose builds only with buildx 0.17 or later. Debian 13's is older, and conda-forge's does
+# not know its own version.
+unpack_buildx() {
+	mkdir -p "$unpacked/buildx" "$dir/build"
+	unpack_debian_alone forky "$unpacked/buildx" docker-buildx
+	ln -sf "$buildx" "$dir/cli/cli-plugins/"
+}
+
 unpack_programs() {
 	unpack_conda "" "$unpacked/conda" "${client_packages[@]}"
 	mkdir -p "$dir/cli/cli-plugins"
 	ln -sf "$unpacked/conda/bin/docker" "$dir/bin/"
-	ln -sf "$unpacked"/conda/bin/docker-{buildx,compose} "$dir/cli/cli-plugins/"
+	ln -sf "$unpacked/conda/bin/docker-compose" "$dir/cli/cli-plugins/"
+	unpack_buildx
 	[[ $engine_version != 20.10 ]] || return 0
 	mkdir "$unpacked/debian"
 	unpack_debian_alone trixie "$unpacked/debian" docker.io containerd tini
