@@ -16,8 +16,11 @@ type BuildOptions struct {
 	Context    fs.FS
 	Dockerfile string            // its name in Context; default "Dockerfile"
 	Args       map[string]string // added to the proxy variables of the Docker CLI's config.json
-	Target     string            // the stage to build; default: the last
-	Platform   string            // such as "linux/amd64"; default: DOCKER_DEFAULT_PLATFORM, or else the engine's
+	// Secrets holds the values for RUN --mount=type=secret, by id. They need BuildKit, and
+	// are in no layer. A changed value does not make a cached step run again.
+	Secrets  map[string]string
+	Target   string // the stage to build; default: the last
+	Platform string // such as "linux/amd64"; default: DOCKER_DEFAULT_PLATFORM, or else the engine's
 }
 
 // Image is an image that a test has built.
@@ -26,10 +29,11 @@ type Image struct {
 	inner *core.Image
 }
 
-// Build builds an image from a Dockerfile, with the engine's classic builder. A feature
-// that needs BuildKit fails the test with an error that names it. Cleanup removes the
-// image with all its layers, so no build is cached. To share one build between a package's
-// tests, use zukhruf.Main.
+// Build builds an image from a Dockerfile. Cleanup removes the image.
+//
+// Where docker buildx is installed, it uses the BuildKit inside this engine, whose cache
+// outlasts the image. Otherwise it uses the engine's classic builder with no cache, and a
+// feature that needs BuildKit fails the test with an error that names it.
 func (e *Engine) Build(t testing.TB, o BuildOptions) *Image {
 	t.Helper()
 	inner := acquireWith(t, e, core.Build, core.BuildOptions(o))

@@ -62,8 +62,8 @@ func TestACommandThatCannotStartIsNamedAndLeavesNothing(t *testing.T) {
 }
 
 // The builds run one after the other, so that the run has no other's layers.
-func TestBuildsLeaveNoLayer(t *testing.T) {
-	t.Parallel()
+func TestClassicBuildsLeaveNoLayer(t *testing.T) {
+	t.Setenv("DOCKER_BUILDKIT", "0")
 	layers := func() int { // on the probe's image, since other packages build in the same run
 		filters := client.Filters{}.Add("label", label.Run+"="+eng.Defaults().Labels[label.Run], "probe=1")
 		return len(must(engine.Of(eng).Images(t.Context(), client.ImageListOptions{All: true, Filters: filters}))(t))

@@ -18,9 +18,9 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/engine/label"
 )
 
-func TestARunKilledInMidBuildLeavesNoLayer(t *testing.T) {
+func TestARunKilledInAClassicBuildLeavesNoLayer(t *testing.T) {
 	t.Parallel()
-	u := newUser(t)
+	u := newUser(t, "DOCKER_BUILDKIT=0")
 	p := u.prepare(direct("TestBuild")).start()
 	t.Cleanup(func() { _ = p.Process.Kill() })
 	var id string

@@ -11,6 +11,7 @@ import (
 	"maps"
 	"net/url"
 	"path"
+	"slices"
 	"strconv"
 
 	"github.com/moby/moby/api/types/build"
@@ -35,6 +36,7 @@ type BuildOptions struct {
 	Context    fs.FS
 	Dockerfile string
 	Args       map[string]string
+	Secrets    map[string]string
 	Target     string
 	Platform   string
 }
@@ -45,18 +47,16 @@ type Image struct {
 	owned *ownership
 }
 
-// Build builds an image with the engine's classic builder.
+// Build builds an image with BuildKit if it can, and else with the engine's classic builder.
 func Build(ctx context.Context, owner fixture.Owner, e *engine.Engine, o BuildOptions) (*Image, error) {
 	return acquire(ctx, owner, e, "image build", func(a *acquisition) (*Image, error) {
 		name := a.run.NewName() + ":latest"
-		args := a.engine.Proxies()
-		maps.Copy(args, o.Args)
-		o.Args = args
 		b, err := newBuild(o, name)
 		if err != nil {
 			return nil, err
 		}
-		if err := b.prepareDockerfile(ctx, a); err != nil {
+		text, err := b.prepareDockerfile(ctx, a)
+		if err != nil {
 			return nil, err
 		}
 		note, err := a.run.NotePending(a.engine, run.Image, name, a.test)
@@ -70,7 +70,11 @@ func Build(ctx context.Context, owner fixture.Owner, e *engine.Engine, o BuildOp
 			return note.Forget()
 		})
 		defer a.report(func() string { return "building an image" })()
-		finished, err := b.send(ctx, a.engine)
+		build := b.send
+		if b.buildKit {
+			build = b.runBuildx
+		}
+		finished, err := build(ctx, a.engine, text)
 		if finished {
 			err = errors.Join(err, note.Advance(run.Made))
 		}
@@ -82,11 +86,14 @@ func Build(ctx context.Context, owner fixture.Owner, e *engine.Engine, o BuildOp
 func (i *Image) Cleanup(ctx context.Context) error { return i.owned.remove(ctx) }
 
 type imageBuild struct {
+	BuildOptions
 	name       string
-	options    client.ImageBuildOptions
 	files      []packedFile
 	dockerfile *dockerfile.File
 	platform   *ocispec.Platform
+	// prepareDockerfile sets these.
+	buildKit bool
+	labels   map[string]string
 }
 
 func newBuild(o BuildOptions, name string) (*imageBuild, error) {
@@ -97,76 +104,136 @@ func newBuild(o BuildOptions, name string) (*imageBuild, error) {
 	if err != nil {
 		return nil, err
 	}
-	file := path.Clean(cmp.Or(o.Dockerfile, "Dockerfile"))
-	text, err := fs.ReadFile(o.Context, file)
+	o.Dockerfile = path.Clean(cmp.Or(o.Dockerfile, "Dockerfile"))
+	text, err := fs.ReadFile(o.Context, o.Dockerfile)
 	if err != nil {
 		return nil, fmt.Errorf("reading the Dockerfile: %w", err)
 	}
-	parsed, err := dockerfile.Parse(string(text), o.Target, o.Args)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", file, err)
-	}
-	ignored, err := readIgnored(o.Context, file)
+	ignored, err := readIgnored(o.Context, o.Dockerfile)
 	if err != nil {
 		return nil, fmt.Errorf("reading .dockerignore: %w", err)
 	}
-	b := &imageBuild{name: name, dockerfile: parsed, platform: platform, options: client.ImageBuildOptions{
-		Tags: []string{name}, Dockerfile: sentDockerfile, Target: o.Target, BuildArgs: map[string]*string{},
-		Remove: true, ForceRemove: true, Version: build.BuilderV1,
-		// With the cache, a build could reuse another build's layers for ONBUILD steps, and
-		// its cleanup would remove them.
-		NoCache: true,
-	}}
-	for key, value := range o.Args {
-		b.options.BuildArgs[key] = &value
-	}
-	if platform != nil {
-		b.options.Platforms = []ocispec.Platform{*platform}
-	}
-	b.files = []packedFile{{File: File{Target: "/", FS: o.Context}, leaveOut: ignored, forBuild: true}}
-	return b, nil
+	return &imageBuild{
+		BuildOptions: o, name: name, dockerfile: dockerfile.Parse(string(text)), platform: platform,
+		files: []packedFile{{File: File{Target: "/", FS: o.Context}, leaveOut: ignored, forBuild: true}},
+	}, nil
 }
 
-// prepareDockerfile pulls the images that the build needs, and adds the Dockerfile,
-// with the labels by which cleanup finds its layers, to the files.
-func (b *imageBuild) prepareDockerfile(ctx context.Context, a *acquisition) (err error) {
-	images := map[dockerfile.Image]image.InspectResponse{}
-	for _, needed := range b.dockerfile.Images {
+// prepareDockerfile chooses the builder, pulls the images that the build needs, and returns
+// the Dockerfile to build.
+func (b *imageBuild) prepareDockerfile(ctx context.Context, a *acquisition) (string, error) {
+	needsBuildKit := b.dockerfile.CheckClassic(b.Args)
+	if needsBuildKit != nil {
+		needsBuildKit = fmt.Errorf("%s: %w", b.Dockerfile, needsBuildKit)
+	} else if len(b.Secrets) > 0 {
+		needsBuildKit = errors.New("BuildOptions.Secrets needs BuildKit")
+	}
+	plan := b.dockerfile.Plan(b.Target, b.argsWithPlatforms(a.engine), true)
+	noBuildKit := a.engine.CheckBuildKit(ctx)
+	if i := slices.IndexFunc(plan.Images, dockerfile.Image.IsID); i >= 0 && noBuildKit == nil {
+		noBuildKit = fmt.Errorf("BuildKit cannot find an image by its id, such as %s; give it a tag", plan.Images[i].Name)
+	}
+	if b.buildKit = noBuildKit == nil; !b.buildKit {
+		if needsBuildKit != nil {
+			return "", fmt.Errorf("%w, but %w", needsBuildKit, noBuildKit)
+		}
+		plan = b.dockerfile.Plan(b.Target, b.Args, false)
+	}
+	images, err := b.pull(ctx, a, plan.Images)
+	if err != nil {
+		return "", err
+	}
+	b.labels = a.run.Labels()
+	b.labels[label.Build] = b.name
+	text := plan.Rewrite(func(from dockerfile.Image) dockerfile.Stage { return b.stage(a.engine, images[from]) })
+	frontend, standard := b.dockerfile.Frontend()
+	if !b.buildKit || frontend == "" {
+		return text, nil
+	}
+	// The engine has a release of the standard frontend built in. It serves for a Dockerfile
+	// that uses nothing new, and when no registry has the release that was asked for.
+	if standard && needsBuildKit == nil {
+		return dockerfile.WithoutFrontend(text), nil
+	}
+	if _, err = a.engine.EnsureImage(ctx, frontend, nil, a.report); err != nil && standard {
+		return dockerfile.WithoutFrontend(text), ctx.Err()
+	}
+	return text, err
+}
+
+// argsWithPlatforms returns the build's arguments with those that BuildKit adds.
+func (b *imageBuild) argsWithPlatforms(e *engine.Engine) map[string]string {
+	args := map[string]string{}
+	own := &ocispec.Platform{OS: e.Info().OSType, Architecture: e.Architecture()}
+	for prefix, p := range map[string]*ocispec.Platform{"BUILD": own, "TARGET": cmp.Or(b.platform, own)} {
+		args[prefix+"OS"], args[prefix+"ARCH"], args[prefix+"VARIANT"] = p.OS, p.Architecture, p.Variant
+		args[prefix+"PLATFORM"] = path.Join(p.OS, p.Architecture, p.Variant)
+	}
+	maps.Copy(args, b.Args)
+	return args
+}
+
+// pull gets images as containers do, with the mirrors and the progress reports that the
+// builder's own pull would lack.
+func (b *imageBuild) pull(ctx context.Context, a *acquisition, images []dockerfile.Image) (_ map[dockerfile.Image]image.InspectResponse, err error) {
+	found := map[dockerfile.Image]image.InspectResponse{}
+	for _, needed := range images {
 		platform := b.platform
 		// A platform that we cannot parse is left to the builder, which accepts more
 		// spellings.
 		if own, err := engine.Platform(needed.Platform); needed.Platform != "" && err == nil {
 			platform = own
 		}
-		if images[needed], err = a.engine.EnsureImage(ctx, needed.Name, platform, a.report); err != nil {
-			return err
+		if found[needed], err = a.engine.EnsureImage(ctx, needed.Name, platform, a.report); err != nil {
+			return nil, err
 		}
 	}
-	text := b.dockerfile.Rewrite(func(from dockerfile.Image) dockerfile.Stage {
-		base, triggers := images[from], 0
+	return found, nil
+}
+
+// stage returns what to add to a stage that starts from base.
+func (b *imageBuild) stage(e *engine.Engine, base image.InspectResponse) (stage dockerfile.Stage) {
+	// The builder looks only for the engine's own platform unless it is told.
+	if b.platform == nil && base.Architecture != "" && !e.Native(base.Architecture) {
+		stage.Platform = path.Join(base.Os, base.Architecture, base.Variant)
+	}
+	// The classic builder makes an image of each step, which cleanup finds by these labels.
+	if !b.buildKit {
+		triggers := 0
 		if base.Config != nil {
 			triggers = len(base.Config.OnBuild)
 		}
-		stage := dockerfile.Stage{Labels: a.run.Labels()}
-		stage.Labels[label.Build], stage.Labels[label.Triggered] = b.name, strconv.Itoa(triggers)
-		// On the containerd image store, the builder looks only for the engine's own platform unless it is told.
-		if b.platform == nil && base.Architecture != "" && !a.engine.Native(base.Architecture) {
-			stage.Platform = path.Join(base.Os, base.Architecture, base.Variant)
-		}
-		return stage
-	})
-	b.files = append(b.files, plainFiles([]File{
-		{Target: sentDockerfile, Content: []byte(text)},
-		// The engine drops these two from the context once it has read them.
-		{Target: ".dockerignore", Content: []byte(sentDockerfile + "\n.dockerignore\n")},
-	})...)
-	return nil
+		stage.Labels = maps.Clone(b.labels)
+		stage.Labels[label.Triggered] = strconv.Itoa(triggers)
+	}
+	return stage
 }
 
-// send runs the build. finished is true if the engine has certainly stopped working on it.
-func (b *imageBuild) send(ctx context.Context, e *engine.Engine) (finished bool, err error) {
-	err = sendArchive(b.files, func(archive io.Reader) error {
-		reply, err := e.API().ImageBuild(ctx, archive, b.options)
+// send runs the build with the classic builder. finished is true if the engine has certainly
+// stopped working on it.
+func (b *imageBuild) send(ctx context.Context, e *engine.Engine, dockerfile string) (finished bool, err error) {
+	options := client.ImageBuildOptions{
+		Tags: []string{b.name}, Dockerfile: sentDockerfile, Target: b.Target, BuildArgs: map[string]*string{},
+		Remove: true, ForceRemove: true, Version: build.BuilderV1,
+		// With the cache, a build could reuse another build's layers for ONBUILD steps, and
+		// its cleanup would remove them.
+		NoCache: true,
+	}
+	args := e.Proxies()
+	maps.Copy(args, b.Args)
+	for key, value := range args {
+		options.BuildArgs[key] = &value
+	}
+	if b.platform != nil {
+		options.Platforms = []ocispec.Platform{*b.platform}
+	}
+	files := slices.Concat(b.files, plainFiles([]File{
+		{Target: sentDockerfile, Content: []byte(dockerfile)},
+		// The engine drops these two from the context once it has read them.
+		{Target: ".dockerignore", Content: []byte(sentDockerfile + "\n.dockerignore\n")},
+	}))
+	err = sendArchive(files, func(archive io.Reader) error {
+		reply, err := e.API().ImageBuild(ctx, archive, options)
 		if err != nil {
 			finished = engine.Refused(err)
 			// The request's URL holds the arguments, and so any proxy's password.

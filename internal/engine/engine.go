@@ -136,7 +136,7 @@ func (e *Engine) newClient() (*client.Client, error) {
 	// With HTTP/2 allowed, net/http adds a TLS configuration, which the client takes for a request to use TLS.
 	transport.Protocols = new(http.Protocols)
 	transport.Protocols.SetHTTP1(true)
-	if ep.Scheme() == "tcp" && (ep.CA != "" || ep.Cert != "" || ep.SkipVerify) {
+	if ep.usesTLS() {
 		var err error
 		transport.TLSClientConfig, err = tlsconfig.Client(tlsconfig.Options{
 			CAFile: ep.CA, CertFile: ep.Cert, KeyFile: ep.Key,

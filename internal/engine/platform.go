@@ -63,6 +63,7 @@ func (e *Engine) foreignPlatforms() (platforms []ocispec.Platform) {
 }
 
 // Native reports whether an image's architecture is the engine's own.
-func (e *Engine) Native(architecture string) bool {
-	return architecture == architectureOf(e.info.Architecture)
-}
+func (e *Engine) Native(architecture string) bool { return architecture == e.Architecture() }
+
+// Architecture returns the engine's own architecture, as images spell it.
+func (e *Engine) Architecture() string { return architectureOf(e.info.Architecture) }

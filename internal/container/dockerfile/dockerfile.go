@@ -1,135 +1,67 @@
-// Package dockerfile reads just enough of a Dockerfile to build it with the
-// engine's classic builder and leave nothing behind.
+// Package dockerfile reads just enough of a Dockerfile to choose its builder, pull its
+// images and label its layers.
 package dockerfile
 
 import (
 	"fmt"
-	"maps"
-	"os"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 )
 
 var (
 	escapeDirective = regexp.MustCompile("(?i)\\A(?:#\\s*\\w+\\s*=.*\\n)*?#\\s*escape\\s*=\\s*`")
-	fromKeyword     = regexp.MustCompile(`(?i)\A\s*FROM`)
 	buildKitFlag    = regexp.MustCompile(`^--(mount|network|security|device|link|chmod|parents|exclude|checksum|keep-git-dir|unpack)\b`)
-	hereDocument    = regexp.MustCompile(`(^|\s)\d*<<-?["']?[A-Za-z_]`)
+	hereDocument    = regexp.MustCompile(`(?:^|\s)\d*<<(-?)["']?([A-Za-z_][\w.-]*)`)
 	quoted          = regexp.MustCompile(`(^|[^<-])("[^"]*"|'[^']*')`)
 	automaticArg    = regexp.MustCompile(`\$\{?((?:BUILD|TARGET)(?:PLATFORM|OS|ARCH|VARIANT))\b`)
+	syntaxDirective = regexp.MustCompile(`(?i)\A((?:#\s*\w+\s*=.*\n)*?)#\s*syntax\s*=[ \t]*(\S+).*\n((?:#\s*\w+\s*=.*\n)*)`)
+	standardSyntax  = regexp.MustCompile(`^(docker\.io/)?docker/dockerfile(-upstream)?([:@]|$)`)
 )
 
-// File is a Dockerfile that the classic builder can build.
+// File is a Dockerfile.
 type File struct {
-	Images []Image // those that the build needs the engine to have
-
+	text         string
 	instructions []instruction
-	bases        map[int]Image // by the line of their FROM
 }
 
-// Image is one that a stage starts from, or copies from.
-type Image struct {
-	Name     string
-	Platform string // empty for the build's
+// Parse splits a Dockerfile into its instructions. Mistakes are left for the builder to report.
+func Parse(text string) *File {
+	text = strings.TrimPrefix(text, "\ufeff")
+	return &File{text, instructions(text)}
 }
 
-// Parse reads a Dockerfile whose build ends with the stage target, or else with the last
-// stage. A feature that only BuildKit has is an error, with its name and line, because the
-// classic builder would silently misread some of them.
-func Parse(text, target string, args map[string]string) (*File, error) {
-	f := &File{instructions: instructions(strings.TrimPrefix(text, "\ufeff")), bases: map[int]Image{}}
+// CheckClassic returns an error if the file uses a feature that only BuildKit has, with
+// the feature's name and line. The classic builder would silently misread some of them.
+func (f *File) CheckClassic(args map[string]string) error {
 	for _, in := range f.instructions {
 		if feature := in.needsBuildKit(args); feature != "" {
-			return nil, fmt.Errorf("line %d: %s needs BuildKit, which the Engine API alone cannot drive; build the image with docker build, and give its name", in.line, feature)
+			return fmt.Errorf("line %d: %s needs BuildKit", in.line, feature)
 		}
 	}
-	f.findImages(target, args)
-	return f, nil
+	return nil
 }
 
-// Stage is what [File.Rewrite] adds to a stage.
-type Stage struct {
-	Labels   map[string]string // at its start, so that each layer and each step's container has them
-	Platform string            // for its FROM, unless that names one
-}
-
-// Rewrite returns the Dockerfile's text with what add returns for each stage. add is given
-// the stage's base if that is one of Images, and else the zero Image.
-func (f *File) Rewrite(add func(base Image) Stage) string {
-	var out strings.Builder
-	for _, in := range f.instructions {
-		if !in.beginsStage() {
-			out.WriteString(in.source)
-			continue
-		}
-		stage, source := add(f.bases[in.line]), in.source
-		if stage.Platform != "" && in.flag("platform") == "" {
-			source = fromKeyword.ReplaceAllString(source, "$0 --platform="+stage.Platform)
-		}
-		out.WriteString(source + "LABEL")
-		for _, key := range slices.Sorted(maps.Keys(stage.Labels)) {
-			out.WriteString(" " + key + "=" + stage.Labels[key])
-		}
-		out.WriteString("\n")
+// Frontend returns the image that the file's syntax directive names, if it has one, and
+// whether that is a release of Docker's standard frontend.
+func (f *File) Frontend() (image string, standard bool) {
+	found := syntaxDirective.FindStringSubmatch(f.text)
+	if found == nil {
+		return "", false
 	}
-	return out.String()
+	return found[2], standardSyntax.MatchString(found[2])
 }
 
-func (f *File) findImages(target string, args map[string]string) {
-	stages := map[string]bool{"scratch": true}
-	values, inStage := map[string]string{}, false
-	for _, in := range f.instructions {
-		switch {
-		case in.keyword == "ARG" && !inStage: // FROM sees no stage's arguments
-			for _, operand := range in.operands {
-				if key, value, ok := strings.Cut(operand, "="); ok {
-					values[key] = strings.Trim(value, `"'`)
-				}
-			}
-		case in.beginsStage():
-			if inStage && stages[strings.ToLower(target)] {
-				return
-			}
-			maps.Copy(values, args)
-			if base := expand(in.operands[0], values); base != "" && !stages[strings.ToLower(base)] {
-				f.bases[in.line] = Image{base, expand(in.flag("platform"), values)}
-				f.Images = append(f.Images, f.bases[in.line])
-			}
-			if len(in.operands) == 3 {
-				stages[strings.ToLower(in.operands[2])] = true
-			}
-			inStage = true
-		case in.keyword == "COPY":
-			from := expand(in.flag("from"), nil)
-			if _, notNumber := strconv.Atoi(from); from != "" && notNumber != nil && !stages[strings.ToLower(from)] {
-				f.Images = append(f.Images, Image{Name: from})
-			}
-		}
-	}
-}
-
-// expand substitutes plain variables, and returns "" for a word that needs more than that.
-// The builder then pulls that image itself.
-func expand(word string, values map[string]string) string {
-	known := true
-	expanded := os.Expand(word, func(key string) string {
-		value, ok := values[key]
-		known = known && ok && !strings.Contains(value, "$")
-		return value
-	})
-	if !known || strings.ContainsAny(expanded, `"'`) {
-		return ""
-	}
-	return expanded
-}
+// WithoutFrontend returns a Dockerfile without its syntax directive. Other directives still
+// come first, and instructions keep their line numbers.
+func WithoutFrontend(text string) string { return syntaxDirective.ReplaceAllString(text, "$1$3\n") }
 
 type instruction struct {
 	line            int
 	source          string // its lines as written, ending in a newline
 	keyword         string // in upper case; empty for a comment or a blank line
 	flags, operands []string
+	hereDocuments   bool // it has some, and source includes them
 }
 
 func newInstruction(line int, source string, words []string) instruction {
@@ -144,6 +76,17 @@ func newInstruction(line int, source string, words []string) instruction {
 }
 
 func (in instruction) beginsStage() bool { return in.keyword == "FROM" && len(in.operands) > 0 }
+
+func (in instruction) changesFiles() bool {
+	return in.keyword == "RUN" || in.keyword == "COPY" || in.keyword == "ADD"
+}
+
+func (in instruction) findHereDocuments() [][]string {
+	if !in.changesFiles() {
+		return nil
+	}
+	return hereDocument.FindAllStringSubmatch(quoted.ReplaceAllString(strings.Join(in.operands, " "), "$1"), -1)
+}
 
 func (in instruction) flag(name string) string {
 	for _, flag := range in.flags {
@@ -162,15 +105,31 @@ func instructions(text string) []instruction {
 	var all []instruction
 	var source, joined strings.Builder
 	number, first := 0, 1
+	var open [][]string // matches of hereDocument whose last lines are yet to come
 	end := func() {
-		all = append(all, newInstruction(first, source.String(), strings.Fields(joined.String())))
+		in := newInstruction(first, source.String(), strings.Fields(joined.String()))
+		open = in.findHereDocuments()
+		in.hereDocuments = len(open) > 0
+		all = append(all, in)
 		source.Reset()
 		joined.Reset()
 		first = number + 1
 	}
 	for line := range strings.Lines(text) {
 		number++
-		source.WriteString(strings.TrimSuffix(line, "\n") + "\n")
+		line = strings.TrimSuffix(line, "\n") + "\n"
+		if len(open) > 0 {
+			all[len(all)-1].source += line
+			if open[0][1] == "-" {
+				line = strings.TrimLeft(line, "\t")
+			}
+			if strings.TrimRight(line, "\r\n") == open[0][2] {
+				open = open[1:]
+			}
+			first = number + 1
+			continue
+		}
+		source.WriteString(line)
 		if trimmed := strings.TrimSpace(line); trimmed == "" || trimmed[0] == '#' {
 			if joined.Len() == 0 {
 				end()
@@ -193,7 +152,7 @@ func (in instruction) needsBuildKit(args map[string]string) string {
 			return "the automatic argument " + use[1]
 		}
 	}
-	if keyword != "RUN" && keyword != "COPY" && keyword != "ADD" {
+	if !in.changesFiles() {
 		return ""
 	}
 	for _, word := range in.flags {
@@ -201,7 +160,7 @@ func (in instruction) needsBuildKit(args map[string]string) string {
 			return keyword + " " + flag
 		}
 	}
-	if hereDocument.MatchString(quoted.ReplaceAllString(rest, "$1")) {
+	if in.hereDocuments {
 		return "a here-document"
 	}
 	return ""

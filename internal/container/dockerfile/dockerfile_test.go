@@ -16,13 +16,11 @@ type prepared struct {
 
 // prepare labels every stage, and gives the base named foreign a platform.
 func prepare(text string, args map[string]string) (prepared, error) {
-	f, err := dockerfile.Parse(text, "", args)
-	if err != nil {
-		return prepared{}, err
-	}
+	file := dockerfile.Parse(text)
+	f := file.Plan("", args, false)
 	return prepared{f.Rewrite(func(base dockerfile.Image) dockerfile.Stage {
 		return dockerfile.Stage{Labels: map[string]string{"k": "v"}, Platform: map[string]string{"foreign": "linux/arm64"}[base.Name]}
-	}), f.Images}, nil
+	}), f.Images}, file.CheckClassic(args)
 }
 
 func TestEveryStageIsLabelledAndItsBaseFound(t *testing.T) {
@@ -80,9 +78,9 @@ FROM c
 `
 	all := []dockerfile.Image{{Name: "a", Platform: "linux/amd64"}, {Name: "tools:1"}, {Name: "b"}, {Name: "c"}}
 	for target, want := range map[string][]dockerfile.Image{"": all, "one": all[:2], "two": all[:3]} {
-		got, err := dockerfile.Parse(text, target, nil)
-		if diff := cmp.Diff(want, got.Images); err != nil || diff != "" {
-			t.Errorf("the target %q: %v\n%s", target, err, diff)
+		got := dockerfile.Parse(text).Plan(target, nil, false)
+		if diff := cmp.Diff(want, got.Images); diff != "" {
+			t.Errorf("the target %q:\n%s", target, diff)
 		}
 	}
 }
@@ -95,8 +93,50 @@ func TestWhatNeedsBuildKitIsRefusedByName(t *testing.T) {
 		"COPY <<-'EOF' /x\nEOF":              "line 2: a here-document needs BuildKit",
 		"RUN build -arch ${TARGETARCH}":      "line 2: the automatic argument TARGETARCH needs BuildKit",
 	} {
-		if _, err := dockerfile.Parse("FROM a\n"+line, "", nil); err == nil || !strings.Contains(err.Error(), want) {
+		if err := dockerfile.Parse("FROM a\n" + line).CheckClassic(nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", line, err, want)
+		}
+	}
+}
+
+func TestBuildKitNeedsOnlyTheImagesOfTheStagesThatTheTargetUses(t *testing.T) {
+	const text = `FROM linter AS lint
+FROM a AS base-amd64
+FROM b AS base-arm64
+FROM c AS tools
+FROM --platform=$BUILDPLATFORM d
+FROM base-${TARGETARCH} AS build
+RUN --mount=type=cache,target=/c --mount=type=bind,from=tools,target=/t <<-'ONE' python3 && cat <<TWO
+from os import path
+	ONE
+FROM nowhere
+TWO
+COPY --link --from=4 /x /x
+COPY --from=e /x /x
+`
+	plan := dockerfile.Parse(text).Plan("", map[string]string{"TARGETARCH": "arm64", "BUILDPLATFORM": "linux/amd64"}, true)
+	want := []dockerfile.Image{{Name: "b"}, {Name: "c"}, {Name: "d", Platform: "linux/amd64"}, {Name: "e"}}
+	if diff := cmp.Diff(want, plan.Images); diff != "" {
+		t.Error(diff)
+	}
+	if diff := cmp.Diff(text, plan.Rewrite(func(dockerfile.Image) dockerfile.Stage { return dockerfile.Stage{} })); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestTheFrontendIsFoundAndRemoved(t *testing.T) {
+	for _, c := range []struct {
+		text, frontend string
+		standard       bool
+		without        string
+	}{
+		{"# syntax=docker/dockerfile:1\n# escape=`\nFROM a", "docker/dockerfile:1", true, "# escape=`\n\nFROM a"},
+		{"# check=skip=all\n#syntax = docker/dockerfile-x\r\nFROM a", "docker/dockerfile-x", false, "# check=skip=all\n\nFROM a"},
+		{"FROM a\n# syntax=b\n", "", false, "FROM a\n# syntax=b\n"},
+	} {
+		frontend, standard := dockerfile.Parse(c.text).Frontend()
+		if without := dockerfile.WithoutFrontend(c.text); frontend != c.frontend || standard != c.standard || without != c.without {
+			t.Errorf("%q: got %q, %v and %q", c.text, frontend, standard, without)
 		}
 	}
 }
