@@ -23,7 +23,7 @@ var layers = [][]string{
 	{"supervisor", "internal/cli", "tcbridge"},
 	{"postgres", "mysql", "mariadb", "sqlserver", "clickhouse", "sqlite", "duckdb", "bigquery"},
 	{"redis", "nats", "mongodb", "rabbitmq", "s3"},
-	{"service"},
+	{"service", "compose"},
 	{"docker", "process", "schema", "."},
 	{"internal/db"},
 	{"internal/container", "database"},

@@ -56,7 +56,8 @@ func (s *Service) syncWith(inner *core.Service) *Service {
 	return s
 }
 
-// Addr returns the main port's address, as host:port.
+// Addr returns the main port's address, as host:port. It is empty for a container of a
+// [Group] that publishes no port.
 func (s *Service) Addr() string {
 	return s.inner.Addr()
 }

@@ -205,7 +205,9 @@ func (s *Service) connect(ctx context.Context) error {
 		}
 		s.routes[port] = route
 	}
-	s.Host, s.Port = s.routes[s.ports[0]].Host, s.routes[s.ports[0]].Port
+	if route := s.mainRoute(); route != nil {
+		s.Host, s.Port = route.Host, route.Port
+	}
 	s.boot = boot{*found.State, found.HostConfig.Runtime}
 	if s.Env == nil { // a restart does not change it
 		s.Env = map[string]string{}
@@ -217,11 +219,20 @@ func (s *Service) connect(ctx context.Context) error {
 	return nil
 }
 
+// mainRoute returns nil if the service is disconnected, or is a group's container that
+// publishes no port. The caller holds s.mu.
+func (s *Service) mainRoute() *engine.Route {
+	if len(s.ports) == 0 {
+		return nil
+	}
+	return s.routes[s.ports[0]]
+}
+
 // lostRoute returns what ssh printed, if it has died and taken the routes with it.
 func (s *Service) lostRoute() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if route := s.routes[s.ports[0]]; route != nil {
+	if route := s.mainRoute(); route != nil {
 		return route.Err()
 	}
 	return nil
@@ -237,6 +248,9 @@ func (s *Service) ReadyTimeout() time.Duration { return s.timeout }
 func (s *Service) Addr() string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if len(s.ports) == 0 {
+		return ""
+	}
 	return net.JoinHostPort(s.Host, strconv.Itoa(s.Port))
 }
 

@@ -66,8 +66,8 @@ func (r *engineReaper) run(ctx context.Context, cache *engineCache) (err error) 
 func (r *engineReaper) mayYetAppear(n *Note) bool {
 	since := n.Written
 	// A build can take any time after its note was written, and can finish a step after the
-	// run has ended. So for a build, the limit counts from the run's end.
-	if n.Kind == Image && r.ended.After(since) {
+	// run has ended. So for a build, the limit counts from the run's end. The same goes for a group.
+	if (n.Kind == Image || n.Kind == Group) && r.ended.After(since) {
 		since = r.ended
 	}
 	return n.Stage == Pending && !r.seen[resource{n.Kind, n.Name}] && r.listed.Sub(since).Abs() < engine.PendingCreateLimit
@@ -84,7 +84,7 @@ func (r *engineReaper) removeLabelled(ctx context.Context, cache *engineCache) e
 		return nil
 	}
 	list := cache.list
-	if slices.ContainsFunc(r.notes, func(n *Note) bool { return n.Kind == Image || n.Kind == labelled }) {
+	if slices.ContainsFunc(r.notes, func(n *Note) bool { return n.Kind == Image || n.Kind == Group || n.Kind == labelled }) {
 		list = cache.listWithImages
 	}
 	all, err := list()
@@ -102,9 +102,15 @@ func (r *engineReaper) removeLabelled(ctx context.Context, cache *engineCache) e
 		r.seen[resource{o.Kind, o.Name}] = true
 	}
 	held := r.mustKeepVolumes()
-	return RemoveObjects(ctx, r.engine, slices.DeleteFunc(objects, func(o Object) bool {
-		return keep[resource{o.Kind, cmp.Or(o.Build, o.Name)}] || o.Kind == Volume && held
+	err = RemoveObjects(ctx, r.engine, slices.DeleteFunc(objects, func(o Object) bool {
+		return keep[resource{o.Kind, cmp.Or(o.Build, o.Name)}] || keep[resource{Group, o.Group}] || o.Kind == Volume && held
 	}))
+	for _, n := range r.notes {
+		if err == nil && n.Kind == Group && n.Stage == Pending {
+			err = r.removeRemadeVolumes(ctx, n)
+		}
+	}
+	return err
 }
 
 // removeDraft removes a shared volume that the run was filling. It leaves one that a

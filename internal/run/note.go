@@ -23,6 +23,9 @@ const (
 	Network   Kind = "network"
 	Image     Kind = "image"
 	Directory Kind = "directory"
+	// Group stands for everything that has its name in the group label. Another program
+	// creates those things, so they have no notes of their own.
+	Group Kind = "group"
 	// Database is a database that is kept, or will be if its test fails. This note is only
 	// there to be shown to the user. The reaper drops the database because of its server's
 	// Databases note.

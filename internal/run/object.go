@@ -22,6 +22,7 @@ type Object struct {
 	Name    string
 	Run     string
 	Build   string // for an image that Engine.Build made, or one of its stages: that build's name
+	Group   string // the name of its group, if it is in one
 	Created time.Time
 }
 
@@ -63,7 +64,7 @@ type lister struct {
 // add checks the labels again. Otherwise, on an engine that ignores a filter, we would
 // remove somebody else's container.
 func (l *lister) add(o Object, labels map[string]string) {
-	o.Run = labels[label.Run]
+	o.Run, o.Group = labels[label.Run], labels[label.Group]
 	if o.Run != "" && o.Run == cmp.Or(l.run, o.Run) && labels[label.Shared] != "1" && !label.Newer(labels) {
 		l.found = append(l.found, o)
 	}

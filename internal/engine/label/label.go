@@ -18,6 +18,9 @@ const (
 	// Build holds the name of the image whose build made a layer. A volume that
 	// has it is removed with that image.
 	Build = Prefix + "build"
+	// Group holds the name of the group that a container, volume, network or image is
+	// removed and kept with.
+	Group = Prefix + "group"
 	// Triggered holds how many layers a stage got from its base's ONBUILD
 	// instructions. They come just before the first layer with this label.
 	Triggered = Prefix + "triggered"

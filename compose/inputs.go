@@ -1,0 +1,60 @@
+package compose
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+var (
+	variableUse    = regexp.MustCompile(`\$\{?([A-Za-z_]\w*)`)
+	reportedModule sync.Map // the root folders that reportModule has read
+)
+
+// reportInputs keeps go test from reporting a cached pass after a file or a variable that
+// Compose reads has changed. go test knows only of what the test's own process reads.
+func (p *project) reportInputs() {
+	if root, err := nearestDirWith("go.mod"); err == nil {
+		if _, done := reportedModule.LoadOrStore(root, true); !done {
+			reportModule(root)
+		}
+	}
+	_ = os.Getenv("COMPOSE_PROFILES")
+	// These may take their values from variables of the same name.
+	for _, service := range p.services() {
+		for _, variables := range []object{service.child("environment"), service.child("build").child("args")} {
+			for name := range variables {
+				_ = os.Getenv(name)
+			}
+		}
+	}
+	for _, kind := range []string{"secrets", "configs"} {
+		for _, o := range p.model.children(kind) {
+			_ = os.Getenv(o.text("environment"))
+		}
+	}
+}
+
+// reportModule lists every folder of the test's module, and reads each variable that its
+// YAML and .env files mention. Compose does not say which files it has included, and go test
+// ignores files outside the module. For a listed folder, go test records the size and time
+// of each file.
+func reportModule(root string) {
+	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil: // Compose cannot read it either
+		case entry.IsDir() && (entry.Name() == ".git" || entry.Name() == "node_modules"):
+			return fs.SkipDir
+		case entry.Type().IsRegular() && slices.Contains([]string{".yaml", ".yml", ".env"}, strings.ToLower(filepath.Ext(path))):
+			text, _ := os.ReadFile(path)
+			for _, use := range variableUse.FindAllSubmatch(text, -1) {
+				_ = os.Getenv(string(use[1]))
+			}
+		}
+		return nil
+	})
+}
