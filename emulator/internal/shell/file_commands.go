@@ -46,13 +46,13 @@ func withDescendants(v *vfs.View, f vfs.File) ([]vfs.File, error) {
 }
 
 func mkdir(c *call) (err error) {
-	dir := c.newFile(fs.ModeDir|0o777)
+	dir := c.newFile(fs.ModeDir | 0o777)
 	if c.has("m") {
 		if dir.Mode, err = changeMode(dir.Mode, c.value('m', "")); err != nil {
 			return err
 		}
 	}
-	parent := c.newFile(fs.ModeDir|0o777)
+	parent := c.newFile(fs.ModeDir | 0o777)
 	return c.eachFile("can't create directory '%s'", func(v *vfs.View, name string) error {
 		if dir.Path = name; !c.has("p") {
 			return createNew(v, dir)
