@@ -8,6 +8,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/internal/db/lease"
 	"github.com/zukhruf-testing/zukhruf/internal/db/migration"
+	"github.com/zukhruf-testing/zukhruf/internal/sys/state"
 )
 
 // A server apart belongs to the shortest prefix of a plan that makes all of its changes to
@@ -22,13 +23,23 @@ var apartPrefixes sync.Map
 func (d *Dialect) knownApart(plan *migration.Plan) *migration.Plan {
 	known, ok := apartPrefixes.Load(d.Name + plan.Key)
 	if !ok {
-		var apart *migration.Plan
-		if d.ServerWide != nil {
-			apart = plan.ShortestWith(d.Migration.Syntax, d.ServerWide)
-		}
-		known, _ = apartPrefixes.LoadOrStore(d.Name+plan.Key, apart)
+		known, _ = apartPrefixes.LoadOrStore(d.Name+plan.Key, d.scanForApart(plan))
 	}
 	return known.(*migration.Plan)
+}
+
+// scanForApart looks for statements that change the whole server. That means parsing the
+// whole schema, so a process that finds none tells the later ones.
+func (d *Dialect) scanForApart(plan *migration.Plan) *migration.Plan {
+	hint := state.Hint("nothing server-wide in " + d.Name + plan.Key)
+	if _, scanned := hint.Read(); d.ServerWide == nil || !scanned.IsZero() {
+		return nil
+	}
+	apart := plan.ShortestWith(d.Migration.Syntax, d.ServerWide)
+	if apart == nil && !plan.Opaque() { // no other run would have the same key
+		hint.Write(nil)
+	}
+	return apart
 }
 
 // leaseShared leases from the common server, or from a server apart. Each time that a part

@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-// hintLife is how long a hint is kept after it was last written.
+// hintLife is how long a hint counts after it was last written.
 const hintLife = time.Hour
 
 // Hint is a small fact that one process leaves for this user's later ones, to save them
@@ -31,7 +31,7 @@ func (h Hint) Read() (data []byte, written time.Time) {
 		return nil, time.Time{}
 	}
 	info, err := os.Stat(path)
-	if err != nil {
+	if err != nil || time.Since(info.ModTime()) > hintLife {
 		return nil, time.Time{}
 	}
 	data, _ = os.ReadFile(path)
