@@ -66,20 +66,11 @@ func (a *admin) Recycle(ctx context.Context, template, used, name string) error 
 	if err != nil {
 		return err
 	}
-	// A checkpoint does not write out the buffers of unlogged tables, so the server
-	// may write to their files until the used database is dropped. Such a folder is
-	// kept through the drop by hard links, which is slower, and is restored afterwards.
-	link := folder.unlogged
-	if err := a.execSlow(ctx, "CALL "+recycleSchema+".recycle($1, $2, $3, $4)", folder.oid, used, name, link); err != nil {
+	if err := a.execSlow(ctx, "CALL "+recycleSchema+".recycle($1, $2, $3, $4)", folder.oid, used, name, folder.unlogged); err != nil {
 		return err
 	}
 	if err := a.dropIdle(ctx, used); err != nil {
 		return err
-	}
-	if link {
-		if err := a.execSlow(ctx, "SELECT "+recycleSchema+".restore($1, oid, oid) FROM pg_database WHERE datname = $2", folder.oid, name); err != nil {
-			return err
-		}
 	}
 	return a.finishClone(ctx, template, name, statements)
 }

@@ -32,7 +32,8 @@ DECLARE
 	unlinked bigint;
 	command text := format('cd ./%s; exec touch -m -r ../%s/PG_VERSION . *', clone, template);
 BEGIN
-	IF NOT @schema.is_past(@schema.modified(template, 'PG_VERSION')) THEN
+	PERFORM pg_advisory_xact_lock(0, 2) WHERE NOT @schema.is_past(@schema.modified(template, 'PG_VERSION'));
+	IF NOT @schema.is_past(@schema.modified(template, 'PG_VERSION')) THEN -- unless another clone was quicker
 		WITH outdated AS (DELETE FROM @schema.copies c WHERE past IS DISTINCT FROM @schema.modified(c.template, 'PG_VERSION') RETURNING object)
 		SELECT count(lo_unlink(object)) INTO unlinked FROM outdated;
 		-- PG_VERSION comes last, since it shows that the rest are done.
@@ -87,7 +88,7 @@ BEGIN
 	IF folder_changed THEN
 		added := ARRAY(SELECT unnest(stale) EXCEPT SELECT pg_ls_dir('base/' || template));
 		stale := ARRAY(SELECT pg_ls_dir('base/' || template) EXCEPT (SELECT pg_ls_dir(prefix) EXCEPT SELECT unnest(stale)));
-		IF EXISTS (SELECT FROM unnest(added) file WHERE file !~ '^[a-z0-9][a-z0-9_.]*$' OR file ~ '_init$' AND folder <> fresh) THEN
+		IF EXISTS (SELECT FROM unnest(added) file WHERE file !~ '^[a-z0-9][a-z0-9_.]*$' OR file ~ '_init$') THEN
 			RAISE 'the test has made an unlogged table, or a file that is not the server''s';
 		END IF;
 	END IF;
@@ -101,25 +102,24 @@ BEGIN
 	IF folder_changed THEN
 		commands := commands || format('touch -m -r %s/PG_VERSION %s', template, folder);
 	END IF;
-	IF folder <> fresh THEN
-		commands := commands || format('[ ! -e %2$s ]; exec mv %1$s %2$s', folder, fresh);
-	END IF;
-	PERFORM @schema.run(array_to_string(commands, '; ')) WHERE commands IS NOT NULL;
+	commands := commands || format('[ ! -e %2$s ]; exec mv %1$s %2$s', folder, fresh);
+	PERFORM @schema.run(array_to_string(commands, '; '));
 	-- Autovacuum can change even a template, and files from before and after that may
 	-- not fit together. pg_internal.init is only a cache, which any session may write again.
 	IF EXISTS (SELECT FROM unnest(stale) file WHERE file <> 'pg_internal.init' AND @schema.modified(template, file) IS DISTINCT FROM past) THEN
 		PERFORM @schema.undo_backdating(template);
 		RAISE 'the template has changed';
 	END IF;
-	UPDATE pg_database SET datallowconn = true, datconnlimit = -1 WHERE oid = fresh;
+	UPDATE pg_database SET datallowconn = true WHERE oid = fresh;
 END $$;
 
 -- recycle creates the database fresh_name with the files of the database used_name.
--- If link is true, the caller must then drop the used database and call restore.
-CREATE OR REPLACE PROCEDURE @schema.recycle(template oid, used_name name, fresh_name name, link boolean) LANGUAGE plpgsql AS $$
+-- unlogged says that the template has an unlogged table.
+CREATE OR REPLACE PROCEDURE @schema.recycle(template oid, used_name name, fresh_name name, unlogged boolean) LANGUAGE plpgsql AS $$
 DECLARE
 	used oid := oid FROM pg_database WHERE datname = used_name;
 	fresh oid := pg_nextoid('pg_database', 'oid', 'pg_database_oid_index');
+	settled boolean := false; -- the used database is known to have no dirty buffer
 BEGIN
 	-- The rename below would wait for the sessions too, but in steps of 100 ms.
 	FOR attempt IN 1..1000 LOOP
@@ -128,13 +128,11 @@ BEGIN
 		PERFORM pg_sleep(0.001), pg_stat_clear_snapshot();
 	END LOOP;
 
-	-- These are the rows that CREATE DATABASE would make. The connection limit stays 0
-	-- until restore has finished. Before that the new database may share files with
-	-- the used one, so it must not be recycled itself.
+	-- These are the rows that CREATE DATABASE would make.
 	INSERT INTO pg_database (SELECT copy.* FROM pg_database t, jsonb_populate_record(t, jsonb_build_object('oid', fresh, 'datname', fresh_name,
-		'datdba', 10, 'datistemplate', false, 'datallowconn', false, 'datconnlimit', 0, 'datacl', NULL)) copy
+		'datdba', 10, 'datistemplate', false, 'datallowconn', false, 'datconnlimit', -1, 'datacl', NULL)) copy
 	WHERE t.oid = template
-		AND EXISTS (SELECT FROM pg_database WHERE oid = used AND datconnlimit <> 0 AND NOT datistemplate)
+		AND EXISTS (SELECT FROM pg_database WHERE oid = used AND NOT datistemplate)
 		AND @schema.modified(used, '.') IS NOT NULL AND @schema.modified(fresh, '.') IS NULL
 		-- All its files are in that one folder.
 		AND NOT EXISTS (SELECT FROM pg_tablespace WHERE oid >= 16384)
@@ -148,15 +146,25 @@ BEGIN
 		RAISE 'the database cannot be recycled';
 	END IF;
 	INSERT INTO pg_shdepend SELECT fresh, classid, objid, objsubid, refclassid, refobjid, deptype FROM pg_shdepend WHERE dbid = template;
+	IF unlogged AND to_regclass('zukhruf.pg_buffercache') IS NULL THEN
+		PERFORM pg_advisory_xact_lock(0, 0);
+		CREATE EXTENSION IF NOT EXISTS pg_buffercache SCHEMA zukhruf;
+	END IF;
 	COMMIT; -- so that the folder always belongs to some database
 
 	-- A rename fails if the database has any session, even an autovacuum worker's, and
 	-- its lock keeps them all out until the transaction ends.
 	EXECUTE format('ALTER DATABASE %1$I RENAME TO %2$I; ALTER DATABASE %2$I RENAME TO %1$I', used_name, used_name || '_locked');
-	IF link THEN
-		PERFORM @schema.run(format('mkdir %2$s; cd ./%1$s; exec ln * ../%2$s', used, fresh));
-	ELSE
-		CHECKPOINT;
-		PERFORM @schema.restore(template, used, fresh);
+	CHECKPOINT;
+	-- A checkpoint does not write out the buffers of unlogged tables. Eviction does.
+	IF unlogged THEN
+		IF to_regproc('zukhruf.pg_buffercache_evict') IS NOT NULL THEN -- from version 17
+			PERFORM zukhruf.pg_buffercache_evict(bufferid) FROM zukhruf.pg_buffercache WHERE reldatabase = used AND isdirty;
+			settled := NOT FOUND;
+		END IF;
+		IF NOT settled AND EXISTS (SELECT FROM zukhruf.pg_buffercache WHERE reldatabase = used AND isdirty) THEN
+			RAISE 'the server may still write to an unlogged table';
+		END IF;
 	END IF;
+	PERFORM @schema.restore(template, used, fresh);
 END $$;

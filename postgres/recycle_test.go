@@ -8,6 +8,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -85,13 +86,15 @@ during) [ $tool != cp ] || { for folder; do :; done; echo cut >$folder/$2; } ;;
 esac
 exit 1`
 
-var tools = []string{"cp", "rm", "mv", "touch", "ln", "mkdir"}
+var tools = []string{"cp", "rm", "mv", "touch"}
 
 // recycler takes the steps of package lease by hand, on a server of its own.
 type recycler struct {
 	*testing.T
 	observer *database.Handle
 	admin    sqldb.Admin
+	// excused matches the reasons for which any database may not be recycled.
+	excused *regexp.Regexp
 }
 
 func newRecycler(t *testing.T, image string) *recycler {
@@ -101,6 +104,10 @@ func newRecycler(t *testing.T, image string) *recycler {
 	o.Env = map[string]string{"PATH": "/tmp/tools:/usr/lib/postgresql/15/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"}
 	o.Settings = map[string]string{"autovacuum_naptime": "1"} // so that workers visit databases at all steps
 	r := &recycler{T: t, observer: subject.New(t, o)}
+	r.excused = regexp.MustCompile("the template has changed") // autovacuum may set hint bits in it
+	if image == "postgres:15" {
+		r.excused = regexp.MustCompile(r.excused.String() + "|may still write to an unlogged table")
+	}
 	r.shell("mkdir /tmp/tools; cd /tmp/tools; cat >tool <<'END'\n" + failingTool + "\nEND\nchmod +x tool; for name in " +
 		strings.Join(tools, " ") + "; do /bin/ln tool $name; done")
 	r.admin, _ = r.connect(r.observer.Host, r.observer.Port)
@@ -237,7 +244,9 @@ func TestARecycledDatabaseEqualsANewClone(t *testing.T) {
 			r := newRecycler(t, image)
 			logged := r.template("", strings.Replace(shop, "UNLOGGED", "", 1))
 			r.playRounds(logged, 25)
-			r.playRounds(r.template(logged, "ALTER TABLE audit SET UNLOGGED"), 8)
+			unlogged := r.template(logged, "ALTER TABLE audit SET UNLOGGED")
+			r.playRounds(unlogged, 10)
+			r.checkDirtyUnloggedTable(unlogged)
 			r.requireNoStrayFolder()
 			r.checkRefusals(logged)
 		})
@@ -280,7 +289,7 @@ func (r *recycler) playRounds(template string, rounds int) {
 		for _, old := range left {
 			if name, err := r.recycle(template, old); err == nil {
 				fresh = append(fresh, name)
-			} else if !doubtful && !dies && !strings.Contains(err.Error(), "the template has changed") { // autovacuum may have read it
+			} else if !doubtful && !dies && !r.excused.MatchString(err.Error()) {
 				r.Fatalf("round %d: after %q: %v", round, made, err)
 			}
 		}
@@ -292,6 +301,27 @@ func (r *recycler) playRounds(template string, rounds int) {
 				r.Fatalf("round %d: after %q, the database differs from a new clone:\n%s", round, made, diff)
 			}
 		}
+	}
+}
+
+// checkDirtyUnloggedTable checks that a row that is only in a buffer is never left
+// there, from where it could reach the folder after that has been restored.
+func (r *recycler) checkDirtyUnloggedTable(template string) {
+	used := r.clone(template)
+	r.use(used, "UPDATE audit SET what = 'changed'")
+	file := r.column(r.observer.DB, `SELECT min(replace(file, '_init', '')) FROM pg_database, pg_ls_dir('base/' || oid) file
+		WHERE datname = $1 AND file ~ '_init$'`, used)[0]
+	name, err := r.recycle(template, used)
+	if err != nil {
+		if !r.excused.MatchString(err.Error()) {
+			r.Error(err)
+		}
+		return
+	}
+	// The file was restored, so the buffer had been written to it before.
+	if r.column(r.observer.DB, `SELECT (pg_stat_file('base/' || oid || '/' || $2)).modification > '2001-01-01'
+		FROM pg_database WHERE datname = $1`, name, file)[0] != "true" {
+		r.Error("the database was recycled while a buffer of its unlogged table was dirty")
 	}
 }
 
