@@ -78,8 +78,10 @@ func ready(ctx context.Context, s *docker.Service) error {
 		return err
 	}
 	defer a.Close()
-	if a.requireKeys(ctx) != nil {
-		return cmp.Or(a.writeIdentity(ctx, identity{Name: "nobody"}), errors.New("the gateway is not up yet"))
+	if err := a.requireKeys(ctx); errors.Is(err, errNoKeys) {
+		return cmp.Or(a.writeIdentity(ctx, identity{Name: "nobody"}), err)
+	} else if err != nil {
+		return err
 	}
 	status, err := a.call(ctx, http.MethodGet, a.master, "/dir/status", "")
 	if err == nil && !strings.Contains(status, `"DataNodes":[{`) {
@@ -88,6 +90,8 @@ func ready(ctx context.Context, s *docker.Service) error {
 	return err
 }
 
+var errNoKeys = errors.New("the server cannot keep tests apart, because it does not demand keys")
+
 func (a *admin) requireKeys(ctx context.Context) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+a.gateway+"/zukhruf-probe", nil)
 	if err != nil {
@@ -95,7 +99,7 @@ func (a *admin) requireKeys(ctx context.Context) error {
 	}
 	status, _, err := a.send(request)
 	if err == nil && status != http.StatusForbidden {
-		return fmt.Errorf("the server cannot keep tests apart, because it does not demand keys: a request without any got status %d", status)
+		return fmt.Errorf("%w: a request without any got status %d", errNoKeys, status)
 	}
 	return err
 }
