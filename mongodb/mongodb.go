@@ -36,6 +36,9 @@ type Handle = service.Handle
 // New gives the test an empty database on a shared server, and a login that reaches no other.
 func New(t testing.TB, o Options) *Handle {
 	t.Helper()
+	// A dropped collection's files stay for as long as a snapshot may read them, and then until the
+	// next checkpoint. The defaults, five minutes and one, would fill the memory of a busy server.
+	o.Args = append([]string{"--setParameter=minSnapshotHistoryWindowInSeconds=5", "--syncdelay=5"}, o.Args...)
 	options := o.describe()
 	options.Server.Tmpfs = map[string]string{"/data/db": "mode=1777"}
 	return service.New(t, options)
@@ -89,6 +92,8 @@ func (o Options) describe() service.Options {
 				"--replSet=rs0", "--oplogSize=64", "--wiredTigerCacheSizeGB=0.25", "--quiet",
 				"--wiredTigerEngineConfigString=log=(file_max=8MB)",
 				"--setParameter=diagnosticDataCollectionEnabled=false",
+				// The lowest counts allowed. Hashing its password is otherwise much of a short test.
+				"--setParameter=scramIterationCount=5000", "--setParameter=scramSHA256IterationCount=5000",
 			}, o.Args...),
 			Secrets: map[string]string{keyVariable: rand.Text()},
 			Memory:  o.Memory, CPUs: docker.Unlimited,

@@ -9,6 +9,7 @@ import (
 
 	"github.com/testcontainers/testcontainers-go"
 	tcmongodb "github.com/testcontainers/testcontainers-go/modules/mongodb"
+	"github.com/testcontainers/testcontainers-go/wait"
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
@@ -27,6 +28,8 @@ func compareMongoDB(b *testing.B, mode ...testcontainers.ContainerCustomizer) {
 	compare(b, subject{
 		ours: func(t testing.TB) string { return mongodb.New(t, mongodb.Options{}).URL },
 		theirs: func(t testing.TB, options ...testcontainers.ContainerCustomizer) string {
+			// The module would also probe the port with awk, which the stand-in image lacks.
+			options = append(options, testcontainers.WithWaitStrategy(wait.ForLog("Waiting for connections")))
 			server, err := tcmongodb.Run(t.Context(), mongodb.DefaultImage, append(options, mode...)...)
 			testcontainers.CleanupContainer(t, server)
 			return must(must(server, err).PortEndpoint(t.Context(), "27017/tcp", "mongodb")) + "/test?directConnection=true"
