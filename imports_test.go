@@ -126,6 +126,8 @@ var links = map[string]string{
 	"service":    "docker wire",
 	"redis":      "docker wire",
 	"nats":       "docker wire",
+	"rabbitmq":   "docker wire",
+	"s3":         "docker wire",
 	"emulator":   "shell wire",
 
 	".": "", "schema": "", "database": "", "httpserver": "", "streams": "", "proxy": "", "async": "",

@@ -25,7 +25,7 @@ func goAlone(t *testing.T, dir string, env []string, args ...string) []string {
 // newest release of what our go.mod lacks. The workspace would hide such an import.
 func TestAPublishedModuleImportsOnlyWhatItRequires(t *testing.T) {
 	t.Parallel()
-	for _, dir := range []string{".", "postgres", "mysql", "mariadb", "internal/db/mysqlfamily", "sqlite", "sqlserver"} {
+	for _, dir := range []string{".", "postgres", "mysql", "mariadb", "internal/db/mysqlfamily", "sqlite", "sqlserver", "mongodb"} {
 		goAlone(t, dir, nil, "list", "-deps", "-test", "-tags=engine,testbed,soak,sqlserver", "./...")
 	}
 }
