@@ -51,14 +51,15 @@ func (e *Engine) CLI(ctx context.Context, env []string, args ...string) (output 
 		return "", err
 	}
 	defer file.Close()
+	tlsFlags, tlsEnv := e.endpoint.cliTLS()
 	tree, err := proctree.Start(ctx, proctree.Spec{
 		Path: program,
-		Args: slices.Concat(e.endpoint.tlsFlags(), args),
+		Args: slices.Concat(tlsFlags, args),
 		Env: slices.Concat(os.Environ(), env, []string{
 			"DOCKER_HOST=" + host, "DOCKER_CONTEXT=", "DOCKER_TLS=", "DOCKER_TLS_VERIFY=",
 			// The builder named default is the one inside the engine at DOCKER_HOST.
 			"BUILDX_BUILDER=default", "DOCKER_BUILDKIT=1", "BUILDX_NO_DEFAULT_ATTESTATIONS=1",
-		}),
+		}, tlsEnv),
 	}, file)
 	if err != nil {
 		return "", err
@@ -99,15 +100,18 @@ func (ep Endpoint) usesTLS() bool {
 	return ep.Scheme() == "tcp" && (ep.CA != "" || ep.Cert != "" || ep.SkipVerify)
 }
 
-func (ep Endpoint) tlsFlags() []string {
+// cliTLS returns the endpoint's TLS settings for the CLI. Only the flags can say that a file
+// is absent, and only the variables reach the buildx that Compose 2 starts.
+func (ep Endpoint) cliTLS() (flags, env []string) {
 	if !ep.usesTLS() {
-		return nil
+		return nil, nil
 	}
-	mode := "--tlsverify"
+	flag, variable := "--tlsverify", "DOCKER_TLS_VERIFY=1"
 	if ep.SkipVerify {
-		mode = "--tls"
+		flag, variable = "--tls", "DOCKER_TLS=1"
 	}
-	return []string{mode, "--tlscacert=" + ep.CA, "--tlscert=" + ep.Cert, "--tlskey=" + ep.Key}
+	return []string{flag, "--tlscacert=" + ep.CA, "--tlscert=" + ep.Cert, "--tlskey=" + ep.Key},
+		[]string{variable, "DOCKER_CERT_PATH=" + filepath.Dir(cmp.Or(ep.CA, ep.Cert))}
 }
 
 var (
