@@ -76,6 +76,7 @@ func FindShared(ctx context.Context, owner fixture.Owner, e *engine.Engine, o Sh
 	}
 	o.Container.ImageID = o.Image.ID
 	o.Container.Labels = Merge(o.Container.Labels, labels)
+	o.Container.Tmpfs = Merge(o.Container.Tmpfs, map[string]string{inventory.MarkerMount: "size=4k"})
 	WrapEntrypoint(&o.Container, o.Image, o.Scripts.WatchIdleness()...)
 	service, err := container.Reuse(ctx, owner, e, o.Container)
 	if err != nil {

@@ -1,13 +1,26 @@
+# These functions also run on the user's own machine, for a local server.
+# The script that includes them must set $marker and $short_id first.
+
+# in_our_container succeeds only with proof that process 1 belongs to a shared server's
+# container, and that this shell does too. The proof is the mount $marker, which only such
+# containers have. A server from an earlier release lacks it, and is known by its host name.
+in_our_container() {
+	# The two differ if the container shares its host's processes.
+	mounts=$(cat /proc/1/mountinfo) && [ -n "$mounts" ] && [ "$mounts" = "$(cat /proc/self/mountinfo)" ] || return
+	case $mounts in *" ${marker:?} "*) return 0 ;; esac
+	[ -n "$short_id" ] && [ "$(cat /proc/sys/kernel/hostname)" = "$short_id" ]
+}
+
 # stop_server ends the container's first process, which removes the container.
 # Some images' first process ignores TERM, but exits when its children die.
 # A local server, which has a ZUKHRUF_ROOT, asks its runner instead.
+# Anywhere else, it does nothing and fails.
 stop_server() {
 	if [ -n "$ZUKHRUF_ROOT" ]; then
 		mkdir "$ZUKHRUF_ROOT/.zukhruf-stop"
 		return
 	fi
-	# If the container shares its host's processes, process 1 is not ours.
-	[ "$(cat /proc/1/mountinfo)" = "$(cat /proc/self/mountinfo)" ] || return
+	in_our_container || return
 	kill -TERM 1
 	sleep 10
 	kill -KILL -1

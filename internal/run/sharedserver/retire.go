@@ -36,7 +36,7 @@ func Retire(ctx context.Context, e *engine.Engine, id string) error {
 	if !ok {
 		return fmt.Errorf("container %.12s is not one of our shared database servers", id)
 	}
-	err = e.API().Spawn(ctx, id, server.scripts.StopWhenUnused())
+	err = e.API().Spawn(ctx, id, server.scripts.StopWhenUnused(id))
 	if err != nil && !errdefs.IsNotFound(err) && e.Running(ctx, id) {
 		return fmt.Errorf("retiring shared server %.12s: %w", id, err)
 	}
