@@ -163,6 +163,10 @@ func TestAPackageLinksOnlyWhatItNeeds(t *testing.T) {
 		if pkg == "internal/db/lease" && (packages["testing"] || packages["database/sql"]) {
 			t.Errorf("%s must know neither testing nor database/sql", pkg)
 		}
+		// MySQL's and MariaDB's templates are stored with gob.
+		if packages["encoding/gob"] && pkg != "mysql" && pkg != "mariadb" {
+			t.Errorf("%s links encoding/gob, which slows the link of every test binary", pkg)
+		}
 		if t.Logf("%s links %d modules", pkg, len(modules)); len(modules) >= peerModules {
 			t.Errorf("%s links %d modules", pkg, len(modules))
 		}

@@ -3,7 +3,7 @@
 package proctree
 
 import (
-	"encoding/gob"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -23,34 +23,10 @@ const (
 
 func init() { monitorRole.Serve(runMonitor) }
 
-// request is a message to the monitor. The first one is Start. Each gets one reply.
-type request struct {
-	Start  *Spec
-	Stop   bool
-	Grace  time.Duration  // for Stop
-	Signal syscall.Signal // sent to the program, if the request is neither Start nor Stop
-}
-
-// event is a message from the monitor.
-type event struct {
-	Kind   eventKind
-	PID    int    // in the reply to Start
-	Status Status // for programExited
-	Error  string
-}
-
-type eventKind int
-
-const (
-	replied eventKind = iota
-	programExited
-	stopped // the last event. Its Error names any processes that could not be killed.
-)
-
 // monitor is the state of the monitor process. One goroutine both waits for children and
 // signals the program, so the program's id cannot be reused between a check and a signal.
 type monitor struct {
-	events  *gob.Encoder
+	events  *json.Encoder
 	output  *outputPipe
 	program int // 0 once it has exited
 	members members
@@ -63,7 +39,7 @@ func runMonitor(args []string) error {
 		return err
 	}
 	requests := decodeRequests(files[0])
-	m := &monitor{events: gob.NewEncoder(files[1]), members: members{root: os.Getpid()}}
+	m := &monitor{events: json.NewEncoder(files[1]), members: members{root: os.Getpid()}}
 	childExited, interrupted := make(chan os.Signal, 1), make(chan os.Signal, 1)
 	signal.Notify(childExited, syscall.SIGCHLD)
 	signal.Notify(interrupted, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT)
@@ -72,7 +48,7 @@ func runMonitor(args []string) error {
 	if !ok {
 		return nil
 	}
-	err = m.start(*first.Start, files[2])
+	err = m.start(first.Start.decode(), files[2])
 	if m.reply(err); err != nil {
 		return nil
 	}
@@ -112,7 +88,7 @@ func decodeRequests(pipe *os.File) <-chan request {
 	requests := make(chan request)
 	go func() {
 		defer close(requests)
-		for decoder := gob.NewDecoder(pipe); ; {
+		for decoder := json.NewDecoder(pipe); ; {
 			var r request
 			if decoder.Decode(&r) != nil {
 				return

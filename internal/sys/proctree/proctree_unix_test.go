@@ -51,6 +51,19 @@ func TestAllOutputIsWrittenBeforeTheExitIsReported(t *testing.T) {
 	}
 }
 
+func TestArgumentsAndVariablesNeedNotBeUTF8(t *testing.T) {
+	t.Parallel()
+	const text = "caf\xe9 \xff\n\"<"
+	args := []string{"-c", `printf '%s|' "$@" "$TEXT"`, "sh", text, ""}
+	tree, printed, err := start(t, proctree.Spec{Path: "/bin/sh", Args: args, Env: []string{"TEXT=" + text}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if <-tree.Exited(); printed() != text+"||"+text+"|" {
+		t.Errorf("the program got %q", printed())
+	}
+}
+
 func TestAProgramThatCannotStartIsAnError(t *testing.T) {
 	t.Parallel()
 	if _, _, err := start(t, proctree.Spec{Path: "/no/such/program"}); err == nil || !strings.Contains(err.Error(), "/no/such/program") {

@@ -5,7 +5,7 @@ package proctree
 import (
 	"cmp"
 	"context"
-	"encoding/gob"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -25,7 +25,7 @@ type system struct {
 	pipe          *os.File // closing it stops the tree
 
 	mu       sync.Mutex // held from a request until its reply
-	requests *gob.Encoder
+	requests *json.Encoder
 	replies  chan event
 
 	ended  chan struct{} // closed when the monitor has exited
@@ -41,7 +41,7 @@ func Start(ctx context.Context, spec Spec, output *os.File) (*Tree, error) {
 	}
 	// The monitor first runs other packages' init functions, which may hang.
 	keepMonitor := context.AfterFunc(ctx, func() { t.pipe.Close(); t.killMonitorAfter(time.Second) })
-	reply, err := t.ask(request{Start: &spec})
+	reply, err := t.ask(request{Start: spec.encode()})
 	if !keepMonitor() {
 		err = context.Cause(ctx)
 	}
@@ -84,7 +84,7 @@ func (t *Tree) startMonitor(output *os.File) (err error) {
 	if err := t.monitor.Start(); err != nil {
 		return err
 	}
-	t.pipe, t.requests = requests, gob.NewEncoder(requests)
+	t.pipe, t.requests = requests, json.NewEncoder(requests)
 	go t.listen(events)
 	return nil
 }
@@ -95,7 +95,7 @@ func (t *Tree) listen(events *os.File) {
 	defer t.pipe.Close()
 	defer events.Close()
 	treeStopped := false
-	for decoder := gob.NewDecoder(events); ; {
+	for decoder := json.NewDecoder(events); ; {
 		var e event
 		if decoder.Decode(&e) != nil {
 			break
