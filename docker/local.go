@@ -1,6 +1,7 @@
 package docker
 
 import (
+	"strings"
 	"testing"
 
 	core "github.com/zukhruf-testing/zukhruf/internal/container"
@@ -21,6 +22,9 @@ type Local struct {
 	Programs []string
 	// VersionArgs make the program print its version. The default is --version.
 	VersionArgs []string
+	// Product, if set, must be in what it then prints. That rules out a fork which is
+	// installed under the same name.
+	Product string
 	// Tools are the other programs that the server's scripts run. They must be installed
 	// too, and are on the scripts' PATH.
 	Tools []string
@@ -55,7 +59,10 @@ func (l *Local) inner() *core.Local {
 		return nil
 	}
 	return &core.Local{
-		Search:     local.Search{Names: l.Programs, VersionArgs: l.VersionArgs, Tools: l.Tools, Images: l.Images},
+		Search: local.Search{
+			Names: l.Programs, VersionArgs: l.VersionArgs, Tools: l.Tools, Images: l.Images,
+			Foreign: func(versionText string) bool { return !strings.Contains(versionText, l.Product) },
+		},
 		AnyVersion: l.AnyVersion, Script: l.Script, Env: l.Env, Ports: l.Ports,
 	}
 }

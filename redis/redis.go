@@ -91,6 +91,8 @@ func (o Options) local() *docker.Local {
 		l.Programs, l.AnyVersion = append(l.Programs, "valkey-server"), true
 	} else if strings.Contains(o.Image, "valkey/valkey") {
 		l.Programs = []string{"valkey-server"}
+	} else {
+		l.Product = "Redis" // Valkey also installs itself as redis-server
 	}
 	return l
 }
