@@ -31,7 +31,8 @@ const ConfigFile = "server.conf"
 
 // PerTest describes a server that cannot keep tests apart, but is small and starts in
 // milliseconds. Under [New], a shared container runs many such processes. A test gets one
-// that is already running, and its cleanup has that one killed and replaced.
+// that is already running, and its cleanup has that one killed and replaced. The test's URL
+// names a loopback port of its own, which the test's process relays to the server.
 //
 // Each process is the image's entrypoint with Server.Command, which should name [ConfigFile].
 // It starts in an empty working directory. Options.ConnectScript finds its port and password
@@ -97,6 +98,7 @@ func (o Options) leaseProcess(t testing.TB) *Handle {
 		l := e.Lease(t, options)
 		if h != nil {
 			o.showOutputOnFailure(t, l)
+			relayOnOwnPort(t, h)
 			return h
 		}
 		if err := l.Cleanup(context.Background()); err != nil {

@@ -6,6 +6,8 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -14,6 +16,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/leasetest"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/servicetest"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 	"github.com/zukhruf-testing/zukhruf/redis"
@@ -121,6 +124,39 @@ func TestWhatATestDoesToTheWholeServerReachesNobodyElse(t *testing.T) {
 	}
 }
 
+func TestALeakedClientReachesNoLaterTestWhateverThePasswordsAre(t *testing.T) {
+	// Each test gives its server the same login, as an application's setup code would.
+	acquire := func(t *testing.T) (*redis.Handle, *goredis.Client) {
+		h := redis.New(t, redis.Options{})
+		c := connect(t, h)
+		do(t, c, "ACL SETUSER app on >secret ~* +@all")
+		do(t, c, "ACL SETUSER default nopass")
+		return h, c
+	}
+	var leaked []*goredis.Client
+	parent := t
+	for range 40 { // twice round the slots
+		t.Run("test", func(t *testing.T) {
+			h, c := acquire(t)
+			for _, old := range leaked {
+				if old.Set(t.Context(), "leaked", 1, 0).Err() == nil {
+					t.Errorf("an earlier test's client of %s, as the user %q, can still write", old.Options().Addr, old.Options().Username)
+				}
+			}
+			wantReply(t, c, "DBSIZE", "0")
+			if len(leaked) == 0 {
+				for _, login := range []string{":" + h.Password + "@", "", "app:secret@"} {
+					old, err := open("redis://" + login + h.Addr())
+					ok(t, err)
+					parent.Cleanup(func() { _ = old.Close() })
+					ok(t, old.Ping(t.Context()).Err())
+					leaked = append(leaked, old)
+				}
+			}
+		})
+	}
+}
+
 func TestSettingsStayText(t *testing.T) {
 	const text = `it's $HOME "100%s" ` + "`id`"
 	o := redis.Options{Settings: map[string]string{
@@ -157,6 +193,14 @@ func TestBadOptionsAreNamed(t *testing.T) {
 	} {
 		spytest.Fails(t, func(t testing.TB) { redis.New(t, o) }, want)
 	}
+}
+
+func TestValkeyDoesNotStandInForARedisImage(t *testing.T) {
+	servicetest.UseLocalEngine(t)
+	dir := leasetest.OpenFolder(t, "")
+	ok(t, os.WriteFile(filepath.Join(dir, "redis-server"), []byte("#!/bin/sh\necho 'Valkey server v=99.1.0 sha=00000000:0'\n"), 0o755))
+	t.Setenv("PATH", dir+":"+os.Getenv("PATH"))
+	spytest.Fails(t, func(t testing.TB) { redis.New(t, redis.Options{Image: "redis:99"}) }, "it is another product: Valkey server")
 }
 
 func TestAFailedTestsLogHasItsOwnServersOutput(t *testing.T) {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"sync"
 
 	"github.com/zukhruf-testing/zukhruf/internal/sys/accept"
 )
@@ -20,22 +19,17 @@ func relay(on netip.Addr, name string, server netip.AddrPort, admit func(peer ne
 	if err != nil {
 		return Exposure{}, fmt.Errorf("the engine's containers would look for this process at %s: %w", on, err)
 	}
-	open, end := context.WithCancel(context.Background())
-	var work sync.WaitGroup
-	work.Go(func() {
-		accept.Each(listener, func(conn *net.TCPConn) {
-			if admit(conn.RemoteAddr().(*net.TCPAddr).AddrPort().Addr().Unmap()) {
-				work.Go(func() { accept.Relay(open, conn, server.String(), nil) })
-			} else {
-				_ = conn.Close()
-			}
-		})
+	stop := accept.Serve(listener, func(ctx context.Context, conn *net.TCPConn) {
+		if admit(conn.RemoteAddr().(*net.TCPAddr).AddrPort().Addr().Unmap()) {
+			accept.Relay(ctx, conn, server.String(), nil)
+		} else {
+			_ = conn.Close()
+		}
 	})
 	exposure := direct(cmp.Or(name, on.String()), listener.Addr().(*net.TCPAddr).AddrPort().Port())
 	exposure.Close = func(context.Context) error {
-		end()
-		defer work.Wait()
-		return listener.Close()
+		stop()
+		return nil
 	}
 	return exposure, nil
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"net"
 	"strings"
-	"sync"
 	"sync/atomic"
 
 	"github.com/zukhruf-testing/zukhruf/internal/db/migration"
@@ -29,8 +28,7 @@ type interceptor struct {
 	forbidden func(statement string) bool
 
 	listener net.Listener
-	hangUp   context.CancelFunc // closes all relayed connections
-	relays   sync.WaitGroup
+	close    func()      // closes the listener and all relayed connections
 	caught   atomic.Bool // a statement has been blocked
 }
 
@@ -40,27 +38,18 @@ func (s *sqlServer) intercept(plan *migration.Plan) (*interceptor, error) {
 	if err != nil {
 		return nil, err
 	}
-	open, hangUp := context.WithCancel(context.Background())
 	d := s.dialect
-	i := &interceptor{frame: d.Protocol.Frame, syntax: d.Migration.Syntax, listener: listener, hangUp: hangUp}
+	i := &interceptor{frame: d.Protocol.Frame, syntax: d.Migration.Syntax, listener: listener}
 	i.forbidden = func(statement string) bool {
 		// A Func often belongs to one test, and may fail that test on any error. So
 		// only a Migrator is stopped for changes that running tests are unlikely to
 		// notice, such as a new role.
 		return d.Protocol.ChangesSetting(statement, s.admin.User) || plan.Scope != migration.OneProcess && d.ServerWide(statement)
 	}
-	i.relays.Go(func() {
-		accept.Each(listener, func(client *net.TCPConn) {
-			i.relays.Go(func() { accept.Relay(open, client, s.admin.Addr(), i.inspector()) })
-		})
+	i.close = accept.Serve(listener, func(ctx context.Context, client *net.TCPConn) {
+		accept.Relay(ctx, client, s.admin.Addr(), i.inspector())
 	})
 	return i, nil
-}
-
-func (i *interceptor) close() {
-	i.hangUp()
-	_ = i.listener.Close() // it is closed only here
-	i.relays.Wait()
 }
 
 // inspector returns a function to call with each chunk that one client sends.

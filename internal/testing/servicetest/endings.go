@@ -3,12 +3,17 @@ package servicetest
 import (
 	"errors"
 	"fmt"
+	"net"
+	"net/url"
 	"os"
 	"os/exec"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/moby/moby/client"
 
 	"github.com/zukhruf-testing/zukhruf/internal/cli"
 	"github.com/zukhruf-testing/zukhruf/internal/fixture/acquire"
@@ -50,8 +55,38 @@ func (s Subject) killedRunIsReaped(t *testing.T) {
 	c := s.dial(t, mine.URL)
 	put(t, c, "parent")
 	name, url, _ := acquired(t, child)
-	eventually(t, func() error { return errors.Join(unlisted(t, mine, name), s.refuses(url)) })
+	urls := append(pastRelay(t, mine, url), url)
+	eventually(t, func() error {
+		err := unlisted(t, mine, name)
+		for _, url := range urls {
+			err = errors.Join(err, s.refuses(url))
+		}
+		return err
+	})
 	wantValue(t, c, "parent")
+}
+
+// pastRelay returns rawURL with each of the ports that h's server publishes on this machine, if
+// h's own port is a relay's. A relay ends with its process, so its refusal proves nothing.
+func pastRelay(t *testing.T, h *service.Handle, rawURL string) (urls []string) {
+	e := serverEngine(t)
+	if !e.Local() && e.Endpoint().Scheme() != "unix" {
+		return nil
+	}
+	found, err := e.API().ContainerInspect(t.Context(), h.ContainerID, client.ContainerInspectOptions{})
+	check(t, err)
+	u, err := url.Parse(rawURL)
+	check(t, err)
+	for _, bindings := range found.Container.NetworkSettings.Ports {
+		for _, binding := range bindings {
+			if binding.HostPort == strconv.Itoa(h.Port) {
+				return nil
+			}
+			u.Host = net.JoinHostPort(binding.HostIP.String(), binding.HostPort)
+			urls = append(urls, u.String())
+		}
+	}
+	return urls
 }
 
 func (s Subject) keptUntilPrune(t *testing.T, fixture func(testing.TB) *service.Handle) {
@@ -64,8 +99,14 @@ func (s Subject) keptUntilPrune(t *testing.T, fixture func(testing.TB) *service.
 		child.Env = append(child.Env, variable+"="+dir)
 	}
 	child.Env = append(child.Env, acquire.KeepVariable+"=failed")
-	name, url, output := acquired(t, child)
-	wantText(t, output, "kept "+s.Kind+" lease "+name+" at "+url, "zukhruf connect "+name)
+	name, _, output := acquired(t, child)
+	// The child's own URL may be that of a relay, which has ended with the child.
+	kept := regexp.MustCompile("kept " + s.Kind + " lease " + name + ` at (\S*[^\s;,.])`).FindStringSubmatch(output)
+	if kept == nil {
+		t.Fatalf("the child did not say that it has kept %s:\n%s", name, output)
+	}
+	url := kept[1]
+	wantText(t, output, "zukhruf connect "+name)
 	if !direct {
 		wantText(t, output, "ssh -N -L "+regexp.MustCompile(`127\.0\.0\.1:\d+`).FindString(url)+":")
 	}

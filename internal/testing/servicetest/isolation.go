@@ -15,7 +15,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/service"
 )
 
-// laterTests is more than a container has slots, so that a later test gets an earlier one's port.
+// laterTests is more than a container has slots, so that a later test gets an earlier one's slot.
 const laterTests = 20
 
 // runIsolation runs the tests that hold wherever the server runs.
@@ -71,11 +71,7 @@ func (s Subject) leakedClient(t *testing.T) {
 	})
 	for range laterTests {
 		t.Run("later", func(t *testing.T) {
-			h := s.New(t)
-			s.wholeTest(t, h.URL, "later")
-			if old, err := url.Parse(leakedURL); err == nil && old.Host == h.Addr() && old.Path == "" {
-				check(t, s.refuses(leakedURL)) // only the password tells the two tests apart
-			}
+			s.wholeTest(t, s.New(t).URL, "later")
 		})
 	}
 	check(t, s.refuses(leakedURL))
