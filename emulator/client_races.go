@@ -26,6 +26,9 @@ const (
 // written to conn at the time sent. docker-py reads them through a buffer, and
 // loses any output that the same read brings in.
 func awaitHeadersRead(ctx context.Context, conn net.Conn, sent time.Time) {
+	if conn.LocalAddr().Network() == service.InProcessNetwork {
+		return // the client is Go code
+	}
 	if _, known := hasUnreadOutput(conn); !known {
 		pollUntil(ctx, sent.Add(headerPause), func() bool { return false })
 		return

@@ -21,7 +21,7 @@ type Limits struct {
 	MaxUploadBytes int64         // 512 MiB, for files and snapshots
 	BodyTimeout    time.Duration // 30 s to send a body; longer is a 408
 
-	// These apply only to the listeners of [Runtime.Listen].
+	// These apply only to the connections of [Runtime.Listen] and [Runtime.DialContext].
 	MaxHeaderBytes int           // 64 KiB; more is a 431
 	HeaderTimeout  time.Duration // 30 s to send the headers
 	IdleTimeout    time.Duration // 2 min, longer than Go's clients keep a connection
@@ -60,6 +60,15 @@ func (rt *Runtime) Listen(network, address string) (net.Addr, error) {
 	if err != nil {
 		return nil, fmt.Errorf("serving the %s emulator: %w", rt.def.Name, err)
 	}
+	if err := rt.serve(listener); err != nil {
+		return nil, err
+	}
+	return listener.Addr(), nil
+}
+
+// serve answers the listener's connections until Close. It closes the listener,
+// also when it fails.
+func (rt *Runtime) serve(listener net.Listener) error {
 	limits := rt.options.Limits
 	server := &http.Server{
 		Handler:           rt,
@@ -72,7 +81,7 @@ func (rt *Runtime) Listen(network, address string) (net.Addr, error) {
 	defer rt.mu.Unlock()
 	if rt.work.closed() || !rt.work.begin() {
 		listener.Close()
-		return nil, fmt.Errorf("%w: %s", ErrEnded, reasonClosed)
+		return fmt.Errorf("%w: %s", ErrEnded, reasonClosed)
 	}
 	rt.servers = append(rt.servers, server)
 	go func() {
@@ -81,7 +90,7 @@ func (rt *Runtime) Listen(network, address string) (net.Addr, error) {
 		// returns.
 		_ = server.Serve(&boundedListener{Listener: listener, limit: int64(limits.MaxConnections)})
 	}()
-	return listener.Addr(), nil
+	return nil
 }
 
 func listen(network, address string) (net.Listener, error) {

@@ -68,6 +68,7 @@ type Runtime struct {
 	faults              ruleSet       // for all namespaces
 	journalSeq          atomic.Uint64 // counts journal entries, for Entry.Seq
 	work                workGroup
+	inProcess           memoryListener
 	closeOnce           sync.Once
 	closeErr            error
 
