@@ -17,6 +17,7 @@ import (
 	"github.com/moby/moby/api/pkg/stdcopy"
 
 	"github.com/zukhruf-testing/zukhruf/emulator"
+	"github.com/zukhruf-testing/zukhruf/emulator/service/servicetest"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/leaktest"
 )
 
@@ -239,25 +240,6 @@ func (r reply) message() string {
 }
 
 // field follows a dotted path, in which "*" maps over a list. A missing key is nil.
-func (r reply) field(path string) any {
-	var tree any
-	_ = json.Unmarshal([]byte(r.body), &tree) // a reply that is not JSON has no fields
-	return pick(tree, strings.Split(path, "."))
-}
+func (r reply) field(path string) any { return servicetest.Reply{Body: r.body}.Field(path) }
 
 func (r reply) text(path string) string { return fmt.Sprint(r.field(path)) }
-
-func pick(tree any, path []string) any {
-	if len(path) == 0 {
-		return tree
-	}
-	if list, ok := tree.([]any); ok && path[0] == "*" {
-		picked := []any{}
-		for _, item := range list {
-			picked = append(picked, pick(item, path[1:]))
-		}
-		return picked
-	}
-	object, _ := tree.(map[string]any)
-	return pick(object[path[0]], path[1:])
-}

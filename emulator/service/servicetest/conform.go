@@ -2,6 +2,7 @@ package servicetest
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -49,6 +50,7 @@ func Conform(t *testing.T, s Service) {
 		"a snapshot moves to another emulator":  movesSnapshot,
 		"a lost reply leaves an accepted write": acceptsLostReply,
 		"it serves over TCP until closed":       servesTCP,
+		"it serves in process until closed":     servesInProcess,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -336,4 +338,19 @@ func servesTCP(s *conformTest) {
 	s.same("the body over TCP", string(body), s.ok(s.Read).Body)
 	s.must(s.rt.Close())
 	s.expect(s.Write, 0)
+}
+
+func servesInProcess(s *conformTest) {
+	s.bootAndSetUp(1)
+	send := SendOver(s.rt.HTTPClient(), "https://vendor.invalid")
+	_, err := send(s.Write)
+	s.must(err)
+	reply, err := send(s.Read)
+	s.must(err)
+	s.same("the body in process", reply.Body, s.ok(s.Read).Body)
+	_, err = send(s.Read.With("x-mockingbird-fault", "drop"))
+	s.same("a dropped connection is an error", err != nil, true)
+	s.must(s.rt.Close())
+	_, err = send(s.Read)
+	s.same("a request after Close fails with ErrEnded", errors.Is(err, service.ErrEnded), true)
 }

@@ -1,12 +1,14 @@
 // Package servicetest has the tests that every provider should pass. [Conform]
 // checks the common controls, and a [Walk] checks that two emulators with the
-// same seed give the same replies to random requests.
+// same seed give the same replies to random requests. A [Recording] holds an
+// emulator to a real service's answers, and can ask that service again.
 package servicetest
 
 import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"maps"
 	"net/http"
 	"net/http/httptest"
@@ -14,7 +16,7 @@ import (
 	"time"
 )
 
-// Request is a request to send in process.
+// Request is a request to an emulator or a real service.
 type Request struct {
 	Method string
 	Path   string // with its query
@@ -55,6 +57,65 @@ func (r Reply) Decode(v any) error {
 	return nil
 }
 
+// Field returns the value at a dotted path in the JSON body, or nil if there is
+// none. The element "*" maps over a list, as in "items.*.id".
+func (r Reply) Field(path string) any {
+	var tree any
+	_ = json.Unmarshal([]byte(r.Body), &tree) // a reply that is not JSON has no fields
+	return pick(tree, strings.Split(path, "."))
+}
+
+func pick(tree any, path []string) any {
+	if len(path) == 0 {
+		return tree
+	}
+	if list, ok := tree.([]any); ok && path[0] == "*" {
+		picked := []any{}
+		for _, item := range list {
+			picked = append(picked, pick(item, path[1:]))
+		}
+		return picked
+	}
+	object, _ := tree.(map[string]any)
+	return pick(object[path[0]], path[1:])
+}
+
+// A Sender sends a request and reads its whole reply.
+type Sender func(Request) (Reply, error)
+
+// sendTimeout is generous, because a real service does real work.
+const sendTimeout = time.Minute
+
+// SendOver returns a Sender that puts baseURL before each request's path. It
+// gives up on a request after a minute.
+func SendOver(client *http.Client, baseURL string) Sender {
+	return func(r Request) (Reply, error) {
+		ctx, cancel := context.WithTimeout(context.Background(), sendTimeout)
+		defer cancel()
+		request, err := http.NewRequestWithContext(ctx, r.Method, baseURL+r.Path, strings.NewReader(r.Body))
+		if err != nil {
+			return Reply{}, err
+		}
+		r.setHeaders(request.Header)
+		response, err := client.Do(request)
+		if err != nil {
+			return Reply{}, err
+		}
+		defer response.Body.Close()
+		body, err := io.ReadAll(response.Body)
+		return Reply{Status: response.StatusCode, Header: response.Header, Body: string(body)}, err
+	}
+}
+
+func (r Request) setHeaders(header http.Header) {
+	if r.Body != "" {
+		header.Set("Content-Type", "application/json")
+	}
+	for name, value := range r.Header {
+		header.Set(name, value)
+	}
+}
+
 // requestTimeout is how long Do waits before it cancels a request.
 const requestTimeout = 10 * time.Second
 
@@ -66,12 +127,8 @@ func Do(h http.Handler, r Request) (reply Reply) {
 	request := httptest.NewRequestWithContext(ctx, r.Method, r.Path, strings.NewReader(r.Body))
 	if r.Body == "" {
 		request.Body = http.NoBody
-	} else {
-		request.Header.Set("Content-Type", "application/json")
 	}
-	for name, value := range r.Header {
-		request.Header.Set(name, value)
-	}
+	r.setHeaders(request.Header)
 	recorder := httptest.NewRecorder()
 	defer func() {
 		reply = Reply{Status: recorder.Code, Header: recorder.Header(), Body: recorder.Body.String()}

@@ -8,7 +8,9 @@ import (
 	"maps"
 	"math"
 	"math/rand/v2"
+	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -47,7 +49,8 @@ type Walk struct {
 	Unreached []string
 
 	// Walks is the number of walks, seeded 1, 2 and so on, and Steps the
-	// number of requests in each. The defaults are 4 and 250.
+	// number of requests in each. The defaults are 4 and 250. To run other seeds,
+	// set [SeedsVariable].
 	Walks, Steps int
 }
 
@@ -81,20 +84,49 @@ func (s *Step) ID(collection string) string {
 // OneOf returns one of the choices.
 func (s *Step) OneOf(choices ...string) string { return choices[s.IntN(len(choices))] }
 
-// Run does the walks. Its error gives the seed, the step and the last requests.
+// SeedsVariable names the environment variable that chooses the seeds of every
+// [Walk], in place of its Walks: one seed, as in "7", or a range, as in "1-500".
+const SeedsVariable = "ZUKHRUF_TESTING_WALK_SEEDS"
+
+// Run does the walks. Its error gives the seed, the step, the last requests, and
+// how to run that seed alone.
 func (w Walk) Run() error {
+	walks := uint64(cmp.Or(w.Walks, 4))
+	first, last, err := chosenSeeds(walks)
+	if err != nil {
+		return err
+	}
 	unreached := map[string]bool{}
-	for seed := range uint64(cmp.Or(w.Walks, 4)) {
+	for seed := first; seed <= last; seed++ {
 		walker := &walker{Walk: w, unreached: unreached}
-		if err := walker.run(seed + 1); err != nil {
+		if err := walker.run(seed); err != nil {
 			recent := walker.history[max(len(walker.history)-8, 0):]
-			return fmt.Errorf("walk %d, step %d: %w\nthe last steps:\n  %s", seed+1, len(walker.history), err, strings.Join(recent, "\n  "))
+			return fmt.Errorf("walk %d, step %d: %w\nthe last steps:\n  %s\nto run this walk alone, run the same test with %s=%d",
+				seed, len(walker.history), err, strings.Join(recent, "\n  "), SeedsVariable, seed)
 		}
 	}
-	if len(unreached) > 0 {
+	// Only the usual seeds together are expected to reach every operation.
+	if first == 1 && last >= walks && len(unreached) > 0 {
 		return fmt.Errorf("no walk succeeded in these operations: %v", slices.Sorted(maps.Keys(unreached)))
 	}
 	return nil
+}
+
+func chosenSeeds(walks uint64) (first, last uint64, err error) {
+	text := os.Getenv(SeedsVariable)
+	if text == "" {
+		return 1, walks, nil
+	}
+	from, to, isRange := strings.Cut(text, "-")
+	if !isRange {
+		to = from
+	}
+	first, errFirst := strconv.ParseUint(from, 10, 63)
+	last, errLast := strconv.ParseUint(to, 10, 63)
+	if errFirst != nil || errLast != nil || first == 0 || first > last {
+		return 0, 0, fmt.Errorf("%s is %q: use a seed such as 7, or a range such as 1-500", SeedsVariable, text)
+	}
+	return first, last, nil
 }
 
 type walker struct {
