@@ -18,6 +18,7 @@ type app struct {
 	Name           string    `json:"name"`
 	Org            string    `json:"org_slug"`
 	Network        string    `json:"network"`
+	Role           string    `json:"app_role,omitempty"`
 	IdempotencyKey string    `json:"idempotency_key,omitempty"`
 	SecretsVersion uint64    `json:"secrets_version"`
 	CreatedAt      time.Time `json:"created_at"`
@@ -36,12 +37,13 @@ func createApp(c *service.Call) error {
 		Name           string `json:"name"` // what newer clients send
 		Org            string `json:"org_slug"`
 		Network        string `json:"network"`
+		Role           string `json:"app_role_id"`
 		IdempotencyKey string `json:"idempotency_key"`
 	}
 	if err := c.Decode(&body); err != nil {
 		return err
 	}
-	a := app{Name: cmp.Or(body.AppName, body.Name), Org: body.Org, Network: cmp.Or(body.Network, "default"), IdempotencyKey: body.IdempotencyKey}
+	a := app{Name: cmp.Or(body.AppName, body.Name), Org: body.Org, Network: cmp.Or(body.Network, "default"), Role: body.Role, IdempotencyKey: body.IdempotencyKey}
 	if a.Name == "" || a.Org == "" {
 		return refusal.Invalid("app_name and org_slug are required")
 	}
@@ -84,11 +86,15 @@ func (a app) view(tx *service.Tx) object {
 	if machineCount > 0 {
 		status = "deployed"
 	}
-	return object{
+	view := object{
 		"id": a.ID, "internal_numeric_id": a.NumericID, "name": a.Name, "network": a.Network, "status": status,
 		"machine_count": machineCount, "volume_count": count(volumesByApp.All(tx, a.Name)),
 		"organization": object{"name": a.Org, "slug": a.Org},
 	}
+	if a.Role != "" {
+		view["app_role"] = a.Role
+	}
+	return view
 }
 
 func showApp(s appRequest) (object, error) { return s.app.view(s.tx), nil }
@@ -101,7 +107,7 @@ func listApps(c *service.Call) error {
 	}
 	var all []app
 	for _, a := range records {
-		if c.Query().Get("app_role") == "" { // no app here has a role
+		if role := c.Query().Get("app_role"); role == "" || role == a.Role {
 			all = append(all, a)
 		}
 	}

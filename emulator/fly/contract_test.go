@@ -13,8 +13,8 @@ import (
 	"github.com/zukhruf-testing/zukhruf/emulator/service/servicetest"
 )
 
-// The contract is the names and types of the fields that Fly's OpenAPI document
-// and reference pages give each reply. A field that they lack is an error here.
+// The contract is the names and types of the fields that Fly's OpenAPI document,
+// reference pages and Go client give each reply. A field that they lack is an error here.
 
 // fields maps a name to a JSON type's name, to nested fields, or to an array.
 type (
@@ -39,8 +39,8 @@ func object(texts, numbers, booleans string, nested fields) fields {
 
 var (
 	okShape      = object("", "", "ok", nil)
-	appShape     = object("id name network status", "internal_numeric_id machine_count volume_count", "", fields{"organization": object("name slug", "", "", nil)})
-	eventShape   = object("id type status source", "timestamp", "", nil)
+	appShape     = object("id name network status app_role", "internal_numeric_id machine_count volume_count", "", fields{"organization": object("name slug", "", "", nil)})
+	eventShape   = object("id type status source", "timestamp", "", fields{"request": fields{"exit_event": object("exited_at", "exit_code", "requested_stop", nil)}})
 	leaseData    = object("nonce owner description version", "expires_at", "", nil)
 	leaseShape   = object("status", "", "", fields{"data": leaseData})
 	machineShape = object("id name state region instance_id version private_ip created_at updated_at host_status nonce", "", "cordoned", fields{

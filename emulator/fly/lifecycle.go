@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/zukhruf-testing/zukhruf/emulator/internal/signals"
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
 )
 
@@ -47,6 +48,19 @@ type event struct {
 	Status    string `json:"status"`
 	Source    string `json:"source"`
 	Timestamp int64  `json:"timestamp"`
+
+	// Request is set in an exit event. Fly's Go client reads the exit code from it.
+	Request *exitRequest `json:"request,omitempty"`
+}
+
+type exitRequest struct {
+	ExitEvent exitEvent `json:"exit_event"`
+}
+
+type exitEvent struct {
+	ExitCode      int       `json:"exit_code"`
+	RequestedStop bool      `json:"requested_stop"`
+	ExitedAt      time.Time `json:"exited_at"`
 }
 
 const (
@@ -72,7 +86,10 @@ func newLifecycle(delay time.Duration) *lifecycle {
 }
 
 func (m *machine) addEvent(tx *service.Tx, kind, source string) {
-	latest := event{newULID(tx), kind, m.State, source, tx.Now().UnixMilli()}
+	latest := event{ID: newULID(tx), Type: kind, Status: m.State, Source: source, Timestamp: tx.Now().UnixMilli()}
+	if kind == eventTypes[stopped] {
+		latest.Request = &exitRequest{exitEvent{ExitCode: m.ExitCode, RequestedStop: true, ExitedAt: tx.Now()}}
+	}
 	m.Events = slices.Concat([]event{latest}, m.Events[:min(len(m.Events), keptEvents-1)])
 	m.save(tx)
 }
@@ -82,6 +99,9 @@ func (m *machine) addEvent(tx *service.Tx, kind, source string) {
 func (l *lifecycle) setState(tx *service.Tx, m machine, state, source string) machine {
 	if m.State = state; state != replacing {
 		m.Resting = ""
+	}
+	if state != stopping && state != stopped {
+		m.ExitCode = 0
 	}
 	m.addEvent(tx, eventTypes[state], source)
 	if nextStates[state] != "" {
@@ -137,12 +157,21 @@ func (l *lifecycle) stop(s appRequest, m machine) (object, error) {
 	if err := s.Decode(&body); err != nil {
 		return nil, err
 	}
-	l.beginStop(s.tx, m)
+	l.beginStop(s.tx, m, body.Signal)
 	return okReply, nil
 }
 
-func (l *lifecycle) beginStop(tx *service.Tx, m machine) {
-	if m.State != stopping && m.State != stopped {
+func (l *lifecycle) beginStop(tx *service.Tx, m machine, with signal) {
+	if with == signals.Kill {
+		m.ExitCode = 128 + signals.Kill
+	}
+	switch m.State {
+	case stopped:
+	case stopping:
+		if with == signals.Kill {
+			m.save(tx)
+		}
+	default:
 		l.setState(tx, m, stopping, byUser)
 	}
 }

@@ -185,3 +185,22 @@ func TestPresetsFailBeforeOrAfterTheMutation(t *testing.T) {
 	c.equal("machines after a lost reply", count(), 1)
 	c.passes(machine{ID: lost.IDs["machineId"]}, "creating", "starting", "started")
 }
+
+func TestAnExitEventHasItsExitCode(t *testing.T) {
+	c := newClient(t)
+	m := c.started()
+	exitCodeAfter := func(requests ...string) any {
+		for _, request := range requests {
+			action, body, _ := strings.Cut(request, " ")
+			c.ok("POST", m.path()+"/"+action, body)
+		}
+		c.advance(step)
+		codes := c.ok("GET", m.path(), "").Field("events.*.request.exit_event.exit_code")
+		c.ok("POST", m.path()+"/start", "")
+		c.advance(step)
+		return codes.([]any)[0]
+	}
+	c.equal("after a kill", exitCodeAfter(`signal {"signal":9}`), 137.0)
+	c.equal("after a stop", exitCodeAfter("stop"), 0.0)
+	c.equal("after a kill during a stop", exitCodeAfter("stop", `signal {"signal":9}`), 137.0)
+}

@@ -23,6 +23,9 @@ type machine struct {
 	UpdatedAt time.Time `json:"updated_at"`
 	version
 
+	// ExitCode is that of the stop that is under way or has ended.
+	ExitCode int `json:"exit_code,omitempty"`
+
 	// Resting is the state that follows "replacing", if the update had skip_launch.
 	Resting string  `json:"resting,omitempty"`
 	Lease   *lease  `json:"lease,omitempty"` // it may have expired

@@ -177,3 +177,10 @@ func TestACertificateStaysPendingAndNamesTheAppsAddresses(t *testing.T) {
 	c.want(http.StatusOK, "DELETE", app+"/ip_assignments/"+ip.String(), "")
 	c.want(http.StatusNotFound, "DELETE", app+"/ip_assignments/"+ip.String(), "")
 }
+
+func TestAnAppKeepsItsRoleAndIsListedByIt(t *testing.T) {
+	c := newClient(t)
+	c.want(http.StatusCreated, "POST", "/v1/apps", `{"name":"db","org_slug":"acme","app_role_id":"postgres_cluster"}`)
+	c.equal("the role", c.ok("GET", "/v1/apps/db", "").Field("app_role"), "postgres_cluster")
+	c.equal("the apps with it", c.ok("GET", "/v1/apps?app_role=postgres_cluster", "").Field("apps.*.name"), []any{"db"})
+}

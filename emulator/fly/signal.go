@@ -20,7 +20,7 @@ func (l *lifecycle) signal(s appRequest, m machine) (object, error) {
 	case m.finalState() != started && m.State != stopping:
 		return nil, failedPrecondition("a machine in the state %s cannot be signalled", m.State)
 	case body.Signal == signals.Kill:
-		l.beginStop(s.tx, m)
+		l.beginStop(s.tx, m, body.Signal)
 	default:
 		m.addEvent(s.tx, "signal", byUser)
 	}
