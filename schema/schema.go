@@ -66,11 +66,10 @@ func Substitute(s Schema, values map[string]string) Schema {
 // Within one run, Migrators with the same key and the same files in fsys share
 // a template, and only one of their apply functions is called. So the key, which
 // is required, must name whatever else decides the result: the tool and its
-// options. fsys may be nil when there are no files.
+// options. fsys must have every file that apply reads, and may be nil if it reads none.
 //
-// The packages of one go test command share the template too, if apply is the same
-// function in each. So declare the schema once, in a package that their tests import.
-// The next command applies it again.
+// The packages of one go test command share the template too, if the schema is a
+// variable of a package that their tests import. The next command applies it again.
 //
 // The handle that apply gets is valid until it returns. Closing its DB is allowed.
 func Migrator(key string, fsys fs.FS, apply func(context.Context, *database.Handle) error) Schema {

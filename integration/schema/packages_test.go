@@ -36,7 +36,7 @@ func goTest(t *testing.T, labels map[string]string, edit string) map[string]mark
 			marks[f[1]+" "+f[2]] = mark{f[3], f[4], f[5]}
 		}
 	}
-	if len(marks) != 15 {
+	if len(marks) != 21 {
 		t.Fatalf("got %d marks:\n%s", len(marks), output)
 	}
 	return marks
@@ -46,7 +46,7 @@ func TestAMigratorLastsForAGoTestCommandAndACachedOneUntilItIsEdited(t *testing.
 	t.Parallel()
 	labels := leasetest.Subject{}.Private(t).Options(schema.Schema{}).Labels
 	before, after := goTest(t, labels, "before"), goTest(t, labels, "after")
-	for what, outlivesCommand := range map[string]bool{"function": false, "files": false, "role": false, "edited": false, "cached": true} {
+	for what, outlivesCommand := range map[string]bool{"function": false, "variable": false, "role": false, "edited": false, "cached": true} {
 		first, second := what+" first", what+" second"
 		if before[first] != before[second] || after[first] != after[second] {
 			t.Errorf("%s: each package applied the schema: %v, %v", what, before, after)
@@ -56,7 +56,7 @@ func TestAMigratorLastsForAGoTestCommandAndACachedOneUntilItIsEdited(t *testing.
 		}
 	}
 	for _, name := range []string{"first", "second"} {
-		for _, what := range []string{"own", "closure"} {
+		for _, what := range []string{"own", "closure", "files", "subtest", "generic"} {
 			if got := before[what+" "+name].who; got != name {
 				t.Errorf("%s: package %s got the database of %s, whose Migrator has the same key", what, name, got)
 			}
@@ -65,15 +65,16 @@ func TestAMigratorLastsForAGoTestCommandAndACachedOneUntilItIsEdited(t *testing.
 	if got := before["function third"].who + " " + before["function first"].who; got != "third shared" {
 		t.Errorf("only the third package registers a Go migration, but it and the first got the databases of %s", got)
 	}
-	// Seven Migrators of the last command, the cached one, and both forms of the edited one.
+	// Those that the packages' reapers leave: the three that the last command could share, the
+	// cached one, and both forms of the edited one.
 	_, databases := leasetest.Inventory(t, &database.Handle{ContainerID: after["cached first"].server})
 	templates := 0
 	for _, d := range databases {
-		if d.State == inventory.Template {
+		if d.State == inventory.Template && d.Run == "" {
 			templates++
 		}
 	}
-	if templates != 10 {
-		t.Errorf("the server has %d templates, want 10: %+v", templates, databases)
+	if templates != 6 {
+		t.Errorf("the server has %d templates, want 6: %+v", templates, databases)
 	}
 }

@@ -72,7 +72,7 @@ type step struct {
 	table    tableName // the tool's version table, if it has one
 
 	name   string // names the code in errors
-	codeID string // a Migrator's part of [Plan.KeyWithCode]
+	codeID string // a Migrator's part of [Plan.KeyWithCode]; see identifyCode
 	code   func(context.Context, *database.Handle) error
 }
 

@@ -19,7 +19,9 @@ var leaseScopes = map[migration.Scope]lease.Scope{
 func identify(plan *migration.Plan) lease.Schema {
 	schema := lease.Schema{Key: plan.Key, Origin: plan.Origin, Scope: leaseScopes[plan.Scope]}
 	if plan.Scope == migration.OneRun && goTestCommand != "" {
-		schema.Key, schema.Scope, schema.Command = plan.KeyWithCode(), lease.OneCommand, goTestCommand
+		if key, ok := plan.KeyWithCode(); ok {
+			schema.Key, schema.Scope, schema.Command = key, lease.OneCommand, goTestCommand
+		}
 	}
 	return schema
 }

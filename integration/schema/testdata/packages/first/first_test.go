@@ -11,4 +11,10 @@ import (
 
 func migrate(ctx context.Context, h *database.Handle) error { return shared.Mark(ctx, h, "first") }
 
-func TestReport(t *testing.T) { shared.Report(t, "first", schema.Migrator("own", nil, migrate)) }
+type model struct{}
+
+func (model) String() string { return "first" }
+
+func TestReport(t *testing.T) {
+	shared.Report(t, "first", schema.Migrator("own", nil, migrate), schema.Migrator("generic", nil, shared.MarkModel[model]))
+}

@@ -11,4 +11,10 @@ import (
 
 func migrate(ctx context.Context, h *database.Handle) error { return shared.Mark(ctx, h, "second") }
 
-func TestReport(t *testing.T) { shared.Report(t, "second", schema.Migrator("own", nil, migrate)) }
+type model struct{}
+
+func (model) String() string { return "second" }
+
+func TestReport(t *testing.T) {
+	shared.Report(t, "second", schema.Migrator("own", nil, migrate), schema.Migrator("generic", nil, shared.MarkModel[model]))
+}

@@ -30,12 +30,12 @@ func mark(ctx context.Context, h *database.Handle) error { return Mark(ctx, h, R
 // Function is the same Migrator in every package.
 var Function = schema.Migrator("function", nil, mark)
 
-func holding(who string) schema.Schema {
-	return schema.Migrator("closure", nil, func(ctx context.Context, h *database.Handle) error { return Mark(ctx, h, who) })
+func holding(key, who string) schema.Schema {
+	return schema.Migrator(key, nil, func(ctx context.Context, h *database.Handle) error { return Mark(ctx, h, who) })
 }
 
-func withFiles(who string) schema.Schema {
-	return schema.Migrator("files", fstest.MapFS{"1.sql": {}}, func(ctx context.Context, h *database.Handle) error { return Mark(ctx, h, who) })
+func withFiles(key, who string) schema.Schema {
+	return schema.Migrator(key, fstest.MapFS{"1.sql": {}}, func(ctx context.Context, h *database.Handle) error { return Mark(ctx, h, who) })
 }
 
 var withRole = schema.Migrator("role", nil, func(ctx context.Context, h *database.Handle) error {
@@ -45,20 +45,31 @@ var withRole = schema.Migrator("role", nil, func(ctx context.Context, h *databas
 	return mark(ctx, h)
 })
 
+var closureVariable = withFiles("variable", "shared")
+
+// MarkModel stands for a function that migrates the model T.
+func MarkModel[T fmt.Stringer](ctx context.Context, h *database.Handle) error {
+	var model T
+	return Mark(ctx, h, model.String())
+}
+
 // Report prints the mark that the calling package gets from each schema. own is a
-// Migrator with that package's own code.
-func Report(t *testing.T, name string, own schema.Schema) {
+// Migrator with that package's own code, and generic is MarkModel with its own model.
+func Report(t *testing.T, name string, own, generic schema.Schema) {
 	for what, s := range map[string]schema.Schema{
 		"function": Function,
-		"files":    withFiles("shared"),
+		"variable": closureVariable,
 		"role":     schema.Steps(withRole, schema.SQL("SELECT '"+name+"'")),
 		"cached":   schema.CachedMigrator("cached", nil, mark),
 		"edited":   schema.CachedMigrator("cached", fstest.MapFS{"model.go": {Data: []byte(os.Getenv("EDIT"))}}, mark),
-		"closure":  holding(name),
+		"closure":  holding("closure", name),
+		"files":    withFiles("files", name),
 		"own":      own,
+		"generic":  generic,
 	} {
 		ReportOne(t, what, name, s)
 	}
+	t.Run("subtest", func(t *testing.T) { ReportOne(t, "subtest", name, holding("subtest", name)) })
 }
 
 // ReportOne prints the mark of one schema.
