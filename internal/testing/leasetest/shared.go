@@ -49,14 +49,15 @@ func (s Subject) awaitDropped(t *testing.T, admin *database.Handle, names ...str
 
 func testFailedMigration(t *testing.T, s *Server) {
 	var made []string
-	broken := schema.Steps(
-		s.migrations(""),
-		schema.Func(func(_ context.Context, h *database.Handle) error {
-			made = append(made, h.Name)
-			return nil
-		}),
-		schema.SQL("\nSELECT * FROM no_such_table"),
-	)
+	// The steps before the last get a template of their own, which rightly stays.
+	broken := schema.Steps(s.migrations(""), schema.Func(func(ctx context.Context, h *database.Handle) error {
+		made = append(made, h.Name)
+		_, err := h.DB.ExecContext(ctx, "SELECT * FROM no_such_table")
+		return err
+	}))
+	spytest.Fails(t, func(t testing.TB) {
+		s.Lease(t, schema.Steps(s.migrations(""), schema.SQL("\nSELECT * FROM no_such_table")))
+	}, "no_such_table")
 	for range 2 {
 		spytest.Fails(t, func(t testing.TB) { s.Lease(t, broken) }, "no_such_table")
 	}
