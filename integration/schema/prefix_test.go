@@ -72,6 +72,9 @@ func TestALaterPartRunsAloneOnlyIfItCannotTell(t *testing.T) {
 		{pg, "BEGIN; SET search_path = app; ROLLBACK", other, false, true},
 		{pg, "PREPARE p AS SELECT 1", "EXECUTE p", false, true},
 		{pg, "SELECT setseed(0)", other, false, true},
+		{pg, "SET seed TO 0.5; INSERT INTO a VALUES (random())", other, false, true},
+		{pg, "SET SESSION seed=0.5", other, false, true},
+		{pg, "SET app.seed = 1", other, true, true},
 		{pg, "CREATE SEQUENCE s CACHE 20", other, false, true},
 		{pg, "ALTER ROLE CURRENT_USER SET work_mem = '1MB'", other, false, true},
 		{pg, fmt.Sprintf(ownName, "ALTER DATABASE %I SET timezone TO UTC"), other, false, true},
@@ -92,6 +95,8 @@ func TestALaterPartRunsAloneOnlyIfItCannotTell(t *testing.T) {
 		{my, "CREATE TEMPORARY TABLE `b` (n int)", other, false, true},
 		{my, "CALL prepare_session()", other, false, true},
 		{my, "SET insert_id = 5", other, false, true},
+		{my, "SET @start = UTC_TIMESTAMP", "DO @start", false, true},
+		{my, "SET @start = LOCALTIME", "DO @start", false, true},
 		{my, "ALTER DATABASE COLLATE utf8mb4_bin", other, false, true},
 		{my, other, "INSERT INTO b VALUES (LAST_INSERT_ID())", false, true},
 		{my, "INSERT INTO a VALUES (DATABASE())", other, false, false},
@@ -102,6 +107,29 @@ func TestALaterPartRunsAloneOnlyIfItCannotTell(t *testing.T) {
 		asFile := startsFrom(t, c.syntax, folder{"1_a.up.sql": c.first, "2_b.up.sql": c.second}.schema(), folder{"1_a.up.sql": c.first}.schema())
 		if asFile != c.asFile || asStep != c.asStep {
 			t.Errorf("after %q, %q runs alone as a file: %t, and as a step: %t; want %t and %t", c.first, c.second, asFile, asStep, c.asFile, c.asStep)
+		}
+	}
+}
+
+func TestASchemaThatIsAppliedInEachRunSeedsThatRunsTime(t *testing.T) {
+	t.Parallel()
+	code := schema.Func(func(context.Context, *database.Handle) error { return nil })
+	migrations := folder{"1_a.up.sql": "CREATE TABLE a (made timestamp DEFAULT now()); INSERT INTO a VALUES (now())"}.schema()
+	for _, syntax := range []sqlscript.Syntax{sqlscript.Postgres, sqlscript.MySQL} {
+		for seed, readsClock := range map[string]bool{
+			"INSERT INTO a VALUES (NOW() + INTERVAL '1' HOUR)": true,
+			"INSERT INTO a VALUES (CURRENT_DATE)":              true,
+			"UPDATE a SET made = LOCALTIMESTAMP":               true,
+			"INSERT INTO a VALUES (timestamp '2000-01-01')":    false,
+			"CREATE TABLE b (made timestamp DEFAULT now())":    false,
+		} {
+			seeded := schema.Steps(migrations, schema.SQL(seed))
+			if got := startsFrom(t, syntax, schema.Steps(seeded, code), seeded); got == readsClock {
+				t.Errorf("code after %q starts from an earlier run's template: %t", seed, got)
+			}
+			if !startsFrom(t, syntax, schema.Steps(seeded, code), migrations) || !startsFrom(t, syntax, schema.Steps(seeded, logTable), seeded) {
+				t.Errorf("%q runs more again than it must", seed)
+			}
 		}
 	}
 }

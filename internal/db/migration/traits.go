@@ -33,6 +33,8 @@ const (
 	setsNamedDatabase
 	switchesDatabase
 	runsCode
+	// storesTime is a statement that may write the current time into rows.
+	storesTime
 )
 
 // then returns the traits of t followed by next.
@@ -67,7 +69,7 @@ type sessionRules struct {
 var sessionRulesOf = map[sqlscript.Syntax]*sessionRules{
 	sqlscript.Postgres: {
 		setting:      regexp.MustCompile(`^(?:re)?set\s`),
-		unrepeatable: regexp.MustCompile(`^set\s+(?:local|constraints|transaction)\s`),
+		unrepeatable: regexp.MustCompile(`^set\s+(?:(?:local|constraints|transaction)\s|(?:session\s+)?seed\b)`),
 		transient: regexp.MustCompile(`\bset\s+(?:local\s+\w+(?:\s|=)|constraints\s|transaction\s)|\bset_config\s*\(\s*'\w+'[^;()]*,\s*true\s*\)` +
 			`|\btemp(?:orary)?\s+table\b[^;]*\bon\s+commit\s+drop\b|\bsearch_path\b[^;$]*\bpg_temp\b[^.]`),
 		named: regexp.MustCompile(`\btemp(?:orary)?\s+(?:table|view|sequence)\s+(?:if\s+not\s+exists\s+)?"?(\w+)"?[\s(]|^prepare\s+(\w+)`),
@@ -78,11 +80,11 @@ var sessionRulesOf = map[sqlscript.Syntax]*sessionRules{
 		definition: regexp.MustCompile(`\bcreate\s+(?:or\s+replace\s+)?(?:function|procedure|view|rule)\b|\bcache\s+\d|\bdefault\s[^,]*\bset_config\b`),
 		reads:      regexp.MustCompile(`\b(?:currval|lastval)\b`),
 		ownName:    regexp.MustCompile(`\bcurrent_(?:database|catalog)\b|\b\w+_catalog\s*(?:,|\bfrom\b)|\bcatalog_name\b`),
-		inRows:     []string{"set_", "setseed", "dblink", "currval", "lastval", "current_", "catalog"},
+		inRows:     []string{"set_", "setseed", "dblink", "currval", "lastval", "current_", "catalog", "now", "time"},
 	},
 	sqlscript.MySQL: {
 		setting: regexp.MustCompile(`^(?:/\*m?!\d*\s*)?set\s`),
-		unrepeatable: regexp.MustCompile(`\(|\b(?:global|persist\w*|password|role|statement|transaction|autocommit|timestamp|current_\w+|next|previous|` +
+		unrepeatable: regexp.MustCompile(`\(|\b(?:global|persist\w*|password|role|statement|transaction|autocommit|timestamp|localtime\w*|(?:current|utc)_\w+|next|previous|` +
 			`\w*insert_id|identity|rand_seed\d|\w+_count|\w+_database)\b`),
 		transient: regexp.MustCompile(`^(?:/\*m?!\d*\s*)?set\s+(?:password|default\s+role)\b`),
 		named: regexp.MustCompile(`\btemporary\s+table\s+(?:if\s+(?:not\s+)?exists\s+)?\x60?(\w+)\x60?(?:[\s(]|$)|\bprepare\s+(\w+)` +
@@ -93,7 +95,7 @@ var sessionRulesOf = map[sqlscript.Syntax]*sessionRules{
 		definition: regexp.MustCompile(`^(?:/\*m?!\d*\s*)?create\b[^(]*\b(?:function|trigger|procedure)\b`),
 		reads:      regexp.MustCompile(`\b(?:last_insert_id|row_count|found_rows|lastval|currval|previous\s+value)\b|@@(?:\w+\.)?(?:identity|warning_count|error_count)\b`),
 		ownName:    regexp.MustCompile(`\b(?:database|schema)\s*\(\s*\)`),
-		inRows:     []string{":=", "last_insert_id", "row_count", "found_rows", "lastval", "currval", "previous", "@@", "database", "schema"},
+		inRows:     []string{":=", "last_insert_id", "row_count", "found_rows", "lastval", "currval", "previous", "@@", "database", "schema", "now", "time", "date"},
 	},
 }
 
@@ -110,6 +112,10 @@ var (
 	// database, as in GRANT … ON DATABASE %I and WHERE table_schema = DATABASE().
 	nameOfObject = regexp.MustCompile(`\b(?:alter|on|in)\s+database\b|\b(?:datname|\w+_(?:schema|catalog))\W?\s*=\s*(?:\(\s*select\s+)?(?:current_database|database|schema)\s*\(`)
 )
+
+// clock matches a reading of the current time in any syntax.
+var clock = regexp.MustCompile(`\b(?:now|sysdate|curdate|curtime|(?:clock|statement|transaction|unix)_timestamp)\s*\(|'now'` +
+	`|\b(?:(?:current|utc)_(?:date|time|timestamp)|localtime|localtimestamp)\b`)
 
 // standInName is the database's name while a plan is only being inspected.
 const standInName = "zukhruf_test"
@@ -180,6 +186,9 @@ func (r *sessionRules) traitsBesideSession(sql string) (t traits) {
 	}
 	if r.reads.MatchString(sql) {
 		t |= readsSession
+	}
+	if !strings.HasPrefix(sql, "create") && !strings.HasPrefix(sql, "alter") && clock.MatchString(sql) {
+		t |= storesTime
 	}
 	if uses := r.ownName.FindAllString(sql, -1); uses != nil && len(uses) > len(nameOfObject.FindAllString(sql, -1)) {
 		t |= storesName
