@@ -15,18 +15,6 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
 )
 
-const (
-	// maxSessions is how many sessions a process has on a shared server.
-	maxSessions = 12
-	// maxExistingSessions is low enough for many packages at once to fit the
-	// default max_connections.
-	maxExistingSessions = 4
-	// reservedSessions is how many sessions copies and drops may not take:
-	// lockConn, and one for a lease's quick statements. Nothing waits for a second
-	// session while it holds one, so the pool cannot deadlock.
-	reservedSessions = 2
-)
-
 // admin implements sqldb.Admin. Its sessions log in to the ledger's database,
 // so all processes take their advisory locks in the same database.
 type admin struct {
@@ -40,9 +28,11 @@ type admin struct {
 	// a waiting spare, as TimescaleDB's jobs do. Spares then allow no connections.
 	closesSpares bool
 	// recycles says that the server is ours, and is one on which Recycle is known to be safe.
-	recycles     bool
-	closeSockets func()
-	slowSlots    chan struct{} // a semaphore for copies and drops
+	recycles      bool
+	closeSockets  func()
+	cancelGrowth  func() bool
+	lockConnQueue chan struct{} // has an element for each statement that runs on lockConn or waits for it
+	slowSlots     chan struct{} // a semaphore for copies and drops
 }
 
 func connect(ctx context.Context, s sqldb.Server) (sqldb.Admin, error) {
@@ -64,13 +54,7 @@ func connect(ctx context.Context, s sqldb.Server) (sqldb.Admin, error) {
 		_, err := conn.Exec(ctx, fmt.Sprintf("%s; %s; SELECT pg_advisory_lock_shared(%d)", adminSettings, planOnce, key))
 		return err
 	}))}
-	sessions := maxSessions
-	if s.Existing {
-		sessions = maxExistingSessions
-	}
-	a.db.SetMaxOpenConns(sessions)
-	a.db.SetMaxIdleConns(sessions)
-	a.slowSlots = make(chan struct{}, sessions-reservedSessions)
+	a.cancelGrowth = a.limitSessions()
 	if a.lockConn, err = a.db.Conn(ctx); code(err) == missingDatabase {
 		if err = createLedgerDatabase(ctx, s, login.Name); err == nil {
 			a.lockConn, err = a.db.Conn(ctx)
@@ -163,19 +147,12 @@ func (a *admin) exec(ctx context.Context, statements string, args ...any) error 
 	return err
 }
 
-// execSlow is exec for a statement that copies or drops a database.
-func (a *admin) execSlow(ctx context.Context, statement string, args ...any) error {
-	select {
-	case a.slowSlots <- struct{}{}:
-		defer func() { <-a.slowSlots }()
-		return a.exec(ctx, statement, args...)
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
 func (a *admin) Close() error {
 	defer a.closeSockets()
+	a.cancelGrowth()
+	if len(a.lockConnQueue) > 0 {
+		a.closeSockets() // or else closing lockConn would wait for its statements
+	}
 	var err error
 	if a.lockConn != nil {
 		err = a.lockConn.Close()

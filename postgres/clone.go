@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"sync"
 
 	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
 	"github.com/zukhruf-testing/zukhruf/internal/db/sqlrows"
@@ -52,7 +51,7 @@ func scriptFor(name string, statements []string) string {
 // attributes caches, by template, the statements that give a clone what CREATE
 // DATABASE does not copy: owner, connection limit, comment, grants and
 // settings.
-var attributes sync.Map
+var attributes = templateCache[[]string]{query: selectAttributes}
 
 // selectAttributes selects the statements that give the database $2 the
 // attributes of the database $1. A list setting is written element by element,
@@ -92,8 +91,8 @@ func (a *admin) copyAttributes(ctx context.Context, source, name string) error {
 
 // attributesOf returns the statements that give a clone its template's attributes.
 func (a *admin) attributesOf(ctx context.Context, template string) ([]string, error) {
-	if known, ok := attributes.Load(template); ok {
-		return known.([]string), nil
+	if known, ok := attributes.load(template); ok {
+		return known, nil
 	}
 	statements, err := sqlrows.Column(ctx, a.db, selectAttributes, template, namePlaceholder)
 	if err != nil {
@@ -130,7 +129,7 @@ func (a *admin) Clone(ctx context.Context, template, name string) error {
 // finishClone gives a database that has its template's files its own name in
 // them, and runs statements, which are from attributesOf.
 func (a *admin) finishClone(ctx context.Context, template, name string, statements []string) error {
-	attributes.Store(template, statements) // only the copy's success proves that the query found the template
+	attributes.store(template, statements) // only the copy's success proves that the query found the template
 	if !a.sparesUntouched() {
 		if err := a.rename(ctx, template, name); err != nil {
 			return err

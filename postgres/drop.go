@@ -69,7 +69,11 @@ func (a *admin) Drop(ctx context.Context, name string) error {
 // dropIdle is Drop for a database that is unlikely to have sessions.
 func (a *admin) dropIdle(ctx context.Context, name string) error {
 	drop := "DROP DATABASE IF EXISTS " + ident(name) + " WITH (FORCE)"
-	err := a.execSlow(ctx, drop)
+	exec := a.execSlow
+	if a.recycles { // an existing server's drop can take seconds
+		exec = a.execDetached
+	}
+	err := exec(ctx, drop)
 	if code(err) != "" && a.removeDropBlockers(ctx, name) == nil {
 		err = a.execSlow(ctx, drop)
 	}

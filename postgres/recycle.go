@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"strings"
-	"sync"
 )
 
 // Most of a clone's cost is copying and unlinking hundreds of files, of which a
@@ -31,25 +30,28 @@ func (a *admin) installRecycling(ctx context.Context) error {
 
 // templateFolder is what recycling needs to know of a template's files.
 type templateFolder struct {
-	oid      uint32
-	unlogged bool // it has an unlogged table
-	// ordinary says that it has only the server's own kinds of files. An extension
+	OID      uint32
+	Unlogged bool // it has an unlogged table
+	// Ordinary says that it has only the server's own kinds of files. An extension
 	// may write others through a memory map, which need not change their times.
-	ordinary bool
+	Ordinary bool
 }
 
-// templateFolders caches a templateFolder by the template's name.
-var templateFolders sync.Map
+// selectFolder selects a templateFolder for the template $1.
+const selectFolder = `SELECT oid, bool_or(file ~ '_init$'),
+	bool_and(translate(file, '0123456789.', '') IN ('', '_fsm', '_vm', '_init', 'PG_VERSION', 'pg_filenodemap', 'pg_internalinit'))
+FROM pg_database, pg_ls_dir('base/' || oid) file WHERE datname = $1 GROUP BY oid`
 
-func (a *admin) folderOf(ctx context.Context, template string) (f templateFolder, err error) {
-	if known, ok := templateFolders.Load(template); ok {
-		return known.(templateFolder), nil
+var templateFolders = templateCache[templateFolder]{query: selectFolder}
+
+func (a *admin) folderOf(ctx context.Context, template string) (templateFolder, error) {
+	f, known := templateFolders.load(template)
+	if known {
+		return f, nil
 	}
-	err = a.db.QueryRowContext(ctx, `SELECT oid, bool_or(file ~ '_init$'),
-		bool_and(translate(file, '0123456789.', '') IN ('', '_fsm', '_vm', '_init', 'PG_VERSION', 'pg_filenodemap', 'pg_internalinit'))
-		FROM pg_database, pg_ls_dir('base/' || oid) file WHERE datname = $1 GROUP BY oid`, template).Scan(&f.oid, &f.unlogged, &f.ordinary)
+	err := a.db.QueryRowContext(ctx, selectFolder, template).Scan(&f.OID, &f.Unlogged, &f.Ordinary)
 	if err == nil {
-		templateFolders.Store(template, f)
+		templateFolders.store(template, f)
 	}
 	return f, err
 }
@@ -59,14 +61,14 @@ func (a *admin) Recycle(ctx context.Context, template, used, name string) error 
 	folder, err := a.folderOf(ctx, template)
 	if err != nil {
 		return err
-	} else if !folder.ordinary {
+	} else if !folder.Ordinary {
 		return errors.New("the template has files that only an extension knows")
 	}
 	statements, err := a.attributesOf(ctx, template)
 	if err != nil {
 		return err
 	}
-	if err := a.execSlow(ctx, "CALL "+recycleSchema+".recycle($1, $2, $3, $4)", folder.oid, used, name, folder.unlogged); err != nil {
+	if err := a.execDetached(ctx, "CALL "+recycleSchema+".recycle($1, $2, $3, $4)", folder.OID, used, name, folder.Unlogged); err != nil {
 		return err
 	}
 	if err := a.dropIdle(ctx, used); err != nil {

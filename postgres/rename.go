@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync"
 
 	"github.com/jackc/pgx/v5"
 
@@ -18,7 +17,7 @@ import (
 
 // renames caches, by template, the statements that replace the template's name
 // in a clone.
-var renames sync.Map
+var renames = templateCache[[]string]{query: selectRenames + selectUnrenamed}
 
 // selectRenames selects those statements, with $2 in place of the template's
 // name $1. $3 is that name as a view stores it. Objects with an OID below 16384
@@ -74,16 +73,16 @@ func findRenames(ctx context.Context, conn *pgx.Conn, template string) ([]string
 }
 
 // rename replaces the template's name with name, wherever the clone name has
-// stored it. The template allows no connections, so each process searches its
-// first clone instead.
+// stored it. The template allows no connections, so its first clone is searched
+// instead.
 func (a *admin) rename(ctx context.Context, template, name string) (err error) {
 	defer func() {
 		if err != nil && !errors.Is(err, lease.ErrNoClone) {
 			err = fmt.Errorf("putting the database's name where the schema stored current_database(): %w", err)
 		}
 	}()
-	known, searched := renames.Load(template)
-	if searched && len(known.([]string)) == 0 {
+	known, searched := renames.load(template)
+	if searched && len(known) == 0 {
 		return nil
 	}
 	conn, err := dialWritable(ctx, a.server, name)
@@ -95,10 +94,10 @@ func (a *admin) rename(ctx context.Context, template, name string) (err error) {
 		if known, err = findRenames(ctx, conn, template); err != nil {
 			return err
 		}
-		renames.Store(template, known)
+		renames.store(template, known)
 	}
-	if statements := known.([]string); len(statements) > 0 {
-		if _, err := conn.Exec(ctx, quietly+scriptFor(name, statements)); err != nil {
+	if len(known) > 0 {
+		if _, err := conn.Exec(ctx, quietly+scriptFor(name, known)); err != nil {
 			return err
 		}
 	}

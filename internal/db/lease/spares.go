@@ -18,11 +18,11 @@ const (
 	maxPendingAhead = 2
 	// resetTarget is how many databases, leased or spare, it clones ahead for if it can
 	// reset them. Used databases come back sooner than new ones can be built.
-	// It grows by one for every growEvery tests, up to maxResetTarget, so that a long
-	// row of quick tests does not wait for resets.
-	resetTarget    = 3
-	growEvery      = 12
-	maxResetTarget = 5
+	resetTarget = 3
+	// If it can recycle them, it starts with minRecycleTarget, since the connection of each
+	// spare is wasted when the process exits. It adds one for every growEvery tests, so
+	// that a long row of quick tests does not wait.
+	minRecycleTarget, maxRecycleTarget, growEvery = 2, 5, 12
 	// maxReset is the most spares that it holds by resetting used databases.
 	maxReset = 16
 	// maxPools is the number of templates for which it holds spares. Pools in use may exceed it.
@@ -169,8 +169,11 @@ func (p *sparePool) wanted() int {
 	if p.template.Run != "" {
 		n = min(p.taken-1, maxAhead) // no later run would use the spare
 	}
-	if p.session.admin.Features().reuses() {
-		n = min(n, min(resetTarget+p.taken/growEvery, maxResetTarget)-p.leased-len(p.waiters))
+	switch features, inUse := p.session.admin.Features(), p.leased+len(p.waiters); {
+	case features.Recycle != nil:
+		n = min(n, min(minRecycleTarget+p.taken/growEvery, maxRecycleTarget)-inUse)
+	case features.Reset:
+		n = min(n, resetTarget-inUse)
 	}
 	return max(min(n, int(p.session.server.Budget/max(p.template.Bytes, 1))), 0)
 }
