@@ -15,6 +15,7 @@ var facts = sqldb.Facts{
 	Pinned:  regexp.MustCompile(`(?:^|/)(?:postgres|postgresql|postgis):(\d+)|:(?:[^/]*-)?pg(\d+)[^/]*$`),
 	Version: "SHOW server_version",
 	// A value can be given with a unit, or as a number of the setting's own.
+	OwnUnits: true,
 	Setting: func(ctx context.Context, db *sql.DB, name string) ([]string, error) {
 		values := make([]string, 2)
 		err := db.QueryRowContext(ctx, `SELECT value, coalesce((SELECT setting FROM pg_catalog.pg_settings WHERE lower(name) = lower($1)), value)

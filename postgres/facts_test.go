@@ -20,6 +20,6 @@ func TestAnExistingServerMustHaveThePinnedVersionAndTheSettings(t *testing.T) {
 	}
 	postgres.New(t, postgres.Options{URL: url, Settings: map[string]string{"work_mem": "1024MB", "lock_timeout": "60000", "FSYNC": "false", "app.mode": "test"}})
 	spytest.Fails(t, func(t testing.TB) {
-		postgres.New(t, postgres.Options{URL: url, Settings: map[string]string{"wal_level": "logical", "no_such": "1"}})
-	}, `wal_level = "logical", and the server has "replica"`, "no_such, which is not among the server's settings")
+		postgres.New(t, postgres.Options{URL: url, Settings: map[string]string{"wal_level": "logical", "no_such": "1", "lock_timeout": "60ms"}})
+	}, `lock_timeout = "60ms", and the server has "1min"`, `wal_level = "logical", and the server has "replica"`, "no_such, which is not among the server's settings")
 }

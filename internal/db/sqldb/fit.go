@@ -25,6 +25,9 @@ type Facts struct {
 	Setting func(ctx context.Context, db *sql.DB, name string) (values []string, err error)
 	// UnorderedLists says that the order of a setting's comma-separated items means nothing.
 	UnorderedLists bool
+	// OwnUnits says that a bare number is in the setting's own unit, and not in bytes. It then
+	// equals no number that has a unit, so Setting must return the value in both forms.
+	OwnUnits bool
 }
 
 // fitting holds the URLs and options that requireFit has accepted.
@@ -113,6 +116,9 @@ func (f Facts) canonical(value string) string {
 		if match := quantity.FindStringSubmatch(items[i]); match != nil && units[match[2]] != 0 {
 			if number, err := strconv.ParseFloat(match[1], 64); err == nil {
 				items[i] = strconv.FormatFloat(number*units[match[2]], 'f', -1, 64)
+				if f.OwnUnits && match[2] != "" && number != 0 {
+					items[i] += " base units"
+				}
 			}
 		} else if boolean, ok := booleans[items[i]]; ok {
 			items[i] = boolean
