@@ -46,10 +46,8 @@ func recordingOf(t *testing.T, text string) servicetest.Recording {
 	return servicetest.Recording{File: path}
 }
 
-// blueOnVersion1 is the recording with a difference that has this reason.
-func blueOnVersion1(why string) string {
-	return strings.Replace(tickets, `"red"}}`, `"red"}}, "differs": {"1": {"why": "`+why+`", "want": {"status": 200, "fields": {"colour": "blue"}}}}`, 1)
-}
+// blueOnVersion1 is the recording with a difference that has its reason.
+var blueOnVersion1 = strings.Replace(tickets, `"red"}}`, `"red"}}, "differs": {"1": {"why": "old ink", "want": {"status": 200, "fields": {"colour": "blue"}}}}`, 1)
 
 func TestRecordingAgainChangesOnlyTheAnswersThatChanged(t *testing.T) {
 	t.Parallel()
@@ -57,8 +55,8 @@ func TestRecordingAgainChangesOnlyTheAnswersThatChanged(t *testing.T) {
 		"no change":                  {tickets, "2", "red", tickets},
 		"a new answer":               {tickets, "2", "green", strings.Replace(tickets, "red", "green", 1)},
 		"a step with no answer":      {strings.Replace(tickets, `, "want": {"status": 201}`, "", 1), "2", "red", tickets},
-		"a difference that stays":    {blueOnVersion1("old ink"), "1", "blue", blueOnVersion1("old ink")},
-		"a difference that has gone": {blueOnVersion1("old ink"), "1", "red", tickets},
+		"a difference that stays":    {blueOnVersion1, "1", "blue", blueOnVersion1},
+		"a difference that has gone": {blueOnVersion1, "1", "red", tickets},
 	} {
 		recording := recordingOf(t, c.before)
 		t.Run(name, func(t *testing.T) {
@@ -72,7 +70,7 @@ func TestRecordingAgainChangesOnlyTheAnswersThatChanged(t *testing.T) {
 
 func TestAnEmulatorIsHeldToTheFilesOwnVersion(t *testing.T) {
 	t.Parallel()
-	recordingOf(t, blueOnVersion1("old ink")).Replay(t, ticketsOf("red", false))
+	recordingOf(t, blueOnVersion1).Replay(t, ticketsOf("red", false))
 }
 
 func TestAWrongOrUnexplainedAnswerFails(t *testing.T) {
@@ -88,7 +86,7 @@ func TestAWrongOrUnexplainedAnswerFails(t *testing.T) {
 	}{
 		"emulator": {func(t *testing.T) { recordingOf(t, tickets).Replay(t, ticketsOf("blue", false)) }, `got {"status": 200, "fields": {"colour": "blue"}}`},
 		"unknown":  {compare(tickets, "blue", false), "step 2, GET /tickets/{id}?q=a b: on version 1"},
-		"stale":    {compare(blueOnVersion1("old ink"), "red", false), `want {"status": 200, "fields": {"colour": "blue"}}`},
+		"stale":    {compare(blueOnVersion1, "red", false), `want {"status": 200, "fields": {"colour": "blue"}}`},
 		"recorded": {compare(tickets, "blue", true), `version 1 differs, and the step's "why" is empty`},
 		"misspelt": {compare(strings.Replace(tickets, "emulatorOnly", "emulator_only", 1), "red", false), `unknown field "emulator_only"`},
 	} {
