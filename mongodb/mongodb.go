@@ -25,8 +25,8 @@ type Options struct {
 	Memory int64          // the container's limit in bytes, which under New all tests share; default 1 GiB
 	Engine *docker.Engine // default: the one that the environment selects
 
-	// URL is an administrator's on an existing server, for New. The fields above then do not
-	// apply. The default is the variable ZUKHRUF_TESTING_MONGODB_URL, unless Engine is set.
+	// URL is an administrator's on an existing server, for New. Image and Memory then do not
+	// apply. The default is the variable ZUKHRUF_TESTING_MONGODB_URL, unless Args or Engine is set.
 	URL string
 }
 
@@ -36,10 +36,13 @@ type Handle = service.Handle
 // New gives the test an empty database on a shared server, and a login that reaches no other.
 func New(t testing.TB, o Options) *Handle {
 	t.Helper()
+	if o.URL != "" && len(o.Args) > 0 {
+		t.Fatal("mongodb: Options.Args cannot apply to the existing server in Options.URL")
+	}
+	options := o.describe()
 	// A dropped collection's files stay for as long as a snapshot may read them, and then until the
 	// next checkpoint. The defaults, five minutes and one, would fill the memory of a busy server.
-	o.Args = append([]string{"--setParameter=minSnapshotHistoryWindowInSeconds=5", "--syncdelay=5"}, o.Args...)
-	options := o.describe()
+	options.Server.Command = append(options.Server.Command, "--setParameter=minSnapshotHistoryWindowInSeconds=5", "--syncdelay=5")
 	options.Server.Tmpfs = map[string]string{"/data/db": "mode=1777"}
 	return service.New(t, options)
 }
@@ -84,7 +87,7 @@ db.dropDatabase();'`
 
 func (o Options) describe() service.Options {
 	return service.Options{
-		Kind: "mongodb", Engine: o.Engine, URL: o.URL, Existing: true,
+		Kind: "mongodb", Engine: o.Engine, URL: o.URL, Existing: len(o.Args) == 0,
 		Server: docker.Options{
 			Image: cmp.Or(o.Image, DefaultImage), Port: 27017,
 			Entrypoint: []string{"sh", "-c", startScript, "start"},

@@ -130,6 +130,19 @@ func TestAnExistingServerWithoutAccessControlIsRefused(t *testing.T) {
 	}
 }
 
+func TestArgsAreNeverIgnoredForAnExistingServer(t *testing.T) {
+	const unusable = "not a URL"
+	got := spytest.Run(t, func(t testing.TB) { mongodb.New(t, mongodb.Options{URL: unusable, Args: []string{"--notablescan"}}) })
+	if !got.Failed || !strings.Contains(got.Log, "Options.Args cannot apply") {
+		t.Errorf("with Options.URL, got %+v", got)
+	}
+	t.Setenv("ZUKHRUF_TESTING_MONGODB_URL", unusable)
+	got = spytest.Run(t, func(t testing.TB) { mongodb.New(t, mongodb.Options{Args: []string{"--no-such-flag"}}) })
+	if !got.Failed || !strings.Contains(got.Log, "no-such-flag") {
+		t.Errorf("with the variable, got %+v, want the complaint of a server that was given the argument", got)
+	}
+}
+
 func connect(t *testing.T, uri string) *mongo.Database {
 	t.Helper()
 	db, err := open(uri)

@@ -30,8 +30,8 @@ type Options struct {
 	Memory int64          // the container's limit in bytes, which under New all tests share; default 1 GiB
 	Engine *docker.Engine // default: the one that the environment selects
 
-	// URL is an administrator's AMQP URL on an existing server, for New. The fields above then
-	// do not apply. The default is the variable ZUKHRUF_TESTING_RABBITMQ_URL, unless Engine is set.
+	// URL is an administrator's AMQP URL on an existing server, for New. Image and Memory then
+	// do not apply. The default is the variable ZUKHRUF_TESTING_RABBITMQ_URL, unless Config or Engine is set.
 	//
 	// The management API is taken to be on the same host, at port 15672, or 15671 for amqps.
 	// If it is elsewhere, add its URL as the parameter "management".
@@ -44,6 +44,9 @@ type Handle = service.Handle
 // New gives the test an empty virtual host on a shared server, and a login that reaches no other.
 func New(t testing.TB, o Options) *Handle {
 	t.Helper()
+	if o.URL != "" && o.Config != "" {
+		t.Fatal("rabbitmq: Options.Config cannot apply to the existing server in Options.URL")
+	}
 	options := o.describe()
 	options.Server.Tmpfs = map[string]string{"/var/lib/rabbitmq": "mode=1777"}
 	return service.New(t, options)
@@ -71,7 +74,7 @@ exec rabbitmqctl --vhost "$name" "$@"`
 
 func (o Options) describe() service.Options {
 	return service.Options{
-		Kind: "rabbitmq", Engine: o.Engine, URL: o.URL, Existing: true,
+		Kind: "rabbitmq", Engine: o.Engine, URL: o.URL, Existing: o.Config == "",
 		Server: docker.Options{
 			Image: cmp.Or(o.Image, DefaultImage), Port: 5672, Ports: []string{ManagementPort},
 			Env: map[string]string{

@@ -32,7 +32,7 @@ type Options struct {
 	Memory int64          // the container's limit in bytes, which under New all tests share; default 1 GiB
 	Engine *docker.Engine // default: the one that the environment selects
 
-	// URL is that of an existing SeaweedFS server's S3 gateway, for New. The fields above then do not
+	// URL is that of an existing SeaweedFS server's S3 gateway, for New. Image and Memory then do not
 	// apply. The default is the variable ZUKHRUF_TESTING_S3_URL, unless Engine is set.
 	//
 	// Its password is the filer's JWT signing key, if there is one. The filer and the master
@@ -118,7 +118,7 @@ func (o Options) describe() service.Options {
 			Secrets: map[string]string{
 				"WEED_JWT_FILER_SIGNING_KEY": key, "WEED_JWT_FILER_SIGNING_READ_KEY": key, tokenVariable: filerToken(key),
 			},
-			CPUs:  docker.Unlimited,
+			Memory: o.Memory, CPUs: docker.Unlimited,
 			Ready: ready,
 			Local: &docker.Local{
 				Programs: []string{"weed"}, VersionArgs: []string{"version"}, Tools: []string{"curl"},

@@ -91,6 +91,14 @@ func TestABadURLIsExplained(t *testing.T) {
 	}
 }
 
+func TestConfigIsRefusedForAnExistingServer(t *testing.T) {
+	t.Parallel()
+	got := spytest.Run(t, func(t testing.TB) { rabbitmq.New(t, rabbitmq.Options{URL: "not a URL", Config: "channel_max = 77"}) })
+	if !got.Failed || !strings.Contains(got.Log, "Options.Config cannot apply") {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func connect(t *testing.T, url string) store {
 	t.Helper()
 	client, err := dial(t.Context(), url)
