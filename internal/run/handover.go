@@ -22,32 +22,32 @@ import (
 // handoverTime is how long a run that has ended waits for a successor.
 const handoverTime = time.Second
 
-// pins are the reasons why a run's databases must be reaped as soon as it ends.
-type pins struct {
+// handoverBlockers are the reasons why a run's databases must be reaped as soon as it ends.
+type handoverBlockers struct {
 	sync.Mutex
 	keys map[string]bool
 }
 
-// Pin says whether the run has something, named by key, that only its own reaper may
-// drop, such as a test's database. Call it with true before that thing can exist.
-func (r *Run) Pin(key string, pinned bool) {
+// BlockHandover says whether the run has something, named by key, that only its own reaper
+// may drop, such as a test's database. Call it with true before that thing can exist.
+func (r *Run) BlockHandover(key string, blocked bool) {
 	if r.watchdog == nil {
 		return // the supervisor reaps the run, and never hands it over
 	}
-	p := &r.pins
-	p.Lock()
-	defer p.Unlock()
-	before := len(p.keys) > 0
+	b := &r.blockers
+	b.Lock()
+	defer b.Unlock()
+	before := len(b.keys) > 0
 	switch {
-	case !pinned:
-		delete(p.keys, key)
-	case p.keys == nil:
-		p.keys = map[string]bool{key: true}
+	case !blocked:
+		delete(b.keys, key)
+	case b.keys == nil:
+		b.keys = map[string]bool{key: true}
 	default:
-		p.keys[key] = true
+		b.keys[key] = true
 	}
-	if after := len(p.keys) > 0; after != before {
-		r.watchdog.tell(fmt.Sprintf(pinnedLine, after))
+	if after := len(b.keys) > 0; after != before {
+		r.watchdog.tell(fmt.Sprintf(blockedLine, after))
 	}
 }
 

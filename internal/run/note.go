@@ -91,9 +91,9 @@ type Server struct {
 	Container string   // its id
 	Reap      []string // drops the run's databases, except the kept ones
 	Prune     []string // drops the kept ones too
-	// Pins says that the run will call [Run.Pin] for its databases there, and that any run's
-	// reaper drops those that are not pinned.
-	Pins bool
+	// HandsOver says that the next run on the server can take over what this one leaves.
+	// The caller must then call [Run.BlockHandover] for each database that cannot wait for that.
+	HandsOver bool
 }
 
 // NoteServer notes that the run is about to make databases on a server. A
@@ -102,8 +102,8 @@ func (r *Run) NoteServer(e *engine.Engine, s Server) error {
 	if err := r.noteOnce(e, Note{Kind: Databases, Name: s.Container, Reap: s.Reap, Prune: s.Prune, Stage: Made}); err != nil {
 		return err
 	}
-	if !s.Pins {
-		r.Pin(s.Container, true)
+	if !s.HandsOver {
+		r.BlockHandover(s.Container, true)
 	}
 	lastUse(s.Container).Write([]byte(r.ID))
 	return nil

@@ -40,7 +40,7 @@ type Run struct {
 	Record
 	lock     *flock.Flock
 	watchdog *watchdog // nil in a process that joined another's run
-	pins     pins
+	blockers handoverBlockers
 	noted    sync.Map // what noteOnce has written
 	recovery sync.Map // engine.Endpoint → *sync.Once
 }

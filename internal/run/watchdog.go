@@ -24,9 +24,9 @@ const (
 	watchdogRole reexec.Role = "watchdog"
 
 	readyLine   = "zukhruf watchdog ready"
-	groupLine   = "group %d"  // kill this process group first; 0 for none
-	pinnedLine  = "pinned %t" // see [Run.Pin]
-	dismissLine = "dismiss"   // the parent has dealt with the run
+	groupLine   = "group %d"   // kill this process group first; 0 for none
+	blockedLine = "blocked %t" // see [Run.BlockHandover]
+	dismissLine = "dismiss"    // the parent has dealt with the run
 
 	watchdogStartTimeout = time.Minute
 	reapTimeout          = 10 * time.Minute
@@ -90,18 +90,18 @@ func watch(dir string) error {
 		return err
 	}
 	fmt.Println(readyLine)
-	group, pinned := 0, true
+	group, blocked := 0, true
 	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
 		if lines.Text() == dismissLine {
 			return nil
 		}
 		_, _ = fmt.Sscanf(lines.Text(), groupLine, &group)
-		_, _ = fmt.Sscanf(lines.Text(), pinnedLine, &pinned)
+		_, _ = fmt.Sscanf(lines.Text(), blockedLine, &blocked)
 	}
 	if group > 0 {
 		killGroup(group)
 	}
-	offeredAny, err := record.reapWhenFree(!pinned)
+	offeredAny, err := record.reapWhenFree(!blocked)
 	if offeredAny {
 		time.Sleep(handoverTime)
 		_, err = record.reapWhenFree(false)

@@ -9,8 +9,8 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
 )
 
-// A recipe is a schema whose template is wanted, with what attempts to build it have shown.
-type recipe struct {
+// A templateRequest is a schema whose template is wanted, with what attempts to build it have shown.
+type templateRequest struct {
 	Schema
 	isPrefix bool     // it is wanted only to build another template on
 	badBases []string // the keys of the prefixes that have given errBadBase
@@ -24,7 +24,7 @@ type base struct {
 
 // buildOnLongestPrefix builds a template that v does not show. It starts from the longest
 // prefix that has a template or is to get one, or else from nothing.
-func (s *adminSession) buildOnLongestPrefix(ctx context.Context, v *ledgerView, r *recipe) (ledger.Entry, error) {
+func (s *adminSession) buildOnLongestPrefix(ctx context.Context, v *ledgerView, r *templateRequest) (ledger.Entry, error) {
 	var prefixes []Prefix
 	if r.Prefixes != nil {
 		prefixes = r.Prefixes()
@@ -38,7 +38,7 @@ func (s *adminSession) buildOnLongestPrefix(ctx context.Context, v *ledgerView, 
 			continue
 		}
 		prefix.Prefixes = func() []Prefix { return prefixes[:i] }
-		template, _, err := s.awaitTemplate(ctx, &recipe{Schema: prefix.Schema, isPrefix: true})
+		template, _, err := s.awaitTemplate(ctx, &templateRequest{Schema: prefix.Schema, isPrefix: true})
 		if err == nil {
 			template, err = s.buildTemplate(ctx, r, &base{prefix.Key, template})
 		}

@@ -36,9 +36,9 @@ type Server struct {
 	Connect func(ctx context.Context, id string) (Admin, error)
 	// Refused, if set, reports whether an error is a refused login, which cannot pass with time.
 	Refused func(error) bool
-	// Pin, if set, is told of each database that only this run's reaper would drop, such as
-	// a leased one. It is called with false once that is no longer so.
-	Pin func(name string, pinned bool)
+	// BlockHandover, if set, is called with true for each database that only this run's reaper
+	// would drop, such as a leased one. It is called with false once that is no longer so.
+	BlockHandover func(name string, blocked bool)
 
 	Kind string // such as "postgres", for messages
 	Run  string // the id of this process's run
@@ -49,9 +49,9 @@ type Server struct {
 
 	// Existing says that the server is the user's. It has no reaper, and is never retired.
 	Existing bool
-	// Apart says that it serves one schema that may change the server's state, and those
-	// that start with it. That schema must have no Prefixes, and be the first of all the
-	// others' Prefixes. Nobody outside its scope may use the server.
+	// Apart says that the server belongs to one schema, which may change the server's state
+	// and must have no Prefixes. Other schemas may use the server if that one is the first of
+	// their Prefixes. No process outside that schema's scope may use it.
 	Apart bool
 	// Stateless says that [Admin.ServerState] has nothing to list, so the ledger needs no baseline.
 	Stateless bool
@@ -168,8 +168,8 @@ type Schema struct {
 	// Its template is made from that of the longest one that has a template.
 	Prefixes func() []Prefix
 	// ApplyAfter is Apply for a database that admin has just cloned from template, which is
-	// that of the prefix with the given key. It returns [ErrApart] on any server, and
-	// [ErrNoClone] if the result could differ from Apply's.
+	// that of the prefix with the given key. It returns [ErrNoClone] if the result could differ
+	// from Apply's. It returns [ErrApart] on a server apart too, since other schemas use that server.
 	ApplyAfter func(ctx context.Context, admin Admin, name, template, prefixKey string) error
 }
 

@@ -88,8 +88,8 @@ func (k *knownServer) openSession(ctx context.Context) (*adminSession, error) {
 	if s.admin, err = k.Connect(ctx, s.id); err != nil {
 		return nil, err
 	}
-	if s.ledger = s.admin.Ledger(); k.Pin != nil {
-		s.ledger = pinningLedger{s.ledger, k.Pin}
+	if s.ledger = s.admin.Ledger(); k.BlockHandover != nil {
+		s.ledger = handoverLedger{s.ledger, k.BlockHandover}
 	}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	var exited context.CancelCauseFunc

@@ -32,10 +32,10 @@ func (s *adminSession) findTemplate(ctx context.Context, schema Schema, progress
 	defer progress(func() string {
 		return fmt.Sprintf("applying the schema to a %s template, because %s", s.server.Kind, whyNoTemplate[schema.Scope])
 	})()
-	return s.awaitTemplate(ctx, &recipe{Schema: schema})
+	return s.awaitTemplate(ctx, &templateRequest{Schema: schema})
 }
 
-func (s *adminSession) awaitTemplate(ctx context.Context, r *recipe) (template ledger.Entry, v *ledgerView, err error) {
+func (s *adminSession) awaitTemplate(ctx context.Context, r *templateRequest) (template ledger.Entry, v *ledgerView, err error) {
 	err = async.Timebox(ctx, func(context.Context) (err error) {
 		if v, err = s.readLedger(ctx); err == nil {
 			template, err = s.useOrBuildTemplate(ctx, v, r)
@@ -77,7 +77,7 @@ func (s *adminSession) touch(ctx context.Context, template ledger.Entry) (used l
 }
 
 // useOrBuildTemplate returns errBusy if v is out of date, or another process is building.
-func (s *adminSession) useOrBuildTemplate(ctx context.Context, v *ledgerView, r *recipe) (ledger.Entry, error) {
+func (s *adminSession) useOrBuildTemplate(ctx context.Context, v *ledgerView, r *templateRequest) (ledger.Entry, error) {
 	if s.needsApart(v, r.Schema) {
 		return ledger.Entry{}, PermanentError{ErrApart}
 	}
@@ -105,7 +105,7 @@ func (s *adminSession) useOrBuildTemplate(ctx context.Context, v *ledgerView, r 
 
 // buildTemplate claims the template's id in the ledger, and makes it on top of from, which
 // may be nil. It is marked complete last.
-func (s *adminSession) buildTemplate(ctx context.Context, r *recipe, from *base) (template ledger.Entry, err error) {
+func (s *adminSession) buildTemplate(ctx context.Context, r *templateRequest, from *base) (template ledger.Entry, err error) {
 	building := s.newEntry(inventory.Building)
 	building.ID = s.templateID(r.Schema)
 	if from != nil {

@@ -66,7 +66,7 @@ func FindShared(ctx context.Context, owner fixture.Owner, e *engine.Engine, o Sh
 	}
 	labels := sharedserver.Labels(o.Kind, o.Scripts, o.Budget)
 	labels[label.Options], labels[label.Reason] = o.Options, o.Reason
-	note := run.Server{Reap: o.Scripts.ReapCommand(r.ID), Prune: o.Scripts.PruneCommand(r.ID), Pins: o.Scripts.Discard != "" && !o.EndsWithRun}
+	note := run.Server{Reap: o.Scripts.ReapCommand(r.ID), Prune: o.Scripts.PruneCommand(r.ID), HandsOver: o.Scripts.Discard != "" && !o.EndsWithRun}
 	if o.Apart != "" {
 		labels[sharedserver.ApartLabel], labels[sharedserver.SchemaLabel] = o.Apart, o.Schema
 	}

@@ -53,13 +53,14 @@ func (s *serverSpec) ready(first container.Check, shared bool) container.Check {
 	}
 }
 
-// readyOnce returns a shared server's check, which only the first process on the server
-// runs. For the others, the login of their admin session is check enough. If that fails,
-// they look for the server again, without trusting the first.
-func (s *serverSpec) readyOnce(check container.Check, trusting bool) container.Check {
+// readyOnce wraps a shared server's readiness check, so that only the first process to use
+// the server runs it. That process leaves a hint, and later ones skip the check if useHint
+// is true. Their admin session logs in next, and if that fails they look for the server
+// again with useHint false.
+func (s *serverSpec) readyOnce(check container.Check, useHint bool) container.Check {
 	return func(ctx context.Context, service *container.Service) error {
 		hint := state.Hint("the plain driver's login on " + service.BootID())
-		if _, passed := hint.Read(); trusting && !passed.IsZero() {
+		if _, passed := hint.Read(); useHint && !passed.IsZero() {
 			s.driver = s.dialect.Driver
 			return nil
 		}

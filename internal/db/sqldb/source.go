@@ -94,7 +94,7 @@ func (s *serverSpec) findShared(ctx context.Context, apart *migration.Plan, lost
 	found.admin, err = s.adminHandle(shared.Service, o)
 	found.admin.Name = cmp.Or(s.dialect.AdminDatabase, found.admin.Name)
 	described := found.describe(shared, options.Budget)
-	described.Pin = shared.Run.Pin
+	described.BlockHandover = shared.Run.BlockHandover
 	return described, err
 }
 

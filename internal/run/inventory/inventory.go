@@ -19,6 +19,10 @@ const (
 	Memo State = "memo"
 )
 
+// CanBeHandedOver reports whether any run may drop or recycle a database in this state,
+// once the process that owns it has died.
+func (s State) CanBeHandedOver() bool { return s == Making || s == Used }
+
 // Scripts are the sh scripts by which a shared server is managed from inside
 // its container, with the container's environment.
 type Scripts struct {

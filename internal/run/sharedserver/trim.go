@@ -37,6 +37,6 @@ func (s Server) Trim(ctx context.Context, runID string, left []byte) error {
 // process has taken.
 func abandoned(databases []inventory.Database) []inventory.Database {
 	return slices.DeleteFunc(slices.Clone(databases), func(d inventory.Database) bool {
-		return d.InUse || d.State != inventory.Making && d.State != inventory.Used
+		return d.InUse || !d.State.CanBeHandedOver()
 	})
 }
