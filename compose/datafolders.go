@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -16,26 +17,35 @@ import (
 	"github.com/zukhruf-testing/zukhruf/docker"
 )
 
-// folderCopy is a folder of the project to copy into the volume that a service mounts.
+// folderCopy is a folder to copy into the volume that a service mounts.
 type folderCopy struct{ source, service, target string }
 
 // replaceDataFolders gives the stack a volume of its own in place of each bind mount such as
 // ./pgdata:/var/lib/postgresql/data. Other tests and the developer's stack keep their data in
-// that folder too. It returns the folders to copy into those volumes.
+// that folder too. It does the same for a volume that is backed by such a folder. It returns
+// the folders to copy into those volumes.
 func (p *project) replaceDataFolders(images map[string]*image.InspectResponse) (copies []folderCopy) {
 	volumes := map[string]string{} // the key of each folder's volume
 	for name, service := range p.services() {
 		for _, mount := range service.items("volumes") {
 			source, target := mount.path("source"), mount.path("target")
-			relative, _ := filepath.Rel(p.dir, source) // empty, which is not local, if it fails
-			if mount.text("type") != "bind" || mount["read_only"] == true || !filepath.IsLocal(relative) || relative == "." || volumes[source] != "" {
+			if mount["read_only"] == true {
 				continue
 			}
-			switch info, err := os.Stat(source); {
-			case err == nil && info.IsDir() && inImageVolume(images[name], target):
+			holdsData := inImageVolume(images[name], target)
+			if mount.text("type") == "volume" && holdsData {
+				if device := p.detachDevice(source); filepath.IsAbs(device) && isDir(device) {
+					copies = append(copies, folderCopy{device, name, target})
+				}
+			}
+			if mount.text("type") != "bind" || volumes[source] != "" || p.meantToBeShared(source) {
+				continue
+			}
+			switch _, err := os.Stat(source); {
+			case holdsData && isDir(source):
 				copies = append(copies, folderCopy{source, name, target})
-			case errors.Is(err, fs.ErrNotExist) && mount["bind"] != nil && mount.child("bind")["create_host_path"] != false:
-				// The engine would create the folder in the project, as root, and leave it there.
+			case errors.Is(err, fs.ErrNotExist) && (holdsData || p.contains(source)) && mount["bind"] != nil && mount.child("bind")["create_host_path"] != false:
+				// The engine would create the folder, as root, and leave it there.
 			default:
 				continue
 			}
@@ -54,6 +64,39 @@ func (p *project) replaceDataFolders(images map[string]*image.InspectResponse) (
 		}
 	}
 	return copies
+}
+
+// contains reports whether a path is at or below the project's folder.
+func (p *project) contains(path string) bool {
+	relative, _ := filepath.Rel(p.dir, path) // empty, which is not local, if it fails
+	return filepath.IsLocal(relative)
+}
+
+// meantToBeShared reports whether a bind mount's source cannot be a folder of the developer's
+// data. That holds for the project's folder and those above it, for /tmp, and for a folder
+// outside the project that the test gives in Options.Env.
+func (p *project) meantToBeShared(source string) bool {
+	toProject, _ := filepath.Rel(source, p.dir)
+	return filepath.IsLocal(toProject) || source == "/tmp" ||
+		!p.contains(source) && slices.Contains(slices.Collect(maps.Values(p.Env)), source)
+}
+
+// detachDevice makes an ordinary volume of one whose driver_opts name a folder, a disk or a
+// network share. It returns that device, or "".
+func (p *project) detachDevice(key string) string {
+	volume := p.model.child("volumes").child(key)
+	options := volume.child("driver_opts")
+	if volume.external() || options.text("device") == "" || options.text("type") == "tmpfs" {
+		return ""
+	}
+	delete(volume, "driver")
+	delete(volume, "driver_opts")
+	return options.path("device")
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }
 
 // inImageVolume reports whether target is at or below a VOLUME of the image, which is where

@@ -1,0 +1,41 @@
+//go:build engine
+
+package compose_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+	"testing/fstest"
+
+	"github.com/zukhruf-testing/zukhruf/compose"
+	"github.com/zukhruf-testing/zukhruf/docker"
+)
+
+func TestTheDevelopersDataIsCopiedWhereverItIs(t *testing.T) {
+	t.Parallel()
+	image := docker.Default(t).Build(t, docker.BuildOptions{Context: fstest.MapFS{"Dockerfile": {Data: []byte("FROM busybox:latest\nVOLUME /data")}}})
+	root := filepath.Dir(project(t, map[string]string{
+		"beside/file": "developer ",
+		"device/file": "developer ",
+		"given/file":  "test ",
+		"deploy/compose.yaml": `
+services:
+  db:
+    image: $IMAGE
+    command: sleep 600
+    volumes: [../beside:/data/beside, device:/data/device, ../missing:/data/missing, "$GIVEN:/data/given"]
+volumes:
+  device: {driver: local, driver_opts: {type: none, o: bind, device: ../device}}
+`}))
+	s := compose.Up(t, compose.Options{
+		Files: []string{filepath.Join(root, "deploy", "compose.yaml")},
+		Env:   map[string]string{"IMAGE": image.Name, "GIVEN": filepath.Join(root, "given")},
+	})
+	equal(t, "what the service reads", shell(t, s, "db", "for dir in /data/*; do printf written >>$dir/file; done; cat /data/beside/file /data/device/file"),
+		"developer writtendeveloper written")
+	for folder, want := range map[string]string{"beside": "developer ", "device": "developer ", "given": "test written", "missing": ""} {
+		got, _ := os.ReadFile(filepath.Join(root, folder, "file")) // empty if it is missing
+		equal(t, "the file in "+folder, string(got), want)
+	}
+}
