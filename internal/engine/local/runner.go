@@ -114,6 +114,10 @@ func (s *server) run(ctx context.Context) (exitCode int, _ error) {
 	}
 	tree, err := proctree.Start(ctx, proctree.Spec{Path: cmd.Path, Args: cmd.Args[1:], Env: cmd.Env, Dir: cmd.Dir, User: serverUser()}, serversEnd)
 	if serversEnd.Close(); err != nil {
+		// The monitor's error arrives as text. It names the shell even if the folder is at fault.
+		if serverUser() != nil && strings.HasSuffix(err.Error(), syscall.EACCES.Error()) {
+			err = fmt.Errorf("%w; root's servers run as the user nobody, who must be able to enter every folder above %s (%s moves it)", err, s.dir, DirVariable)
+		}
 		return 0, err
 	}
 	recorded := make(chan struct{})

@@ -111,6 +111,16 @@ func TestWhatCannotRunLocallyFailsWithTheCause(t *testing.T) {
 	spytest.Fails(t, func(t testing.TB) { docker.For(t, docker.Options{Image: "acme"}) }, "Docker is required")
 }
 
+func TestAFolderThatRootsServersCannotEnterIsNamed(t *testing.T) {
+	useFakeProgram(t)
+	check(t, os.Chmod(os.Getenv(local.DirVariable), 0o700)) // as mktemp -d makes it
+	o := options("")
+	got := spytest.Run(t, func(t testing.TB) { docker.For(t, o).Serve(t, o) })
+	if root := os.Geteuid() == 0; got.Failed != root || root && !strings.Contains(got.Log, "must be able to enter every folder above") {
+		t.Errorf("as user %d, the test got %+v", os.Geteuid(), got)
+	}
+}
+
 func TestAKilledTestsServerIsReaped(t *testing.T) {
 	body := func(t *testing.T) {
 		o := options(withChild)
