@@ -1,7 +1,7 @@
 # A slot is a port on which one server process after another listens. Its files are:
 #   PORT.owner     the lease's name, or "released" until the next process has been
 #                  started. It is missing while the process waits for a test.
-#   PORT.pid       the process's id. It is empty once the process has exited.
+#   PORT.pid       the process's id, and its parent's. It is empty once the process has exited.
 #   PORT.password  the process's password
 #   PORT.log       the process's output
 #   PORT.wake      a pipe that tells run_slot of a release
@@ -21,12 +21,13 @@ run_slots() {
 run_slot() {
 	slot=$slots/$port count=0
 	eval "port=\${ZUKHRUF_PORT_$port:-$port}"
+	read -r self _ 2>/dev/null </proc/self/stat || self=$(exec sh -c 'echo $PPID') # in a subshell, $$ is the parent's id
 	echo released >"$slot.owner" && mkfifo "$slot.wake" && exec 3<>"$slot.wake" || exit
 	while :; do
 		previous=$slot-$count count=$((count + 1))
 		new_password && mkdir -m 777 "$slot-$count" && cd "$slot-$count" && write_config || exit
 		"$@" </dev/null >"$slot.log" 2>&1 3>&- &
-		echo $! >"$slot.pid"
+		echo $! "$self" >"$slot.pid"
 		echo "$password" >"$slot.password"
 		rm -rf "$previous" "$slot.owner"
 		wait $! 2>/dev/null
@@ -81,9 +82,21 @@ find_slot() {
 release_slot() {
 	while find_slot "$1"; do
 		killed=
-		read -r pid <"$slot.pid" && kill_tree "$pid"
+		read -r pid parent <"$slot.pid" && has_parent "$pid" "$parent" && kill_tree "$pid"
 		echo "released $killed" >"$slot.owner" && echo 1<>"$slot.wake" || return
 	done
+}
+
+# has_parent PID PARENT proves that a stored id still names the slot's process. If run_slot
+# has been killed, the id may since have gone to another of the user's processes.
+has_parent() {
+	if read -r stat 2>/dev/null <"/proc/$1/stat"; then
+		set -- "$2" ${stat##*) }
+		[ "$1" = "$3" ]
+	else
+		set -- "$2" $(ps -o ppid= -p "$1" 2>/dev/null)
+		[ "$1" = "$2" ]
+	fi
 }
 
 # kill_tree PID kills a process and, on Linux, its descendants. It adds them to $killed.
