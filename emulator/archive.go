@@ -1,10 +1,10 @@
 package emulator
 
 import (
-	"bytes"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
+	"io"
 	"io/fs"
 	"net/http"
 	"path"
@@ -107,10 +107,25 @@ func getArchive(call *service.Call) error {
 	return vfs.WriteArchive(call, strings.Replace(a.base, "/", ".", 1), append([]vfs.File{a.file}, below...))
 }
 
+// unpackedArchive is the body of an upload. Its error is reported after the other
+// checks, which is the real engine's order.
+type unpackedArchive struct {
+	members []vfs.Member
+	err     error
+}
+
+func unpackArchive(call *service.Call, body io.Reader) any {
+	members, err := vfs.ReadArchive(body, maxUnpacked, call.Reserve)
+	return unpackedArchive{members, err}
+}
+
+func errArchiveTooLarge(limit int64) error {
+	return service.Errorf(http.StatusRequestEntityTooLarge, "Mockingbird: %v of %d bytes", vfs.ErrTooLarge, limit)
+}
+
 func putArchive(call *service.Call) error {
-	// Unpacking is slow, so it happens outside the transaction. Its error is
-	// reported after the other checks, which is the real engine's order.
-	members, unpackErr := vfs.ReadArchive(bytes.NewReader(call.Body), maxUnpacked)
+	upload, _ := call.Unpacked.(unpackedArchive) // no body is an empty archive
+	members, unpackErr := upload.members, upload.err
 	return mutateAndReplyStatus(call, http.StatusOK, func(tx *service.Tx) error {
 		a, err := findArchiveTarget(call, tx, true)
 		if err != nil {
@@ -124,7 +139,9 @@ func putArchive(call *service.Call) error {
 		case m.ReadOnly:
 			return refusal.Invalid("mounted volume is marked read-only")
 		case errors.Is(unpackErr, vfs.ErrTooLarge):
-			return service.Errorf(http.StatusRequestEntityTooLarge, "Mockingbird: %v of %d bytes", unpackErr, maxUnpacked)
+			return errArchiveTooLarge(maxUnpacked)
+		case errors.Is(unpackErr, syscall.ENOSPC):
+			return unpackErr
 		case errors.Is(unpackErr, vfs.ErrUnsupported):
 			return service.Errorf(http.StatusNotImplemented, "Mockingbird: %v", unpackErr)
 		case unpackErr != nil:
@@ -137,11 +154,14 @@ func putArchive(call *service.Call) error {
 			}
 		}
 		a.container.emit(tx, events.ActionExtractToDir)
+		limit := min(maxUnpacked, call.Instance.MemoryLimit())
 		err = editFiles(tx, a.view, func(v *vfs.View) error {
-			return v.Extract(a.file.Path, members, boolParam(call, "noOverwriteDirNonDir"))
+			return v.Extract(a.file.Path, members, boolParam(call, "noOverwriteDirNonDir"), limit)
 		})
 		if errors.Is(err, vfs.ErrBindMount) {
 			return errBindMount(a.file.Path)
+		} else if errors.Is(err, vfs.ErrTooLarge) {
+			return errArchiveTooLarge(limit)
 		}
 		return err
 	})

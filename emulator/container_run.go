@@ -154,7 +154,8 @@ func (run *containerRun) writeOutput(stream output.Stream, data []byte) error {
 	var receivers []*Attachment
 	if err := run.update(func(tx *service.Tx, _ containerRecord) error {
 		log, _ := logs.Get(tx, run.containerID)
-		log = log.Append(output.Chunk{At: tx.Now(), Stream: stream, Data: data}, output.Limit)
+		log = log.Append(output.Chunk{At: tx.Now(), Stream: stream, Data: data}, output.Limit(tx.Instance().MemoryLimit()))
+		tx.CheckMemory(0)
 		logs.Put(tx, run.containerID, log)
 		receivers = run.live.attachmentsOf(run.containerID)
 		tx.OnCommit(func() {

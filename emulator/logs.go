@@ -17,7 +17,7 @@ import (
 )
 
 // logs holds each container's output, by its id.
-var logs = service.NewCollection[output.Log]("docker-logs").Display(displayLog)
+var logs = service.NewCollection[output.Log]("docker-logs").Display(displayLog).Segments(output.Log.Segments)
 
 func streamType(terminal bool) string {
 	if terminal {

@@ -22,7 +22,7 @@ import (
 // files holds each file tree that has been written to. A container's own tree
 // has the container's id, and the functions below give the ids of volumes and
 // tmpfs mounts.
-var files = service.NewCollection[vfs.Tree]("docker-files").Display(displayTree)
+var files = service.NewCollection[vfs.Tree]("docker-files").Display(displayTree).Growth(vfs.Tree.WrittenSince)
 
 func volumeTree(name string) string      { return "volume:" + name }
 func tmpfsTree(id, target string) string { return "tmpfs:" + id + ":" + target }
@@ -139,8 +139,14 @@ func (c containerRecord) view(tx *service.Tx, withTmpfs bool) *vfs.View {
 
 // editFiles stores what edit does to the view, if it succeeds.
 func editFiles(tx *service.Tx, v *vfs.View, edit func(*vfs.View) error) error {
+	before := v.Growth()
 	if err := edit(v); err != nil {
 		return err
+	}
+	if v.Growth() > before {
+		// Files leave some memory free, for the error message of the program that wrote
+		// them and for the exec that removes them.
+		tx.CheckMemory(tx.Instance().MemoryLimit() / 64)
 	}
 	changed := v.Changed()
 	for _, key := range slices.Sorted(maps.Keys(changed)) {

@@ -35,7 +35,7 @@ func routes() []service.Route {
 		{ID: "ContainerResize", Method: "POST", Path: "/containers/{id...}/resize", Handler: resizeContainer, Summary: "Accept a terminal size"},
 		{ID: "ContainerArchiveInfo", Method: "HEAD", Path: "/containers/{id...}/archive", Handler: statArchive, Summary: "Describe a file"},
 		{ID: "ContainerArchive", Method: "GET", Path: "/containers/{id...}/archive", Handler: getArchive, Summary: "Download files as a tar archive"},
-		{ID: "PutContainerArchive", Method: "PUT", Path: "/containers/{id...}/archive", Handler: putArchive, Summary: "Upload a tar archive", Upload: true},
+		{ID: "PutContainerArchive", Method: "PUT", Path: "/containers/{id...}/archive", Handler: putArchive, Summary: "Upload a tar archive", Upload: true, Unpack: unpackArchive},
 		{ID: "ContainerExec", Method: "POST", Path: "/containers/{id...}/exec", Handler: createExec, Summary: "Create an exec"},
 		{ID: "ExecStart", Method: "POST", Path: "/exec/{id}/start", Handler: startExec, Summary: "Run an exec"},
 		{ID: "ExecInspect", Method: "GET", Path: "/exec/{id}/json", Handler: inspectExec, Summary: "Inspect an exec"},

@@ -1,8 +1,10 @@
 package service
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
+	"net"
 )
 
 func stateRoutes() []Route {
@@ -21,7 +23,7 @@ func stateRoutes() []Route {
 		{Method: "POST", Path: "/branches/{name}/checkout", Summary: "Put a branch and the clock back at a checkpoint", Handler: replyOK(checkout)},
 		{Method: "GET", Path: "/snapshots", Summary: "List the snapshots", Handler: replyOK(listSnapshots)},
 		{Method: "POST", Path: "/snapshots", Summary: "Take a snapshot", Handler: replyCreated(takeSnapshot)},
-		{Method: "GET", Path: "/snapshots/{id}", Summary: "Export a snapshot", Handler: replyOK(exportSnapshot)},
+		{Method: "GET", Path: "/snapshots/{id}", Summary: "Export a snapshot", Handler: exportSnapshot},
 		{Method: "PUT", Path: "/snapshots/{id}", Summary: "Import a snapshot, without restoring it", Handler: replyOK(importSnapshot), Upload: true},
 		{Method: "POST", Path: "/snapshots/{id}/restore", Summary: "Restore a snapshot", Handler: replyOK(restoreSnapshot)},
 		{Method: "DELETE", Path: "/snapshots/{id}", Summary: "Forget a snapshot", Handler: replyOK(deleteSnapshot)},
@@ -138,7 +140,30 @@ func takeSnapshot(c *Call, a *Admin) (SnapshotInfo, error) {
 	return a.TakeSnapshot(body.Name)
 }
 
-func exportSnapshot(c *Call, a *Admin) (*Snapshot, error) { return a.ExportSnapshot(c.Param("id")) }
+// exportSnapshot writes the records' values as they are. Encoding the document in
+// one piece would make several more copies of them.
+func exportSnapshot(c *Call) error {
+	doc, err := c.ns.admin().ExportSnapshot(c.Param("id"))
+	if err != nil {
+		return err
+	}
+	records := doc.Records
+	doc.Records = []Record{}
+	return withJSON(doc, func(outline []byte) {
+		before, after, _ := bytes.Cut(outline, []byte("[]")) // the records are the first list
+		parts := net.Buffers{before, []byte("[")}
+		for i, record := range records {
+			if i > 0 {
+				parts = append(parts, []byte(","))
+			}
+			empty, _ := json.Marshal(Record{record.Collection, record.ID, record.Seq, nil}) // it cannot fail
+			parts = append(parts, bytes.TrimSuffix(empty, []byte("null}")), record.Value, []byte("}"))
+		}
+		parts = append(parts, []byte("]"), after)
+		c.Header().Set("Content-Type", "application/json")
+		_, _ = parts.WriteTo(c) // fails only if the client has disconnected
+	})
+}
 
 func importSnapshot(c *Call, a *Admin) (SnapshotInfo, error) {
 	var doc Snapshot

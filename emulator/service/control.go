@@ -57,6 +57,7 @@ func (rt *Runtime) DeleteNamespace(name string) error {
 	delete(rt.namespaces, name)
 	rt.mu.Unlock()
 	if ns != nil {
+		rt.memory.change(func() {}) // its memory is free
 		ns.close("the namespace was deleted")
 	}
 	return nil

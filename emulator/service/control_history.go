@@ -74,13 +74,23 @@ func (in *Instance) checkpointLocked() *checkpoint {
 	if in.head != nil {
 		cp.parent = in.head.id
 	}
-	in.head = cp
-	if len(ns.checkpoints) >= ns.rt.options.MaxCheckpoints {
-		ns.checkpoints[0] = nil
-		ns.checkpoints = ns.checkpoints[1:]
-	}
-	ns.checkpoints = append(ns.checkpoints, cp)
+	ns.rt.memory.change(func() {
+		ns.rt.memory.grown += checkpointOverhead
+		in.head = cp
+		if len(ns.checkpoints) >= ns.rt.options.MaxCheckpoints {
+			ns.checkpoints = withoutOldest(ns.checkpoints)
+		}
+		ns.checkpoints = append(ns.checkpoints, cp)
+	})
 	return cp
+}
+
+// withoutOldest removes the oldest automatic checkpoint or, if all are manual, the oldest.
+func withoutOldest(checkpoints []*checkpoint) []*checkpoint {
+	oldest := max(slices.IndexFunc(checkpoints, func(cp *checkpoint) bool { return !cp.manual }), 0)
+	copy(checkpoints[1:], checkpoints[:oldest])
+	checkpoints[0] = nil
+	return checkpoints[1:]
 }
 
 // checkpointForReply returns the id of the checkpoint that a successful write
@@ -95,10 +105,12 @@ func (in *Instance) checkpointForReply(accepted string) string {
 	return in.checkpointLocked().id
 }
 
-// checkpointsLocked lists the checkpoints that can still be used, oldest first: the
-// newest MaxCheckpoints, and the head of each branch however old it is.
+// checkpointsLocked lists the checkpoints that can still be used, oldest first: those
+// within the limits, and the head of each branch however old it is.
 func (ns *namespace) checkpointsLocked() []*checkpoint {
+	ns.rt.memory.mu.Lock()
 	kept := slices.Clone(ns.checkpoints)
+	ns.rt.memory.mu.Unlock()
 	for _, in := range ns.branches {
 		kept = append(kept, in.head)
 	}
@@ -111,6 +123,9 @@ func (ns *namespace) findCheckpointLocked(id string) (*checkpoint, error) {
 		if cp.id == id {
 			return cp, nil
 		}
+	}
+	if number, err := strconv.ParseUint(strings.TrimPrefix(id, "cp_"), 36, 64); err == nil && number > 0 && number <= ns.checkpointCount {
+		return nil, conflict("no checkpoint %s: it was dropped to stay within the limits on checkpoints and memory", id)
 	}
 	return nil, conflict("no checkpoint %s", id)
 }
@@ -158,7 +173,7 @@ func (ns *namespace) installLocked(in *Instance, reason string) {
 	if old := ns.branches[in.branch]; old != nil {
 		ns.retireLocked(old, reason)
 	}
-	ns.branches[in.branch] = in
+	ns.rt.memory.change(func() { ns.branches[in.branch] = in })
 	if in.branch == MainBranch {
 		ns.main.Store(in)
 	}
@@ -173,8 +188,10 @@ func (ns *namespace) resetLocked() error {
 	for _, old := range ns.branches {
 		ns.retireLocked(old, "the namespace was reset")
 	}
-	clear(ns.branches)
-	ns.checkpoints, ns.checkpointCount = nil, 0
+	ns.rt.memory.change(func() {
+		clear(ns.branches)
+		ns.checkpoints, ns.checkpointCount = nil, 0
+	})
 	in.checkpointLocked()
 	ns.installLocked(in, "")
 	return nil
@@ -251,7 +268,7 @@ func (a *Admin) labelledCheckpoint(branch, label string) (made Checkpoint, err e
 			return conflict("no branch %s", branch)
 		}
 		cp := in.checkpointLocked()
-		cp.manual, cp.label = true, label
+		ns.rt.memory.change(func() { cp.manual, cp.label = true, label })
 		made = ns.describeCheckpoint(cp)
 		return nil
 	})

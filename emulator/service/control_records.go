@@ -38,6 +38,11 @@ func encodeRecord(c *collection, e *entry) (Record, error) {
 }
 
 func encodeRecords(tx *Tx, c *collection, offset, limit int) ([]Record, error) {
+	// Encoding makes several copies, and writes out each use of what records share.
+	const copies = 3
+	var reserved int64
+	memory := &tx.in.ns.rt.memory
+	defer func() { memory.release(reserved) }()
 	records := []Record{}
 	for e := range tx.trees(c)[treeBySeq].from("") {
 		if len(records) >= limit {
@@ -46,7 +51,14 @@ func encodeRecords(tx *Tx, c *collection, offset, limit int) ([]Record, error) {
 		if offset--; offset >= 0 {
 			continue
 		}
-		record, err := encodeRecord(c, tx.get(c, e.id))
+		e = tx.get(c, e.id)
+		if size := new(meter).record(c, e); size > smallBody {
+			if err := memory.reserve(copies * size); err != nil {
+				return nil, err
+			}
+			reserved += copies * size
+		}
+		record, err := encodeRecord(c, e)
 		if err != nil {
 			return nil, err
 		}
@@ -177,6 +189,8 @@ func (v stateView) write(name, id string, create bool, build func(old Record) (j
 			return err
 		}
 		tx.put(c, id, value)
+		tx.growth += new(meter).record(c, tx.get(c, id)) // it shares nothing with the old value
+		tx.CheckMemory(0)
 		tx.Accept()
 		written, err = encodeRecord(c, tx.get(c, id))
 		return err

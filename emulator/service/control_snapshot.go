@@ -92,7 +92,7 @@ func (ns *namespace) storeSnapshot(name string, s *snapshot) (SnapshotInfo, erro
 	if err := cmp.Or(checkName("snapshot", name), ns.roomForSnapshotLocked(name)); err != nil {
 		return SnapshotInfo{}, err
 	}
-	ns.snapshots[name] = s
+	ns.rt.memory.change(func() { ns.snapshots[name] = s })
 	return ns.describeSnapshot(name, s), nil
 }
 
@@ -112,7 +112,7 @@ func (ns *namespace) takeSnapshot(name string, of *Instance) (SnapshotInfo, erro
 	}})
 }
 
-// loadSnapshot checks a document and builds its state.
+// loadSnapshot checks a document, builds its state and makes room for that in memory.
 func (ns *namespace) loadSnapshot(doc *Snapshot) (*snapshot, error) {
 	switch {
 	case doc.Format != snapshotFormat:
@@ -141,6 +141,9 @@ func (ns *namespace) loadSnapshot(doc *Snapshot) (*snapshot, error) {
 	}
 	s, err := ns.loadState(doc)
 	if err != nil {
+		return nil, err
+	}
+	if err := ns.rt.memory.admit(write{state: s, growth: newMeter().state(ns.rt.layout, s), limited: true}, func() {}); err != nil {
 		return nil, err
 	}
 	return &snapshot{state: s, controls: doc.cloneControls(), at: ns.clock.now()}, nil
@@ -309,6 +312,6 @@ func (a *Admin) DeleteSnapshot(name string) error {
 	if ns.snapshots[name] == nil {
 		return notFound("no snapshot %q", name)
 	}
-	delete(ns.snapshots, name)
+	a.rt.memory.change(func() { delete(ns.snapshots, name) })
 	return nil
 }

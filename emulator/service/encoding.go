@@ -8,10 +8,12 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
+	"unicode"
 )
 
 var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
@@ -19,7 +21,11 @@ var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 // withJSON calls use with v as JSON. The bytes are valid only during that call.
 func withJSON(v any, use func([]byte)) error {
 	buffer := buffers.Get().(*bytes.Buffer)
-	defer buffers.Put(buffer)
+	defer func() {
+		if buffer.Cap() <= 4<<20 { // one in steady use is never freed
+			buffers.Put(buffer)
+		}
+	}()
 	buffer.Reset()
 	encoder := json.NewEncoder(buffer)
 	encoder.SetEscapeHTML(false)
@@ -164,6 +170,30 @@ func (c *ClockChange) UnmarshalJSON(data []byte) error {
 		Reset: wire.Reset, Freeze: cmp.Or(wire.Freeze, wire.Frozen), Set: time.Time(cmp.Or(wire.Set, wire.Now)),
 		Advance: time.Duration(wire.Advance), AutoAdvance: (*time.Duration)(wire.AutoAdvance),
 	}
+	return nil
+}
+
+// byteSize is a number of bytes as a flag's value and in messages, such as 512MiB.
+type byteSize int64
+
+var byteUnits = []string{"B", "KiB", "MiB", "GiB"}
+
+func (b byteSize) String() string {
+	unit := 0
+	for ; b != 0 && b%1024 == 0 && unit < len(byteUnits)-1; unit++ {
+		b /= 1024
+	}
+	return strconv.FormatInt(int64(b), 10) + byteUnits[unit]
+}
+
+func (b *byteSize) Set(text string) error {
+	digits := strings.TrimRightFunc(text, unicode.IsLetter)
+	unit := slices.Index(byteUnits, cmp.Or(text[len(digits):], "B"))
+	n, err := strconv.ParseInt(digits, 10, 64)
+	if err != nil || unit < 0 || n <= 0 || n > 1<<60>>(10*unit) {
+		return errors.New("give a whole number above 0, alone or with KiB, MiB or GiB")
+	}
+	*b = byteSize(n << (10 * unit))
 	return nil
 }
 

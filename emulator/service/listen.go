@@ -17,6 +17,11 @@ import (
 // Limits bound what a client can make an emulator hold. They are the
 // emulator's own, and say nothing about the vendor's. Zero means the default.
 type Limits struct {
+	// MaxMemoryBytes, 2 GiB by default, is for the records, checkpoints, snapshots and
+	// request bodies of all namespaces together. Old checkpoints are dropped to stay
+	// within it. A write that still does not fit is a 507.
+	MaxMemoryBytes int64
+
 	MaxBodyBytes   int64         // 8 MiB; more is a 413
 	MaxUploadBytes int64         // 512 MiB, for files and snapshots
 	BodyTimeout    time.Duration // 30 s to send a body; longer is a 408
@@ -29,10 +34,11 @@ type Limits struct {
 }
 
 func (l Limits) withDefaults() (Limits, error) {
-	if min(l.MaxBodyBytes, l.MaxUploadBytes) < 0 || min(l.MaxHeaderBytes, l.MaxConnections) < 0 || min(l.BodyTimeout, l.HeaderTimeout, l.IdleTimeout) < 0 {
+	if min(l.MaxMemoryBytes, l.MaxBodyBytes, l.MaxUploadBytes) < 0 || min(l.MaxHeaderBytes, l.MaxConnections) < 0 || min(l.BodyTimeout, l.HeaderTimeout, l.IdleTimeout) < 0 {
 		return l, errors.New("a limit must not be negative")
 	}
 	return Limits{
+		MaxMemoryBytes: cmp.Or(l.MaxMemoryBytes, 2<<30),
 		MaxBodyBytes:   cmp.Or(l.MaxBodyBytes, 8<<20),
 		MaxUploadBytes: cmp.Or(l.MaxUploadBytes, 512<<20),
 		BodyTimeout:    cmp.Or(l.BodyTimeout, 30*time.Second),

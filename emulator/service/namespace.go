@@ -31,7 +31,7 @@ type namespace struct {
 	// below.
 	mu              sync.Mutex
 	branches        map[string]*Instance
-	checkpoints     []*checkpoint
+	checkpoints     []*checkpoint // guarded by memory.mu instead
 	checkpointCount uint64
 	snapshots       map[string]*snapshot
 	snapshotCount   int

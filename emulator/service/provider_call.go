@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"time"
 )
@@ -27,6 +28,9 @@ type Call struct {
 	// Body is the whole body, read within the limits before the handler runs.
 	Body []byte
 
+	// Unpacked is what [Route.Unpack] made of the body. Body is then empty.
+	Unpacked any
+
 	// Instance is the namespace and branch that the request selected.
 	Instance *Instance
 
@@ -41,6 +45,9 @@ type Call struct {
 	ctx      context.Context
 	cancel   context.CancelCauseFunc
 	deferred []func()
+
+	bodySize int
+	reserved int64 // of the runtime's memory
 
 	namedNamespace  bool // an admin request named its namespace explicitly
 	isVendorRequest bool // a request to the vendor's API: it is journaled, and checkpointed if it writes
@@ -110,8 +117,18 @@ func (c *Call) View() *Tx { return c.Instance.View() }
 // Update is [Instance.Update], and also ties [Tx.Accept] to this request. If a
 // fault then drops the connection, Update still returns nil. The handler
 // continues with a cancelled context, and its reply is discarded.
+//
+// Unless the request is a DELETE, a transaction that adds a record or has a body
+// of some size gets [Tx.CheckMemory].
 func (c *Call) Update(fn func(*Tx) error) error {
-	tx, err := c.Instance.update(fn)
+	const controlBody = 256 // enough for the options of a stop, which must always work
+	tx, err := c.Instance.update(func(tx *Tx) error {
+		err := fn(tx)
+		if c.Request.Method != http.MethodDelete && (c.bodySize > controlBody || slices.ContainsFunc(tx.changes, change.addsRecord)) {
+			tx.CheckMemory(0)
+		}
+		return err
+	})
 	if err != nil || !tx.accepted {
 		return err
 	}

@@ -13,7 +13,7 @@ import (
 // Checkpoints share stored values. So never change a map, a slice or the target
 // of a pointer in a value that you gave to Put or got from Get: copy it, and
 // put the copy. T must survive a round trip through encoding/json, which
-// snapshots use.
+// snapshots use, and its pointers must not form a cycle.
 //
 // Lookups and writes take logarithmic time. A loop over a collection may write
 // to it: it does not visit what it adds or has deleted.
@@ -26,7 +26,9 @@ type collection struct {
 	name      string
 	indexes   []func(value any) []string
 	decode    func(data []byte) (any, error)
-	displayed func(value any, whole bool) any // or nil
+	displayed func(value any, whole bool) any       // or nil
+	grew      func(before, after any) int64         // or nil
+	segments  func(value any) iter.Seq2[any, int64] // or nil
 }
 
 // NewCollection returns a collection to list in [Definition.Collections].
@@ -48,6 +50,30 @@ func (c *Collection[T]) untyped() *collection { return &c.c }
 // table, which should be cheap to make. Display returns c.
 func (c *Collection[T]) Display(show func(value T, whole bool) any) *Collection[T] {
 	c.c.displayed = func(value any, whole bool) any { return show(value.(T), whole) }
+	return c
+}
+
+// Growth sets how many bytes, at most, a Put adds to the version before it, which
+// is the zero value for a new record. Set it for a large record that changes in
+// small steps: otherwise each Put measures all that it does not directly share with
+// that version. Growth returns c.
+func (c *Collection[T]) Growth(grew func(after, before T) int64) *Collection[T] {
+	c.c.grew = func(before, after any) int64 {
+		old, _ := before.(T)
+		return grew(after.(T), old)
+	}
+	return c
+}
+
+// Segments sets how to measure a record that is only appended to, such as a log,
+// without visiting each item. segments yields a comparable key and a size in bytes
+// for each part of it. Of the parts with the same key, in any version, only the
+// largest counts. Segments returns c.
+func (c *Collection[T]) Segments(segments func(T) iter.Seq2[any, int64]) *Collection[T] {
+	c.c.segments = func(value any) iter.Seq2[any, int64] {
+		record, _ := value.(T) // an entry of an index has no value
+		return segments(record)
+	}
 	return c
 }
 

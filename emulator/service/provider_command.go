@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"strconv"
 	"strings"
 	"sync"
@@ -33,6 +35,14 @@ type Command struct {
 func (cmd Command) Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
+	start := cmd.New
+	cmd.New = func(o Options) (*Runtime, error) {
+		// Left alone, the garbage collector lets the process grow to twice what it holds.
+		if limit := o.Limits.MaxMemoryBytes; os.Getenv("GOMEMLIMIT") == "" {
+			debug.SetMemoryLimit(limit + limit/4 + 64<<20)
+		}
+		return start(o)
+	}
 	return cmd.Run(ctx, os.Args[1:], os.Stdout, os.Stderr)
 }
 
@@ -94,6 +104,7 @@ func (l *commandLine) flags(cmd Command) *flag.FlagSet {
 	f.StringVar(&l.log, "log", "pretty", "the `format` of the request log: pretty, json or off")
 	f.BoolFunc("log-requests", "the same as --log json", func(string) error { return f.Set("log", "json") })
 	l.controlFlags(f)
+	l.limitFlags(f)
 	if cmd.Flags != nil {
 		cmd.Flags(f)
 	}
@@ -101,6 +112,21 @@ func (l *commandLine) flags(cmd Command) *flag.FlagSet {
 		f.Lookup(name).Usage += " ($" + variable + ")"
 	}
 	return f
+}
+
+func (l *commandLine) limitFlags(f *flag.FlagSet) {
+	limits := &l.options.Limits
+	*limits, _ = Limits{}.withDefaults() // the defaults are valid
+	f.Var((*byteSize)(&limits.MaxMemoryBytes), "max-memory", "the `size` of all records, history and request bodies together")
+	f.Var((*byteSize)(&limits.MaxBodyBytes), "max-body", "the `size` of a request's body")
+	f.Var((*byteSize)(&limits.MaxUploadBytes), "max-upload", "the `size` of an uploaded archive or snapshot")
+	f.DurationVar(&limits.BodyTimeout, "body-timeout", limits.BodyTimeout, "how long a request's body may take to arrive")
+	f.IntVar(&limits.MaxHeaderBytes, "max-header-bytes", limits.MaxHeaderBytes, "the `number` of bytes in a request's headers")
+	f.DurationVar(&limits.HeaderTimeout, "header-timeout", limits.HeaderTimeout, "how long a request's headers may take to arrive")
+	f.DurationVar(&limits.IdleTimeout, "idle-timeout", limits.IdleTimeout, "how long an unused connection stays open")
+	f.IntVar(&limits.MaxConnections, "max-connections", limits.MaxConnections, "the `number` of open connections")
+	f.IntVar(&l.options.MaxCheckpoints, "max-checkpoints", defaultKept, "the `number` of checkpoints that each namespace keeps")
+	f.IntVar(&l.options.JournalSize, "journal-size", defaultKept, "the `number` of requests that each namespace's journal keeps")
 }
 
 func (l *commandLine) controlFlags(f *flag.FlagSet) {
@@ -183,13 +209,19 @@ func (l *commandLine) parse(flags *flag.FlagSet, args []string) error {
 			}
 		}
 	}
-	switch {
+	switch limits := l.options.Limits; {
 	case flags.NArg() > 0:
 		return fmt.Errorf("unexpected argument %q", flags.Arg(0))
 	case given["socket"] && (given["host"] || given["port"]):
 		return errors.New("--socket cannot go with --host or --port")
 	case l.host == "":
 		return errors.New("--host is empty: for all interfaces, give 0.0.0.0")
+	case min(limits.MaxHeaderBytes, limits.MaxConnections, l.options.MaxCheckpoints) <= 0:
+		return errors.New("--max-header-bytes, --max-connections and --max-checkpoints must be above 0")
+	case min(limits.BodyTimeout, limits.HeaderTimeout, limits.IdleTimeout) <= 0:
+		return errors.New("--body-timeout, --header-timeout and --idle-timeout must be above 0")
+	case l.options.JournalSize < 0:
+		return errors.New("--journal-size must not be negative")
 	case l.port > 65535:
 		return fmt.Errorf("--port %d is out of range", l.port)
 	case l.log != "pretty" && l.log != "json" && l.log != "off":
@@ -209,6 +241,7 @@ func (l *commandLine) parse(flags *flag.FlagSet, args []string) error {
 			return err
 		}
 	}
+	l.options.JournalSize = cmp.Or(l.options.JournalSize, -1) // in Options, 0 is the default
 	l.options.Controls, l.options.Namespaces = boot.Controls, boot.Namespaces
 	l.options.AllowedHosts = append(l.options.AllowedHosts, l.host)
 	return nil

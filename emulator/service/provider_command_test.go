@@ -77,6 +77,19 @@ func TestFlagsBeatVariablesAndTheBootDocument(t *testing.T) {
 	d.equal("the other namespace's seed", other.Settings().Seed, uint64(9))
 }
 
+func TestFlagsSetTheLimits(t *testing.T) {
+	t.Parallel()
+	d, _ := serve(t, "--log=off", "--max-memory=3MiB", "--max-body=20", "--max-checkpoints=2", "--journal-size=3")
+	d.statuses(5, create)
+	d.want(413, servicetest.Request{Method: "POST", Path: "/notes", Body: strings.Repeat(" ", 21)})
+	d.equal("the memory limit, checkpoints and journal entries",
+		[]int{int(d.rt.Instance().MemoryLimit()), len(d.rt.Timeline().Checkpoints), len(d.rt.Requests(service.Filter{}))}, []int{3 << 20, 2, 3})
+
+	d, _ = serve(t, "--log=off", "--journal-size=0")
+	d.want(200, list)
+	d.equal("the entries of a journal of size 0", len(d.rt.Requests(service.Filter{})), 0)
+}
+
 func TestTheExitCodeSaysWhatWentWrong(t *testing.T) {
 	t.Parallel()
 	d := drive(t, frozen)
@@ -89,6 +102,8 @@ func TestTheExitCodeSaysWhatWentWrong(t *testing.T) {
 		"": {2, "a command is needed"}, "run": {2, "unknown command"}, "serve --colour": {2, "colour"}, "serve extra": {2, "extra"},
 		"serve --seed x": {2, "--seed"}, "serve --log loud": {2, "loud"}, "serve --socket /s --port 1": {2, "cannot go with"},
 		`serve --admin-controls {"sede":1}`: {2, "sede"}, "serve --port 70000": {2, "out of range"},
+		"serve --max-memory 1GB": {2, "KiB, MiB or GiB"}, "serve --max-body 0": {2, "above 0"}, "serve --max-upload 9999999999GiB": {2, "max-upload"},
+		"serve --journal-size -1": {2, "negative"}, "serve --max-checkpoints 0": {2, "above 0"}, "serve --body-timeout 0": {2, "above 0"},
 		"serve --admin-prefix /notes": {1, "collides"}, "serve --port " + taken: {1, taken},
 	} {
 		var output strings.Builder

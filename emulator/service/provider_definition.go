@@ -1,5 +1,7 @@
 package service
 
+import "io"
+
 // Definition describes an emulated service. It is all that a provider gives to
 // [New].
 type Definition struct {
@@ -74,6 +76,11 @@ type Route struct {
 	// Upload puts the body under [Limits.MaxUploadBytes] instead of
 	// [Limits.MaxBodyBytes].
 	Upload bool
+
+	// Unpack, if set, reads the body as it arrives, so that a large one is not in
+	// memory twice. It must change nothing, and must [Call.Reserve] what it keeps.
+	// The handler gets the result as [Call.Unpacked], once the whole body has arrived.
+	Unpack func(c *Call, body io.Reader) any
 }
 
 // Handler serves a request. An error that it returns goes to

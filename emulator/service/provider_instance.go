@@ -50,6 +50,9 @@ func (in *Instance) Context() context.Context { return in.ctx }
 // Now returns the time, in UTC, on the namespace's clock.
 func (in *Instance) Now() time.Time { return in.ns.clock.now() }
 
+// MemoryLimit returns the runtime's [Limits.MaxMemoryBytes].
+func (in *Instance) MemoryLimit() int64 { return in.ns.rt.memory.limit }
+
 // View returns the committed state, to read. It takes no lock, and later
 // commits do not change what it shows.
 func (in *Instance) View() *Tx {
@@ -81,7 +84,12 @@ func (in *Instance) updateLocked(now time.Time, fn func(*Tx) error) (*Tx, error)
 	if err != nil {
 		return nil, err
 	}
-	in.state.Store(tx.state)
+	if tx.modified {
+		w := write{state: tx.state, replaces: in, newHead: tx.accepted, growth: tx.growth, limited: tx.limited, headroom: tx.headroom}
+		if err := in.ns.rt.memory.admit(w, func() { in.state.Store(tx.state) }); err != nil {
+			return nil, err
+		}
+	}
 	if in.head != nil {
 		if tx.accepted {
 			tx.checkpoint = in.checkpointLocked().id

@@ -21,6 +21,10 @@ type Tx struct {
 	watches  []*watch
 	onCommit []func()
 
+	growth   int64 // an estimate of the memory that the changes add
+	limited  bool  // CheckMemory was called
+	headroom int64
+
 	accepted   bool
 	checkpoint string // made by the commit, if accepted
 }
@@ -52,6 +56,15 @@ func (tx *Tx) NewID() string {
 func (tx *Tx) Accept() {
 	tx.mustWrite()
 	tx.accepted = true
+}
+
+// CheckMemory makes the commit fail unless headroom bytes of [Instance.MemoryLimit]
+// stay free after it. The error is a 507 that wraps [syscall.ENOSPC]. Call it where
+// a client decides how much is stored. Without it a commit never fails for lack of
+// memory, so that an exit or a removal is always recorded.
+func (tx *Tx) CheckMemory(headroom int64) {
+	tx.mustWrite()
+	tx.limited, tx.headroom = true, max(tx.headroom, headroom)
 }
 
 // OnCommit runs fn if the transaction commits, before any later one begins. Use

@@ -30,6 +30,8 @@ type change struct {
 	before, after *entry
 }
 
+func (c change) addsRecord() bool { return c.before == nil && c.c != &pendingTimers.c }
+
 type watchKey struct {
 	c  *collection
 	id string

@@ -205,7 +205,7 @@ func (c *Call) recordRequest(status int) {
 		e.Branch = c.Instance.branch
 	}
 	if status >= 400 && c.injected.final == nil {
-		e.Request = &bodyInfo{headerValue(r.Header, "Content-Type"), len(c.Body), strings.Join(r.TransferEncoding, ", ")}
+		e.Request = &bodyInfo{headerValue(r.Header, "Content-Type"), c.bodySize, strings.Join(r.TransferEncoding, ", ")}
 	}
 	c.ns.journal.record(e, c.rt.options.JournalSize, &c.rt.journalSeq)
 	if observe := c.rt.options.OnRequest; observe != nil {

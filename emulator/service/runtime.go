@@ -16,6 +16,9 @@ import (
 // DefaultAdminPrefix is where the admin routes are, unless they are moved.
 const DefaultAdminPrefix = "/__admin"
 
+// defaultKept is the default for Options.JournalSize and Options.MaxCheckpoints.
+const defaultKept = 1000
+
 // Options are the settings that every emulator has. The zero value works.
 type Options struct {
 	// Seed decides ids, fault rates and jitter.
@@ -43,7 +46,7 @@ type Options struct {
 	JournalSize int
 
 	// MaxCheckpoints is the number kept for each namespace, besides the heads
-	// of branches. The default is 1,000.
+	// of branches. The default is 1,000. [Limits.MaxMemoryBytes] can leave fewer.
 	MaxCheckpoints int
 
 	Limits Limits
@@ -69,6 +72,7 @@ type Runtime struct {
 	journalSeq          atomic.Uint64 // counts journal entries, for Entry.Seq
 	work                workGroup
 	inProcess           memoryListener
+	memory              memory
 	closeOnce           sync.Once
 	closeErr            error
 
@@ -95,8 +99,8 @@ func New(def Definition, o Options) (*Runtime, error) {
 
 func build(def Definition, o Options) (rt *Runtime, err error) {
 	o.AdminPrefix = cmp.Or(o.AdminPrefix, DefaultAdminPrefix)
-	o.JournalSize = max(cmp.Or(o.JournalSize, 1000), 0)
-	o.MaxCheckpoints = cmp.Or(o.MaxCheckpoints, 1000)
+	o.JournalSize = max(cmp.Or(o.JournalSize, defaultKept), 0)
+	o.MaxCheckpoints = cmp.Or(o.MaxCheckpoints, defaultKept)
 	if o.Limits, err = o.Limits.withDefaults(); err != nil {
 		return nil, err
 	}
@@ -115,6 +119,7 @@ func build(def Definition, o Options) (rt *Runtime, err error) {
 		def.NotFound = func(*Call) error { return notFound("page not found") }
 	}
 	rt = &Runtime{def: def, options: o, started: time.Now(), namespaces: map[string]*namespace{}}
+	rt.memory.rt, rt.memory.limit = rt, o.Limits.MaxMemoryBytes
 	rt.Admin = &Admin{rt: rt, name: DefaultNamespace}
 	if rt.layout, err = newLayout(def.Collections); err != nil {
 		return nil, err

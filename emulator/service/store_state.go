@@ -85,11 +85,13 @@ func (tx *Tx) put(c *collection, id string, value any) {
 		record.seq = old.seq
 	} else {
 		tx.state.counts[tx.slot(c).count]++
+		tx.growth += recordOverhead
 		tx.state.seq++
 		record.seq = tx.state.seq
 		trees[treeBySeq] = trees[treeBySeq].with(&entry{position: position{rank: record.seq}, id: id})
 	}
 	trees[treeByID] = trees[treeByID].with(record)
+	tx.growth += c.growth(old, record)
 	tx.noteChange(c, old, record)
 }
 
@@ -102,6 +104,9 @@ func (tx *Tx) delete(c *collection, id string) bool {
 	tx.state.counts[tx.slot(c).count]--
 	trees := tx.trees(c)
 	trees[treeByID], trees[treeBySeq] = trees[treeByID].without(old.position), trees[treeBySeq].without(position{rank: old.seq})
+	if c.grew != nil || c.segments != nil {
+		tx.growth += c.growth(nil, old) // the record may be large, and history now pays for it
+	}
 	tx.noteChange(c, old, nil)
 	return true
 }

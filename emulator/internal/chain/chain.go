@@ -2,7 +2,11 @@
 // share their items with new ones, so a checkpoint of a log costs one pointer.
 package chain
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"iter"
+	"sync/atomic"
+)
 
 // Item is what a list holds. Weight is its size, in the unit of the limit that
 // Append is given.
@@ -16,6 +20,16 @@ type link[T Item] struct {
 	number int
 	weight int // of this item and all before it
 	item   T
+
+	segment  *segment
+	extended atomic.Bool // something has been appended to it
+}
+
+// A segment is a run of links without a fork. A second append to the same link, as
+// after a checkout, begins a new segment.
+type segment struct {
+	parent *segment
+	before int // the weight of the links before it
 }
 
 // Append returns the list with item at its end. A list that outgrows limit
@@ -38,10 +52,30 @@ func (l List[T]) Append(item T, limit int) List[T] {
 
 func (l List[T]) push(item T, number int) List[T] {
 	next := &link[T]{prev: l.last, number: number, weight: item.Weight(), item: item}
-	if l.last != nil {
-		next.weight += l.last.weight
+	if l.last == nil {
+		next.segment = &segment{}
+		return List[T]{next}
+	}
+	next.weight, next.segment = next.weight+l.last.weight, l.last.segment
+	if l.last.extended.Swap(true) {
+		next.segment = &segment{l.last.segment, l.last.weight}
 	}
 	return List[T]{next}
+}
+
+// Segments yields a key and a weight for each part of the list. Where two lists
+// have a part with the same key, the heavier one contains the other.
+func (l List[T]) Segments() iter.Seq2[any, int64] {
+	return func(yield func(any, int64) bool) {
+		if l.last == nil {
+			return
+		}
+		for s, end := l.last.segment, l.last.weight; s != nil; s, end = s.parent, s.before {
+			if !yield(s, int64(end-s.before)) {
+				return
+			}
+		}
+	}
 }
 
 // End returns the number of the last item, or 0.

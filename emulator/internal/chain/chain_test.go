@@ -33,6 +33,24 @@ func TestAListPastItsLimitForgetsTheOldestAndKeepsItsNumbers(t *testing.T) {
 	}
 }
 
+func TestSegmentsCountEachItemOfForkedListsOnce(t *testing.T) {
+	t.Parallel()
+	base := chain.List[number]{}.Append(1, 10).Append(2, 10)
+	left, right := base.Append(3, 10), base.Append(4, 10).Append(5, 10)
+	heaviest, total := map[any]int64{}, int64(0)
+	for _, list := range []chain.List[number]{base, left, right, right.Append(6, 10), {}} {
+		for key, weight := range list.Segments() {
+			heaviest[key] = max(heaviest[key], weight)
+		}
+	}
+	for _, weight := range heaviest {
+		total += weight
+	}
+	if total != 6 {
+		t.Errorf("six items weigh %d", total)
+	}
+}
+
 func TestAListSurvivesJSON(t *testing.T) {
 	t.Parallel()
 	var list chain.List[number]

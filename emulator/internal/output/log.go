@@ -9,8 +9,10 @@ import (
 	"github.com/zukhruf-testing/zukhruf/emulator/internal/chain"
 )
 
-// Limit is the total [Chunk.Weight] at which a log drops its older half.
-const Limit = 1 << 30
+// Limit returns the total [Chunk.Weight] at which a log drops its older half, given
+// the emulator's memory limit. A checkpoint may hold as much again, and other
+// containers must still have room.
+func Limit(memory int64) int { return int(min(memory/4, 1<<30)) }
 
 // Log is a container's output, over all its runs.
 type Log = chain.List[Chunk]
@@ -23,7 +25,7 @@ type Chunk struct {
 }
 
 // Weight is about the memory that the chunk takes in a [Log].
-func (c Chunk) Weight() int { return len(c.Data) + 80 }
+func (c Chunk) Weight() int { return cap(c.Data) + 96 }
 
 // Tail returns the chunks that hold the last n lines. As on the engine, the
 // lines of both streams count, whichever are shown.

@@ -14,7 +14,7 @@ import (
 	"strings"
 )
 
-// Errors of [ReadArchive], besides those of a malformed archive.
+// Errors of [ReadArchive] and [View.Extract], besides those of a malformed archive.
 var (
 	ErrTooLarge    = errors.New("the archive unpacks to more than the limit")
 	ErrUnsupported = errors.New("unsupported")
@@ -32,7 +32,9 @@ const memberWeight = 512
 
 // ReadArchive reads a plain, gzip or bzip2 tar archive of at most limit bytes
 // when unpacked. The members' paths are absolute, with the archive as the root.
-func ReadArchive(r io.Reader, limit int64) ([]Member, error) {
+// It calls reserve with the size of each member before it reads the member, and
+// stops at an error.
+func ReadArchive(r io.Reader, limit int64, reserve func(size int64) error) ([]Member, error) {
 	r, err := decompress(bufio.NewReader(r))
 	if err != nil {
 		return nil, err
@@ -45,8 +47,12 @@ func ReadArchive(r io.Reader, limit int64) ([]Member, error) {
 		} else if err != nil && !errors.Is(err, tar.ErrInsecurePath) {
 			return nil, err
 		}
-		if limit -= memberWeight; h.Size > limit {
+		weight := int64(memberWeight + len(h.Name) + len(h.Linkname))
+		if limit -= weight; h.Size > limit {
 			return nil, ErrTooLarge
+		}
+		if err := reserve(weight + max(h.Size, 0)); err != nil {
+			return nil, err
 		}
 		if name := path.Clean(h.Name); name == ".." || strings.HasPrefix(name, "../") {
 			return nil, fmt.Errorf("invalid entry name %q", h.Name)
@@ -65,12 +71,13 @@ func ReadArchive(r io.Reader, limit int64) ([]Member, error) {
 			if h.Linkname == "" || len(h.Linkname) > maxPath {
 				return nil, fmt.Errorf("invalid symlink %q", h.Name)
 			}
-			m.Mode, m.Link = fs.ModeSymlink|0o777, h.Linkname
+			m.Mode, m.Link = fs.ModeSymlink|0o777, strings.Clone(h.Linkname) // it may be part of a large header
 		case tar.TypeLink:
 			m.HardLink = path.Join("/", h.Linkname)
 		case tar.TypeReg, tar.TypeGNUSparse:
 			limit -= h.Size
-			if m.Data, err = io.ReadAll(archive); err != nil {
+			m.Data = make([]byte, h.Size)
+			if _, err := io.ReadFull(archive, m.Data); err != nil {
 				return nil, err
 			}
 		default:
@@ -94,14 +101,18 @@ func decompress(r *bufio.Reader) (io.Reader, error) {
 }
 
 // Extract unpacks members under the directory dir. With keepKinds, a directory
-// and a file cannot replace each other.
-func (v *View) Extract(dir string, members []Member, keepKinds bool) error {
+// and a file cannot replace each other. It stops once the files have grown by more
+// than limit, which hard links and implied directories can cause in a small archive.
+func (v *View) Extract(dir string, members []Member, keepKinds bool, limit int64) error {
 	for _, m := range members {
 		if m.Path == "/" {
 			continue
 		}
 		if err := v.extract(dir, m, keepKinds); err != nil {
 			return fmt.Errorf("%s: %w", path.Join(dir, m.Path), err)
+		}
+		if v.growth > limit {
+			return ErrTooLarge
 		}
 	}
 	return nil

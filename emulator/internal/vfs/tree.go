@@ -33,20 +33,32 @@ func (f File) Size() int64 {
 	return int64(len(f.Data) + len(f.Link))
 }
 
+// fileOverhead is about the memory that a file takes in a tree, besides its text and data.
+const fileOverhead = 192
+
+// weight is about the memory that the file takes in a tree.
+func (f File) weight() int64 { return int64(fileOverhead + len(f.Path) + len(f.Link) + len(f.Data)) }
+
 // Less orders files by their paths, as a [btree.Item].
 func (f File) Less(than btree.Item) bool { return f.Path < than.(File).Path }
 
 // Tree is an immutable set of files. The zero value is an empty directory.
-type Tree struct{ files *btree.BTree }
+type Tree struct {
+	files   *btree.BTree
+	written int64 // the memory that was allocated for this version and all before it
+}
+
+// WrittenSince returns about how much memory the tree has that an earlier version lacks.
+func (t Tree) WrittenSince(earlier Tree) int64 { return max(t.written-earlier.written, 0) }
 
 // edit returns a copy that may be changed. Nodes are copied only when they are
 // written to.
 func (t Tree) edit() Tree {
 	if t.files == nil {
-		return Tree{btree.New(8)}
+		return Tree{files: btree.NewWithFreeList(8, btree.NewFreeList(0))} // a free list would be shared state that changes
 	}
 	private := *t.files // Clone writes to its receiver, which branches and namespaces share
-	return Tree{private.Clone()}
+	return Tree{private.Clone(), t.written}
 }
 
 func (t Tree) get(name string) (f File, ok bool) {

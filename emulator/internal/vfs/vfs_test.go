@@ -23,6 +23,8 @@ func newView() *vfs.View {
 	})
 }
 
+func unlimited(int64) error { return nil }
+
 func archive(headers ...tar.Header) []byte {
 	var b bytes.Buffer
 	w := tar.NewWriter(&b)
@@ -65,9 +67,9 @@ func TestLinksResolveInsideTheView(t *testing.T) {
 		tar.Header{Name: "up/file", Size: 3},
 		tar.Header{Name: "twin", Typeflag: tar.TypeLink, Linkname: "up/file"},
 		tar.Header{Name: "loop", Typeflag: tar.TypeSymlink, Linkname: "loop"},
-	)), 1<<20)
+	)), 1<<20, unlimited)
 	v := newView()
-	if err := errors.Join(err, v.Extract("/tmp", members, false)); err != nil {
+	if err := errors.Join(err, v.Extract("/tmp", members, false, 1<<20)); err != nil {
 		t.Fatal(err)
 	}
 	for _, name := range []string{"/srv/data/file", "/tmp/twin"} {
@@ -86,7 +88,7 @@ func TestACompressedArchiveIsLimitedByItsUnpackedSize(t *testing.T) {
 	w := gzip.NewWriter(&packed)
 	_, _ = w.Write(archive(tar.Header{Name: "a", Size: 600_000}, tar.Header{Name: "b", Size: 600_000}))
 	_ = w.Close()
-	if _, err := vfs.ReadArchive(&packed, 1<<20); !errors.Is(err, vfs.ErrTooLarge) {
+	if _, err := vfs.ReadArchive(&packed, 1<<20, unlimited); !errors.Is(err, vfs.ErrTooLarge) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -96,9 +98,9 @@ func FuzzExtract(f *testing.F) {
 	f.Add(archive(tar.Header{Name: "l", Typeflag: tar.TypeSymlink, Linkname: "data"}, tar.Header{Name: "l/x/", Typeflag: tar.TypeDir}), "/srv")
 	f.Fuzz(func(t *testing.T, data []byte, dir string) {
 		v := newView()
-		members, err := vfs.ReadArchive(bytes.NewReader(data), 1<<20)
+		members, err := vfs.ReadArchive(bytes.NewReader(data), 1<<20, unlimited)
 		top, statErr := v.Stat(dir, true)
-		if err != nil || statErr != nil || v.Extract(top.Path, members, false) != nil {
+		if err != nil || statErr != nil || v.Extract(top.Path, members, false, 1<<20) != nil {
 			return
 		}
 		files, _ := v.Below(top.Path)

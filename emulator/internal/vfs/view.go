@@ -32,6 +32,7 @@ type View struct {
 	mounts  []Mount // deepest first
 	trees   map[string]Tree
 	changed map[string]Tree
+	growth  int64
 
 	// Generated has the files that the engine or the kernel supplies, such as
 	// /etc/hosts, by path. Each is made when it is read, unless a stored file has
@@ -93,8 +94,21 @@ func (v *View) editable(m Mount) Tree {
 func (v *View) store(f File) {
 	var m Mount
 	m, f.Path = v.locate(f.Path)
-	v.editable(m).files.ReplaceOrInsert(f)
+	tree := v.editable(m)
+	tree.written += f.weight()
+	v.growth += f.weight()
+	if old, replaced := tree.files.ReplaceOrInsert(f).(File); replaced {
+		v.growth -= old.weight()
+		if len(old.Data) > 0 && len(f.Data) >= len(old.Data) && &f.Data[0] == &old.Data[0] {
+			tree.written -= int64(len(old.Data)) // it was appended to in place
+		}
+	}
+	v.trees[m.Tree], v.changed[m.Tree] = tree, tree
 }
+
+// Growth returns about how much more memory the files take than before the view's
+// writes. It is negative if they take less.
+func (v *View) Growth() int64 { return v.growth }
 
 // lstat looks up a name that has no links in it.
 func (v *View) lstat(name string) (File, error) {
@@ -290,7 +304,9 @@ func (v *View) RemoveAll(name string) error {
 	m, inner := v.locate(f.Path)
 	tree := v.editable(m)
 	for _, gone := range append(tree.below(inner), File{Path: inner}) {
-		tree.files.Delete(gone)
+		if old, ok := tree.files.Delete(gone).(File); ok {
+			v.growth -= old.weight()
+		}
 	}
 	return nil
 }
