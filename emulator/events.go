@@ -36,7 +36,17 @@ func (event) Weight() int { return 1 }
 const eventsKept = 256
 
 // eventLog has one record, under recentEvents.
-var eventLog = service.NewCollection[chain.List[event]]("docker-events")
+var eventLog = service.NewCollection[chain.List[event]]("docker-events").Growth(eventsGrowth)
+
+// eventsGrowth estimates the memory of the new events. Their labels are already
+// counted with their container or image.
+func eventsGrowth(after, before chain.List[event]) (size int64) {
+	const perEvent = 384
+	for _, e := range after.After(before.End()) {
+		size += perEvent + int64(len(e.Action)) // an exec's action has its whole command
+	}
+	return size
+}
 
 const recentEvents = "recent"
 

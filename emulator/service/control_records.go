@@ -38,26 +38,34 @@ func encodeRecord(c *collection, e *entry) (Record, error) {
 }
 
 func encodeRecords(tx *Tx, c *collection, offset, limit int) ([]Record, error) {
-	// Encoding makes several copies, and writes out each use of what records share.
-	const copies = 3
-	var reserved int64
-	memory := &tx.in.ns.rt.memory
-	defer func() { memory.release(reserved) }()
-	records := []Record{}
+	var selected []*entry
 	for e := range tx.trees(c)[treeBySeq].from("") {
-		if len(records) >= limit {
+		if len(selected) >= limit {
 			break
 		}
-		if offset--; offset >= 0 {
-			continue
+		if offset--; offset < 0 {
+			selected = append(selected, tx.get(c, e.id))
 		}
-		e = tx.get(c, e.id)
-		if size := new(meter).record(c, e); size > smallBody {
-			if err := memory.reserve(copies * size); err != nil {
-				return nil, err
-			}
-			reserved += copies * size
+	}
+	return tx.in.ns.rt.memory.encode(c, selected)
+}
+
+// encode encodes records, if there is memory for that.
+func (m *memory) encode(c *collection, entries []*entry) ([]Record, error) {
+	// Encoding makes several copies, and writes out each use of what records share.
+	const copies = 3
+	var unshared meter
+	for _, e := range entries {
+		unshared.record(c, e)
+	}
+	if unshared.total > smallBody {
+		if err := m.reserve(copies * unshared.total); err != nil {
+			return nil, err
 		}
+		defer m.release(copies * unshared.total)
+	}
+	records := []Record{}
+	for _, e := range entries {
 		record, err := encodeRecord(c, e)
 		if err != nil {
 			return nil, err
@@ -153,7 +161,11 @@ func (v stateView) get(name, id string) (Record, error) {
 	if e == nil {
 		return Record{}, missingRecord(c, id)
 	}
-	return encodeRecord(c, e)
+	records, err := v.in.ns.rt.memory.encode(c, []*entry{e})
+	if err != nil {
+		return Record{}, err
+	}
+	return records[0], nil
 }
 
 // write stores the value that build returns, given the old record. With create,

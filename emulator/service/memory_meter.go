@@ -4,6 +4,7 @@ import (
 	"iter"
 	"reflect"
 	"slices"
+	"sync"
 	"time"
 )
 
@@ -37,8 +38,8 @@ const (
 )
 
 var (
-	entryType    = reflect.TypeFor[*entry]()
-	locationType = reflect.TypeFor[*time.Location]()
+	entryType = reflect.TypeFor[*entry]()
+	timeType  = reflect.TypeFor[time.Time]()
 )
 
 func newMeter() *meter { return &meter{counted: map[any]int64{}} }
@@ -131,7 +132,7 @@ func (m *meter) walk(v reflect.Value) {
 			m.enter(v, v.Len())
 		}
 	case reflect.Struct:
-		for i := range v.NumField() {
+		for _, i := range referringFields(v.Type()) {
 			m.walk(v.Field(i))
 		}
 	case reflect.Interface:
@@ -140,7 +141,7 @@ func (m *meter) walk(v reflect.Value) {
 			m.walk(v.Elem())
 		}
 	case reflect.Pointer:
-		if !v.IsNil() && v.Type() != locationType && m.enter(v, int(v.Type().Elem().Size())) {
+		if !v.IsNil() && m.enter(v, int(v.Type().Elem().Size())) {
 			m.walkTarget(v)
 		}
 	case reflect.Slice:
@@ -160,6 +161,26 @@ func (m *meter) walk(v reflect.Value) {
 	}
 }
 
+var referringFieldsOf sync.Map // reflect.Type → []int
+
+// referringFields returns the indexes of a struct's fields that may refer to memory.
+func referringFields(t reflect.Type) []int {
+	if known, ok := referringFieldsOf.Load(t); ok {
+		return known.([]int)
+	}
+	var indexes []int
+	for i := range t.NumField() {
+		if mayRefer(t) && mayRefer(t.Field(i).Type) {
+			indexes = append(indexes, i)
+		}
+	}
+	referringFieldsOf.Store(t, indexes)
+	return indexes
+}
+
+// mayRefer is false for booleans, numbers and times, whose zone is not theirs.
+func mayRefer(t reflect.Type) bool { return t.Kind() > reflect.Complex128 && t != timeType }
+
 func (m *meter) walkTarget(pointer reflect.Value) {
 	if m.segments == nil || pointer.Type() != entryType {
 		m.walk(pointer.Elem())
@@ -171,7 +192,7 @@ func (m *meter) walkTarget(pointer reflect.Value) {
 }
 
 func (m *meter) walkElements(list reflect.Value) {
-	if list.Type().Elem().Kind() > reflect.Complex128 { // the kinds up to it are numbers
+	if mayRefer(list.Type().Elem()) {
 		for i := range list.Len() {
 			m.walk(list.Index(i))
 		}

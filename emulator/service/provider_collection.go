@@ -53,7 +53,7 @@ func (c *Collection[T]) Display(show func(value T, whole bool) any) *Collection[
 	return c
 }
 
-// Growth sets how many bytes, at most, a Put adds to the version before it, which
+// Growth sets about how many bytes a Put adds to the version before it, which
 // is the zero value for a new record. Set it for a large record that changes in
 // small steps: otherwise each Put measures all that it does not directly share with
 // that version. Growth returns c.
