@@ -150,6 +150,12 @@ func (a *admin) List(ctx context.Context) ([]string, error) {
 	return names, err
 }
 
+func (a *admin) Version(ctx context.Context) (string, error) {
+	var build struct{ Version string }
+	err := a.run(ctx, "admin", "buildInfo", 1).Decode(&build)
+	return build.Version, err
+}
+
 func (a *admin) Close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()

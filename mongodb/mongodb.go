@@ -25,8 +25,8 @@ type Options struct {
 	Memory int64          // the container's limit in bytes, which under New all tests share; default 1 GiB
 	Engine *docker.Engine // default: the one that the environment selects
 
-	// URL is an administrator's on an existing server, for New. Image and Memory then do not
-	// apply. The default is the variable ZUKHRUF_TESTING_MONGODB_URL, unless Args or Engine is set.
+	// URL is an administrator's on an existing server, for New. It must have Image's major
+	// version. The default is the variable ZUKHRUF_TESTING_MONGODB_URL, unless Args or Engine is set.
 	URL string
 }
 
@@ -87,7 +87,7 @@ db.dropDatabase();'`
 
 func (o Options) describe() service.Options {
 	return service.Options{
-		Kind: "mongodb", Engine: o.Engine, URL: o.URL, Existing: len(o.Args) == 0,
+		Kind: "mongodb", Engine: o.Engine, URL: o.URL, Existing: len(o.Args) == 0, MajorVersion: service.MajorVersion(o.Image, "mongo"),
 		Server: docker.Options{
 			Image: cmp.Or(o.Image, DefaultImage), Port: 27017,
 			Entrypoint: []string{"sh", "-c", startScript, "start"},

@@ -28,6 +28,8 @@ func TestConformance(t *testing.T) {
 		AdminURL:    func(t testing.TB) string { return mongodb.Start(t, mongodb.Options{}).URL },
 		ConnectArgs: []string{"--eval", "db.words.findOne().value"},
 		Local:       true,
+		Major:       "7",
+		Pinned:      func(t testing.TB, major string) { mongodb.New(t, mongodb.Options{Image: "mongo:" + major}) },
 		Dial: func(_ context.Context, uri string) (servicetest.Client, error) {
 			db, err := open(uri)
 			return store{db}, err

@@ -106,6 +106,18 @@ func (a *admin) List(ctx context.Context) (names []string, err error) {
 	return names, err
 }
 
+func (a *admin) Version(ctx context.Context) (string, error) {
+	reply, err := a.call(ctx, http.MethodGet, "overview", nil)
+	if err != nil {
+		return "", err
+	}
+	var overview struct {
+		Version string `json:"rabbitmq_version"`
+	}
+	err = json.Unmarshal(reply, &overview)
+	return overview.Version, err
+}
+
 func (a *admin) Close() error {
 	a.http.CloseIdleConnections()
 	return nil

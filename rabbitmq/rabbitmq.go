@@ -30,8 +30,8 @@ type Options struct {
 	Memory int64          // the container's limit in bytes, which under New all tests share; default 1 GiB
 	Engine *docker.Engine // default: the one that the environment selects
 
-	// URL is an administrator's AMQP URL on an existing server, for New. Image and Memory then
-	// do not apply. The default is the variable ZUKHRUF_TESTING_RABBITMQ_URL, unless Config or Engine is set.
+	// URL is an administrator's AMQP URL on an existing server, for New. It must have Image's
+	// major version. The default is the variable ZUKHRUF_TESTING_RABBITMQ_URL, unless Config or Engine is set.
 	//
 	// The management API is taken to be on the same host, at port 15672, or 15671 for amqps.
 	// If it is elsewhere, add its URL as the parameter "management".
@@ -74,7 +74,7 @@ exec rabbitmqctl --vhost "$name" "$@"`
 
 func (o Options) describe() service.Options {
 	return service.Options{
-		Kind: "rabbitmq", Engine: o.Engine, URL: o.URL, Existing: o.Config == "",
+		Kind: "rabbitmq", Engine: o.Engine, URL: o.URL, Existing: o.Config == "", MajorVersion: service.MajorVersion(o.Image, "rabbitmq"),
 		Server: docker.Options{
 			Image: cmp.Or(o.Image, DefaultImage), Port: 5672, Ports: []string{ManagementPort},
 			Env: map[string]string{

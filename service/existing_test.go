@@ -113,6 +113,17 @@ func (a shelfAdmin) Close() error {
 	return nil
 }
 
+func TestOnlyTheNamedImagesTagGivesAMajorVersion(t *testing.T) {
+	for image, want := range map[string]string{
+		"mongo:7.0": "7", "mongo:10-noble": "10", "mirror.example:5000/library/mongo:8@sha256:0123": "8",
+		"": "", "mongo": "", "mongo:latest": "", "shop/my-mongo:2": "", "mongo:5000/shop": "",
+	} {
+		if got := service.MajorVersion(image, "mongo"); got != want {
+			t.Errorf("%q gives %q, want %q", image, got, want)
+		}
+	}
+}
+
 func TestTestsShareOneAdminAndEachPartEndsWithItsTest(t *testing.T) {
 	s := newShelf(t)
 	t.Setenv("ZUKHRUF_TESTING_SHELF_URL", s.url)

@@ -57,6 +57,9 @@ type Options struct {
 	// URL is the administrator's URL of such a server, for [New]. The default is the
 	// variable ZUKHRUF_TESTING_<KIND>_URL, unless Engine is set.
 	URL string
+	// MajorVersion, if set, is the one that an existing server must have. See [MajorVersion].
+	// The Admin must then be [Versioned].
+	MajorVersion string
 }
 
 // Server says where a server runs. Either URL or Container is set.
@@ -159,6 +162,9 @@ func (o Options) leaseExisting(ctx context.Context, owner fixture.Owner, adminUR
 		Kind: o.Kind, URL: u,
 		Connect: func(ctx context.Context) (server.PartDropper, error) { return o.Connect(ctx, Server{URL: new(*u)}) },
 		Create: func(ctx context.Context, p *server.Part) (_ string, err error) {
+			if err := o.requireVersion(ctx, p.Admin.(Admin)); err != nil {
+				return "", err
+			}
 			if h, err = createPart(ctx, p.Admin.(Admin), p.Name); err != nil {
 				return "", err
 			}

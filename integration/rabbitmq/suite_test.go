@@ -29,7 +29,11 @@ func TestConformance(t *testing.T) {
 			check(t, err)
 			return h.URL + "?management=http://" + management
 		},
-		Dial: dial,
+		Dial:  dial,
+		Major: "4",
+		Pinned: func(t testing.TB, major string) {
+			rabbitmq.New(t, rabbitmq.Options{Image: "rabbitmq:" + major + "-management"})
+		},
 	})
 }
 

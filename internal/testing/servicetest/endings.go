@@ -19,6 +19,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/fixture/acquire"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/childtest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 	"github.com/zukhruf-testing/zukhruf/service"
 )
 
@@ -142,6 +143,12 @@ func (s Subject) existingServer(t *testing.T) {
 		t.Setenv(s.urlVariable(), s.AdminURL(t))
 	}
 	s.runIsolation(t)
+	if s.Pinned != nil {
+		t.Run("MustHaveThePinnedVersion", func(t *testing.T) {
+			s.Pinned(t, s.Major)
+			spytest.Fails(t, func(t testing.TB) { s.Pinned(t, "99") }, "asks for version 99, and the existing server is version "+s.Major+".")
+		})
+	}
 	t.Run("TheNextProcessReapsAKilledOneButNotWhatIsKept", func(t *testing.T) {
 		child := s.child(t, s.New, killSelf)
 		keeper := exec.CommandContext(t.Context(), child.Path, child.Args[1:]...)

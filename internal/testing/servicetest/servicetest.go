@@ -36,6 +36,10 @@ type Subject struct {
 	// AdminURL is for a package that has a URL variable. It starts a server for the
 	// test, and returns the value for that variable.
 	AdminURL func(testing.TB) string
+	// Pinned, if set, calls New with an Image whose tag is this major version, for an existing server.
+	Pinned func(t testing.TB, major string)
+	// Major is the major version of the server that AdminURL starts.
+	Major string
 	// Local says that the package runs locally too. Its program must be installed.
 	Local bool
 	// MemorySlack is how many bytes the shared server may grow by over all of the tests in
