@@ -26,7 +26,7 @@ install_programs() {
 	mapfile -t missing < <(missing_packages)
 	if [[ -e $unpacked/complete ]]; then
 		install_packages "${missing[@]}"
-		[[ $dir/cli/cli-plugins/docker-buildx -ef $buildx ]] || unpack_buildx
+		[[ $dir/cli/cli-plugins/docker-buildx -ef $buildx ]] || unpack_buildx >&2 # the caller evaluates our standard output
 		return
 	fi
 	say "fetching the Docker programs"
