@@ -156,8 +156,10 @@ func (a *admin) Version(ctx context.Context) (string, error) {
 	return build.Version, err
 }
 
+// Close waits only briefly, or a server that has gone would keep the client's goroutines alive
+// after the tests. It only tells the server of sessions, which otherwise expire there.
 func (a *admin) Close() error {
-	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	ctx, cancel := context.WithTimeout(context.Background(), 100*time.Millisecond)
 	defer cancel()
 	return a.client.Disconnect(ctx)
 }
