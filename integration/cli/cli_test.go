@@ -159,7 +159,7 @@ func TestPruneRemovesOnlyWhatItIsAskedTo(t *testing.T) {
 
 func TestAServerThatCannotBeAskedStaysAndHoldsUpNoOther(t *testing.T) {
 	w := newWorld(t)
-	labels := sharedserver.Labels("broken", inventory.Scripts{}, 0) // the emulator has no sh
+	labels := sharedserver.Labels("broken", inventory.Scripts{List: "exit 1"}, 0)
 	labels[label.Shared], labels[label.Config] = "1", "f"
 	_, err := w.api.ContainerCreate(t.Context(), client.ContainerCreateOptions{Name: "broken", Config: &container.Config{Image: "busybox", Cmd: []string{"server"}, Labels: labels}})
 	ok(t, err)
