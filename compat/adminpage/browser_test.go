@@ -182,6 +182,12 @@ func (p tab) click(selector string) {
 	p.do(chromedp.Click(chromedp.CSS(selector)))
 }
 
+// pressTwice clicks two buttons in one script, so that no load on the machine can part the clicks.
+func (p tab) pressTwice(first, second string) {
+	p.Helper()
+	evaluate[bool](p, fmt.Sprintf(`[%q, %q].map((s) => document.querySelector(s)).every((button) => (button.click(), true))`, first, second))
+}
+
 // use tabs to a control and types on it. A text field's content is replaced,
 // since Tab selects it.
 func (p tab) use(name, keys string) {

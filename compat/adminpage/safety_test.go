@@ -3,7 +3,6 @@
 package adminpage_test
 
 import (
-	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -95,19 +94,25 @@ func TestFormsTakeWhatPeopleTypeAndActOnce(t *testing.T) {
 		p.press(strings.Repeat(kb.Backspace, len(typed)))
 	}
 
-	// Both presses are in one script, so that no load on the machine can part them.
-	pressTwice := func(first, second string) {
-		evaluate[bool](p, fmt.Sprintf(`[%q, %q].map((s) => document.querySelector(s)).every((button) => (button.click(), true))`, first, second))
-	}
 	p.use("A rule of your own", kb.Enter)
 	p.use("Delay", "2s")
-	pressTwice("#add-rule button", "#add-rule button")
+	p.pressTwice("#add-rule button", "#add-rule button")
 	p.shows("#faults ul", "2000")
 	send(t, server, 201, `POST /__admin/faults {"id":"second","drop":true}`)
 	p.shows("#faults ul", "second")
 	if faults := server.Faults(); len(faults) != 2 || faults[0].Status != 0 {
 		t.Errorf("got %+v, want one rule that only delays, and the second", faults)
 	}
-	pressTwice("#faults li:first-child button", "#faults li:last-child button")
+	p.pressTwice("#faults li:first-child button", "#faults li:last-child button")
 	p.shows("#faults li:only-child", "second")
+}
+
+func TestADoublePressCompletesOneContainer(t *testing.T) {
+	t.Parallel()
+	server, url := startDocker(t)
+	p := open(t, url+"/__admin/ui", url)
+	p.shows("#records tbody", "worker\trunning")
+	p.pressTwice("#records tr:nth-child(2) form button", "#records tr:nth-child(3) form button")
+	p.shows("#records tbody", "worker\texited")
+	send(t, server, 200, `POST /__admin/docker/containers/api/complete {"exitCode":0}`) // refused unless it still runs
 }

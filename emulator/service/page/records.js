@@ -7,14 +7,17 @@ function chooseColumns(rows) {
   return [...new Set([...telling.filter(Boolean), ...paths])];
 }
 
+// An action can remove its record, which brings the next row's button under the pointer.
+const actOnce = oncePerPress();
+
 function actionForm(action, id, name) {
   const fields = action.fields ?? [];
   const send = (values) => {
     const body = Object.fromEntries(fields.map((f) => [f.name, f.number ? Number(values[f.name]) : values[f.name]]));
-    act(`${action.label}: done for ${name}.`, "POST", action.path.replace("{id}", encodeURIComponent(id)), body);
+    return act(`${action.label}: done for ${name}.`, "POST", action.path.replace("{id}", encodeURIComponent(id)), body);
   };
   const input = (f) => element("input", { name: f.name, value: f.default, ...(f.number && { type: "number", required: "" }) });
-  return element("form", { class: "controls", submit: submitted(send) },
+  return element("form", { class: "controls", submit: submitted(actOnce(send)) },
     ...fields.map((f) => element("label", {}, f.label, input(f))),
     element("button", { "aria-label": `${action.label} ${name}` }, action.label));
 }
