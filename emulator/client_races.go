@@ -30,7 +30,7 @@ func awaitHeadersRead(ctx context.Context, conn net.Conn, sent time.Time) {
 		return // the client is Go code
 	}
 	if _, known := hasUnreadOutput(conn); !known {
-		pollUntil(ctx, sent.Add(headerPause), func() bool { return false })
+		time.Sleep(time.Until(sent.Add(headerPause)))
 		return
 	}
 	pollUntil(ctx, sent.Add(clientPatience), func() bool {

@@ -48,7 +48,7 @@ type containerRun struct {
 	ports       loopback.Stack
 	signals     chan os.Signal
 	lastPID     atomic.Int64
-	jobs        atomic.Int64 // the shell's background jobs
+	jobs        atomic.Int64 // the shell's background jobs and pipes
 
 	mu       sync.Mutex
 	ended    bool
@@ -73,7 +73,7 @@ func (run *containerRun) startMainProcess(c containerRecord) {
 	p.setOutput(c.Config.Tty, run.writeOutput)
 	live.mu.Lock()
 	live.runs[run.containerID] = run
-	if c.Config.OpenStdin {
+	if c.Config.OpenStdin || c.Config.Tty { // a terminal's input stays open, even if no client can write to it
 		p.Stdin = inputReader{p, live.streamsLocked(run.containerID).stdin}
 	}
 	live.mu.Unlock()

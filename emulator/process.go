@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/zukhruf-testing/zukhruf/emulator/internal/refusal"
+	"github.com/zukhruf-testing/zukhruf/emulator/internal/spec"
 )
 
 // Program is the code of an image. It runs as a container's main process, and
@@ -58,14 +59,7 @@ type Process struct {
 }
 
 // Getenv returns the value of a variable of Env, or "".
-func (p *Process) Getenv(key string) string {
-	for _, entry := range p.Env {
-		if value, ok := strings.CutPrefix(entry, key+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
+func (p *Process) Getenv(key string) string { return spec.Getenv(p.Env, key) }
 
 // Now returns the time on the emulator's clock.
 func (p *Process) Now() time.Time { return p.run.live.instance.Now() }

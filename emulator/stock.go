@@ -16,15 +16,16 @@ import (
 
 // Stock is the program of a pulled image. It has a POSIX shell and the everyday
 // file, text and network commands, and it runs scripts from the container's
-// files. Any other main command idles until TERM and exits 0, as does a main
-// "sh" that has no input. Any other exec, or command of a script, exits 127.
+// files. Any other main command idles until TERM and exits 0, also if a script
+// has replaced itself with it. So does a main "sh" that has no input. Any other
+// exec, or command of a script, exits 127.
 //
 // A program of your own can hand it the commands that it does not know. The
 // shell in turn starts that program for every command that is not a builtin, so
 // a script can use the program's own commands.
 func Stock(ctx context.Context, p *Process) int {
-	standsForServer := p.Main && p.depth == 0
-	if standsForServer && !p.run.openStdin && slices.Equal(p.Args, []string{"sh"}) {
+	startedByShell := p.depth > 0
+	if p.Main && !startedByShell && !p.run.openStdin && slices.Equal(p.Args, []string{"sh"}) {
 		return idle(ctx, p)
 	}
 	command := shell.Process{
@@ -37,10 +38,12 @@ func Stock(ctx context.Context, p *Process) int {
 	}
 	if code, found := shell.Run(ctx, command); found {
 		return code
-	} else if standsForServer {
-		return idle(ctx, p)
+	} else if !p.Main {
+		return shell.NotFound(command)
+	} else if startedByShell {
+		fmt.Fprintf(p.Stderr, "%s: Mockingbird's stock program has no such command, and idles in its place until TERM\n", p.Args[0])
 	}
-	return shell.NotFound(command)
+	return idle(ctx, p)
 }
 
 func idle(ctx context.Context, p *Process) int {
@@ -102,20 +105,29 @@ func (c shellContainer) Run(ctx context.Context, command shell.Process) int {
 	return callProgram(c.run.program, p)
 }
 
-// maxJobs limits a container's background jobs, each of which is a goroutine.
+// maxJobs limits a container's background jobs and pipes, each of which has a goroutine.
 const maxJobs = 1024
 
-func (c shellContainer) Go(args []string, job func(context.Context)) (pid int, cancel func(), err error) {
+func (c shellContainer) Reserve() (release func(), err error) {
+	release = func() { c.run.jobs.Add(-1) }
 	if c.run.jobs.Add(1) > maxJobs {
-		c.run.jobs.Add(-1)
-		return 0, nil, fmt.Errorf("a container can have at most %d background jobs", maxJobs)
+		release()
+		return nil, fmt.Errorf("a container can have at most %d background jobs and pipes", maxJobs)
+	}
+	return release, nil
+}
+
+func (c shellContainer) Go(args []string, job func(context.Context)) (pid int, cancel func(), err error) {
+	release, err := c.Reserve()
+	if err != nil {
+		return 0, nil, err
 	}
 	ctx, cancel := context.WithCancel(c.run.ctx)
 	p := &Process{Args: args, run: c.run, pid: c.run.newPID(), started: c.Now()}
 	remove := c.run.live.shared.processes.add(p)
 	go func() {
 		defer remove()
-		defer c.run.jobs.Add(-1)
+		defer release()
 		defer cancel()
 		job(ctx)
 	}()

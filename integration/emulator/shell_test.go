@@ -54,24 +54,63 @@ func (d *daemon) runScript(name, script string) {
 	d.run(name, fmt.Sprintf(`"Cmd":["sh","-c",%q]`, script))
 }
 
+func (d *daemon) awaitLog(name, text string) {
+	d.t.Helper()
+	eventually(d.t, text+" in the log", func() bool {
+		return strings.Contains(string(d.must("GET /containers/"+name+"/logs?stdout=1&stderr=1", "").body), text)
+	})
+}
+
 func TestAMainScriptEndsItsContainer(t *testing.T) {
 	t.Parallel()
 	d := startWith(t, emulator.Stock)
 	for i, c := range [][2]string{
 		{"echo out; exit 3", "3 out\n"},
 		{"((2 > 1)) && ! ((0))", "0 "},
-		{"nginx", "127 nginx: not found: Mockingbird's stock program has only a shell and everyday commands\n"},
+		{"nginx && echo next", "127 nginx: not found: Mockingbird's stock program has only a shell and everyday commands\n"},
 		{"ls -R", "2 ls: the option -R is not supported by Mockingbird's stock program\n"},
 		{"cat <(echo)", "2 sh: line 1, column 5: this extension of POSIX is not supported by Mockingbird's stock program\n"},
 		{"bash -c 'echo {1..3}'", "2 bash: line 1, column 6: this extension of POSIX is not supported by Mockingbird's stock program\n"},
 		{"f() { f; }; f", "2 sh: commands and functions are nested too deeply\n"},
 		{"echo 'sh /s' > /s; sh /s", "2 sh: commands and functions are nested too deeply\n"},
-		{"while :; do sleep infinity & done", "2 sh: can't fork: A container can have at most 1024 background jobs\n"},
+		{"while :; do sleep infinity & done", "2 sh: can't fork: A container can have at most 1024 background jobs and pipes\n"},
+		{`set -- a; while :; do set -- "$@" "$@"; done`, "2 sh: Argument list too long\n"},
+		{"head -c 20000000 /dev/zero | wc -c", "0 20000000\n"},
 		{"echo x > /etc/hosts/y", "1 sh: can't create /etc/hosts/y: Not a directory\n"},
 	} {
 		d.runScript(fmt.Sprint("box", i), c[0])
 		equal(t, d.outcome(fmt.Sprint("box", i)), c[1])
 	}
+}
+
+func TestACommandThatAMainScriptExecsStandsForAServer(t *testing.T) {
+	t.Parallel()
+	d := startWith(t, emulator.Stock)
+	for i, script := range []string{"nginx -g 'daemon off;'", "mkdir /run/nginx; exec nginx"} {
+		name := fmt.Sprint("box", i)
+		d.runScript(name, script)
+		d.awaitLog(name, "idles")
+		d.must("POST /containers/"+name+"/stop?t=-1", "")
+		equal(t, d.outcome(name), "0 nginx: Mockingbird's stock program has no such command, and idles in its place until TERM\n")
+	}
+}
+
+func TestAShellAtATerminalWaitsForInputThatCannotCome(t *testing.T) {
+	t.Parallel()
+	d := startWith(t, emulator.Stock)
+	d.run("box", `"Tty":true,"Cmd":["timeout","0.05","/bin/sh"]`)
+	equal(t, d.outcome("box"), "143 ")
+	d.run("killed", `"Tty":true,"Cmd":["/bin/sh"]`)
+	d.must("POST /containers/killed/kill", "")
+	check(t, d.Close())
+}
+
+func TestAFunctionThatPipesIntoItselfRunsOutOfPipes(t *testing.T) {
+	t.Parallel()
+	d := startWith(t, emulator.Stock)
+	d.runScript("box", `f() { f | f; }; f 2>&1 | { grep -q "can't fork" && echo refused; }`)
+	d.awaitLog("box", "refused")
+	d.must("POST /containers/box/kill", "")
 }
 
 func TestAScriptTrapsSignalsAndAKillEndsABusyLoop(t *testing.T) {
@@ -136,6 +175,7 @@ func TestAScriptUsesAProgramsCommandsAndPorts(t *testing.T) {
 		"curl -s web:1 || echo $?; curl -s nobody":                 "6 7\n",
 		"nslookup www | tail -1; hostname -i":                      "0 Address: 172.18.0.2\n172.18.0.3\n",
 		`printf 'GET /n HTTP/1.0\r\n\r\n' | nc web 8080 | tail -1`: "0 GET /n \n",
+		"timeout 0.05 sh -c 'cat </dev/tcp/web/8080' 2>/dev/null":  "143 ",
 		"</dev/tcp/web/8080 && ! nc -z web 1":                      "0 ",
 	} {
 		equal(t, d.exec("client", "sh", "-c", script), want)

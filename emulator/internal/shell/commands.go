@@ -2,6 +2,8 @@ package shell
 
 import (
 	"bufio"
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -209,23 +211,34 @@ var errEnough = errors.New("no more lines are needed")
 
 // scanLines calls do for each line as soon as it has come, with its newline if it has one.
 func scanLines(input io.Reader, do func(line string) error) error {
-	lines := bufio.NewScanner(input)
-	lines.Buffer(nil, maxData)
-	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
-		n, line, err := bufio.ScanLines(data, atEOF)
-		if line != nil {
-			line = data[:n]
+	lines := bufio.NewReader(&lineLimiter{input: input})
+	for {
+		line, err := lines.ReadString('\n')
+		if line != "" && (err == nil || err == io.EOF) {
+			err = cmp.Or(do(line), err)
 		}
-		return n, line, err
-	})
-	for lines.Scan() {
-		if err := do(lines.Text()); errors.Is(err, errEnough) {
+		if err == io.EOF || errors.Is(err, errEnough) {
 			return nil
 		} else if err != nil {
 			return err
 		}
 	}
-	return lines.Err()
+}
+
+// lineLimiter fails once its input has had more than maxData bytes without a newline.
+type lineLimiter struct {
+	input  io.Reader
+	length int // of the current line
+}
+
+func (l *lineLimiter) Read(data []byte) (int, error) {
+	n, err := l.input.Read(data)
+	if at := bytes.LastIndexByte(data[:n], '\n'); at >= 0 {
+		l.length = n - at - 1
+	} else if l.length += n; l.length > maxData {
+		return 0, syscall.ENOMEM
+	}
+	return n, err
 }
 
 func parseCount(text string) (int, error) {

@@ -158,9 +158,16 @@ func (s *shell) fields(words []*syntax.Word) (fields []string) {
 			} else {
 				fields = append(fields, s.join(field))
 			}
+			s.limitWords(len(fields))
 		}
 	}
 	return fields
+}
+
+func (s *shell) limitWords(count int) {
+	if count > maxWords {
+		s.fatal("%s", reason(errTooManyWords))
+	}
 }
 
 func (s *shell) separators() string {
@@ -187,6 +194,7 @@ func (s *shell) split(pieces []piece) (fields [][]piece) {
 			space := strings.IndexByte(" \t\n", rest[at]) >= 0
 			if field != nil || !space && !endedBySpace {
 				fields = append(fields, field)
+				s.limitWords(len(fields))
 			}
 			field, endedBySpace, rest = nil, space && (field != nil || endedBySpace), rest[at+1:]
 		}

@@ -2,6 +2,7 @@ package shell
 
 import (
 	"bytes"
+	"context"
 	"io"
 	"sync"
 	"syscall"
@@ -54,6 +55,31 @@ func (p *pipe) set(flag *bool) {
 	defer p.mu.Unlock()
 	*flag = true
 	p.changed.Broadcast()
+}
+
+// interruptibleReader gives up a blocked read when ctx ends. That read goes on in the
+// background, and what it then gets is lost.
+type interruptibleReader struct {
+	ctx   context.Context
+	input io.Reader
+}
+
+func (r interruptibleReader) Read(data []byte) (int, error) {
+	if err := r.ctx.Err(); err != nil {
+		return 0, err
+	}
+	buffer, done := make([]byte, min(len(data), pipeCapacity)), make(chan error, 1)
+	go func() {
+		n, err := r.input.Read(buffer)
+		buffer = buffer[:n]
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return copy(data, buffer), err
+	case <-r.ctx.Done():
+		return 0, r.ctx.Err()
+	}
 }
 
 // readAll is [io.ReadAll] for at most maxData bytes.

@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"github.com/zukhruf-testing/zukhruf/emulator/internal/accounts"
+	"github.com/zukhruf-testing/zukhruf/emulator/internal/spec"
 	"github.com/zukhruf-testing/zukhruf/emulator/internal/vfs"
 )
 
@@ -38,6 +39,9 @@ type Container interface {
 	// Go runs job in the background, and returns its process id. The job's context
 	// ends with the container, or when cancel is called.
 	Go(args []string, job func(context.Context)) (pid int, cancel func(), err error)
+	// Reserve counts a command that runs at the same time as its shell, until release
+	// is called. It fails if the container has too many. Go calls it for its job.
+	Reserve() (release func(), err error)
 	// SignalMain sends a signal to process 1.
 	SignalMain(number int)
 }
@@ -65,6 +69,7 @@ type Process struct {
 const (
 	maxDepth  = 200
 	maxScript = 256 << 10
+	maxWords  = 1 << 20   // of a command or a for loop, after expansion
 	maxData   = 256 << 20 // of a file, a variable, or input that must be read whole
 )
 
@@ -97,15 +102,6 @@ func NotFound(p Process) int {
 	return notFound
 }
 
-func (p *Process) getenv(key string) string {
-	for _, entry := range p.Env {
-		if value, ok := strings.CutPrefix(entry, key+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
-
 func (p *Process) account() accounts.Account { return accounts.Lookup(p.User) }
 
 // findProgram looks for a regular file at name or, if that has no slash, for an
@@ -116,7 +112,7 @@ func (p *Process) findProgram(ctx context.Context, name string) (found string, f
 		return name, file, err == nil && file.Mode.IsRegular()
 	}
 	err := p.Container.Files(ctx, func(v *vfs.View) (err error) {
-		for dir := range strings.SplitSeq(p.getenv("PATH"), ":") {
+		for dir := range strings.SplitSeq(spec.Getenv(p.Env, "PATH"), ":") {
 			found = path.Join(dir, name)
 			if file, err = v.Stat(p.abs(found), true); err == nil && file.Mode.IsRegular() && file.Mode&0o111 != 0 {
 				return nil
@@ -155,7 +151,10 @@ func (p *Process) runFile(ctx context.Context, name string, file vfs.File) int {
 	return cannotExecute
 }
 
-var errTooDeep = errors.New("commands and functions are nested too deeply")
+var (
+	errTooDeep      = errors.New("commands and functions are nested too deeply")
+	errTooManyWords = errors.New("argument list too long")
+)
 
 // spawn runs another command with p's settings. If p is the main process, so is
 // that command, as after an exec.

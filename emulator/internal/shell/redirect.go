@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"net"
@@ -36,13 +37,13 @@ func (s stream) Write(data []byte) (int, error) {
 // also after a failure.
 func (s *shell) redirect(redirects []*syntax.Redirect) (undo func(), err error) {
 	before := map[int]stream{}
-	var conns []net.Conn
+	var hangUps []func()
 	undo = func() {
 		for fd, old := range before {
 			s.streams[fd] = old
 		}
-		for _, conn := range conns {
-			_ = conn.Close()
+		for _, hangUp := range hangUps {
+			hangUp()
 		}
 	}
 	for _, r := range redirects {
@@ -51,7 +52,9 @@ func (s *shell) redirect(redirects []*syntax.Redirect) (undo func(), err error) 
 			return undo, err
 		}
 		if conn, ok := to.reader.(net.Conn); ok && r.Op != syntax.DplIn && r.Op != syntax.DplOut {
-			conns = append(conns, conn)
+			// A shell that is killed, as by timeout, must not stay blocked on the connection.
+			stop := context.AfterFunc(s.ctx, func() { _ = conn.Close() })
+			hangUps = append(hangUps, func() { stop(); _ = conn.Close() })
 		}
 		for _, fd := range s.descriptors(r) {
 			if _, saved := before[fd]; !saved {

@@ -11,6 +11,7 @@ import (
 // sedCommand is one of sed's commands s, d, p and q.
 type sedCommand struct {
 	from, to sedAddress // nil for none
+	toLine   int        // the value of to, if that is a line number
 	negated  bool
 	inRange  bool
 	verb     byte
@@ -49,6 +50,7 @@ func parseSed(script string, extended bool) (commands []*sedCommand, err error) 
 		var fromErr, toErr error
 		command.from, fromErr = parseSedAddress(head[1], extended)
 		command.to, toErr = parseSedAddress(head[2], extended)
+		command.toLine, _ = strconv.Atoi(head[2]) // zero if it is no number
 		if script = script[len(head[0]):]; command.verb == 's' {
 			script, err = command.parseSubstitution(script, extended)
 		}
@@ -68,7 +70,7 @@ func parseSedAddress(text string, extended bool) (sedAddress, error) {
 	case notNumber == nil:
 		return func(l sedLine) bool { return l.number == n }, nil
 	}
-	re, err := compileRegexp(goRegexp(strings.Trim(text, "/"), extended), false)
+	re, err := compileRegexp(goRegexp(text[1:len(text)-1], extended), false)
 	return func(l sedLine) bool { return re.MatchString(l.text) }, err
 }
 
@@ -102,7 +104,9 @@ func (command *sedCommand) parseSubstitution(script string, extended bool) (rest
 func (command *sedCommand) selects(l sedLine) bool {
 	selected := command.inRange || command.from == nil || command.from(l)
 	if command.to != nil {
-		command.inRange = selected && (!command.inRange || !command.to(l))
+		// Only a line number can end a range on its first line.
+		ends := command.inRange && command.to(l) || command.toLine > 0 && l.number >= command.toLine
+		command.inRange = selected && !ends
 	}
 	return selected != command.negated
 }

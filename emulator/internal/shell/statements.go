@@ -129,6 +129,11 @@ func (s *shell) binary(cmd *syntax.BinaryCmd) {
 }
 
 func (s *shell) pipeline(from, to *syntax.Stmt) {
+	release, err := s.process.Container.Reserve()
+	if err != nil {
+		s.fatal("can't fork: %s", reason(err))
+	}
+	defer release()
 	between, writer, reader := newPipe(), s.subshell(), s.subshell()
 	writer.streams[1], reader.streams[0] = stream{writer: between}, stream{reader: between}
 	wrote := make(chan int, 1)

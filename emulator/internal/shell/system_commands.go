@@ -36,7 +36,7 @@ func printenv(c *call) (err error) {
 	}
 	for _, name := range c.operands {
 		if slices.ContainsFunc(c.Env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") }) {
-			err = cmp.Or(err, c.println(c.getenv(name)))
+			err = cmp.Or(err, c.println(spec.Getenv(c.Env, name)))
 		} else {
 			c.failed = true
 		}
@@ -188,6 +188,7 @@ func timeout(c *call) error {
 	if err != nil {
 		return err
 	}
+	c.Stdin = interruptibleReader{ctx, c.Stdin}
 	code := c.fork().spawn(ctx, c.operands[1:])
 	if ctx.Err() != nil {
 		code = signalled + signals.Term
@@ -206,7 +207,10 @@ func xargs(c *call) error {
 	if err := cmp.Or(err, sizeErr); err != nil {
 		return err
 	}
-	words := xargsWord.FindAllString(input, -1)
+	words := xargsWord.FindAllString(input, maxWords+1)
+	if len(words) > maxWords {
+		return errTooManyWords
+	}
 	for i, word := range words {
 		words[i] = xargsQuoting.ReplaceAllString(word, "$1$2$3")
 	}

@@ -114,7 +114,6 @@ func tail(c *call) error {
 		if err != nil {
 			return err
 		}
-		lines := slices.Collect(strings.Lines(text))
 		start := func(total int) int {
 			if amount[0] == '+' {
 				return min(max(n-1, 0), total)
@@ -123,7 +122,10 @@ func tail(c *call) error {
 		}
 		shown := text[start(len(text)):]
 		if !c.has("c") {
-			shown = strings.Join(lines[start(len(lines)):], "")
+			shown = text
+			for range start(strings.Count(strings.TrimSuffix(text, "\n"), "\n") + 1) {
+				_, shown, _ = strings.Cut(shown, "\n")
+			}
 		}
 		if _, err := io.WriteString(c.Stdout, shown); err != nil || !c.has("fF") || name == "-" {
 			return err

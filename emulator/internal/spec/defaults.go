@@ -128,3 +128,13 @@ func DefaultHost(h *container.HostConfig) {
 		}
 	}
 }
+
+// Getenv returns the value of a variable in a list of "KEY=value" entries, or "".
+func Getenv(env []string, key string) string {
+	for _, entry := range env {
+		if value, ok := strings.CutPrefix(entry, key+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
