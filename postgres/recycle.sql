@@ -48,17 +48,14 @@ END $$;
 CREATE OR REPLACE FUNCTION @schema.undo_backdating(template oid) RETURNS void LANGUAGE sql
 RETURN (SELECT @schema.run(format('touch %s/PG_VERSION', template)) WHERE @schema.is_past(@schema.modified(template, 'PG_VERSION')));
 
--- write_files copies a few small files from a template, in less time than cp takes to
--- start, or else returns false. It cannot backdate them, so they are written again after
--- each test, until they are so many that cp is quicker.
-CREATE OR REPLACE FUNCTION @schema.write_files(source oid, source_time timestamptz, files text[], folder oid) RETURNS boolean LANGUAGE plpgsql AS $$
+-- write_files copies small files from a template over those in a folder, in less time
+-- than cp takes to start. It cannot backdate them, so they are written again after each
+-- test, until they are so many that cp is quicker.
+CREATE OR REPLACE FUNCTION @schema.write_files(source oid, source_time timestamptz, files text[], folder oid) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
 	name text;
 	copy oid;
 BEGIN
-	IF cardinality(files) > 24 OR (SELECT sum((pg_stat_file('base/' || source || '/' || f)).size) FROM unnest(files) f) > 256 * 1024 THEN
-		RETURN false;
-	END IF;
 	FOREACH name IN ARRAY files LOOP
 		copy := object FROM @schema.copies WHERE (template, past, file) = (source, source_time, name) LIMIT 1;
 		IF copy IS NULL THEN
@@ -67,11 +64,13 @@ BEGIN
 		END IF;
 		PERFORM lo_export(copy, 'base/' || folder || '/' || name);
 	END LOOP;
-	RETURN true;
 END $$;
 
--- restore makes a folder equal to the template's, gives it to the database fresh,
--- and lets clients connect to that. The server must have nothing more to write to it.
+-- restore gives a folder to the database fresh, makes it equal to the template's, and
+-- lets clients connect. The server must have nothing more to write to the folder.
+--
+-- The folder moves first. If a later step fails, autovacuum could otherwise visit the
+-- used database, and find that its files no longer match its buffers.
 CREATE OR REPLACE FUNCTION @schema.restore(template oid, folder oid, fresh oid) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
 	past timestamptz := @schema.modified(template, 'PG_VERSION');
@@ -79,7 +78,7 @@ DECLARE
 	folder_changed boolean := @schema.modified(folder, '.') <> past;
 	stale text[] := ARRAY(SELECT file FROM (SELECT pg_ls_dir(prefix)) listing(file) WHERE (pg_stat_file(prefix || file)).modification <> past);
 	added text[] := '{}';
-	commands text[];
+	move text := format('mv %s %s', folder, fresh);
 BEGIN
 	-- A checkpoint has just written pg_control. Under libfaketime, it may not seem so.
 	IF @schema.is_past(past) IS NOT TRUE OR (pg_stat_file('global/pg_control')).modification <= past THEN
@@ -92,18 +91,18 @@ BEGIN
 			RAISE 'the test has made an unlogged table, or a file that is not the server''s';
 		END IF;
 	END IF;
-	IF added <> '{}' THEN
-		commands := commands || format('cd ./%s; rm %s; cd ..', folder, array_to_string(added, ' '));
+	IF NOT folder_changed AND cardinality(stale) <= 24
+		AND (SELECT coalesce(sum((pg_stat_file('base/' || template || '/' || file)).size), 0) FROM unnest(stale) file) <= 256 * 1024
+	THEN
+		PERFORM @schema.run('exec ' || move);
+		PERFORM @schema.write_files(template, past, stale, fresh);
+	ELSE
+		PERFORM @schema.run(concat_ws('; ', move, 'cd ./' || fresh,
+			CASE WHEN added <> '{}' THEN 'rm ' || array_to_string(added, ' ') END,
+			'cd ../' || template,
+			CASE WHEN stale <> '{}' THEN format('cp -p %s ../%s', array_to_string(stale, ' '), fresh) END,
+			CASE WHEN folder_changed THEN 'exec touch -m -r PG_VERSION ../' || fresh END));
 	END IF;
-	-- A file that lo_export creates would have the wrong mode.
-	IF stale <> '{}' AND (CASE WHEN folder_changed THEN true ELSE NOT @schema.write_files(template, past, stale, folder) END) THEN
-		commands := commands || format('cd ./%s; cp -p %s ../%s; cd ..', template, array_to_string(stale, ' '), folder);
-	END IF;
-	IF folder_changed THEN
-		commands := commands || format('touch -m -r %s/PG_VERSION %s', template, folder);
-	END IF;
-	commands := commands || format('[ ! -e %2$s ]; exec mv %1$s %2$s', folder, fresh);
-	PERFORM @schema.run(array_to_string(commands, '; '));
 	-- Autovacuum can change even a template, and files from before and after that may
 	-- not fit together. pg_internal.init is only a cache, which any session may write again.
 	IF EXISTS (SELECT FROM unnest(stale) file WHERE file <> 'pg_internal.init' AND @schema.modified(template, file) IS DISTINCT FROM past) THEN

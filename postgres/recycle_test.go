@@ -304,28 +304,27 @@ func (r *recycler) playRounds(template string, rounds int) {
 	}
 }
 
-// checkDirtyUnloggedTable checks that a row that is only in a buffer is never left
-// there, from where it could reach the folder after that has been restored.
+// checkDirtyUnloggedTable checks that a folder does not move while a buffer of an
+// unlogged table is dirty. The server could write that to the restored file.
 func (r *recycler) checkDirtyUnloggedTable(template string) {
 	used := r.clone(template)
+	file := r.column(r.open(used), "SELECT pg_relation_filenode('audit')")[0]
 	r.use(used, "UPDATE audit SET what = 'changed'")
-	file := r.column(r.observer.DB, `SELECT min(replace(file, '_init', '')) FROM pg_database, pg_ls_dir('base/' || oid) file
-		WHERE datname = $1 AND file ~ '_init$'`, used)[0]
-	name, err := r.recycle(template, used)
-	if err != nil {
-		if !r.excused.MatchString(err.Error()) {
-			r.Error(err)
-		}
+	r.shell("echo before >/tmp/tools/mv.fault")
+	defer r.shell("rm /tmp/tools/mv.fault")
+	err := r.admin.Optional().Recycle(r.Context(), template, used, newName())
+	if err != nil && r.excused.MatchString(err.Error()) {
 		return
+	} else if err == nil || !strings.Contains(err.Error(), "mv ") {
+		r.Fatalf("got %v, want the failure of mv", err)
 	}
-	// The file was restored, so the buffer had been written to it before.
-	if r.column(r.observer.DB, `SELECT (pg_stat_file('base/' || oid || '/' || $2)).modification > '2001-01-01'
-		FROM pg_database WHERE datname = $1`, name, file)[0] != "true" {
-		r.Error("the database was recycled while a buffer of its unlogged table was dirty")
+	if dirty := r.column(r.open(ledger.DatabaseName(r.observer.User)), `SELECT bufferid FROM zukhruf.pg_buffercache
+		WHERE isdirty AND relfilenode::text = $1 AND reldatabase = (SELECT oid FROM pg_database WHERE datname = $2)`, file, used); len(dirty) > 0 {
+		r.Errorf("the folder was about to move while the buffers %v were dirty", dirty)
 	}
 }
 
-// checkRefusals checks the doubts that concern more than one database. It changes the template.
+// checkRefusals checks particular cases in which recycling must fail. It changes the template.
 func (r *recycler) checkRefusals(template string) {
 	refused := func(change, message string) {
 		r.Helper()
@@ -336,6 +335,18 @@ func (r *recycler) checkRefusals(template string) {
 		}
 	}
 	refused(doubts[1], "unlogged table")
+
+	// Autovacuum must not find a half-restored folder under the used database's OID.
+	used := r.clone(template)
+	r.use(used, "VACUUM FULL customers")
+	r.shell("echo before >/tmp/tools/cp.fault")
+	if err := r.admin.Optional().Recycle(r.Context(), template, used, newName()); err == nil {
+		r.Error("recycling succeeded though cp failed")
+	}
+	r.shell("rm /tmp/tools/cp.fault")
+	if files := r.column(r.observer.DB, "SELECT pg_ls_dir('base/' || oid, true, false) FROM pg_database WHERE datname = $1", used); len(files) > 0 {
+		r.Errorf("the used database still has %d files", len(files))
+	}
 
 	r.shell("mkdir /tmp/space")
 	exec(r, r.observer, "CREATE TABLESPACE elsewhere LOCATION '/tmp/space'")
@@ -369,7 +380,16 @@ func TestTestsInARowShareAFewFolders(t *testing.T) {
 	t.Parallel()
 	server := subject.Private(t)
 	// The view shows that a recycled database gets its own name, as a clone does.
-	migrations := schema.SQL(`DO $$ BEGIN EXECUTE format('CREATE VIEW own AS SELECT %L::text AS name', current_database()); END $$`)
+	migrations := schema.SQL(`DO $$ BEGIN EXECUTE format('CREATE VIEW own AS SELECT %L::text AS name', current_database());
+		EXECUTE format('ALTER DATABASE %I SET work_mem = 7168', current_database()); END $$`)
+	// A later process starts from what this one has found out about the template.
+	later := server.Child(t, func(t *testing.T, _ string) {
+		for range 8 {
+			h := server.Lease(t, migrations)
+			want(t, h, "SELECT name || current_setting('work_mem') FROM own", h.Name+"7MB")
+			check(t, h.Cleanup(t.Context()))
+		}
+	})
 	const tests = 40
 	folders := map[string]bool{}
 	for range tests {
@@ -381,4 +401,5 @@ func TestTestsInARowShareAFewFolders(t *testing.T) {
 	if len(folders) > tests/2 {
 		t.Errorf("%d tests used %d folders", tests, len(folders))
 	}
+	later("").Finish()
 }

@@ -79,6 +79,7 @@ func BenchmarkFolders(b *testing.B) {
 	folders, err := os.ReadDir(root)
 	check(b, err)
 	config := pgtestdbServer(b)
+	config.TestRole = &pgtestdb.Role{Username: "owner", Password: "password", Capabilities: "SUPERUSER"} // for extensions
 	for _, folder := range folders {
 		read := func(name string) string {
 			text, err := os.ReadFile(filepath.Join(root, folder.Name(), name))

@@ -16,10 +16,11 @@ const (
 	// maxApartMemos is how many of the memos "this schema needs a server apart" a sweep leaves.
 	maxApartMemos = 256
 
-	// An existing server has no reaper to say that a run has ended, so its templates
-	// and kept databases are dropped when they reach these ages.
+	// An existing server has no reaper to say that a run has ended, so a run's
+	// templates are dropped when they reach this age.
 	runTemplateLife = time.Hour
-	KeptLife        = 24 * time.Hour
+	// KeptLife is the same for kept databases.
+	KeptLife = 24 * time.Hour
 )
 
 // sweep drops what dead processes left, and what is over the server's limits.
