@@ -57,10 +57,10 @@ var doubts = []string{
 	`DO $$ BEGIN PERFORM lo_export(lo_create(0), 'base/' || oid || '/a; b') FROM pg_database WHERE datname = 'THIS'; END $$`,
 }
 
-// selectFiles lists the files of the database $1 with their digests. Any session
-// may write pg_internal.init again, with other bytes in its padding.
-const selectFiles = `SELECT file || ' ' || CASE file WHEN 'pg_internal.init' THEN '' ELSE md5(pg_read_binary_file('base/' || oid || '/' || file)) END
-FROM pg_database, pg_ls_dir('base/' || oid) file WHERE datname = $1 ORDER BY 1`
+// selectFiles lists the files of the database $1 with their digests. It leaves out
+// pg_internal.init, a cache that any session may write or remove.
+const selectFiles = `SELECT file || ' ' || md5(pg_read_binary_file('base/' || oid || '/' || file))
+FROM pg_database, pg_ls_dir('base/' || oid) file WHERE datname = $1 AND file NOT LIKE 'pg_internal.init%' ORDER BY 1`
 
 // selectContent describes the current database as its own session sees it: its rows
 // in the shared catalogs, its statistics, and a digest of each table and sequence, and of some catalogs.

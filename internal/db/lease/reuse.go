@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
-	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
 )
 
 // leftoverPatience is how long a dead session's clone waits for a pool to recycle
@@ -97,7 +96,7 @@ func (l *leftovers) take(match func(ledger.Entry) bool) (e ledger.Entry, ok bool
 // isRecyclable reports whether an entry that a sweep would drop can be a leftover.
 func (s *adminSession) isRecyclable(e ledger.Entry) bool {
 	isClone := e.ID == e.Name && e.Template != ""
-	return s.admin.Features().Recycle != nil && isClone && (e.State == inventory.Used || e.State == inventory.Making)
+	return s.admin.Features().Recycle != nil && isClone && e.State.CanBeHandedOver()
 }
 
 // offerLeftover drops e, unless a pool soon takes it.
