@@ -57,7 +57,7 @@ func (d *daemon) runScript(name, script string) {
 func (d *daemon) awaitLog(name, text string) {
 	d.t.Helper()
 	eventually(d.t, text+" in the log", func() bool {
-		return strings.Contains(string(d.must("GET /containers/"+name+"/logs?stdout=1&stderr=1", "").body), text)
+		return strings.Contains(d.must("GET /containers/"+name+"/logs?stdout=1&stderr=1", "").body, text)
 	})
 }
 

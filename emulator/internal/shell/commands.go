@@ -214,10 +214,10 @@ func scanLines(input io.Reader, do func(line string) error) error {
 	lines := bufio.NewReader(&lineLimiter{input: input})
 	for {
 		line, err := lines.ReadString('\n')
-		if line != "" && (err == nil || err == io.EOF) {
+		if line != "" && (err == nil || errors.Is(err, io.EOF)) {
 			err = cmp.Or(do(line), err)
 		}
-		if err == io.EOF || errors.Is(err, errEnough) {
+		if errors.Is(err, io.EOF) || errors.Is(err, errEnough) {
 			return nil
 		} else if err != nil {
 			return err
