@@ -292,7 +292,7 @@ func requireFit(t *testing.T, d dialect, server *database.Handle) {
 		t.Fatal(err)
 	}
 	d.New(t, mysql.Options{URL: server.URL, Image: d.name + ":" + version + ".99", Settings: map[string]string{
-		"skip-log-bin": "", "autocommit": "1", "innodb-page-size": "16K", "default-time-zone": "system",
+		"disable-read-only": "", "autocommit": "1", "innodb-page-size": "16K", "default-time-zone": "system",
 	}})
 	spytest.Fails(t, func(t testing.TB) {
 		d.New(t, mysql.Options{URL: server.URL, Image: d.name + ":5.7", Settings: map[string]string{"read-only": "", "it's": "1"}})
