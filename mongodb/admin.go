@@ -134,7 +134,14 @@ func (a *admin) Drop(ctx context.Context, name string) error {
 			return fmt.Errorf("killAllSessionsByPattern: %w", err)
 		}
 	}
-	return a.client.Database(name).Drop(ctx)
+	// dropDatabase waits up to 100 ms for the journal after it has dropped a collection.
+	// Dropping them one by one does not, and whatever that leaves goes with the database.
+	database := a.client.Database(name)
+	collections, _ := database.ListCollectionNames(ctx, bson.M{})
+	for _, collection := range collections {
+		_ = database.Collection(collection).Drop(ctx)
+	}
+	return database.Drop(ctx)
 }
 
 // List includes the databases of users, because one with no collection is not listed as a database.

@@ -95,8 +95,6 @@ func (o Options) describe() service.Options {
 				"--replSet=rs0", "--oplogSize=64", "--wiredTigerCacheSizeGB=0.25", "--quiet",
 				"--wiredTigerEngineConfigString=log=(file_max=8MB)",
 				"--setParameter=diagnosticDataCollectionEnabled=false",
-				// The lowest counts allowed. Hashing its password is otherwise much of a short test.
-				"--setParameter=scramIterationCount=5000", "--setParameter=scramSHA256IterationCount=5000",
 			}, o.Args...),
 			Secrets: map[string]string{keyVariable: rand.Text()},
 			Memory:  o.Memory, CPUs: docker.Unlimited,
