@@ -34,6 +34,8 @@ func TestConformance(t *testing.T) {
 			db, err := open(uri)
 			return store{db}, err
 		},
+		// The server fills its log buffers, cache and oplog, which have fixed sizes, and keeps ended sessions for 30 minutes.
+		MemorySlack: 96 << 20,
 	})
 }
 

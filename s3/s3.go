@@ -114,7 +114,11 @@ func (o Options) describe() service.Options {
 				"-filer.saveToFilerLimit=1024",        // the gateway reads an identity only if the filer itself holds it
 				"-volume.max=10000",                   // each bucket has a volume
 			},
-			Env: map[string]string{"WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"}, // volumes added at a time; default 7
+			Env: map[string]string{
+				"WEED_MASTER_VOLUME_GROWTH_COPY_1": "1", // volumes added at a time; default 7
+				// Its heap starts with 200 MB of empty buffers, so by default as much garbage would pile up.
+				"GOGC": "10",
+			},
 			Secrets: map[string]string{
 				"WEED_JWT_FILER_SIGNING_KEY": key, "WEED_JWT_FILER_SIGNING_READ_KEY": key, tokenVariable: filerToken(key),
 			},

@@ -34,6 +34,8 @@ func TestConformance(t *testing.T) {
 		ConnectArgs: []string{"fs.cat", servicetest.Key},
 		Local:       true,
 		Dial:        dial,
+		// The server fills buffers of a fixed size, and keeps a removed bucket's metrics for up to 20 minutes.
+		MemorySlack: 64 << 20,
 	})
 }
 
