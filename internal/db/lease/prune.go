@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"time"
 
-	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
 	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
 )
 
@@ -47,12 +45,4 @@ func Prune(ctx context.Context, from Source, drop []inventory.Database) (left []
 		}
 	}
 	return left, v.err
-}
-
-// describe returns e's database.
-func (v *ledgerView) describe(ctx context.Context, e ledger.Entry) inventory.Database {
-	return inventory.Database{
-		Name: e.Name, State: e.State, Run: e.Run, Template: e.Template,
-		Changed: time.UnixMicro(e.Stamp), Bytes: e.Bytes, InUse: v.ownerAlive(ctx, e),
-	}
 }

@@ -83,9 +83,7 @@ func (s *adminSession) unwanted(ctx context.Context, v *ledgerView) (unwanted []
 			unwanted = append(unwanted, e)
 		} else if e.Name != "" {
 			byName[e.Name] = e
-			databases = append(databases, inventory.Database{
-				Name: e.Name, State: e.State, Template: e.Template, Changed: time.UnixMicro(e.Stamp), Bytes: e.Bytes, InUse: v.ownerAlive(ctx, e),
-			})
+			databases = append(databases, v.describe(ctx, e))
 		}
 	}
 	runHasEnded := func(d inventory.Database) bool {

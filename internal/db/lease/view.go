@@ -5,8 +5,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
+	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
 )
 
 // ledgerView is the ledger at one moment, newest entry first.
@@ -45,4 +47,12 @@ func (v *ledgerView) ownerAlive(ctx context.Context, e ledger.Entry) bool {
 		v.alive[e.Owner] = alive
 	}
 	return alive
+}
+
+// describe returns e's database in the form that package inventory works with.
+func (v *ledgerView) describe(ctx context.Context, e ledger.Entry) inventory.Database {
+	return inventory.Database{
+		Name: e.Name, State: e.State, Run: e.Run, Template: e.Template,
+		Changed: time.UnixMicro(e.Stamp), Bytes: e.Bytes, InUse: v.ownerAlive(ctx, e),
+	}
 }
