@@ -4,7 +4,7 @@ go 1.26.0
 
 require (
 	cloud.google.com/go/bigquery v1.69.0
-	github.com/zukhruf-testing/zukhruf v0.0.0-20270102182802-eec74eab2500
+	github.com/zukhruf-testing/zukhruf v0.0.0-20270102183247-027423649364
 	google.golang.org/api v0.232.0
 )
 

@@ -3,8 +3,8 @@ module github.com/zukhruf-testing/zukhruf/mariadb
 go 1.26.0
 
 require (
-	github.com/zukhruf-testing/zukhruf v0.0.0-20270102182802-eec74eab2500
-	github.com/zukhruf-testing/zukhruf/internal/db/mysqlfamily v0.0.0-20270102182802-eec74eab2500
+	github.com/zukhruf-testing/zukhruf v0.0.0-20270102183247-027423649364
+	github.com/zukhruf-testing/zukhruf/internal/db/mysqlfamily v0.0.0-20270102183247-027423649364
 )
 
 require (

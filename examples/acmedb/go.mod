@@ -5,7 +5,7 @@ go 1.26.0
 
 require (
 	github.com/jackc/pgx/v5 v5.5.4
-	github.com/zukhruf-testing/zukhruf v0.0.0-20270102182802-eec74eab2500
+	github.com/zukhruf-testing/zukhruf v0.0.0-20270102183247-027423649364
 )
 
 require (

@@ -4,7 +4,7 @@ go 1.26.0
 
 require (
 	github.com/go-sql-driver/mysql v1.8.1
-	github.com/zukhruf-testing/zukhruf v0.0.0-20270102182802-eec74eab2500
+	github.com/zukhruf-testing/zukhruf v0.0.0-20270102183247-027423649364
 	golang.org/x/sync v0.1.0
 )
 
