@@ -1,7 +1,6 @@
 package bigquery_test
 
 import (
-	"errors"
 	"maps"
 	"net/http"
 	"strings"
@@ -11,18 +10,12 @@ import (
 	bq "cloud.google.com/go/bigquery"
 
 	"github.com/zukhruf-testing/zukhruf/bigquery"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/leaktest"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 )
 
 func TestMain(m *testing.M) { leaktest.Main(m) }
-
-func must(t testing.TB, errs ...error) {
-	t.Helper()
-	if err := errors.Join(errs...); err != nil {
-		t.Fatal(err)
-	}
-}
 
 func TestEachTestsDatasetIsDeletedWithItsContents(t *testing.T) {
 	t.Parallel()
@@ -30,11 +23,11 @@ func TestEachTestsDatasetIsDeletedWithItsContents(t *testing.T) {
 	outer := bigquery.New(t, service.options)
 	t.Run("inner", func(t *testing.T) {
 		inner := bigquery.New(t, service.options)
-		must(t, inner.Dataset.Table("orders").Create(t.Context(), nil))
+		expect.NoError(t, inner.Dataset.Table("orders").Create(t.Context(), nil))
 		service.want(t, 0, outer, inner)
 	})
 	service.want(t, 1, outer)
-	must(t, outer.Cleanup(t.Context()), outer.Cleanup(t.Context()))
+	expect.NoError(t, outer.Cleanup(t.Context()), outer.Cleanup(t.Context()))
 	service.want(t, 2)
 }
 
@@ -45,7 +38,7 @@ func TestADatasetIsLabelledAndItsTablesExpire(t *testing.T) {
 	for given, expiry := range map[time.Duration]time.Duration{0: 24 * time.Hour, time.Hour: time.Hour} {
 		o.TableExpiry = given
 		got, err := bigquery.New(t, o).Dataset.Metadata(t.Context())
-		must(t, err)
+		expect.NoError(t, err)
 		labels := map[string]string{"team": "billing", "zukhruf-testing": "v1"}
 		if got.Location != "EU" || got.DefaultTableExpiration != expiry || !maps.Equal(got.Labels, labels) {
 			t.Errorf("got %+v", got)
@@ -57,10 +50,10 @@ func TestTheCallersClientServesAnotherProjectAndQueriesDefaultToTheDataset(t *te
 	t.Parallel()
 	service := new(double).start(t)
 	client, err := bq.NewClient(t.Context(), "billing", service.options.ClientOptions...)
-	must(t, err)
+	expect.NoError(t, err)
 	h := bigquery.New(t, bigquery.Options{Client: client, ProjectID: "data", Location: "EU"})
 	_, err = h.Query("SELECT * FROM orders").Read(t.Context())
-	must(t, err)
+	expect.NoError(t, err)
 	service.want(t, 0, h)
 	if q := service.query; q.DefaultDataset.ProjectId != "data" || q.DefaultDataset.DatasetId != h.Dataset.DatasetID || q.Location != "EU" {
 		t.Errorf("the query was %+v in %+v", q, q.DefaultDataset)
@@ -100,7 +93,7 @@ func TestAFailedDeleteIsReportedOnce(t *testing.T) {
 func TestADatasetThatTheTestDeletedIsNoFailure(t *testing.T) {
 	t.Parallel()
 	h := bigquery.New(t, new(double).start(t).options)
-	must(t, h.Dataset.Delete(t.Context()), h.Cleanup(t.Context()))
+	expect.NoError(t, h.Dataset.Delete(t.Context()), h.Cleanup(t.Context()))
 }
 
 func TestAFailedTestsDatasetIsKeptOnRequest(t *testing.T) {

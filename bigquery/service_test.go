@@ -14,6 +14,7 @@ import (
 	"google.golang.org/api/option"
 
 	"github.com/zukhruf-testing/zukhruf/bigquery"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 // realService takes an explicit token, so that no test looks for default
@@ -58,26 +59,26 @@ func TestTheRealServiceIsolatesExpiresAndDeletes(t *testing.T) {
 	o := realService(t)
 	h, other := bigquery.New(t, o), bigquery.New(t, o)
 	_, err := h.Query("CREATE TABLE orders AS SELECT 42 AS total").Read(t.Context())
-	must(t, err)
-	must(t, h.Dataset.Table("totals").Create(t.Context(), &bq.TableMetadata{
+	expect.NoError(t, err)
+	expect.NoError(t, h.Dataset.Table("totals").Create(t.Context(), &bq.TableMetadata{
 		ViewQuery: "SELECT total FROM " + h.Dataset.DatasetID + ".orders",
 	}))
 
 	rows, err := h.Query("SELECT total FROM totals").Read(t.Context())
-	must(t, err)
+	expect.NoError(t, err)
 	var row struct{ Total int }
-	if must(t, rows.Next(&row)); row.Total != 42 {
+	if expect.NoError(t, rows.Next(&row)); row.Total != 42 {
 		t.Errorf("got %+v", row)
 	}
 	table, err := h.Dataset.Table("orders").Metadata(t.Context())
-	must(t, err)
+	expect.NoError(t, err)
 	if left := time.Until(table.ExpirationTime); left < 23*time.Hour || left > 25*time.Hour {
 		t.Errorf("the table expires in %v", left)
 	}
 	_, err = other.Dataset.Table("orders").Metadata(t.Context())
 	wantNotFound(t, err)
 
-	must(t, h.Cleanup(t.Context()))
+	expect.NoError(t, h.Cleanup(t.Context()))
 	_, err = h.Dataset.Metadata(t.Context())
 	wantNotFound(t, err)
 }

@@ -5,7 +5,6 @@ package clickhouse_test
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -20,13 +19,13 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/internal/run/sharedserver"
 
-	"github.com/zukhruf-testing/zukhruf/async"
 	"github.com/zukhruf-testing/zukhruf/clickhouse"
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/childtest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 	"github.com/zukhruf-testing/zukhruf/schema"
 )
@@ -69,19 +68,6 @@ func mustExec(t testing.TB, h *database.Handle, statement string) {
 	t.Helper()
 	if _, err := h.DB.ExecContext(t.Context(), statement); err != nil {
 		t.Fatal(err)
-	}
-}
-
-func eventually(t testing.TB, what string, holds func() bool) {
-	t.Helper()
-	err := async.Timebox(t.Context(), func(context.Context) error {
-		if !holds() {
-			return errors.New("not yet")
-		}
-		return nil
-	}, async.Options{Timeout: 30 * time.Second, Interval: 50 * time.Millisecond})
-	if err != nil {
-		t.Fatalf("it never became true that %s", what)
 	}
 }
 
@@ -257,14 +243,14 @@ func TestOnAnExistingServerOnlyADeadProcessesDatabaseIsDropped(t *testing.T) {
 		t.Fatal("a live process lost its database")
 	}
 	kill()
-	eventually(t, "the dead process's database is dropped", func() bool { return !exists(t, arrive().DSN, name) })
+	expect.EventuallyTrue(t, "the dead process's database is dropped", func() bool { return !exists(t, arrive().DSN, name) })
 	if !exists(t, live.DSN, lookalike) {
 		t.Error("a database that we did not make was dropped")
 	}
 
 	mustExec(t, server(), "KILL QUERY WHERE query_id LIKE 'zukhruf1_%' ASYNC")
 	presences := "SELECT count() FROM system.processes WHERE query_id LIKE 'zukhruf1_%' AND NOT is_cancelled"
-	eventually(t, "a killed presence comes back", func() bool { return ask(t, live.DSN, presences) != "0" })
+	expect.EventuallyTrue(t, "a killed presence comes back", func() bool { return ask(t, live.DSN, presences) != "0" })
 }
 
 func TestStartTakesTheServersOptions(t *testing.T) {

@@ -19,37 +19,16 @@ import (
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/engine/label"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 )
-
-func must[T any](value T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		ok(t, err)
-		return value
-	}
-}
-
-func ok(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T comparable](t testing.TB, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s = %#v, want %#v", what, got, want)
-	}
-}
 
 // project writes files into a new folder, and returns the path of its compose.yaml.
 func project(t testing.TB, files map[string]string) string {
 	dir := t.TempDir()
 	for name, text := range files {
-		ok(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o755))
-		ok(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644))
+		expect.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o755))
+		expect.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644))
 	}
 	return filepath.Join(dir, "compose.yaml")
 }
@@ -73,22 +52,22 @@ func cli(t testing.TB, args ...string) string {
 
 func get(t testing.TB, addr string) string {
 	t.Helper()
-	reply := must((&http.Client{Transport: &http.Transport{DisableKeepAlives: true}}).Get("http://" + addr))(t)
+	reply := expect.Value((&http.Client{Transport: &http.Transport{DisableKeepAlives: true}}).Get("http://" + addr))(t)
 	defer reply.Body.Close()
-	return strings.TrimSpace(string(must(io.ReadAll(reply.Body))(t)))
+	return strings.TrimSpace(string(expect.Value(io.ReadAll(reply.Body))(t)))
 }
 
 func shell(t testing.TB, s *compose.Stack, service, script string) string {
 	t.Helper()
-	return strings.TrimSpace(must(must(s.Service(service))(t).Exec(context.Background(), "sh", "-c", script))(t).Stdout)
+	return strings.TrimSpace(expect.Value(expect.Value(s.Service(service))(t).Exec(context.Background(), "sh", "-c", script))(t).Stdout)
 }
 
 func wantGone(t testing.TB, name string) {
 	t.Helper()
 	for _, list := range [][]string{{"ps", "-a"}, {"volume", "ls"}, {"network", "ls"}} {
-		equal(t, "what is left in docker "+list[0], cli(t, append(list, "-q", "--filter=name="+name)...), "")
+		expect.Equal(t, "what is left in docker "+list[0], cli(t, append(list, "-q", "--filter=name="+name)...), "")
 	}
-	equal(t, "the images left", cli(t, "images", "-aq", "--filter=label="+label.Group+"="+name), "")
+	expect.Equal(t, "the images left", cli(t, "images", "-aq", "--filter=label="+label.Group+"="+name), "")
 }
 
 func TestCopiesOfAFileShareNothingWithEachOtherOrWithTheDevelopersStack(t *testing.T) {
@@ -149,15 +128,15 @@ networks:
 				s := compose.Up(t, compose.Options{Files: []string{path}, Env: map[string]string{"WHO": who, "PORT": port}})
 				isUp()
 				up.Wait()
-				web := must(s.Service("web"))(t)
-				equal(t, "the page", get(t, web.Addr()), who)
-				for _, bindings := range must(web.Inspect(context.Background()))(t).NetworkSettings.Ports {
-					equal(t, "the published address", bindings[0].HostIP.String(), web.Host)
+				web := expect.Value(s.Service("web"))(t)
+				expect.Equal(t, "the page", get(t, web.Addr()), who)
+				for _, bindings := range expect.Value(web.Inspect(context.Background()))(t).NetworkSettings.Ports {
+					expect.Equal(t, "the published address", bindings[0].HostIP.String(), web.Host)
 				}
-				equal(t, "what the client sees", shell(t, s, "client", "wget -qO- "+fixed+"-web; cat /www/index.html /state/seed; echo $BUILT_FOR; tail -n1 /state/who"),
+				expect.Equal(t, "what the client sees", shell(t, s, "client", "wget -qO- "+fixed+"-web; cat /www/index.html /state/seed; echo $BUILT_FOR; tail -n1 /state/who"),
 					who+"\n"+who+"\nseeded"+who+"\n"+who)
 				shell(t, s, "web", "touch /outside/"+who)
-				ok(t, s.Cleanup(context.Background()))
+				expect.NoError(t, s.Cleanup(context.Background()))
 				wantGone(t, s.Name)
 			})
 			if outcome.Failed {
@@ -166,9 +145,9 @@ networks:
 		})
 	}
 	tests.Wait()
-	equal(t, "the developer's stack", developers(), before)
-	equal(t, "the external volume", cli(t, "exec", fixed+"-web", "ls", "/outside"), "one\ntwo")
-	equal(t, "the external network's containers", cli(t, "network", "inspect", "--format={{len .Containers}}", network), "1")
+	expect.Equal(t, "the developer's stack", developers(), before)
+	expect.Equal(t, "the external volume", cli(t, "exec", fixed+"-web", "ls", "/outside"), "one\ntwo")
+	expect.Equal(t, "the external network's containers", cli(t, "network", "inspect", "--format={{len .Containers}}", network), "1")
 }
 
 func TestAProjectMeansWhatItDoesToCompose(t *testing.T) {
@@ -222,27 +201,27 @@ networks: {default: {ipam: {config: [{subnet: 192.0.2.0/24}]}}}
 `}))
 	t.Chdir(filepath.Join(dir, "tests"))
 	s := compose.Up(t, compose.Options{Profiles: []string{"workers"}})
-	web := must(s.Service("web"))(t)
-	equal(t, "the job's file", get(t, web.Addr()+"/seed"), "seeded")
-	equal(t, "the job's output", must(must(s.Service("seed"))(t).Logs(t.Context()))(t), "seeded\n")
-	equal(t, "the main port", web.Addr(), must(web.AddrOf("81"))(t))
-	equal(t, "the page", get(t, must(web.AddrOf("80"))(t)), "migrated")
-	equal(t, "the variables", shell(t, s, "web", `echo "$GREETING" $OVERRIDDEN; cat /run/secrets/token`), "hello $USER yes\ns3cret")
-	db := must(s.Service("db"))(t)
-	equal(t, "the included service's variable", db.Env["FROM_FILE"], "a$b")
-	equal(t, "the address of a service with no port", db.Addr(), "")
+	web := expect.Value(s.Service("web"))(t)
+	expect.Equal(t, "the job's file", get(t, web.Addr()+"/seed"), "seeded")
+	expect.Equal(t, "the job's output", expect.Value(expect.Value(s.Service("seed"))(t).Logs(t.Context()))(t), "seeded\n")
+	expect.Equal(t, "the main port", web.Addr(), expect.Value(web.AddrOf("81"))(t))
+	expect.Equal(t, "the page", get(t, expect.Value(web.AddrOf("80"))(t)), "migrated")
+	expect.Equal(t, "the variables", shell(t, s, "web", `echo "$GREETING" $OVERRIDDEN; cat /run/secrets/token`), "hello $USER yes\ns3cret")
+	db := expect.Value(s.Service("db"))(t)
+	expect.Equal(t, "the included service's variable", db.Env["FROM_FILE"], "a$b")
+	expect.Equal(t, "the address of a service with no port", db.Addr(), "")
 
-	workers := must(s.Replicas("worker"))(t)
-	equal(t, "the replicas", len(workers), 2)
-	ok(t, workers[1].Restart(t.Context(), 0))
+	workers := expect.Value(s.Replicas("worker"))(t)
+	expect.Equal(t, "the replicas", len(workers), 2)
+	expect.NoError(t, workers[1].Restart(t.Context(), 0))
 	for _, worker := range workers {
-		equal(t, "the replica's page", get(t, worker.Addr()), worker.ID[:12])
+		expect.Equal(t, "the replica's page", get(t, worker.Addr()), worker.ID[:12])
 	}
 	if _, err := s.Service("debug"); err == nil || !strings.Contains(err.Error(), `"worker"`) {
 		t.Errorf("asking for a service of another profile gave %v", err)
 	}
-	network := must(s.Network("default"))(t)
-	equal(t, "a neighbour's page", docker.Default(t).Run(t, docker.Options{
+	network := expect.Value(s.Network("default"))(t)
+	expect.Equal(t, "a neighbour's page", docker.Default(t).Run(t, docker.Options{
 		Image: "busybox:latest", Command: []string{"wget", "-qO-", "web"}, Networks: []docker.Link{{Network: network}},
 	}), "migrated")
 	if subnets := cli(t, "network", "inspect", "--format={{.IPAM.Config}}", network); strings.Contains(subnets, "192.0.2.") {
@@ -251,7 +230,7 @@ networks: {default: {ipam: {config: [{subnet: 192.0.2.0/24}]}}}
 	if _, err := os.Stat(filepath.Join(dir, "made")); err == nil {
 		t.Error("the stack made a folder in the project")
 	}
-	ok(t, s.Cleanup(t.Context()))
+	expect.NoError(t, s.Cleanup(t.Context()))
 	wantGone(t, s.Name)
 }
 
@@ -265,7 +244,7 @@ services:
     command: sh -c 'echo x >> /index.html; test $$(wc -l < /index.html) = 3 && exec httpd -f -h /'
     ports: ["80"]
   other: {image: "127.0.0.1:1/none"}`)})
-	equal(t, "the page", get(t, must(s.Service("web"))(t).Addr()), "x\nx\nx")
+	expect.Equal(t, "the page", get(t, expect.Value(s.Service("web"))(t).Addr()), "x\nx\nx")
 }
 
 func TestAServiceThatFailsIsNamedWithItsOutput(t *testing.T) {

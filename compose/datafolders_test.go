@@ -10,6 +10,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/compose"
 	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 func TestTheDevelopersDataIsCopiedWhereverItIs(t *testing.T) {
@@ -32,10 +33,10 @@ volumes:
 		Files: []string{filepath.Join(root, "deploy", "compose.yaml")},
 		Env:   map[string]string{"IMAGE": image.Name, "GIVEN": filepath.Join(root, "given")},
 	})
-	equal(t, "what the service reads", shell(t, s, "db", "for dir in /data/*; do printf written >>$dir/file; done; cat /data/beside/file /data/device/file"),
+	expect.Equal(t, "what the service reads", shell(t, s, "db", "for dir in /data/*; do printf written >>$dir/file; done; cat /data/beside/file /data/device/file"),
 		"developer writtendeveloper written")
 	for folder, want := range map[string]string{"beside": "developer ", "device": "developer ", "given": "test written", "missing": ""} {
 		got, _ := os.ReadFile(filepath.Join(root, folder, "file")) // empty if it is missing
-		equal(t, "the file in "+folder, string(got), want)
+		expect.Equal(t, "the file in "+folder, string(got), want)
 	}
 }

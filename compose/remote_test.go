@@ -9,6 +9,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/compose"
 	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 func TestTheStackGoesToTheGivenEngineWhicheverTheCLIWouldChoose(t *testing.T) {
@@ -27,7 +28,7 @@ func TestTheStackGoesToTheGivenEngineWhicheverTheCLIWouldChoose(t *testing.T) {
 	for name, e := range map[string]*docker.Engine{"ssh": ssh, "tls": tls} {
 		t.Run(name, func(t *testing.T) {
 			s := compose.Up(t, compose.Options{Files: []string{path}, Engine: e})
-			equal(t, "the page", get(t, must(s.Service("web"))(t).Addr()), "built")
+			expect.Equal(t, "the page", get(t, expect.Value(s.Service("web"))(t).Addr()), "built")
 		})
 	}
 }

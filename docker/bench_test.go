@@ -15,6 +15,7 @@ import (
 	"github.com/moby/moby/client"
 
 	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 )
 
@@ -37,9 +38,9 @@ func BenchmarkStart(b *testing.B) {
 	for b.Loop() {
 		ours += timed(func() { life(b, eng, image) })
 		bare += timed(func() {
-			id := must(api.ContainerCreate(b.Context(), client.ContainerCreateOptions{Config: &container.Config{Image: image, Cmd: []string{"idle"}}}))(b).ID
-			must(api.ContainerStart(b.Context(), id, client.ContainerStartOptions{}))(b)
-			must(api.ContainerRemove(b.Context(), id, client.ContainerRemoveOptions{Force: true, RemoveVolumes: true}))(b)
+			id := expect.Value(api.ContainerCreate(b.Context(), client.ContainerCreateOptions{Config: &container.Config{Image: image, Cmd: []string{"idle"}}}))(b).ID
+			expect.Value(api.ContainerStart(b.Context(), id, client.ContainerStartOptions{}))(b)
+			expect.Value(api.ContainerRemove(b.Context(), id, client.ContainerRemoveOptions{Force: true, RemoveVolumes: true}))(b)
 		})
 	}
 	b.ReportMetric(ours.Seconds()*1000/float64(b.N), "ms/fixture")
@@ -75,7 +76,7 @@ func BenchmarkBytes(b *testing.B) {
 			c := where.engine.Start(b, docker.Options{
 				Image: where.image, Command: []string{"flood", strconv.Itoa(megabytes * 10_000), line, "+", "write", "/done", "", "+", "idle"},
 			})
-			must(c.Exec(b.Context(), steps("await /done")...))(b)
+			expect.Value(c.Exec(b.Context(), steps("await /done")...))(b)
 			bench := func(way string, move func(b *testing.B)) {
 				b.Run(fmt.Sprintf("%s/%s/%dMB", where.name, way, megabytes), func(b *testing.B) {
 					b.SetBytes(int64(len(data)))
@@ -87,13 +88,17 @@ func BenchmarkBytes(b *testing.B) {
 			bench("exec", func(b *testing.B) {
 				cmd := c.Command(b.Context(), steps("copy")...)
 				cmd.Stdin, cmd.Stdout = bytes.NewReader(data), io.Discard
-				ok(b, cmd.Run())
+				expect.NoError(b, cmd.Run())
 			})
-			ok(b, c.CopyTo(b.Context(), docker.File{Target: "/big", Content: data}))
-			bench("copy-in", func(b *testing.B) { ok(b, c.CopyTo(b.Context(), docker.File{Target: "/big", Content: data})) })
-			bench("copy-out", func(b *testing.B) { equal(b, "the size", len(must(c.ReadFile(b.Context(), "/big"))(b)), len(data)) })
-			bench("logs", func(b *testing.B) { equal(b, "the size", len(must(c.Logs(b.Context()))(b)), len(data)) })
-			ok(b, c.Cleanup(b.Context()))
+			expect.NoError(b, c.CopyTo(b.Context(), docker.File{Target: "/big", Content: data}))
+			bench("copy-in", func(b *testing.B) {
+				expect.NoError(b, c.CopyTo(b.Context(), docker.File{Target: "/big", Content: data}))
+			})
+			bench("copy-out", func(b *testing.B) {
+				expect.Equal(b, "the size", len(expect.Value(c.ReadFile(b.Context(), "/big"))(b)), len(data))
+			})
+			bench("logs", func(b *testing.B) { expect.Equal(b, "the size", len(expect.Value(c.Logs(b.Context()))(b)), len(data)) })
+			expect.NoError(b, c.Cleanup(b.Context()))
 		}
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/engine/label"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 )
 
@@ -46,17 +47,17 @@ EOF`)
 		built := eng.Build(t, o)
 		id, seen, _ := strings.Cut(runScript(t, built, "cat /first-built /seen; test ! -e /run/secrets/token"), "\n")
 		firstBuilt = append(firstBuilt, id)
-		equal(t, "what the last step saw", seen, c.seen)
+		expect.Equal(t, "what the last step saw", seen, c.seen)
 
 		images := func() int {
 			filters := client.Filters{}.Add("label", label.Build+"="+built.Name, label.Run+"="+eng.Defaults().Labels[label.Run])
-			return len(must(engine.Of(eng).Images(t.Context(), client.ImageListOptions{All: true, Filters: filters}))(t))
+			return len(expect.Value(engine.Of(eng).Images(t.Context(), client.ImageListOptions{All: true, Filters: filters}))(t))
 		}
-		equal(t, "the images", images(), 1)
-		ok(t, built.Cleanup(t.Context()))
-		equal(t, "the images left", images(), 0)
+		expect.Equal(t, "the images", images(), 1)
+		expect.NoError(t, built.Cleanup(t.Context()))
+		expect.Equal(t, "the images left", images(), 0)
 	}
-	equal(t, "the second build's first step", firstBuilt[1], firstBuilt[0])
+	expect.Equal(t, "the second build's first step", firstBuilt[1], firstBuilt[0])
 }
 
 func TestBuildKitGetsTheSameContextAsTheClassicBuilder(t *testing.T) {
@@ -72,7 +73,7 @@ func TestBuildKitGetsTheSameContextAsTheClassicBuilder(t *testing.T) {
 	for _, buildKit := range []string{"1", "0"} {
 		t.Setenv("DOCKER_BUILDKIT", buildKit)
 		built := eng.Build(t, docker.BuildOptions{Context: files})
-		equal(t, "the files with DOCKER_BUILDKIT="+buildKit, runScript(t, built, "cd /app; stat -c '%n %a %u' $(find . -mindepth 1 | cut -c3- | sort); stat -c %Y tool"), want)
+		expect.Equal(t, "the files with DOCKER_BUILDKIT="+buildKit, runScript(t, built, "cd /app; stat -c '%n %a %u' $(find . -mindepth 1 | cut -c3- | sort); stat -c %Y tool"), want)
 	}
 }
 
@@ -80,16 +81,16 @@ func TestBuildKitUsesABaseThatExistsOnlyForAnotherPlatform(t *testing.T) {
 	t.Parallel()
 	base := eng.Build(t, docker.BuildOptions{Context: dockerfile("FROM scratch\nCOPY Dockerfile /1"), Platform: "linux/s390x"})
 	built := eng.Build(t, docker.BuildOptions{Context: dockerfile("FROM " + base.Name + "\nCOPY --chmod=600 Dockerfile /2")})
-	equal(t, "the architecture", must(api.ImageInspect(t.Context(), built.Name))(t).Architecture, "s390x")
+	expect.Equal(t, "the architecture", expect.Value(api.ImageInspect(t.Context(), built.Name))(t).Architecture, "s390x")
 }
 
 func TestAFailedBuildKitStepIsShownWithItsOutputAndTheCLIsProxies(t *testing.T) {
 	plugins := filepath.Join(os.Getenv("DOCKER_CONFIG"), "cli-plugins")
 	if os.Getenv("DOCKER_CONFIG") == "" {
-		plugins = filepath.Join(must(os.UserHomeDir())(t), ".docker", "cli-plugins")
+		plugins = filepath.Join(expect.Value(os.UserHomeDir())(t), ".docker", "cli-plugins")
 	}
 	useProxies(t, `{"default":{"httpProxy":"http://a:1"}}`)
-	ok(t, os.Symlink(plugins, filepath.Join(os.Getenv("DOCKER_CONFIG"), "cli-plugins")))
+	expect.NoError(t, os.Symlink(plugins, filepath.Join(os.Getenv("DOCKER_CONFIG"), "cli-plugins")))
 	o := docker.BuildOptions{Context: dockerfile("FROM busybox:latest\nRUN --mount=type=tmpfs,target=/t echo proxy $http_proxy; exit 3")}
 	spytest.Fails(t, func(t testing.TB) { eng.Build(t, o) }, "proxy http://a:1", "exit code: 3")
 }

@@ -15,18 +15,19 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/engine/label"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 )
 
 func TestAnExitedContainerKeepsItsLogsUntilCleanup(t *testing.T) {
 	t.Parallel()
 	c := eng.Start(t, probing("say out + warn err + exit 3"))
-	equal(t, "the exit code", must(c.Wait(t.Context()))(t), 3)
-	if logs := must(c.Logs(t.Context()))(t); logs != "out\nerr\n" && logs != "err\nout\n" {
+	expect.Equal(t, "the exit code", expect.Value(c.Wait(t.Context()))(t), 3)
+	if logs := expect.Value(c.Logs(t.Context()))(t); logs != "out\nerr\n" && logs != "err\nout\n" {
 		t.Errorf("the logs are %q", logs)
 	}
-	ok(t, c.Cleanup(t.Context()))
-	ok(t, c.Cleanup(t.Context()))
+	expect.NoError(t, c.Cleanup(t.Context()))
+	expect.NoError(t, c.Cleanup(t.Context()))
 	wantGone(t, c.ID)
 }
 
@@ -58,7 +59,7 @@ func TestAContainerThatSomebodyElseRemovedIsNoFailure(t *testing.T) {
 		_, err := api.ContainerRemove(t.Context(), c.ID, client.ContainerRemoveOptions{Force: true, RemoveVolumes: true})
 		removed <- err
 	}()
-	ok(t, c.Cleanup(t.Context()))
+	expect.NoError(t, c.Cleanup(t.Context()))
 	<-removed
 	wantGone(t, c.ID)
 }
@@ -68,10 +69,10 @@ func TestOptionsTakeEffect(t *testing.T) {
 	o := probing("whereami + getenv A + getenv S")
 	o.Hostname, o.User, o.WorkDir = "app", "7", "/anonymous"
 	o.Env, o.Secrets = map[string]string{"A": `a b="$c"`}, map[string]string{"S": "s"}
-	equal(t, "the output", eng.Run(t, o), "app 7 /anonymous\na b=\"$c\"\ns")
+	expect.Equal(t, "the output", eng.Run(t, o), "app 7 /anonymous\na b=\"$c\"\ns")
 
 	o = docker.Options{Image: image, Entrypoint: steps("say"), Command: []string{"entered"}}
-	equal(t, "the output", eng.Run(t, o), "entered")
+	expect.Equal(t, "the output", eng.Run(t, o), "entered")
 }
 
 func TestDefaultsLimitAndLabelAContainer(t *testing.T) {
@@ -79,15 +80,15 @@ func TestDefaultsLimitAndLabelAContainer(t *testing.T) {
 	o := probing("idle")
 	o.Labels = map[string]string{"mine": "1", label.Run: "forged", label.Shared: "1"}
 	found, defaults := inspect(t, eng.Start(t, o).ID), eng.Defaults()
-	equal(t, "the default memory", defaults.Memory, 1<<30)
-	equal(t, "the default CPUs", defaults.CPUs, 1)
-	equal(t, "the memory", found.HostConfig.Memory, 1<<30)
-	equal(t, "the CPUs", found.HostConfig.NanoCPUs, 1e9)
-	equal(t, "sharing the host's IPC", found.HostConfig.IpcMode.IsHost(), false)
-	equal(t, "the published ports", len(found.HostConfig.PortBindings), 0)
-	equal(t, "the user's label", found.Config.Labels["mine"], "1")
-	equal(t, "the run label", found.Config.Labels[label.Run], defaults.Labels[label.Run])
-	equal(t, "the shared label", found.Config.Labels[label.Shared], "")
+	expect.Equal(t, "the default memory", defaults.Memory, 1<<30)
+	expect.Equal(t, "the default CPUs", defaults.CPUs, 1)
+	expect.Equal(t, "the memory", found.HostConfig.Memory, 1<<30)
+	expect.Equal(t, "the CPUs", found.HostConfig.NanoCPUs, 1e9)
+	expect.Equal(t, "sharing the host's IPC", found.HostConfig.IpcMode.IsHost(), false)
+	expect.Equal(t, "the published ports", len(found.HostConfig.PortBindings), 0)
+	expect.Equal(t, "the user's label", found.Config.Labels["mine"], "1")
+	expect.Equal(t, "the run label", found.Config.Labels[label.Run], defaults.Labels[label.Run])
+	expect.Equal(t, "the shared label", found.Config.Labels[label.Shared], "")
 }
 
 func TestLimitsCanBeChangedOrLifted(t *testing.T) {
@@ -97,48 +98,48 @@ func TestLimitsCanBeChangedOrLifted(t *testing.T) {
 	o.Tmpfs = map[string]string{"/scratch": "size=1m"}
 	o.Edit = func(r *container.CreateRequest) { r.StopSignal = "SIGUSR1" }
 	found := inspect(t, eng.Start(t, o).ID)
-	equal(t, "the memory", found.HostConfig.Memory, 0)
-	equal(t, "the CPUs", found.HostConfig.NanoCPUs, 5e8)
-	equal(t, "sharing the host's IPC", found.HostConfig.IpcMode.IsHost(), true)
-	equal(t, "the tmpfs", strings.Contains(found.HostConfig.Tmpfs["/scratch"], "size=1m"), true)
-	equal(t, "the edited stop signal", found.Config.StopSignal == "SIGUSR1" || found.Config.StopSignal == "10", true)
+	expect.Equal(t, "the memory", found.HostConfig.Memory, 0)
+	expect.Equal(t, "the CPUs", found.HostConfig.NanoCPUs, 5e8)
+	expect.Equal(t, "sharing the host's IPC", found.HostConfig.IpcMode.IsHost(), true)
+	expect.Equal(t, "the tmpfs", strings.Contains(found.HostConfig.Tmpfs["/scratch"], "size=1m"), true)
+	expect.Equal(t, "the edited stop signal", found.Config.StopSignal == "SIGUSR1" || found.Config.StopSignal == "10", true)
 }
 
 func TestRunReturnsStandardOutputAndLeavesNothing(t *testing.T) {
 	t.Parallel()
 	o := marked(probing("say one + warn noise + say"))
-	equal(t, "the output", eng.Run(t, o), "one\n")
-	equal(t, "the containers left", len(containersLike(t, o)), 0)
-	equal(t, "the length of a long output", len(eng.Run(t, probing("flood 1000000 ab"))), 2000000)
+	expect.Equal(t, "the output", eng.Run(t, o), "one\n")
+	expect.Equal(t, "the containers left", len(containersLike(t, o)), 0)
+	expect.Equal(t, "the length of a long output", len(eng.Run(t, probing("flood 1000000 ab"))), 2000000)
 }
 
 func TestRunFailsWithTheExitCodeAndStandardError(t *testing.T) {
 	t.Parallel()
 	o := marked(probing("warn it-broke + exit 4"))
 	spytest.Fails(t, func(t testing.TB) { eng.Run(t, o) }, "exited with code 4", "it-broke")
-	equal(t, "the containers left", len(containersLike(t, o)), 0)
+	expect.Equal(t, "the containers left", len(containersLike(t, o)), 0)
 }
 
 func TestAFailedTestShowsTheTailOfItsContainers(t *testing.T) {
 	t.Parallel()
 	log := spytest.Fails(t, func(spy testing.TB) {
 		c := eng.Start(spy, docker.Options{Image: image, Command: []string{"say", "first", "+", "flood", "100", "x\n", "+", "say", "last"}})
-		must(c.Wait(t.Context()))(t)
+		expect.Value(c.Wait(t.Context()))(t)
 		spy.Error("an assertion failed")
 	}, "the last output of", "x\nlast")
-	equal(t, "showing the first line", strings.Contains(log, "first"), false)
+	expect.Equal(t, "showing the first line", strings.Contains(log, "first"), false)
 }
 
 func TestKillSendsTheSignal(t *testing.T) {
 	t.Parallel()
 	c := eng.Serve(t, serving("http 80 x + idle + say terminated + hang"))
-	ok(t, c.Kill(t.Context(), "TERM"))
-	eventually(t, func(ctx context.Context) error { return docker.ReadyLog("^terminated$")(ctx, c) })
-	ok(t, c.Kill(t.Context(), ""))
+	expect.NoError(t, c.Kill(t.Context(), "TERM"))
+	expect.Eventually(t, func() error { return docker.ReadyLog("^terminated$")(t.Context(), c) })
+	expect.NoError(t, c.Kill(t.Context(), ""))
 	state := inspect(t, c.ID).State
-	equal(t, "the status", state.Status, container.StateExited)
-	equal(t, "the exit code", state.ExitCode, 137)
-	wantError(t, c.Kill(t.Context(), ""), "running")
+	expect.Equal(t, "the status", state.Status, container.StateExited)
+	expect.Equal(t, "the exit code", state.ExitCode, 137)
+	expect.ErrorContains(t, c.Kill(t.Context(), ""), "running")
 }
 
 func TestStopIsGracefulUntilItsGraceEnds(t *testing.T) {
@@ -149,20 +150,20 @@ func TestStopIsGracefulUntilItsGraceEnds(t *testing.T) {
 		if want == 137 {
 			grace = 0
 		}
-		ok(t, c.Stop(t.Context(), grace))
-		equal(t, "the exit code of "+script, must(c.Wait(t.Context()))(t), want)
+		expect.NoError(t, c.Stop(t.Context(), grace))
+		expect.Equal(t, "the exit code of "+script, expect.Value(c.Wait(t.Context()))(t), want)
 	}
 }
 
 func TestPauseFreezesAContainerAndCleanupStillRemovesIt(t *testing.T) {
 	t.Parallel()
 	c := eng.Start(t, probing("idle"))
-	ok(t, c.Pause(t.Context()))
-	equal(t, "the status", inspect(t, c.ID).State.Status, container.StatePaused)
-	ok(t, c.Unpause(t.Context()))
-	equal(t, "the output", must(c.Exec(t.Context(), steps("say awake")...))(t).Stdout, "awake\n")
-	ok(t, c.Pause(t.Context()))
-	ok(t, c.Cleanup(t.Context()))
+	expect.NoError(t, c.Pause(t.Context()))
+	expect.Equal(t, "the status", inspect(t, c.ID).State.Status, container.StatePaused)
+	expect.NoError(t, c.Unpause(t.Context()))
+	expect.Equal(t, "the output", expect.Value(c.Exec(t.Context(), steps("say awake")...))(t).Stdout, "awake\n")
+	expect.NoError(t, c.Pause(t.Context()))
+	expect.NoError(t, c.Cleanup(t.Context()))
 	wantGone(t, c.ID)
 }
 
@@ -173,24 +174,24 @@ func TestFollowLogsStreamsUntilTheExit(t *testing.T) {
 	var stderr strings.Builder
 	go func() { sink.CloseWithError(c.FollowLogs(t.Context(), sink, &stderr)) }()
 	first := make([]byte, len("before\n"))
-	must(io.ReadFull(stdout, first))(t)
-	ok(t, c.CopyTo(t.Context(), docker.File{Target: "/go"}))
-	equal(t, "the output", string(first)+string(must(io.ReadAll(stdout))(t)), "before\nafter\n")
-	equal(t, "the standard error", stderr.String(), "aside\n")
+	expect.Value(io.ReadFull(stdout, first))(t)
+	expect.NoError(t, c.CopyTo(t.Context(), docker.File{Target: "/go"}))
+	expect.Equal(t, "the output", string(first)+string(expect.Value(io.ReadAll(stdout))(t)), "before\nafter\n")
+	expect.Equal(t, "the standard error", stderr.String(), "aside\n")
 }
 
 func TestExecGivesBothStreamsAndTheExitCode(t *testing.T) {
 	t.Parallel()
 	c := eng.Start(t, probing("idle"))
 	got, err := c.Exec(t.Context(), steps("say out + warn err + exit 9")...)
-	equal(t, "the result", got, docker.Result{Stdout: "out\n", Stderr: "err\n", ExitCode: 9})
+	expect.Equal(t, "the result", got, docker.Result{Stdout: "out\n", Stderr: "err\n", ExitCode: 9})
 	if exit, isExit := errors.AsType[*docker.ExitError](err); !isExit || exit.ExitCode != 9 || exit.Stderr != "err" {
 		t.Errorf("the error is %#v", err)
 	}
-	large := must(c.Exec(t.Context(), steps("flood 3000000 x")...))(t)
-	equal(t, "a large output arriving whole, with no frame headers", large.Stdout == strings.Repeat("x", 3000000), true)
+	large := expect.Value(c.Exec(t.Context(), steps("flood 3000000 x")...))(t)
+	expect.Equal(t, "a large output arriving whole, with no frame headers", large.Stdout == strings.Repeat("x", 3000000), true)
 	_, err = c.Exec(t.Context())
-	wantError(t, err, "no command")
+	expect.ErrorContains(t, err, "no command")
 }
 
 func TestCommandTakesInputEnvironmentAndUser(t *testing.T) {
@@ -201,16 +202,16 @@ func TestCommandTakesInputEnvironmentAndUser(t *testing.T) {
 	input := strings.Repeat("\x00\xff line\n", 200000)
 	cmd := c.Command(t.Context(), steps("whereami + getenv A + copy")...)
 	cmd.Env, cmd.User, cmd.Dir, cmd.Stdin = []string{"A=b"}, "7", "/anonymous", strings.NewReader(input)
-	equal(t, "the output matching", string(must(cmd.Output())(t)) == "app 7 /anonymous\nb\n"+input, true)
-	wantError(t, cmd.Run(), "started already")
+	expect.Equal(t, "the output matching", string(expect.Value(cmd.Output())(t)) == "app 7 /anonymous\nb\n"+input, true)
+	expect.ErrorContains(t, cmd.Run(), "started already")
 
 	cmd = c.Command(t.Context(), steps("copy")...)
 	cmd.Stdin = iotest.ErrReader(errors.New("the disk failed"))
-	wantError(t, cmd.Run(), "the disk failed")
+	expect.ErrorContains(t, cmd.Run(), "the disk failed")
 
 	ctx, cancel := context.WithCancel(t.Context())
 	cmd = c.Command(ctx, steps("await /never")...)
-	ok(t, cmd.Start())
+	expect.NoError(t, cmd.Start())
 	cancel()
 	if err := cmd.Wait(); !errors.Is(err, context.Canceled) {
 		t.Errorf("a cancelled command gave %v", err)
@@ -242,7 +243,7 @@ func TestABadOptionIsNamedAndLeavesNothing(t *testing.T) {
 		o := marked(serving("http 80 x + idle"))
 		edit(&o)
 		spytest.Fails(t, func(t testing.TB) { eng.Serve(t, o) }, want)
-		equal(t, "the containers left after "+want, len(containersLike(t, o)), 0)
+		expect.Equal(t, "the containers left after "+want, len(containersLike(t, o)), 0)
 	}
 	spytest.Fails(t, func(t testing.TB) { eng.Start(t, serving("idle")) }, "are for Serve and Reuse")
 }
@@ -251,8 +252,8 @@ func TestAnUnknownImageIsNamed(t *testing.T) {
 	t.Parallel()
 	o := marked(docker.Options{Image: unpullable})
 	log := spytest.Fails(t, func(t testing.TB) { eng.Start(t, o) }, "pulling image "+unpullable)
-	equal(t, "the number of messages", strings.Count(log, "container of"), 1)
-	equal(t, "the containers left", len(containersLike(t, o)), 0)
+	expect.Equal(t, "the number of messages", strings.Count(log, "container of"), 1)
+	expect.Equal(t, "the containers left", len(containersLike(t, o)), 0)
 }
 
 func TestANameClashLeavesTheOtherContainerAlone(t *testing.T) {
@@ -261,5 +262,5 @@ func TestANameClashLeavesTheOtherContainerAlone(t *testing.T) {
 	o.Name = "clash-" + o.Labels["test-mark"]
 	first := eng.Start(t, o)
 	spytest.Fails(t, func(t testing.TB) { eng.Start(t, o) }, "already in use")
-	equal(t, "the first running", inspect(t, first.ID).State.Running, true)
+	expect.Equal(t, "the first running", inspect(t, first.ID).State.Running, true)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/moby/moby/client"
 
 	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 )
 
@@ -18,10 +19,10 @@ import (
 func wantAttributes(t *testing.T, c *docker.Container, want map[string]string) {
 	t.Helper()
 	for name, attributes := range want {
-		got := must(api.CopyFromContainer(t.Context(), c.ID, client.CopyFromContainerOptions{SourcePath: name}))(t)
-		header := must(tar.NewReader(got.Content).Next())(t)
-		ok(t, got.Content.Close())
-		equal(t, name, fmt.Sprintf("%v %d:%d", header.FileInfo().Mode(), header.Uid, header.Gid), attributes)
+		got := expect.Value(api.CopyFromContainer(t.Context(), c.ID, client.CopyFromContainerOptions{SourcePath: name}))(t)
+		header := expect.Value(tar.NewReader(got.Content).Next())(t)
+		expect.NoError(t, got.Content.Close())
+		expect.Equal(t, name, fmt.Sprintf("%v %d:%d", header.FileInfo().Mode(), header.Uid, header.Gid), attributes)
 	}
 }
 
@@ -37,12 +38,12 @@ func TestCopyingATreeLeavesExistingFoldersAsTheyAre(t *testing.T) {
 		{Name: "usr/lib", Typeflag: tar.TypeDir, Mode: 0o711},
 		{Name: "lib", Typeflag: tar.TypeSymlink, Linkname: "usr/lib", Mode: 0o777},
 	} {
-		ok(t, archive.WriteHeader(header))
+		expect.NoError(t, archive.WriteHeader(header))
 	}
-	ok(t, archive.Close())
-	must(api.CopyToContainer(t.Context(), c.ID, client.CopyToContainerOptions{DestinationPath: "/", Content: &existing}))(t)
+	expect.NoError(t, archive.Close())
+	expect.Value(api.CopyToContainer(t.Context(), c.ID, client.CopyToContainerOptions{DestinationPath: "/", Content: &existing}))(t)
 
-	ok(t, c.CopyTo(t.Context(), docker.File{Target: "/", Owner: "5:6", FS: fstest.MapFS{
+	expect.NoError(t, c.CopyTo(t.Context(), docker.File{Target: "/", Owner: "5:6", FS: fstest.MapFS{
 		"tmp/f": {}, "home/app/new/f": {}, "home/app/empty": {Mode: fs.ModeDir}, "lib/f": {}, "made/empty": {Mode: fs.ModeDir},
 	}}))
 	wantAttributes(t, c, map[string]string{
@@ -50,7 +51,7 @@ func TestCopyingATreeLeavesExistingFoldersAsTheyAre(t *testing.T) {
 		"/lib": "Lrwxrwxrwx 0:0", "/usr/lib": "drwx--x--x 0:0", "/usr/lib/f": "-rw-r--r-- 5:6",
 		"/tmp/f": "-rw-r--r-- 5:6", "/home/app/new": "drwxr-xr-x 5:6", "/made/empty": "drwxr-xr-x 5:6",
 	})
-	wantError(t, c.CopyTo(t.Context(), docker.File{Target: "/tmp", FS: fstest.MapFS{"f": {Mode: fs.ModeDir}}}), "cannot overwrite non-directory")
+	expect.ErrorContains(t, c.CopyTo(t.Context(), docker.File{Target: "/tmp", FS: fstest.MapFS{"f": {Mode: fs.ModeDir}}}), "cannot overwrite non-directory")
 }
 
 var accounts = []docker.File{
@@ -61,17 +62,17 @@ var accounts = []docker.File{
 func TestAnOwnerIsANameOrAnID(t *testing.T) {
 	t.Parallel()
 	c := eng.Start(t, probing("idle"))
-	wantError(t, c.CopyTo(t.Context(), docker.File{Target: "/f", Owner: "app"}), `"app" is not in the container's /etc/passwd`)
-	ok(t, c.CopyTo(t.Context(), accounts...))
+	expect.ErrorContains(t, c.CopyTo(t.Context(), docker.File{Target: "/f", Owner: "app"}), `"app" is not in the container's /etc/passwd`)
+	expect.NoError(t, c.CopyTo(t.Context(), accounts...))
 	for owner, want := range map[string]string{"": "0:0", "app": "70:71", "app:keys": "70:90", "app:3": "70:3", "12": "12:12", "12:keys": "12:90"} {
-		ok(t, c.CopyTo(t.Context(), docker.File{Target: "/etc/new" + owner + "/f", Owner: owner}))
+		expect.NoError(t, c.CopyTo(t.Context(), docker.File{Target: "/etc/new" + owner + "/f", Owner: owner}))
 		wantAttributes(t, c, map[string]string{"/etc": "drwxr-xr-x 0:0", "/etc/new" + owner: "drwxr-xr-x " + want, "/etc/new" + owner + "/f": "-rw-r--r-- " + want})
 	}
 	for owner, want := range map[string]string{
 		"nobody": `"nobody" is not in the container's /etc/passwd`, "-1": `"-1" is not in`, "app:none": `"none" is not in the container's /etc/group`,
 		"app:": "is not a user and an optional group", ":keys": "is not a user", "a:b:c": "is not a user",
 	} {
-		wantError(t, c.CopyTo(t.Context(), docker.File{Target: "/f", Owner: owner}), want)
+		expect.ErrorContains(t, c.CopyTo(t.Context(), docker.File{Target: "/f", Owner: owner}), want)
 	}
 }
 
@@ -82,10 +83,10 @@ func TestAServerThatIsNotRootCanBeGivenAPrivateKey(t *testing.T) {
 		o.Files = append(accounts[:2:2], docker.File{Target: "/tls/key", Content: []byte("private"), Mode: 0o600, Owner: owner})
 		return o
 	}
-	equal(t, "the key", eng.Run(t, withKey(probing("read /tls/key"), "app")), "private")
+	expect.Equal(t, "the key", eng.Run(t, withKey(probing("read /tls/key"), "app")), "private")
 	o := shared(t)
 	for _, s := range []*docker.Service{eng.Serve(t, withKey(o, "app")), eng.Reuse(t, withKey(o, "app"))} {
-		equal(t, "the key", get(t, s.Addr()+"/tls/key"), "private")
+		expect.Equal(t, "the key", get(t, s.Addr()+"/tls/key"), "private")
 		wantAttributes(t, s.Container, map[string]string{"/tls/key": "-rw------- 70:71"})
 	}
 	// Another owner makes another shared server.

@@ -11,6 +11,7 @@ import (
 	"github.com/moby/moby/client"
 
 	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 )
 
@@ -23,10 +24,10 @@ func TestAVolumeCarriesFilesBetweenContainers(t *testing.T) {
 		return o
 	}
 	eng.Run(t, mounting("write /data/f kept", false))
-	equal(t, "the file", eng.Run(t, mounting("read /data/f", true)), "kept")
+	expect.Equal(t, "the file", eng.Run(t, mounting("read /data/f", true)), "kept")
 	spytest.Fails(t, func(t testing.TB) { eng.Run(t, mounting("write /data/f lost", true)) }, "read-only file system")
-	ok(t, volume.Cleanup(t.Context()))
-	ok(t, volume.Cleanup(t.Context()))
+	expect.NoError(t, volume.Cleanup(t.Context()))
+	expect.NoError(t, volume.Cleanup(t.Context()))
 	if _, err := api.VolumeInspect(t.Context(), volume.Name, client.VolumeInspectOptions{}); !errdefs.IsNotFound(err) {
 		t.Errorf("the volume is left: %v", err)
 	}
@@ -47,43 +48,43 @@ func TestFilesAreCopiedInBeforeTheStartAndOutAfterTheEnd(t *testing.T) {
 		{Target: "/one", FS: tree, Source: "site/it's here.txt"},
 	}
 	c := eng.Start(t, o)
-	must(c.Wait(t.Context()))(t)
-	equal(t, "the output", must(c.Logs(t.Context()))(t), "config page600\n755\n")
-	equal(t, "the file behind a link", string(must(c.ReadFile(t.Context(), "/srv/www/link"))(t)), "tool")
+	expect.Value(c.Wait(t.Context()))(t)
+	expect.Equal(t, "the output", expect.Value(c.Logs(t.Context()))(t), "config page600\n755\n")
+	expect.Equal(t, "the file behind a link", string(expect.Value(c.ReadFile(t.Context(), "/srv/www/link"))(t)), "tool")
 
 	dir := filepath.Join(t.TempDir(), "out")
-	ok(t, c.CopyFrom(t.Context(), "/srv/www", dir))
-	ok(t, c.CopyFrom(t.Context(), "/etc/app/config", dir))
+	expect.NoError(t, c.CopyFrom(t.Context(), "/srv/www", dir))
+	expect.NoError(t, c.CopyFrom(t.Context(), "/etc/app/config", dir))
 	for name, want := range map[string]string{"made": "result", "it's here.txt": "page", "link": "tool", "config": "config "} {
-		equal(t, name, string(must(os.ReadFile(filepath.Join(dir, name)))(t)), want)
+		expect.Equal(t, name, string(expect.Value(os.ReadFile(filepath.Join(dir, name)))(t)), want)
 	}
-	equal(t, "the number of entries", len(must(os.ReadDir(dir))(t)), 5)
+	expect.Equal(t, "the number of entries", len(expect.Value(os.ReadDir(dir))(t)), 5)
 
 	_, err := c.ReadFile(t.Context(), "/srv")
-	wantError(t, err, "not a file")
+	expect.ErrorContains(t, err, "not a file")
 	_, err = c.ReadFile(t.Context(), "/missing")
-	wantError(t, err, "/missing")
+	expect.ErrorContains(t, err, "/missing")
 }
 
 func TestADirectoryTakesAnyFileNameAndNoWayOut(t *testing.T) {
 	t.Parallel()
 	d, ctx := eng.Directory(t), t.Context()
 	const name = "a b/it's \"$(x)\"\n/-f"
-	ok(t, d.Mkdir(ctx, filepath.Dir(name)))
-	ok(t, d.WriteFile(ctx, name, []byte("text\n\n"), 0o600))
-	ok(t, d.Chmod(ctx, name, 0o644))
-	ok(t, d.Symlink(ctx, name, "link"))
-	equal(t, "the content", string(must(d.ReadFile(ctx, "link"))(t)), "text\n\n")
+	expect.NoError(t, d.Mkdir(ctx, filepath.Dir(name)))
+	expect.NoError(t, d.WriteFile(ctx, name, []byte("text\n\n"), 0o600))
+	expect.NoError(t, d.Chmod(ctx, name, 0o644))
+	expect.NoError(t, d.Symlink(ctx, name, "link"))
+	expect.Equal(t, "the content", string(expect.Value(d.ReadFile(ctx, "link"))(t)), "text\n\n")
 
 	for _, outside := range []string{"../x", "/etc/passwd", "a b/../../x", ""} {
-		wantError(t, d.WriteFile(ctx, outside, nil, 0o644), "must stay inside their directory")
+		expect.ErrorContains(t, d.WriteFile(ctx, outside, nil, 0o644), "must stay inside their directory")
 	}
-	ok(t, d.Symlink(ctx, "..", "up"))
+	expect.NoError(t, d.Symlink(ctx, "..", "up"))
 	if err := d.WriteFile(ctx, "up/x", nil, 0o644); err == nil {
 		t.Error("a write left the directory through a link")
 	}
-	ok(t, d.Cleanup(ctx))
-	ok(t, d.Cleanup(ctx))
+	expect.NoError(t, d.Cleanup(ctx))
+	expect.NoError(t, d.Cleanup(ctx))
 	if _, err := os.Stat(d.Path); !os.IsNotExist(err) {
 		t.Errorf("the directory is left: %v", err)
 	}
@@ -94,11 +95,11 @@ func TestACopyThatTheEngineWouldGetWrongIsRefused(t *testing.T) {
 	o := probing("idle")
 	o.Tmpfs, o.Mounts = map[string]string{"/fast": ""}, []docker.Mount{{Source: eng.Volume(t).Name, Target: "/fast/volume"}}
 	c, ctx := eng.Start(t, o), t.Context()
-	wantError(t, c.CopyFrom(ctx, "/fast", t.TempDir()), "the tmpfs /fast")
+	expect.ErrorContains(t, c.CopyFrom(ctx, "/fast", t.TempDir()), "the tmpfs /fast")
 	_, err := c.ReadFile(ctx, "fast/f")
-	wantError(t, err, "the tmpfs /fast")
-	wantError(t, c.CopyTo(ctx, docker.File{Target: "/dev/shm/f"}), "the tmpfs /dev")
-	wantError(t, c.CopyTo(ctx, docker.File{Target: "/", FS: fstest.MapFS{"fast/f": {}}}), "the tmpfs /fast")
-	ok(t, c.CopyTo(ctx, docker.File{Target: "/fast/volume/f", Content: []byte("seen")}))
-	equal(t, "the file", must(c.Exec(ctx, steps("read /fast/volume/f")...))(t).Stdout, "seen")
+	expect.ErrorContains(t, err, "the tmpfs /fast")
+	expect.ErrorContains(t, c.CopyTo(ctx, docker.File{Target: "/dev/shm/f"}), "the tmpfs /dev")
+	expect.ErrorContains(t, c.CopyTo(ctx, docker.File{Target: "/", FS: fstest.MapFS{"fast/f": {}}}), "the tmpfs /fast")
+	expect.NoError(t, c.CopyTo(ctx, docker.File{Target: "/fast/volume/f", Content: []byte("seen")}))
+	expect.Equal(t, "the file", expect.Value(c.Exec(ctx, steps("read /fast/volume/f")...))(t).Stdout, "seen")
 }

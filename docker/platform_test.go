@@ -8,6 +8,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 )
 
@@ -22,7 +23,7 @@ func TestAContainersPlatformIsItsOptionOrElseTheVariable(t *testing.T) {
 		t.Setenv(engine.PlatformVariable, c.variable)
 		e := docker.At(t, emulated(t).Host)
 		e.Run(t, docker.Options{Image: "stock", Command: []string{"true"}, Platform: c.option})
-		equal(t, "the architecture for "+c.variable, must(engine.Of(e).API().ImageInspect(t.Context(), "stock"))(t).Architecture, c.want)
+		expect.Equal(t, "the architecture for "+c.variable, expect.Value(engine.Of(e).API().ImageInspect(t.Context(), "stock"))(t).Architecture, c.want)
 	}
 	t.Setenv(engine.PlatformVariable, "linux/")
 	spytest.Fails(t, func(t testing.TB) { eng.Run(t, probing("say x")) }, `DOCKER_DEFAULT_PLATFORM "linux/" is not os/architecture`)
@@ -40,7 +41,7 @@ func TestAnARMEnginePullsAnImageThatIsOnlyForAMD64(t *testing.T) {
 			engine.ServeHTTP(w, r)
 		}
 	})
-	equal(t, "the output", e.Run(t, docker.Options{Image: "stock", Command: []string{"echo", "ran"}}), "ran")
+	expect.Equal(t, "the output", e.Run(t, docker.Options{Image: "stock", Command: []string{"echo", "ran"}}), "ran")
 	// A platform that was asked for is never replaced.
 	spytest.Fails(t, func(t testing.TB) { e.Run(t, docker.Options{Image: "other", Platform: "linux/arm64"}) }, "no matching manifest")
 }

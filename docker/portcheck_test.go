@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 func TestTheDefaultCheckPassesOnlyForAListenerThatThePublishedPortReaches(t *testing.T) {
@@ -27,7 +28,7 @@ func TestTheDefaultCheckPassesOnlyForAListenerThatThePublishedPortReaches(t *tes
 			// The default check starts only once the listeners are there.
 			o := serving(listeners + " + say listening + idle")
 			o.Ready = docker.ReadyLog("listening")
-			wantError(t, docker.PortAnswers(t.Context(), eng.Serve(t, o)), want)
+			expect.ErrorContains(t, docker.PortAnswers(t.Context(), eng.Serve(t, o)), want)
 		})
 	}
 }

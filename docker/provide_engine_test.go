@@ -17,6 +17,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 // provide imports the probe as an image that no run owns, so that shared
@@ -26,24 +27,24 @@ func provide(t testing.TB) (*docker.Engine, string) {
 	inner := engine.Of(e)
 	binary := filepath.Join(t.TempDir(), "probe")
 	build := exec.Command("go", "build", "-ldflags=-s", "-o", binary, "./internal/probe/main")
-	arch := must(inner.API().ServerVersion(t.Context(), client.ServerVersionOptions{}))(t).Arch
+	arch := expect.Value(inner.API().ServerVersion(t.Context(), client.ServerVersionOptions{}))(t).Arch
 	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+arch)
 	if output, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("building the probe: %v\n%s", err, output)
 	}
-	content := must(os.ReadFile(binary))(t)
+	content := expect.Value(os.ReadFile(binary))(t)
 	var root bytes.Buffer
 	archive := tar.NewWriter(&root)
-	ok(t, archive.WriteHeader(&tar.Header{Name: "probe", Mode: 0o755, Size: int64(len(content))}))
-	must(archive.Write(content))(t)
-	ok(t, archive.Close())
+	expect.NoError(t, archive.WriteHeader(&tar.Header{Name: "probe", Mode: 0o755, Size: int64(len(content))}))
+	expect.Value(archive.Write(content))(t)
+	expect.NoError(t, archive.Close())
 
 	name := "zukhruf-probe:" + run.RandomID()
-	t.Cleanup(func() { ok(t, inner.RemoveImage(context.Background(), name)) })
-	progress := must(inner.API().ImageImport(t.Context(), client.ImageImportSource{Source: &root, SourceName: "-"}, name,
+	t.Cleanup(func() { expect.NoError(t, inner.RemoveImage(context.Background(), name)) })
+	progress := expect.Value(inner.API().ImageImport(t.Context(), client.ImageImportSource{Source: &root, SourceName: "-"}, name,
 		client.ImageImportOptions{Changes: []string{`ENTRYPOINT ["/probe"]`, `VOLUME /anonymous`, `LABEL probe=1`}}))(t)
 	defer progress.Close()
-	must(io.ReadAll(progress))(t)
+	expect.Value(io.ReadAll(progress))(t)
 	return e, name
 }
 

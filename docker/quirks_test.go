@@ -17,6 +17,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/relaytest"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 )
@@ -46,8 +47,8 @@ func TestAPortThatIsTakenIsChosenAgain(t *testing.T) {
 			engine.ServeHTTP(w, r)
 		}
 	})
-	equal(t, "the answer", get(t, e.Serve(t, web).Addr()), "hello")
-	equal(t, "the starts", starts.Load(), 3)
+	expect.Equal(t, "the answer", get(t, e.Serve(t, web).Addr()), "hello")
+	expect.Equal(t, "the starts", starts.Load(), 3)
 }
 
 func TestABindingMayComeLateAndAfterOneForIPv6(t *testing.T) {
@@ -66,8 +67,8 @@ func TestABindingMayComeLateAndAfterOneForIPv6(t *testing.T) {
 		_ = json.NewEncoder(w).Encode(found)
 	})
 	s := e.Serve(t, web)
-	equal(t, "the host", s.Host, "127.0.0.1")
-	equal(t, "the answer", get(t, s.Addr()), "hello")
+	expect.Equal(t, "the host", s.Host, "127.0.0.1")
+	expect.Equal(t, "the answer", get(t, s.Addr()), "hello")
 }
 
 func TestTheLoserOfANameRaceLooksAgain(t *testing.T) {
@@ -81,8 +82,8 @@ func TestTheLoserOfANameRaceLooksAgain(t *testing.T) {
 				engine.ServeHTTP(w, r)
 			}
 		})
-		equal(t, "the answer", get(t, e.Reuse(t, web).Addr()), "hello")
-		equal(t, "the creates", creates.Load(), 3)
+		expect.Equal(t, "the answer", get(t, e.Reuse(t, web).Addr()), "hello")
+		expect.Equal(t, "the creates", creates.Load(), 3)
 	}
 }
 
@@ -92,7 +93,7 @@ func TestReuseDoesNotRepeatALookupThatFailed(t *testing.T) {
 		http.Error(w, "the disk is broken", http.StatusInternalServerError)
 	})
 	spytest.Fails(t, func(t testing.TB) { e.Reuse(t, web) }, "the disk is broken")
-	equal(t, "the lookups", lookups.Load(), 1)
+	expect.Equal(t, "the lookups", lookups.Load(), 1)
 }
 
 func TestARemovalThatIsInProgressIsASuccessAndOneThatFailsIsReported(t *testing.T) {
@@ -104,7 +105,7 @@ func TestARemovalThatIsInProgressIsASuccessAndOneThatFailsIsReported(t *testing.
 			http.Error(w, "device or resource busy", http.StatusInternalServerError)
 		}
 	})
-	ok(t, e.Serve(t, web).Cleanup(t.Context()))
+	expect.NoError(t, e.Serve(t, web).Cleanup(t.Context()))
 	spytest.Fails(t, func(t testing.TB) { e.Serve(t, web) }, "cleaning up container of", "device or resource busy")
 }
 
@@ -121,7 +122,7 @@ func TestRacingAcquisitionsPullOnce(t *testing.T) {
 			})
 		}
 	})
-	equal(t, "the pulls", pulls.Load(), 1)
+	expect.Equal(t, "the pulls", pulls.Load(), 1)
 }
 
 // The containerd image store holds several platforms under one name, and

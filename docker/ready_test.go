@@ -8,6 +8,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/emulator"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 func TestACommandThatHangsOrIsSlowDoesNotFailTheWait(t *testing.T) {
@@ -38,7 +39,7 @@ func TestACommandThatHangsOrIsSlowDoesNotFailTheWait(t *testing.T) {
 			docker.At(t, server.Host).Serve(t, docker.Options{
 				Image: "app", Command: []string{"serve"}, Port: 80, Ready: docker.ReadyExec("probe"), ReadyTimeout: 10 * time.Second,
 			})
-			equal(t, "probing again", probes.Load() > 1, true)
+			expect.Equal(t, "probing again", probes.Load() > 1, true)
 		})
 	}
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/engine/label"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/relaytest"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 )
@@ -25,12 +26,12 @@ import (
 func TestAnyContainerUserCanUseADirectory(t *testing.T) {
 	t.Parallel()
 	d := eng.Directory(t)
-	ok(t, d.Mkdir(t.Context(), "a/b"))
-	ok(t, d.WriteFile(t.Context(), "a/in", []byte("given"), 0o644))
+	expect.NoError(t, d.Mkdir(t.Context(), "a/b"))
+	expect.NoError(t, d.WriteFile(t.Context(), "a/in", []byte("given"), 0o644))
 	o := probing("read /d/a/in + write /d/a/b/out made + write /d/top made")
 	o.User, o.Mounts = "4321", []docker.Mount{{Source: d.Path, Target: "/d"}}
-	equal(t, "the output", eng.Run(t, o), "given")
-	equal(t, "the file", string(must(d.ReadFile(t.Context(), "a/b/out"))(t)), "made")
+	expect.Equal(t, "the output", eng.Run(t, o), "given")
+	expect.Equal(t, "the file", string(expect.Value(d.ReadFile(t.Context(), "a/b/out"))(t)), "made")
 }
 
 func TestAServerThatRunsOutOfMemorySaysSo(t *testing.T) {
@@ -66,7 +67,7 @@ func TestClassicBuildsLeaveNoLayer(t *testing.T) {
 	t.Setenv("DOCKER_BUILDKIT", "0")
 	layers := func() int { // on the probe's image, since other packages build in the same run
 		filters := client.Filters{}.Add("label", label.Run+"="+eng.Defaults().Labels[label.Run], "probe=1")
-		return len(must(engine.Of(eng).Images(t.Context(), client.ImageListOptions{All: true, Filters: filters}))(t))
+		return len(expect.Value(engine.Of(eng).Images(t.Context(), client.ImageListOptions{All: true, Filters: filters}))(t))
 	}
 	files := func(dockerfile string) fstest.MapFS {
 		return fstest.MapFS{
@@ -88,16 +89,16 @@ COPY . /app/
 COPY --from=first /made /app/
 `)})
 		o := docker.Options{Image: built.Name, Command: steps("read /app/page + read /app/logs/keep + read /app/made")[1:]}
-		equal(t, "the output", eng.Run(t, o), "page kept made")
+		expect.Equal(t, "the output", eng.Run(t, o), "page kept made")
 		for _, ignored := range []string{"a.secret", "logs/drop", ".zukhruf-testing.Dockerfile"} {
 			o.Command = []string{"read", "/app/" + ignored}
 			spytest.Fails(t, func(t testing.TB) { eng.Run(t, o) }, "no such file")
 		}
 		o.Port = 80
 		spytest.Fails(t, func(t testing.TB) { eng.Reuse(t, o) }, "the image", "belongs to a run")
-		equal(t, "having labelled layers", layers() > 0, true)
+		expect.Equal(t, "having labelled layers", layers() > 0, true)
 	})
-	equal(t, "the layers left", layers(), 0)
+	expect.Equal(t, "the layers left", layers(), 0)
 
 	for want, dockerfile := range map[string]string{
 		"step-failed":                "FROM $BASE\nCOPY page /\nRUN [\"/probe\", \"warn\", \"step-failed\", \"+\", \"exit\", \"3\"]",
@@ -105,7 +106,7 @@ COPY --from=first /made /app/
 		"RUN --mount needs BuildKit": "FROM $BASE\nRUN --mount=type=cache,target=/c true",
 	} {
 		spytest.Fails(t, func(t testing.TB) { eng.Build(t, docker.BuildOptions{Args: args, Context: files(dockerfile)}) }, want)
-		equal(t, "the layers left", layers(), 0)
+		expect.Equal(t, "the layers left", layers(), 0)
 	}
 
 	// The engine stops a build whose connection is closed, as it is at a test's deadline.
@@ -117,8 +118,8 @@ COPY --from=first /made /app/
 	}))
 	const endless = "FROM $BASE\nCOPY page /1\nCOPY page /2\nFROM $BASE\nRUN [\"/probe\", \"say\", \"reached-the-step\", \"+\", \"idle\"]"
 	spytest.Fails(t, func(t testing.TB) { cutOff.Build(t, docker.BuildOptions{Args: args, Context: files(endless)}) }, "image build")
-	equal(t, "the layers left by a build that was cut off", layers(), 0)
-	equal(t, "the notes that it left for the reaper", relaytest.ForgetNotes(t, engine.Of(cutOff).Endpoint().Host), 1)
+	expect.Equal(t, "the layers left by a build that was cut off", layers(), 0)
+	expect.Equal(t, "the notes that it left for the reaper", relaytest.ForgetNotes(t, engine.Of(cutOff).Endpoint().Host), 1)
 }
 
 // abortingWriter fails the write that has a text, which makes a relay hang up.
@@ -137,9 +138,9 @@ func (w *abortingWriter) Write(p []byte) (int, error) {
 func TestABuildHasTheModesOfItsContextAndTheCLIsProxies(t *testing.T) {
 	useProxies(t, `{"default":{"httpProxy":"http://me:s3cret@a:1","noProxy":"db"}}`)
 	dir := t.TempDir()
-	ok(t, os.Mkdir(dir+"/private", 0o700))
-	ok(t, os.WriteFile(dir+"/private/key", nil, 0o600))
-	ok(t, os.WriteFile(dir+"/Dockerfile", []byte("FROM "+image+"\nCOPY . /app/"), 0o600))
+	expect.NoError(t, os.Mkdir(dir+"/private", 0o700))
+	expect.NoError(t, os.WriteFile(dir+"/private/key", nil, 0o600))
+	expect.NoError(t, os.WriteFile(dir+"/Dockerfile", []byte("FROM "+image+"\nCOPY . /app/"), 0o600))
 	built := eng.Build(t, docker.BuildOptions{Context: os.DirFS(dir)})
 	c := eng.Start(t, docker.Options{Image: built.Name, Command: []string{"idle"}})
 	wantAttributes(t, c, map[string]string{"/app/private": "drwx------ 0:0", "/app/private/key": "-rw------- 0:0"})
@@ -152,7 +153,7 @@ func TestABuildHasTheModesOfItsContextAndTheCLIsProxies(t *testing.T) {
 func TestABuildRemovesItsOwnLayersAndNoOthers(t *testing.T) {
 	descendants := func(ancestor string) (n int) {
 		parents := map[string]string{}
-		for _, i := range must(engine.Of(eng).Images(t.Context(), client.ImageListOptions{All: true}))(t) {
+		for _, i := range expect.Value(engine.Of(eng).Images(t.Context(), client.ImageListOptions{All: true}))(t) {
 			parents[i.ID] = i.ParentID
 		}
 		for _, id := range parents {
@@ -167,17 +168,17 @@ func TestABuildRemovesItsOwnLayersAndNoOthers(t *testing.T) {
 	}
 	// An image of the user's that has no tag, which the engine would prune as a parent.
 	source := eng.Start(t, probing("exit 0"))
-	must(source.Wait(t.Context()))(t)
-	base := must(api.ContainerCommit(t.Context(), source.ID, client.ContainerCommitOptions{
+	expect.Value(source.Wait(t.Context()))(t)
+	base := expect.Value(api.ContainerCommit(t.Context(), source.ID, client.ContainerCommitOptions{
 		Changes: []string{"ONBUILD ENV A=1", "ONBUILD COPY Dockerfile /"},
 	}))(t).ID
-	t.Cleanup(func() { ok(t, engine.Of(eng).RemoveImage(context.Background(), base)) })
+	t.Cleanup(func() { expect.NoError(t, engine.Of(eng).RemoveImage(context.Background(), base)) })
 
 	built := eng.Build(t, docker.BuildOptions{Context: fstest.MapFS{"Dockerfile": {Data: []byte("FROM " + base + "\nENV B=2")}}})
-	equal(t, "the layers", descendants(base), 4)
-	ok(t, built.Cleanup(t.Context()))
-	equal(t, "the layers left", descendants(base), 0)
-	must(api.ImageInspect(t.Context(), base))(t)
+	expect.Equal(t, "the layers", descendants(base), 4)
+	expect.NoError(t, built.Cleanup(t.Context()))
+	expect.Equal(t, "the layers left", descendants(base), 0)
+	expect.Value(api.ImageInspect(t.Context(), base))(t)
 }
 
 func TestAnotherImageBehindTheTagGetsAnotherServerAndTheOldOneKeepsItsUsers(t *testing.T) {
@@ -187,15 +188,15 @@ func TestAnotherImageBehindTheTagGetsAnotherServerAndTheOldOneKeepsItsUsers(t *t
 	_, second := provide(t)
 	o := shared(t)
 	o.Image = tag
-	ok(t, engine.Of(eng).RemoveImage(t.Context(), tag)) // only its name is wanted
+	expect.NoError(t, engine.Of(eng).RemoveImage(t.Context(), tag)) // only its name is wanted
 	reuse := func(image string) *docker.Service {
-		must(api.ImageTag(t.Context(), client.ImageTagOptions{Source: image, Target: tag}))(t)
+		expect.Value(api.ImageTag(t.Context(), client.ImageTagOptions{Source: image, Target: tag}))(t)
 		return eng.Reuse(t, o)
 	}
 	old := reuse(first)
-	equal(t, "the container", reuse(first).ID, old.ID)
+	expect.Equal(t, "the container", reuse(first).ID, old.ID)
 	replaced := reuse(second)
-	equal(t, "sharing the old server", replaced.ID == old.ID, false)
-	equal(t, "the container", reuse(second).ID, replaced.ID)
-	equal(t, "the old server's answer", get(t, old.Addr()), "hello")
+	expect.Equal(t, "sharing the old server", replaced.ID == old.ID, false)
+	expect.Equal(t, "the container", reuse(second).ID, replaced.ID)
+	expect.Equal(t, "the old server's answer", get(t, old.Addr()), "hello")
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/engine/label"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 )
 
@@ -25,7 +26,7 @@ func shared(t *testing.T) docker.Options {
 	o := marked(serving("http 80 hello + idle"))
 	t.Cleanup(func() {
 		for _, c := range containersLike(t, o) {
-			ok(t, engine.Of(eng).RemoveContainer(context.Background(), c.ID))
+			expect.NoError(t, engine.Of(eng).RemoveContainer(context.Background(), c.ID))
 		}
 	})
 	return o
@@ -55,12 +56,12 @@ func TestRacingAcquisitionsShareOneServerThatOutlivesThem(t *testing.T) {
 		t.Fatalf("there are %d servers", len(servers))
 	}
 	for i, id := range ids {
-		equal(t, "the container", id, servers[0].ID)
-		equal(t, "running the check", checks[i] > 0, true)
+		expect.Equal(t, "the container", id, servers[0].ID)
+		expect.Equal(t, "running the check", checks[i] > 0, true)
 	}
-	equal(t, "the state", servers[0].State, container.StateRunning)
-	equal(t, "the shared label", servers[0].Labels[label.Shared], "1")
-	equal(t, "the run label", servers[0].Labels[label.Run], "")
+	expect.Equal(t, "the state", servers[0].State, container.StateRunning)
+	expect.Equal(t, "the shared label", servers[0].Labels[label.Shared], "1")
+	expect.Equal(t, "the run label", servers[0].Labels[label.Run], "")
 }
 
 func TestOnlyTheConfigurationTellsServersApart(t *testing.T) {
@@ -73,8 +74,8 @@ func TestOnlyTheConfigurationTellsServersApart(t *testing.T) {
 	same := o
 	same.Secrets, same.ReadyTimeout, same.Memory = map[string]string{"PASSWORD": "second"}, time.Hour, 1<<30
 	again := eng.Reuse(t, same)
-	equal(t, "the container", again.ID, first.ID)
-	equal(t, "the password", again.Env["PASSWORD"], "first")
+	expect.Equal(t, "the container", again.ID, first.ID)
+	expect.Equal(t, "the password", again.Env["PASSWORD"], "first")
 
 	for name, edit := range map[string]func(*docker.Options){
 		"a variable": func(o *docker.Options) { o.Env = maps.Clone(o.Env); o.Env["B"] = "3" },
@@ -83,7 +84,7 @@ func TestOnlyTheConfigurationTellsServersApart(t *testing.T) {
 	} {
 		other := o
 		edit(&other)
-		equal(t, "sharing despite "+name, eng.Reuse(t, other).ID == first.ID, false)
+		expect.Equal(t, "sharing despite "+name, eng.Reuse(t, other).ID == first.ID, false)
 	}
 }
 
@@ -94,7 +95,7 @@ func TestAFailedCheckLeavesTheSharedServer(t *testing.T) {
 	failing.Ready = func(context.Context, *docker.Service) error { return async.Permanent(errors.New("not like this")) }
 	spytest.Fails(t, func(t testing.TB) { eng.Reuse(t, failing) }, "not like this", "docker stop")
 	left := containersLike(t, o)
-	equal(t, "the container", eng.Reuse(t, o).ID, left[0].ID)
+	expect.Equal(t, "the container", eng.Reuse(t, o).ID, left[0].ID)
 }
 
 func TestAFailedTestShowsOnlyWhatASharedServerPrintedDuringIt(t *testing.T) {
@@ -104,13 +105,13 @@ func TestAFailedTestShowsOnlyWhatASharedServerPrintedDuringIt(t *testing.T) {
 	o.Ready = docker.ReadyLog("earlier")
 	log := spytest.Fails(t, func(spy testing.TB) {
 		s := eng.Reuse(spy, o)
-		must(s.Exec(t.Context(), steps("write /go now")...))(t)
-		ok(t, async.Timebox(t.Context(), func(ctx context.Context) error {
+		expect.Value(s.Exec(t.Context(), steps("write /go now")...))(t)
+		expect.NoError(t, async.Timebox(t.Context(), func(ctx context.Context) error {
 			return docker.ReadyLog("later")(ctx, s)
 		}, engine.Poll(time.Minute)))
 		spy.Error("an assertion failed")
 	}, "the last output of", "later")
-	equal(t, "showing earlier output", strings.Contains(log, "earlier"), false)
+	expect.Equal(t, "showing earlier output", strings.Contains(log, "earlier"), false)
 }
 
 func TestAContainerWithOurNameButNotOurLabelsIsLeftAlone(t *testing.T) {
@@ -119,7 +120,7 @@ func TestAContainerWithOurNameButNotOurLabelsIsLeftAlone(t *testing.T) {
 	o.Name = "taken-" + o.Labels["test-mark"]
 	other := eng.Serve(t, o)
 	spytest.Fails(t, func(t testing.TB) { eng.Reuse(t, o) }, o.Name+" does not match the shared test configuration")
-	equal(t, "its answer", get(t, other.Addr()), "hello")
+	expect.Equal(t, "its answer", get(t, other.Addr()), "hello")
 }
 
 func TestReuseMendsAServerInAnyState(t *testing.T) {
@@ -127,26 +128,26 @@ func TestReuseMendsAServerInAnyState(t *testing.T) {
 	// unstarted replaces the server with one whose creator died before the start.
 	unstarted := func(t *testing.T, s *docker.Service, autoRemove bool) string {
 		found := inspect(t, s.ID)
-		ok(t, s.Remove(t.Context()))
+		expect.NoError(t, s.Remove(t.Context()))
 		wantGone(t, s.ID)
 		found.HostConfig.AutoRemove = autoRemove
-		return must(api.ContainerCreate(t.Context(), client.ContainerCreateOptions{Name: found.Name[1:], Config: found.Config, HostConfig: found.HostConfig}))(t).ID
+		return expect.Value(api.ContainerCreate(t.Context(), client.ContainerCreateOptions{Name: found.Name[1:], Config: found.Config, HostConfig: found.HostConfig}))(t).ID
 	}
 	// Each returns the container that must be kept, if any.
 	for state, cause := range map[string]func(*testing.T, *docker.Service) string{
 		"created": func(t *testing.T, s *docker.Service) string { return unstarted(t, s, true) },
-		"paused":  func(t *testing.T, s *docker.Service) string { ok(t, s.Pause(t.Context())); return s.ID },
+		"paused":  func(t *testing.T, s *docker.Service) string { expect.NoError(t, s.Pause(t.Context())); return s.ID },
 		"stopped": func(t *testing.T, s *docker.Service) string {
-			ok(t, s.Stop(t.Context(), 0))
+			expect.NoError(t, s.Stop(t.Context(), 0))
 			wantGone(t, s.ID)
 			return ""
 		},
-		"dying":   func(t *testing.T, s *docker.Service) string { ok(t, s.Kill(t.Context(), "")); return "" },
-		"removed": func(t *testing.T, s *docker.Service) string { ok(t, s.Remove(t.Context())); return "" },
+		"dying":   func(t *testing.T, s *docker.Service) string { expect.NoError(t, s.Kill(t.Context(), "")); return "" },
+		"removed": func(t *testing.T, s *docker.Service) string { expect.NoError(t, s.Remove(t.Context())); return "" },
 		"exited": func(t *testing.T, s *docker.Service) string {
 			id := unstarted(t, s, false)
-			must(api.ContainerStart(t.Context(), id, client.ContainerStartOptions{}))(t)
-			must(api.ContainerStop(t.Context(), id, client.ContainerStopOptions{Timeout: new(0)}))(t)
+			expect.Value(api.ContainerStart(t.Context(), id, client.ContainerStartOptions{}))(t)
+			expect.Value(api.ContainerStop(t.Context(), id, client.ContainerStopOptions{Timeout: new(0)}))(t)
 			return ""
 		},
 	} {
@@ -155,10 +156,10 @@ func TestReuseMendsAServerInAnyState(t *testing.T) {
 			o := shared(t)
 			kept := cause(t, eng.Reuse(t, o))
 			s := eng.Reuse(t, o)
-			equal(t, "the answer", get(t, s.Addr()), "hello")
-			equal(t, "the servers", len(containersLike(t, o)), 1)
+			expect.Equal(t, "the answer", get(t, s.Addr()), "hello")
+			expect.Equal(t, "the servers", len(containersLike(t, o)), 1)
 			if kept != "" {
-				equal(t, "the container", s.ID, kept)
+				expect.Equal(t, "the container", s.ID, kept)
 			}
 		})
 	}
@@ -174,6 +175,6 @@ func TestReuseRefusesWhatBelongsToARun(t *testing.T) {
 		o := shared(t)
 		edit(&o)
 		spytest.Fails(t, func(t testing.TB) { eng.Reuse(t, o) }, want, "belongs to a run")
-		equal(t, "the containers left", len(containersLike(t, o)), 0)
+		expect.Equal(t, "the containers left", len(containersLike(t, o)), 0)
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/childtest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 )
 
@@ -24,15 +25,15 @@ func TestServePublishesEveryPortOnLoopback(t *testing.T) {
 	o := serving("http 9000 second + http 80 main + idle")
 	o.Ports = []string{"9000"}
 	s := eng.Serve(t, o)
-	equal(t, "the host", s.Host, "127.0.0.1")
-	equal(t, "the main port's answer", get(t, s.Addr()), "main")
-	equal(t, "the second port's answer", get(t, must(s.AddrOf("9000"))(t)), "second")
+	expect.Equal(t, "the host", s.Host, "127.0.0.1")
+	expect.Equal(t, "the main port's answer", get(t, s.Addr()), "main")
+	expect.Equal(t, "the second port's answer", get(t, expect.Value(s.AddrOf("9000"))(t)), "second")
 	for port, bindings := range inspect(t, s.ID).NetworkSettings.Ports {
-		equal(t, "the bindings of "+port.String(), len(bindings), 1)
-		equal(t, "the address of "+port.String(), bindings[0].HostIP.String(), "127.0.0.1")
+		expect.Equal(t, "the bindings of "+port.String(), len(bindings), 1)
+		expect.Equal(t, "the address of "+port.String(), bindings[0].HostIP.String(), "127.0.0.1")
 	}
 	_, err := s.AddrOf("9001")
-	wantError(t, err, "add it to Options.Ports")
+	expect.ErrorContains(t, err, "add it to Options.Ports")
 }
 
 func TestAPortWithNoServerBehindItIsNotReady(t *testing.T) {
@@ -40,7 +41,7 @@ func TestAPortWithNoServerBehindItIsNotReady(t *testing.T) {
 	o := marked(serving("say booting + idle"))
 	o.ReadyTimeout = 2 * time.Second
 	spytest.Fails(t, func(t testing.TB) { eng.Serve(t, o) }, "did not become ready", "nothing listens on port 80", "booting")
-	equal(t, "the containers left", len(containersLike(t, o)), 0)
+	expect.Equal(t, "the containers left", len(containersLike(t, o)), 0)
 }
 
 func TestEachCheckFailsUntilItsConditionHolds(t *testing.T) {
@@ -65,8 +66,8 @@ func TestEachCheckFailsUntilItsConditionHolds(t *testing.T) {
 			if check(ctx, s) == nil {
 				t.Fatal("the check passed too early")
 			}
-			ok(t, s.CopyTo(t.Context(), docker.File{Target: "/ready"}))
-			eventually(t, func(ctx context.Context) error { return check(ctx, s) })
+			expect.NoError(t, s.CopyTo(t.Context(), docker.File{Target: "/ready"}))
+			expect.Eventually(t, func() error { return check(t.Context(), s) })
 		})
 	}
 }
@@ -83,14 +84,14 @@ func TestALogWaitReadsTheCurrentBootOnly(t *testing.T) {
 	o := serving("read /motto + http 80 x + idle")
 	o.Files = []docker.File{{Target: "/motto", Content: []byte("first boot\n")}}
 	s := eng.Serve(t, o)
-	ok(t, docker.ReadyLog("first boot")(t.Context(), s))
-	ok(t, s.CopyTo(t.Context(), docker.File{Target: "/motto", Content: []byte("second boot\n")}))
-	ok(t, s.Restart(t.Context(), time.Minute))
-	equal(t, "the answer at the new address", get(t, s.Addr()), "x")
-	ok(t, docker.ReadyLog("second boot")(t.Context(), s))
+	expect.NoError(t, docker.ReadyLog("first boot")(t.Context(), s))
+	expect.NoError(t, s.CopyTo(t.Context(), docker.File{Target: "/motto", Content: []byte("second boot\n")}))
+	expect.NoError(t, s.Restart(t.Context(), time.Minute))
+	expect.Equal(t, "the answer at the new address", get(t, s.Addr()), "x")
+	expect.NoError(t, docker.ReadyLog("second boot")(t.Context(), s))
 	ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
 	defer cancel()
-	wantError(t, docker.ReadyLog("first boot")(ctx, s), "no line of its output matches")
+	expect.ErrorContains(t, docker.ReadyLog("first boot")(ctx, s), "no line of its output matches")
 }
 
 func TestAServerThatDiesWhileStartingFailsAtOnce(t *testing.T) {
@@ -146,10 +147,10 @@ func TestContainersOnANetworkReachEachOtherByAlias(t *testing.T) {
 	for network, alias := range map[string]string{front.Name: "web", back.Name: "api"} {
 		client := probing("get http://" + alias)
 		client.Networks = []docker.Link{{Network: network}}
-		equal(t, "the answer of "+alias, eng.Run(t, client), "hello")
+		expect.Equal(t, "the answer of "+alias, eng.Run(t, client), "hello")
 	}
-	ok(t, back.Cleanup(t.Context()))
-	ok(t, back.Cleanup(t.Context()))
+	expect.NoError(t, back.Cleanup(t.Context()))
+	expect.NoError(t, back.Cleanup(t.Context()))
 	o.Networks = o.Networks[1:]
 	spytest.Fails(t, func(t testing.TB) { eng.Serve(t, o) }, "the network")
 }
@@ -162,16 +163,16 @@ func TestAUDPPortAnswers(t *testing.T) {
 		spytest.Fails(t, func(t testing.TB) { eng.Serve(t, o) }, "UDP")
 		return
 	}
-	conn := must(net.Dial("udp", must(eng.Serve(t, o).AddrOf("53/udp"))(t)))(t)
+	conn := expect.Value(net.Dial("udp", expect.Value(eng.Serve(t, o).AddrOf("53/udp"))(t)))(t)
 	defer conn.Close()
 	reply := make([]byte, 4)
-	eventually(t, func(context.Context) error {
+	expect.Eventually(t, func() error {
 		_, err := conn.Write([]byte("ping"))
 		deadlineErr := conn.SetReadDeadline(time.Now().Add(time.Second))
 		_, readErr := conn.Read(reply)
 		return errors.Join(err, deadlineErr, readErr)
 	})
-	equal(t, "the reply", string(reply), "ping")
+	expect.Equal(t, "the reply", string(reply), "ping")
 }
 
 func TestARunThatIsCutOffShowsItsOutput(t *testing.T) {
@@ -199,7 +200,7 @@ func TestAServiceCanBeUsedWhileItRestarts(t *testing.T) {
 		}
 	}
 	restarts.Wait()
-	equal(t, "the answer", get(t, s.Addr()), "x")
+	expect.Equal(t, "the answer", get(t, s.Addr()), "x")
 }
 
 func TestAnAcquisitionInASynctestBubbleIsRefused(t *testing.T) {

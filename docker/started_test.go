@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 )
 
@@ -26,11 +27,11 @@ func TestStartedRunsBeforeReadinessAndAgainAfterARestart(t *testing.T) {
 	var told []string
 	s := eng.Serve(t, awaitingItsAddress(&told))
 	first := s.Addr()
-	ok(t, s.Restart(t.Context(), 0))
+	expect.NoError(t, s.Restart(t.Context(), 0))
 	if len(told) != 2 || told[0] != first || told[1] != s.Addr() {
 		t.Errorf("Started saw %q, want %s and then %s", told, first, s.Addr())
 	}
-	equal(t, "the page", get(t, s.Addr()), "hello")
+	expect.Equal(t, "the page", get(t, s.Addr()), "hello")
 }
 
 func TestStartedRunsOnEveryReuse(t *testing.T) {
@@ -38,9 +39,9 @@ func TestStartedRunsOnEveryReuse(t *testing.T) {
 	var told []string
 	o := awaitingItsAddress(&told)
 	first := eng.Reuse(t, o)
-	t.Cleanup(func() { ok(t, first.Remove(context.Background())) })
-	equal(t, "the second server", eng.Reuse(t, o).ID, first.ID)
-	equal(t, "the calls of Started", len(told), 2)
+	t.Cleanup(func() { expect.NoError(t, first.Remove(context.Background())) })
+	expect.Equal(t, "the second server", eng.Reuse(t, o).ID, first.ID)
+	expect.Equal(t, "the calls of Started", len(told), 2)
 }
 
 func TestAnErrorFromStartedEndsTheAcquisition(t *testing.T) {
@@ -51,8 +52,8 @@ func TestAnErrorFromStartedEndsTheAcquisition(t *testing.T) {
 		return errors.New("no licence")
 	}
 	spytest.Fails(t, func(t testing.TB) { eng.Serve(t, o) }, "Options.Started: no licence")
-	equal(t, "the calls of Started", calls, 1)
-	equal(t, "the containers left", len(containersLike(t, o)), 0)
+	expect.Equal(t, "the calls of Started", calls, 1)
+	expect.Equal(t, "the containers left", len(containersLike(t, o)), 0)
 
 	o.Port = 0
 	spytest.Fails(t, func(t testing.TB) { eng.Start(t, o) }, "Started and Ready are for Serve and Reuse")

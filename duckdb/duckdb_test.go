@@ -14,6 +14,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/duckdb"
 	"github.com/zukhruf-testing/zukhruf/internal/db/sqlscript"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/childtest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/leaktest"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/workload"
@@ -22,13 +23,6 @@ import (
 
 func TestMain(m *testing.M) { leaktest.Main(m) }
 
-func must(t testing.TB, errs ...error) {
-	t.Helper()
-	if err := errors.Join(errs...); err != nil {
-		t.Fatal(err)
-	}
-}
-
 func TestParallelTestsEachGetAFreshMigratedDatabase(t *testing.T) {
 	t.Parallel()
 	w := workload.Workload{Syntax: sqlscript.DuckDB, Tables: 5, Rows: 10}
@@ -36,7 +30,7 @@ func TestParallelTestsEachGetAFreshMigratedDatabase(t *testing.T) {
 	for i := range 4 {
 		t.Run(fmt.Sprint(i), func(t *testing.T) {
 			t.Parallel()
-			must(t, w.Test(t.Context(), duckdb.New(t, duckdb.Options{Schema: migrations}).DB))
+			expect.NoError(t, w.Test(t.Context(), duckdb.New(t, duckdb.Options{Schema: migrations}).DB))
 		})
 	}
 }
@@ -46,13 +40,13 @@ func TestAllPooledConnectionsSeeOneDatabaseThatOutlivesThem(t *testing.T) {
 	h := duckdb.New(t, duckdb.Options{})
 	h.DB.SetMaxIdleConns(0)
 	_, err := h.DB.Exec("CREATE TABLE visits (n INTEGER)")
-	must(t, err)
+	expect.NoError(t, err)
 	for want := range 3 {
 		conn, err := h.DB.Conn(t.Context())
-		must(t, err)
+		expect.NoError(t, err)
 		defer conn.Close()
 		var got int
-		must(t, conn.QueryRowContext(t.Context(), "INSERT INTO visits SELECT count(*) FROM visits RETURNING n").Scan(&got))
+		expect.NoError(t, conn.QueryRowContext(t.Context(), "INSERT INTO visits SELECT count(*) FROM visits RETURNING n").Scan(&got))
 		if got != want {
 			t.Errorf("connection %d sees %d rows", want, got)
 		}
@@ -72,9 +66,9 @@ func TestASchemaMayCloseItsPool(t *testing.T) {
 
 func spillFolder(t testing.TB, h *database.Handle) string {
 	var dir string
-	must(t, h.DB.QueryRow("SELECT current_setting('temp_directory')").Scan(&dir))
+	expect.NoError(t, h.DB.QueryRow("SELECT current_setting('temp_directory')").Scan(&dir))
 	_, err := os.Stat(filepath.Dir(dir))
-	must(t, err)
+	expect.NoError(t, err)
 	return dir
 }
 
@@ -90,7 +84,7 @@ func TestCleanupIsRepeatableAndALeakedTransactionDoesNotBlockIt(t *testing.T) {
 	h := duckdb.New(t, duckdb.Options{})
 	spill := spillFolder(t, h)
 	leaked, err := h.DB.Begin()
-	must(t, err, h.Cleanup(t.Context()), h.Cleanup(t.Context()), leaked.Rollback())
+	expect.NoError(t, err, h.Cleanup(t.Context()), h.Cleanup(t.Context()), leaked.Rollback())
 	if h.DB.Ping() == nil {
 		t.Error("the database still answers")
 	}

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/zukhruf-testing/zukhruf/httpserver"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/leaktest"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 )
@@ -44,13 +45,6 @@ func get(client *http.Client, url string) (string, error) {
 	return string(body), err
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func TestStartAnswersAnyClientOnLoopback(t *testing.T) {
 	t.Parallel()
 	s := httpserver.Start(t, protocol)
@@ -75,10 +69,10 @@ func TestStartTLSSpeaksBothVersions(t *testing.T) {
 func TestCleanupIsRepeatableAndLeavesOtherServersAlone(t *testing.T) {
 	bothForms(t, func(t *testing.T, start starter) {
 		gone, other := start(t, protocol), start(t, protocol)
-		must(t, gone.Cleanup(t.Context()))
-		must(t, gone.Cleanup(t.Context()))
+		expect.NoError(t, gone.Cleanup(t.Context()))
+		expect.NoError(t, gone.Cleanup(t.Context()))
 		_, err := get(other.Client, other.Origin)
-		must(t, err)
+		expect.NoError(t, err)
 	})
 }
 
@@ -94,7 +88,7 @@ func TestTheTestsEndCutsAnUnfinishedResponseAndWaitsForItsHandler(t *testing.T) 
 			}))
 			var err error
 			response, err = s.Client.Get(s.Origin)
-			must(t, err)
+			expect.NoError(t, err)
 		})
 		defer response.Body.Close()
 		if !returned.Load() {
@@ -121,7 +115,7 @@ func TestCleanupClosesHijackedConnections(t *testing.T) {
 				}))
 				_, addr, _ := strings.Cut(s.Origin, "://")
 				conn, err := net.Dial("tcp", addr)
-				must(t, err)
+				expect.NoError(t, err)
 				defer conn.Close()
 				if s.Certificate != nil {
 					roots := x509.NewCertPool()
@@ -131,7 +125,7 @@ func TestCleanupClosesHijackedConnections(t *testing.T) {
 				fmt.Fprint(conn, "GET / HTTP/1.1\r\nHost: x\r\n\r\n")
 				theirs := <-hijacked
 
-				must(t, s.Cleanup(t.Context()))
+				expect.NoError(t, s.Cleanup(t.Context()))
 				if _, err := theirs.Write([]byte("x")); !errors.Is(err, net.ErrClosed) {
 					t.Errorf("writing after cleanup gave %v", err)
 				}
@@ -151,7 +145,7 @@ func TestCleanupNamesAStuckHandlerAndSucceedsOnceItReturns(t *testing.T) {
 			<-release
 		}))
 		response, err := s.Client.Get(s.Origin + "/report?year=3")
-		must(t, err)
+		expect.NoError(t, err)
 		defer response.Body.Close()
 		ended, cancel := context.WithCancel(t.Context())
 		cancel()
@@ -159,7 +153,7 @@ func TestCleanupNamesAStuckHandlerAndSucceedsOnceItReturns(t *testing.T) {
 			t.Errorf("got %v", err)
 		}
 		close(release)
-		must(t, s.Cleanup(t.Context()))
+		expect.NoError(t, s.Cleanup(t.Context()))
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/httpserver"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/childtest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 var broken = http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic("no such order") })
@@ -27,7 +28,7 @@ func TestAStuckHandlerIsNamedBeforeGoTestTimesOut(t *testing.T) {
 			select {}
 		}))
 		response, err := s.Client.Get(s.Origin + "/export")
-		must(t, err)
+		expect.NoError(t, err)
 		response.Body.Close()
 	}, "-test.timeout=1s"), "cleaning up the HTTP server at http://127.0.0.1:", "handlers are still running", "GET /export")
 	if strings.Contains(output, "test timed out") {

@@ -13,6 +13,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
 	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 	"github.com/zukhruf-testing/zukhruf/mongodb"
 )
@@ -35,10 +36,10 @@ func TestTransactionsAndChangeStreamsWork(t *testing.T) {
 // transactAndWatch checks that a change stream shows a committed insert, and not an aborted one.
 func transactAndWatch(t *testing.T, db *mongo.Database) {
 	changes, err := db.Watch(t.Context(), mongo.Pipeline{{{Key: "$match", Value: bson.M{"operationType": "insert"}}}})
-	check(t, err)
+	expect.NoError(t, err)
 	defer changes.Close(t.Context())
-	check(t, insertInTransaction(t, db, "aborted").AbortTransaction(t.Context()))
-	check(t, insertInTransaction(t, db, "committed").CommitTransaction(t.Context()))
+	expect.NoError(t, insertInTransaction(t, db, "aborted").AbortTransaction(t.Context()))
+	expect.NoError(t, insertInTransaction(t, db, "committed").CommitTransaction(t.Context()))
 	if !changes.Next(t.Context()) {
 		t.Fatal(changes.Err())
 	}
@@ -51,10 +52,10 @@ func transactAndWatch(t *testing.T, db *mongo.Database) {
 func insertInTransaction(t *testing.T, db *mongo.Database, id string) *mongo.Session {
 	t.Helper()
 	session, err := db.Client().StartSession()
-	check(t, err)
-	check(t, session.StartTransaction())
+	expect.NoError(t, err)
+	expect.NoError(t, session.StartTransaction())
 	_, err = db.Collection("orders").InsertOne(mongo.NewSessionContext(t.Context(), session), bson.M{"_id": id})
-	check(t, err)
+	expect.NoError(t, err)
 	return session
 }
 
@@ -62,8 +63,8 @@ func TestALoginReachesOnlyItsOwnDatabase(t *testing.T) {
 	t.Parallel()
 	mine, other := mongodb.New(t, mongodb.Options{}), mongodb.New(t, mongodb.Options{})
 	db := connect(t, mine.URL)
-	check(t, db.CreateCollection(t.Context(), "orders"))
-	check(t, connect(t, other.URL).CreateCollection(t.Context(), "orders"))
+	expect.NoError(t, db.CreateCollection(t.Context(), "orders"))
+	expect.NoError(t, connect(t, other.URL).CreateCollection(t.Context(), "orders"))
 
 	if names, err := db.Client().ListDatabaseNames(t.Context(), bson.M{}); err != nil || !slices.Equal(names, []string{mine.Name}) {
 		t.Errorf("the login sees the databases %v (%v)", names, err)
@@ -81,17 +82,17 @@ func TestCleanupRemovesWhatATestLeftOpenAndNothingElse(t *testing.T) {
 	t.Parallel()
 	h, neighbour := mongodb.New(t, mongodb.Options{}), connect(t, mongodb.New(t, mongodb.Options{}).URL)
 	db := connect(t, h.URL)
-	check(t, db.CreateCollection(t.Context(), "orders"))
-	check(t, db.RunCommand(t.Context(), bson.D{
+	expect.NoError(t, db.CreateCollection(t.Context(), "orders"))
+	expect.NoError(t, db.RunCommand(t.Context(), bson.D{
 		{Key: "createUser", Value: "app"}, {Key: "pwd", Value: "secret"}, {Key: "roles", Value: bson.A{"readWrite"}},
 	}).Err())
 	app := connect(t, strings.Replace(h.URL, h.User+":"+h.Password, "app:secret", 1))
 	changes, err := db.Watch(t.Context(), mongo.Pipeline{})
-	check(t, err)
+	expect.NoError(t, err)
 	leaked := []*mongo.Session{insertInTransaction(t, db, "owner"), insertInTransaction(t, app, "app")}
 	neighbours := insertInTransaction(t, neighbour, "neighbour")
 
-	check(t, h.Cleanup(t.Context()))
+	expect.NoError(t, h.Cleanup(t.Context()))
 
 	for _, session := range leaked {
 		if session.CommitTransaction(t.Context()) == nil {
@@ -104,17 +105,17 @@ func TestCleanupRemovesWhatATestLeftOpenAndNothingElse(t *testing.T) {
 	if _, err := app.Collection("orders").InsertOne(t.Context(), bson.M{}); err == nil {
 		t.Error("the user that the test made can still write")
 	}
-	check(t, neighbours.CommitTransaction(t.Context()))
+	expect.NoError(t, neighbours.CommitTransaction(t.Context()))
 }
 
 func TestStartTakesArgumentsAndSurvivesARestart(t *testing.T) {
 	t.Parallel()
 	h := mongodb.Start(t, mongodb.Options{Args: []string{"--notablescan"}})
 	_, err := connect(t, h.URL).Client().Database("other").Collection("orders").InsertOne(t.Context(), bson.M{"_id": 1, "total": 5})
-	check(t, err)
-	check(t, h.Server.Restart(t.Context(), 0))
+	expect.NoError(t, err)
+	expect.NoError(t, h.Server.Restart(t.Context(), 0))
 	orders := connect(t, h.Via(h.Server.Addr()).URL).Client().Database("other").Collection("orders")
-	check(t, orders.FindOne(t.Context(), bson.M{"_id": 1}).Err())
+	expect.NoError(t, orders.FindOne(t.Context(), bson.M{"_id": 1}).Err())
 	if err := orders.FindOne(t.Context(), bson.M{"total": 5}).Err(); err == nil || !strings.Contains(err.Error(), "notablescan") {
 		t.Errorf("a query with no index gave %v", err)
 	}
@@ -146,7 +147,7 @@ func TestArgsAreNeverIgnoredForAnExistingServer(t *testing.T) {
 func connect(t *testing.T, uri string) *mongo.Database {
 	t.Helper()
 	db, err := open(uri)
-	check(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(func() { _ = store{db}.Close() }) // its server may have gone first
 	return db
 }
@@ -155,12 +156,5 @@ func wantUnauthorized(t *testing.T, action string, err error) {
 	t.Helper()
 	if failure, ok := errors.AsType[mongo.CommandError](err); !ok || failure.Name != "Unauthorized" {
 		t.Errorf("%s gave %v, want Unauthorized", action, err)
-	}
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/leasetest"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 	"github.com/zukhruf-testing/zukhruf/schema"
@@ -27,7 +28,7 @@ func TestExtensionsWithWorkers(t *testing.T) {
 	h := subject.New(t, o)
 	want(t, h, "SELECT ST_AsText(place) FROM visits", "POINT(1 2)")
 	var spare string
-	leasetest.Eventually(t, func() error {
+	expect.Eventually(t, func() error {
 		_, databases := leasetest.Inventory(t, h)
 		for _, d := range databases {
 			if d.State == inventory.Spare {
@@ -38,7 +39,7 @@ func TestExtensionsWithWorkers(t *testing.T) {
 		return errors.New("there is no spare yet")
 	})
 	const schedulers = "SELECT count(*) FROM pg_stat_activity WHERE backend_type LIKE 'TimescaleDB%Scheduler' AND datname = $1"
-	leasetest.Eventually(t, func() error {
+	expect.Eventually(t, func() error {
 		if value(t, h, schedulers, h.Name) == "0" {
 			return errors.New("the test's own database has no job scheduler")
 		}
@@ -63,7 +64,7 @@ func TestPostgres15(t *testing.T) {
 		h := server.Lease(t, schema.SQL(shop))
 		want(t, h, "SELECT current_setting('server_version_num')::int / 10000", "15")
 		exec(t, h, "CREATE ROLE once; DROP TABLE orders CASCADE")
-		check(t, h.Cleanup(t.Context()))
+		expect.NoError(t, h.Cleanup(t.Context()))
 	}
 	want(t, subject.Start(t, server.Options(oneTable)), "SELECT count(*) FROM t", "0")
 }

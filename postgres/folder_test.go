@@ -15,6 +15,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/db/datafolder"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/engine/label"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/postgres"
 )
 
@@ -27,7 +28,7 @@ func buildOnDefault(t *testing.T, step string) *docker.Image {
 
 func hasFolder(t *testing.T, image string) bool {
 	folders, err := datafolder.List(t.Context(), engine.Of(docker.Default(t)))
-	check(t, err)
+	expect.NoError(t, err)
 	return slices.ContainsFunc(folders, func(f *datafolder.Folder) bool { return f.Image == image })
 }
 
@@ -49,8 +50,8 @@ func TestACachedFolderDoesNotOutliveItsImage(t *testing.T) {
 	if !hasFolder(t, image.Name) {
 		t.Error("a built image has no cached folder")
 	}
-	check(t, h.Cleanup(t.Context()))
-	check(t, image.Cleanup(t.Context()))
+	expect.NoError(t, h.Cleanup(t.Context()))
+	expect.NoError(t, image.Cleanup(t.Context()))
 	volumes, err := e.API().VolumeList(t.Context(), client.VolumeListOptions{Filters: client.Filters{}.Add("label", label.Build+"="+image.Name)})
 	if err != nil || len(volumes.Items) > 0 || hasFolder(t, image.Name) {
 		t.Errorf("the image's folder is left: %v (%v)", volumes.Items, err)
@@ -62,14 +63,14 @@ func TestTheFolderOfARemovedImageIsAnOrphan(t *testing.T) {
 	t.Parallel()
 	e := engine.Of(docker.Default(t))
 	present, err := e.EnsureImage(t.Context(), postgres.DefaultImage, nil, func(func() string) func() { return func() {} })
-	check(t, err)
+	expect.NoError(t, err)
 	// An earlier release's folder does not name its image's id.
 	for id, want := range map[string]bool{present.ID: false, "": false, "sha256:" + strings.Repeat("0", 64): true} {
 		folder, err := datafolder.Begin(t.Context(), e, rand.Text(), datafolder.Image{ID: id}, "secret")
-		check(t, err)
+		expect.NoError(t, err)
 		if got := folder.Orphaned(t.Context()); got != want {
 			t.Errorf("the folder of the image %q is an orphan: got %v, want %v", id, got, want)
 		}
-		check(t, folder.Remove(t.Context()))
+		expect.NoError(t, folder.Remove(t.Context()))
 	}
 }

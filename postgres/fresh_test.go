@@ -18,6 +18,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/leasetest"
 	"github.com/zukhruf-testing/zukhruf/postgres"
 	"github.com/zukhruf-testing/zukhruf/schema"
@@ -66,7 +67,7 @@ func dump(t *testing.T, h *database.Handle) string {
 	wait, err := leasetest.Engine(t).Exec(t.Context(), h.ContainerID, engine.Command{
 		Args: []string{"pg_dump", "--create", "--username", h.User, h.Name}, Stdout: &stdout, Stderr: &stderr,
 	})
-	check(t, err)
+	expect.NoError(t, err)
 	if code, err := wait(); code != 0 || err != nil {
 		t.Fatalf("pg_dump: exit code %d, %v: %s", code, err, &stderr)
 	}
@@ -95,7 +96,7 @@ func TestFreshMeansFresh(t *testing.T) {
 			t.Fatalf("database %d differs from a newly migrated one:\n%s", round, diff)
 		}
 		leaked, err := subject.Open(h.DSN)
-		check(t, err)
+		expect.NoError(t, err)
 		t.Cleanup(func() { _ = leaked.Close() })
 		// Three in turn, so that each change is made, and some at random.
 		for i := range 3 + random.IntN(4) {
@@ -104,7 +105,7 @@ func TestFreshMeansFresh(t *testing.T) {
 				change = changes[random.IntN(len(changes))]
 			}
 			conn, err := leaked.Conn(ctx)
-			check(t, err)
+			expect.NoError(t, err)
 			_, err = conn.ExecContext(ctx, "SET lock_timeout = '20ms'; "+strings.ReplaceAll(change, "THIS", h.Name))
 			if err != nil && i == 0 { // a later one may trip over an earlier one
 				t.Fatalf("%s: %v", change, err)
@@ -118,7 +119,7 @@ func TestFreshMeansFresh(t *testing.T) {
 				}
 			})
 		}
-		check(t, h.Cleanup(t.Context()))
+		expect.NoError(t, h.Cleanup(t.Context()))
 	}
 }
 
@@ -147,19 +148,19 @@ func TestWhatPinsADatabaseDoesNotBlockItsDrop(t *testing.T) {
 	reaped := killed.Hear()[0]
 	killed.Kill()
 	dropped := pin(t)
-	check(t, dropped.Cleanup(t.Context()))
+	expect.NoError(t, dropped.Cleanup(t.Context()))
 	// These names belong to the whole server, and the next test wants them too.
 	for _, statement := range []string{"SELECT pg_create_logical_replication_slot('changes', 'pgoutput')", "BEGIN; PREPARE TRANSACTION 'order'"} {
 		for range 3 {
 			h, next := lease(t), lease(t)
 			exec(t, h, statement)
-			check(t, h.Cleanup(t.Context()))
+			expect.NoError(t, h.Cleanup(t.Context()))
 			exec(t, next, statement)
-			check(t, next.Cleanup(t.Context()))
+			expect.NoError(t, next.Cleanup(t.Context()))
 		}
 	}
 	observer := lease(t)
-	leasetest.Eventually(t, func() error {
+	expect.Eventually(t, func() error {
 		if left := value(t, observer, "SELECT coalesce(string_agg(datname, ' '), '') FROM pg_database WHERE datname IN ($1, $2)", reaped, dropped.Name); left != "" {
 			return errors.New("the server still has " + left)
 		}

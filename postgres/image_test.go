@@ -16,6 +16,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/testing/leasetest"
 
 	"github.com/zukhruf-testing/zukhruf/database"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 	"github.com/zukhruf-testing/zukhruf/postgres"
 	"github.com/zukhruf-testing/zukhruf/schema"
@@ -55,10 +56,10 @@ CMD ["postgres", "-D", "/etc/own", "-c", "wal_level=logical", "-c", "full_page_w
 	// A test can reach the server's first database, and later schemas must not start from what it does there.
 	h := subject.New(t, o)
 	first, err := subject.Open(strings.Replace(h.DSN, h.Name, "keeper", 1))
-	check(t, err)
+	expect.NoError(t, err)
 	defer first.Close()
 	_, err = first.Exec("DELETE FROM places")
-	check(t, err)
+	expect.NoError(t, err)
 	o.Schema = schema.Schema{}
 	want(t, subject.New(t, o), "SELECT name FROM places", "Oslo")
 }
@@ -72,7 +73,7 @@ func TestAnotherImageBehindTheTagGetsAnotherServer(t *testing.T) {
 		h := server.Lease(t, schema.Schema{})
 		want(t, h, "TABLE v", version)
 		servers = append(servers, h.ContainerID)
-		check(t, h.Cleanup(t.Context()))
+		expect.NoError(t, h.Cleanup(t.Context()))
 	}
 	server.WantGone(t, servers[0])
 }
@@ -98,12 +99,12 @@ func TestAnImageWhoseCommandIsAShellsStillGetsOurSettings(t *testing.T) {
 func TestAServerThatRequiresTLSGetsIt(t *testing.T) {
 	t.Parallel()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	check(t, err)
+	expect.NoError(t, err)
 	template := &x509.Certificate{SerialNumber: big.NewInt(1), NotAfter: time.Now().Add(time.Hour)}
 	certificate, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	check(t, err)
+	expect.NoError(t, err)
 	encodedKey, err := x509.MarshalPKCS8PrivateKey(key)
-	check(t, err)
+	expect.NoError(t, err)
 	server := subject.Private(t)
 	server.BuildImage(t, fromDefault+"COPY tls.sh /docker-entrypoint-initdb.d/\nCOPY server.* /tls/", map[string]string{
 		"server.crt": string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate})),

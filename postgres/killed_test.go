@@ -13,6 +13,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/db/datafolder"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/leasetest"
 	"github.com/zukhruf-testing/zukhruf/postgres"
 	"github.com/zukhruf-testing/zukhruf/schema"
@@ -29,7 +30,7 @@ func TestAProcessKilledWhileItClonesHarmsNoLaterOne(t *testing.T) {
 	})
 	admin := server.Lease(t, schema.Schema{})
 	_, before := leasetest.Inventory(t, admin)
-	check(t, server.Lease(t, migrations).Cleanup(t.Context()))
+	expect.NoError(t, server.Lease(t, migrations).Cleanup(t.Context()))
 	_, after := leasetest.Inventory(t, admin)
 	template := after[slices.IndexFunc(after, func(d inventory.Database) bool {
 		return d.State == inventory.Template && !slices.ContainsFunc(before, func(old inventory.Database) bool { return old.Name == d.Name })
@@ -37,22 +38,22 @@ func TestAProcessKilledWhileItClonesHarmsNoLaterOne(t *testing.T) {
 
 	// A comment locks the template, so that each clone stops in its CREATE DATABASE.
 	lock, err := admin.DB.BeginTx(t.Context(), nil)
-	check(t, err)
+	expect.NoError(t, err)
 	_, err = lock.Exec("COMMENT ON DATABASE " + template.Name + " IS 'held'")
-	check(t, err)
+	expect.NoError(t, err)
 	victim := start("")
 	var half string
-	leasetest.Eventually(t, func() error {
+	expect.Eventually(t, func() error {
 		return admin.DB.QueryRow(`SELECT split_part(query, '"', 2) FROM pg_stat_activity
 			WHERE wait_event = 'object' AND query LIKE 'CREATE DATABASE%' AND application_name <> 'zukhruf ' || $1`, runOf(after, admin.Name)).Scan(&half)
 	})
 	victim.Kill()
-	check(t, lock.Rollback())
+	expect.NoError(t, lock.Rollback())
 
 	for range 6 {
 		want(t, server.Lease(t, migrations), "INSERT INTO t VALUES (1) RETURNING (SELECT count(*) FROM t)", "0")
 	}
-	leasetest.Eventually(t, func() error {
+	expect.Eventually(t, func() error {
 		if _, listed := leasetest.Inventory(t, admin); runOf(listed, half) != "" {
 			return errors.New("the ledger still lists the half-made clone")
 		}
@@ -76,7 +77,7 @@ func TestAHalfMadeDataFolderGoesWithItsRun(t *testing.T) {
 	e := engine.Of(docker.Default(t))
 	victim := subject.Private(t).Child(t, func(t *testing.T, key string) {
 		folder, err := datafolder.Begin(t.Context(), e, key, datafolder.Image{Name: postgres.DefaultImage}, "secret")
-		check(t, err)
+		expect.NoError(t, err)
 		docker.Default(t).Start(t, docker.Options{
 			Image: postgres.DefaultImage, Entrypoint: []string{"sleep", "600"},
 			Mounts: []docker.Mount{{Source: folder.Volume, Target: "/data"}},
@@ -86,7 +87,7 @@ func TestAHalfMadeDataFolderGoesWithItsRun(t *testing.T) {
 	})(rand.Text())
 	volume := victim.Hear()[0]
 	victim.Kill()
-	leasetest.Eventually(t, func() error {
+	expect.Eventually(t, func() error {
 		folders, err := datafolder.List(t.Context(), e)
 		if slices.ContainsFunc(folders, func(f *datafolder.Folder) bool { return f.Volume == volume }) {
 			return fmt.Errorf("volume %s is still there", volume)

@@ -19,6 +19,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
 	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
 	"github.com/zukhruf-testing/zukhruf/internal/db/sqlrows"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/leasetest"
 	"github.com/zukhruf-testing/zukhruf/postgres"
 	"github.com/zukhruf-testing/zukhruf/proxy"
@@ -111,7 +112,7 @@ func newRecycler(t *testing.T, image string) *recycler {
 	r.shell("mkdir /tmp/tools; cd /tmp/tools; cat >tool <<'END'\n" + failingTool + "\nEND\nchmod +x tool; for name in " +
 		strings.Join(tools, " ") + "; do /bin/ln tool $name; done")
 	r.admin, _ = r.connect(r.observer.Host, r.observer.Port)
-	t.Cleanup(func() { check(t, r.admin.Close()) })
+	t.Cleanup(func() { expect.NoError(t, r.admin.Close()) })
 	return r
 }
 
@@ -122,7 +123,7 @@ func (r *recycler) connect(host string, port int) (_ sqldb.Admin, owner string) 
 	owner = randomID()
 	login := database.Login{Host: host, Port: port, User: r.observer.User, Password: r.observer.Password, Name: "postgres"}
 	admin, err := postgres.Connect(r.Context(), sqldb.Server{Login: login, Driver: postgres.ContainerDriver(), Owner: owner})
-	check(r, err)
+	expect.NoError(r, err)
 	return admin, owner
 }
 
@@ -132,7 +133,7 @@ func (r *recycler) shell(script string) {
 
 func (r *recycler) open(name string) *sql.DB {
 	db, err := subject.Open(strings.Replace(r.observer.DSN, r.observer.Name, name, 1))
-	check(r, err)
+	expect.NoError(r, err)
 	r.Cleanup(func() { _ = db.Close() })
 	return db
 }
@@ -140,7 +141,7 @@ func (r *recycler) open(name string) *sql.DB {
 func (r *recycler) column(db *sql.DB, query string, args ...any) []string {
 	r.Helper()
 	values, err := sqlrows.Column(r.Context(), db, query, args...)
-	check(r, err)
+	expect.NoError(r, err)
 	return values
 }
 
@@ -148,20 +149,20 @@ func (r *recycler) column(db *sql.DB, query string, args ...any) []string {
 func (r *recycler) template(base, script string) string {
 	name := newName()
 	if base == "" {
-		check(r, r.admin.Create(r.Context(), name))
+		expect.NoError(r, r.admin.Create(r.Context(), name))
 	} else {
 		name = r.clone(base)
 	}
 	_, err := r.open(name).Exec(script)
-	check(r, err)
+	expect.NoError(r, err)
 	_, err = r.admin.Optional().Seal(r.Context(), name)
-	check(r, err)
+	expect.NoError(r, err)
 	return name
 }
 
 func (r *recycler) clone(template string) string {
 	name := newName()
-	check(r, r.admin.Optional().Clone(r.Context(), template, name))
+	expect.NoError(r, r.admin.Optional().Clone(r.Context(), template, name))
 	return name
 }
 
@@ -171,13 +172,13 @@ func (r *recycler) use(name string, changes ...string) {
 	db := r.open(name)
 	for _, change := range changes {
 		conn, err := db.Conn(r.Context())
-		check(r, err)
+		expect.NoError(r, err)
 		defer conn.Close()
 		_, _ = conn.ExecContext(r.Context(), "SET lock_timeout = '20ms'")
 		_, _ = conn.ExecContext(r.Context(), strings.ReplaceAll(change, "THIS", name))
 	}
-	check(r, r.admin.Optional().Fence(r.Context(), sqldb.Lease{Name: name}))
-	check(r, db.Close())
+	expect.NoError(r, r.admin.Optional().Fence(r.Context(), sqldb.Lease{Name: name}))
+	expect.NoError(r, db.Close())
 }
 
 // recycle returns the database that was made of used, or "" if that failed. Either
@@ -187,9 +188,9 @@ func (r *recycler) recycle(template, used string) (name string, err error) {
 	if err = r.admin.Optional().Recycle(r.Context(), template, used, name); err == nil {
 		return name, nil
 	}
-	check(r, r.admin.Drop(r.Context(), name))
+	expect.NoError(r, r.admin.Drop(r.Context(), name))
 	if r.admin.Drop(r.Context(), used) != nil { // package lease tries again too
-		check(r, r.admin.Drop(r.Context(), used))
+		expect.NoError(r, r.admin.Drop(r.Context(), used))
 	}
 	return "", err
 }
@@ -205,14 +206,14 @@ func (r *recycler) dieRecycling(random *rand.Rand, template, used string) string
 		r.shell(fmt.Sprintf("echo %s >/tmp/tools/%s.fault", pick(random, []string{"before", "during", "after"}), pick(random, tools)))
 		defer r.shell("PATH=${PATH#*:}; rm /tmp/tools/*.fault")
 	} else {
-		check(r, relay.Refuse(ctx))
-		check(r, relay.CutAfter(ctx, proxy.Upstream, random.Int64N(1200)))
+		expect.NoError(r, relay.Refuse(ctx))
+		expect.NoError(r, relay.CutAfter(ctx, proxy.Upstream, random.Int64N(1200)))
 	}
 	name := newName()
 	_ = admin.Optional().Recycle(ctx, template, used, name)
 	_ = admin.Close()
-	check(r, relay.Cleanup(ctx))
-	leasetest.Eventually(r.T, func() error {
+	expect.NoError(r, relay.Cleanup(ctx))
+	expect.Eventually(r.T, func() error {
 		if alive, err := r.admin.Alive(ctx, owner); err != nil || alive {
 			return fmt.Errorf("the server is still at work for the dead session: %w", err)
 		}
@@ -360,7 +361,7 @@ func (r *recycler) checkRefusals(template string) {
 	for _, used := range []string{earlier, r.clone(template)} {
 		r.use(used, "DELETE FROM orders")
 		name, err := r.recycle(template, used)
-		check(r, err)
+		expect.NoError(r, err)
 		if diff := cmp.Diff(r.column(r.observer.DB, selectFiles, template), r.column(r.observer.DB, selectFiles, name)); diff != "" {
 			r.Errorf("the database differs from the changed template:\n%s", diff)
 		}
@@ -387,7 +388,7 @@ func TestTestsInARowShareAFewFolders(t *testing.T) {
 		for range 8 {
 			h := server.Lease(t, migrations)
 			want(t, h, "SELECT name || current_setting('work_mem') FROM own", h.Name+"7MB")
-			check(t, h.Cleanup(t.Context()))
+			expect.NoError(t, h.Cleanup(t.Context()))
 		}
 	})
 	const tests = 40
@@ -396,7 +397,7 @@ func TestTestsInARowShareAFewFolders(t *testing.T) {
 		h := server.Lease(t, migrations)
 		want(t, h, "SELECT name FROM own", h.Name)
 		folders[folderMark(t, h)] = true
-		check(t, h.Cleanup(t.Context()))
+		expect.NoError(t, h.Cleanup(t.Context()))
 	}
 	if len(folders) > tests/2 {
 		t.Errorf("%d tests used %d folders", tests, len(folders))

@@ -14,7 +14,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/docker"
-	"github.com/zukhruf-testing/zukhruf/internal/testing/leasetest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 	"github.com/zukhruf-testing/zukhruf/postgres"
 	"github.com/zukhruf-testing/zukhruf/schema"
@@ -52,14 +52,14 @@ func TestASchemaWithARoleCanBeEditedAndOldServersGo(t *testing.T) {
 	server := subject.Private(t)
 	start := server.Child(t, func(t *testing.T, argument string) {
 		edit, err := strconv.Atoi(argument)
-		check(t, err)
+		expect.NoError(t, err)
 		wantTenants(t, server.Lease(t, schema.SQL(tenants(edit))), edit)
 	})
 	const edits = 4
 	for edit := 1; edit <= edits; edit++ {
 		start(strconv.Itoa(edit)).Finish()
 	}
-	leasetest.Eventually(t, func() error {
+	expect.Eventually(t, func() error {
 		if left := server.Containers(t); len(left) > 3 {
 			return fmt.Errorf("%d edits left %d servers", edits, len(left))
 		}
@@ -88,7 +88,7 @@ func TestCodeThatMakesARoleGetsAServerForItsRun(t *testing.T) {
 		start("").Finish()
 		want(t, common, "SELECT count(*) FROM pg_roles WHERE rolname = 'app'", "0")
 	}
-	leasetest.Eventually(t, func() error {
+	expect.Eventually(t, func() error {
 		if len(server.Containers(t)) > 1 {
 			return errors.New("a run's server outlived it")
 		}
@@ -114,7 +114,7 @@ func TestOnAnExistingServer(t *testing.T) {
 		for range 3 {
 			h := postgres.New(t, o)
 			want(t, h, "INSERT INTO t VALUES (1) RETURNING (SELECT count(*) FROM t) || current_user || current_setting('application_name')", "0testermy app")
-			check(t, h.Cleanup(t.Context()))
+			expect.NoError(t, h.Cleanup(t.Context()))
 		}
 		want(t, admin, settings, before)
 	})
@@ -140,7 +140,7 @@ func TestOnAnExistingServer(t *testing.T) {
 			})
 		}
 		running.Wait()
-		leasetest.Eventually(t, func() error {
+		expect.Eventually(t, func() error {
 			if got := value(t, admin, "SELECT greatest(count(*), 5) FROM pg_stat_activity WHERE usename = 'frugal'"); got != "5" {
 				return fmt.Errorf("a process with one database has %s sessions", got)
 			}
@@ -160,7 +160,7 @@ func TestOnAnExistingServer(t *testing.T) {
 			h := postgres.New(t, o)
 			want(t, h, "INSERT INTO t VALUES (1) RETURNING (SELECT count(*) FROM t)", "0")
 			exec(t, admin, "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname LIKE 'zukhruf%'")
-			check(t, h.Cleanup(t.Context()))
+			expect.NoError(t, h.Cleanup(t.Context()))
 		}
 	})
 	t.Run("AStrangersDatabaseWithTheLedgersNameIsLeftAlone", func(t *testing.T) {

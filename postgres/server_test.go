@@ -14,7 +14,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
-	"github.com/zukhruf-testing/zukhruf/internal/testing/leasetest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 	"github.com/zukhruf-testing/zukhruf/schema"
 )
@@ -29,7 +29,7 @@ func TestWhatATestDoesToTheServerReachesNoLaterTestOrRun(t *testing.T) {
 		want(t, h, "SELECT count(*) || current_setting('search_path') || current_setting('work_mem') FROM t", `0"$user", public4MB`)
 		want(t, h, "SELECT (SELECT count(*) FROM pg_roles WHERE rolname !~ '^pg_') + (SELECT count(*) FROM pg_replication_slots)", "1")
 		exec(t, h, statement)
-		check(t, h.Cleanup(t.Context()))
+		expect.NoError(t, h.Cleanup(t.Context()))
 	}
 	start := server.Child(t, change)
 	for _, statement := range []string{
@@ -45,7 +45,7 @@ func TestWhatATestDoesToTheServerReachesNoLaterTestOrRun(t *testing.T) {
 	for _, statement := range []string{"CREATE ROLE app", "ALTER ROLE CURRENT_USER PASSWORD 'changed'", "SELECT 1"} {
 		start(statement).Finish()
 	}
-	leasetest.Eventually(t, func() error {
+	expect.Eventually(t, func() error {
 		if left := server.Containers(t); len(left) != 1 {
 			return fmt.Errorf("there are %d servers", len(left))
 		}
@@ -67,7 +67,7 @@ func TestASettingThatATestPutsBackCostsNoServerAndStaysInNoSpare(t *testing.T) {
 		exec(t, h, "ALTER ROLE CURRENT_USER SET search_path = elsewhere")
 		exec(t, h, "SELECT pg_sleep(0.1)")
 		exec(t, h, "ALTER ROLE CURRENT_USER RESET search_path")
-		check(t, h.Cleanup(t.Context()))
+		expect.NoError(t, h.Cleanup(t.Context()))
 	}
 }
 
@@ -88,7 +88,7 @@ func TestCodeThatChangesASettingIsNeverSeenByOtherTests(t *testing.T) {
 		_, err = own.ExecContext(ctx, "SELECT pg_reload_conf()")
 		return err
 	}))
-	leasetest.Eventually(t, func() error { // a reload is a signal
+	expect.Eventually(t, func() error { // a reload is a signal
 		if got := value(t, h, "SHOW work_mem"); got != "7MB" {
 			return fmt.Errorf("work_mem is %s", got)
 		}
@@ -141,11 +141,11 @@ until [ -e /tmp/hurry ]; do /bin/sleep 0.2; done`})
 	e := engine.Of(docker.Default(t))
 	inside := func(t *testing.T, h *database.Handle, script string) string {
 		out, err := sharedserver.OnServer(t.Context(), e, h.ContainerID, []string{"sh", "-c", script})
-		check(t, err)
+		expect.NoError(t, err)
 		return string(out)
 	}
 	outlast := func(t *testing.T, h *database.Handle, sleeps int) {
-		leasetest.Eventually(t, func() error {
+		expect.Eventually(t, func() error {
 			if got := strings.Count(inside(t, h, "cat /tmp/slept"), "\n"); got <= sleeps {
 				return fmt.Errorf("the server has slept %d times, or has stopped", got)
 			}
@@ -157,15 +157,15 @@ until [ -e /tmp/hurry ]; do /bin/sleep 0.2; done`})
 		inside(t, h, "touch /tmp/hurry")
 		outlast(t, h, 62)
 		want(t, h, "SELECT count(*) FROM t", "0")
-		check(t, h.Cleanup(t.Context()))
+		expect.NoError(t, h.Cleanup(t.Context()))
 		server.WantGone(t, h.ContainerID)
 	})
 	t.Run("UnlessItHoldsAKeptDatabase", func(t *testing.T) {
 		h := server.Lease(t, oneTable)
 		inLedger := "psql -U postgres -d " + ledger.DatabaseName("postgres") + " -c "
 		inside(t, h, inLedger+`"INSERT INTO zukhruf.ledger VALUES ('k', 'k', 'kept', '', '', 'other', 0, 0, '')"`)
-		check(t, h.Cleanup(t.Context()))
-		check(t, sharedserver.Retire(t.Context(), e, h.ContainerID)) // which waits for one idle round, and not for sixty
+		expect.NoError(t, h.Cleanup(t.Context()))
+		expect.NoError(t, sharedserver.Retire(t.Context(), e, h.ContainerID)) // which waits for one idle round, and not for sixty
 		outlast(t, h, 12)
 		inside(t, h, inLedger+`"DELETE FROM zukhruf.ledger WHERE id = 'k'"`)
 		server.WantGone(t, h.ContainerID)

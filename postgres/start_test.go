@@ -17,6 +17,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
 	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/leasetest"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 	"github.com/zukhruf-testing/zukhruf/postgres"
@@ -40,7 +41,7 @@ func TestDedicatedServersShareAFolderAndNothingElse(t *testing.T) {
 	for _, h := range []*database.Handle{first, second} {
 		want(t, h, "SELECT current_user || ' ' || current_database()", "the:owner my app")
 		found, err := e.API().ContainerInspect(t.Context(), h.ContainerID, client.ContainerInspectOptions{})
-		check(t, err)
+		expect.NoError(t, err)
 		for _, m := range found.Container.Mounts {
 			if strings.HasPrefix(m.Name, run.NamePrefix) { // not the image's own anonymous volume
 				volumes = append(volumes, m.Name)
@@ -48,7 +49,7 @@ func TestDedicatedServersShareAFolderAndNothingElse(t *testing.T) {
 		}
 	}
 	folders, err := datafolder.List(t.Context(), e)
-	check(t, err)
+	expect.NoError(t, err)
 	i := slices.IndexFunc(folders, func(f *datafolder.Folder) bool { return f.Ready && slices.Equal(volumes, []string{f.Volume, f.Volume}) })
 	if i < 0 {
 		t.Fatalf("the servers have the volumes %v, want one cached folder", volumes)
@@ -66,10 +67,10 @@ func TestDedicatedServersShareAFolderAndNothingElse(t *testing.T) {
 		t.Errorf("got the URL %s and the password %s", second.URL, second.Password)
 	}
 
-	check(t, first.Cleanup(t.Context()))
+	expect.NoError(t, first.Cleanup(t.Context()))
 	want(t, second, "SELECT 1", "1")
-	check(t, second.Cleanup(t.Context()))
-	check(t, folders[i].Remove(t.Context())) // which no container has any longer
+	expect.NoError(t, second.Cleanup(t.Context()))
+	expect.NoError(t, folders[i].Remove(t.Context())) // which no container has any longer
 }
 
 func TestAnImageThatDoesNotStartAsRootStarts(t *testing.T) {
@@ -92,7 +93,7 @@ func TestASharedServerTakesOddNamesAndItsRunsAreStillReaped(t *testing.T) {
 	if i < 0 || databases[i].State != inventory.Leased || !databases[i].InUse || databases[i].Bytes < 1<<20 {
 		t.Fatalf("the server lists %+v, want %s as leased", databases, h.Name)
 	}
-	check(t, server.DropRun(t.Context(), databases[i].Run))
+	expect.NoError(t, server.DropRun(t.Context(), databases[i].Run))
 	if h.DB.Ping() == nil {
 		t.Error("the database outlived its run")
 	}
@@ -126,10 +127,10 @@ func TestAPausedSharedServerHoldsUpNoAcquisitionOrCleanup(t *testing.T) {
 	before := server.Lease(t, schema.Schema{})
 	pause := func() {
 		_, err := engine.Of(docker.Default(t)).API().ContainerPause(t.Context(), before.ContainerID, client.ContainerPauseOptions{})
-		check(t, err)
+		expect.NoError(t, err)
 	}
 	pause()
 	want(t, server.Lease(t, schema.Schema{}), "SELECT 1", "1")
 	pause()
-	check(t, before.Cleanup(t.Context()))
+	expect.NoError(t, before.Cleanup(t.Context()))
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/internal/db/sqlscript"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/leaktest"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/leasetest"
 	"github.com/zukhruf-testing/zukhruf/postgres"
@@ -32,18 +33,16 @@ func TestLeasing(t *testing.T) {
 	leasetest.Run(t, subject)
 }
 
-var check = leasetest.Check
-
 func exec(t testing.TB, h *database.Handle, statements string) {
 	t.Helper()
 	_, err := h.DB.Exec(statements)
-	check(t, err)
+	expect.NoError(t, err)
 }
 
 // value returns the one value that a query selects, as text.
 func value(t testing.TB, h *database.Handle, query string, args ...any) (text string) {
 	t.Helper()
-	check(t, h.DB.QueryRow(query, args...).Scan(&text))
+	expect.NoError(t, h.DB.QueryRow(query, args...).Scan(&text))
 	return text
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
 
 	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/leasetest"
 	"github.com/zukhruf-testing/zukhruf/schema"
 )
@@ -24,10 +25,10 @@ func TestATemplateOfAnEarlierKeyVersionIsRebuiltAndLeftWhole(t *testing.T) {
 	server := subject.Private(t)
 	earlier := server.Lease(t, schema.SQL("CREATE TABLE misread (id int)"))
 	ledger, err := sql.Open("pgx", strings.Replace(earlier.DSN, earlier.Name, ledger.DatabaseName(earlier.User), 1))
-	check(t, err)
+	expect.NoError(t, err)
 	defer ledger.Close()
 	var template string
-	check(t, ledger.QueryRow(`UPDATE zukhruf.ledger SET id = $1
+	expect.NoError(t, ledger.QueryRow(`UPDATE zukhruf.ledger SET id = $1
 		WHERE name = (SELECT template FROM zukhruf.ledger WHERE name = $2) RETURNING name`, earlierKey, earlier.Name).Scan(&template))
 
 	h := server.Lease(t, migrations)

@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 // project is a user's workspace. Its test imports none of the program's source, part of which is
@@ -45,8 +47,8 @@ func TestAPI(t *testing.T) {
 func writeFiles(t *testing.T, root string, files map[string]string) {
 	for name, text := range files {
 		path := filepath.Join(root, name)
-		check(t, os.MkdirAll(filepath.Dir(path), 0o700))
-		check(t, os.WriteFile(path, []byte(text), 0o600))
+		expect.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
+		expect.NoError(t, os.WriteFile(path, []byte(text), 0o600))
 	}
 }
 
@@ -54,7 +56,7 @@ func writeFiles(t *testing.T, root string, files map[string]string) {
 func newProject(t *testing.T) (root string, goCommand func(args ...string) string) {
 	root = t.TempDir()
 	repository, err := filepath.Abs("..")
-	check(t, err)
+	expect.NoError(t, err)
 	writeFiles(t, root, project)
 	writeFiles(t, root, map[string]string{"go.work": "go 1.26.0\nuse ./lib\nuse ./shop\nuse " + strconv.Quote(repository) + "\n"})
 	return root, func(args ...string) string {

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"testing"
 
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/process"
 )
 
@@ -47,6 +48,6 @@ func TestADaemonElsewhereMayListenForTheProgram(t *testing.T) {
 	}
 	s := process.Serve(t, o)
 	conn, err := net.Dial("tcp", s.Addr())
-	check(t, err)
+	expect.NoError(t, err)
 	conn.Close()
 }

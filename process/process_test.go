@@ -17,6 +17,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/async"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/childtest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/leaktest"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 	"github.com/zukhruf-testing/zukhruf/process"
@@ -36,28 +37,21 @@ func untilLine(pattern string, steps ...string) process.Options {
 	return o
 }
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func get(t testing.TB, s *process.Service, path string) string {
 	t.Helper()
 	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
 	reply, err := client.Get("http://" + s.Addr() + path)
-	check(t, err)
+	expect.NoError(t, err)
 	defer reply.Body.Close()
 	body, err := io.ReadAll(reply.Body)
-	check(t, err)
+	expect.NoError(t, err)
 	return string(body)
 }
 
 func logs(t testing.TB, p *process.Process) string {
 	t.Helper()
 	text, err := p.Logs(context.Background())
-	check(t, err)
+	expect.NoError(t, err)
 	return text
 }
 
@@ -73,11 +67,6 @@ func outputOf(t testing.TB, o process.Options) string {
 
 // appPath returns the executable of testdata/app.
 func appPath(t testing.TB) string { return outputOf(t, app("show", "program")) }
-
-func eventually(t testing.TB, limit time.Duration, condition func() error) {
-	t.Helper()
-	check(t, async.Timebox(t.Context(), func(context.Context) error { return condition() }, async.Options{Timeout: limit, Interval: 5 * time.Millisecond}))
-}
 
 func TestServeFillsInThePortAndAddsToTheEnvironment(t *testing.T) {
 	t.Parallel()
@@ -110,9 +99,9 @@ func TestAPackageIsBuiltOnceHoweverItIsFound(t *testing.T) {
 	t.Parallel()
 	want := appPath(t)
 	before, err := os.Stat(want)
-	check(t, err)
+	expect.NoError(t, err)
 	absolute, err := filepath.Abs("testdata/app")
-	check(t, err)
+	expect.NoError(t, err)
 	for _, o := range []process.Options{{Package: absolute}, {Package: "./app", Dir: "testdata"}, {Package: "./testdata/app", Dir: t.TempDir()}} {
 		o.Command = []string{"show", "program"}
 		if got := outputOf(t, o); got != want {
@@ -248,7 +237,7 @@ func TestOutputIsShownOnlyWhenTheTestFails(t *testing.T) {
 		t.Errorf("a test that passes gave %+v", got)
 	}
 	log := spytest.Fails(t, func(t testing.TB) {
-		check(t, process.Start(t, o).Cleanup(t.Context()))
+		expect.NoError(t, process.Start(t, o).Cleanup(t.Context()))
 		t.Error("wrong answer")
 	}, "the last output of ./testdata/app", "the last line")
 	if n := strings.Count(log, "early"); n != 49 {
@@ -269,13 +258,13 @@ func TestRestartKeepsThePortAndWaitsForTheNewRun(t *testing.T) {
 	t.Parallel()
 	s := process.Serve(t, app("serve", "{addr}"))
 	addr, first := s.Addr(), s.PID()
-	check(t, s.Restart(t.Context(), time.Minute))
+	expect.NoError(t, s.Restart(t.Context(), time.Minute))
 	if got := get(t, s, "/pid"); s.Addr() != addr || s.PID() == first || got != strconv.Itoa(s.PID()) {
 		t.Errorf("process %s answers at %s; before, it was %d at %s", got, s.Addr(), first, addr)
 	}
 
 	worker := process.Start(t, untilLine("working", "sleep", "50ms", "print", "working", "sleep", "1h"))
-	check(t, worker.Restart(t.Context(), 0))
+	expect.NoError(t, worker.Restart(t.Context(), 0))
 	if got := logs(t, worker); got != "working\nworking\n" {
 		t.Errorf("after the restart it has printed %q", got)
 	}
@@ -306,8 +295,8 @@ func TestCleanupIsFinalWhateverRunsBesideIt(t *testing.T) {
 		})
 	}
 	<-restarted
-	check(t, p.Cleanup(t.Context()))
-	check(t, p.Cleanup(t.Context()))
+	expect.NoError(t, p.Cleanup(t.Context()))
+	expect.NoError(t, p.Cleanup(t.Context()))
 	others.Wait()
 	if err := p.Signal(t.Context(), os.Kill); !errors.Is(err, os.ErrProcessDone) {
 		t.Errorf("Signal = %v", err)

@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/zukhruf-testing/zukhruf/internal/testing/childtest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 	"github.com/zukhruf-testing/zukhruf/process"
 )
@@ -40,7 +41,7 @@ func startFamily(t testing.TB, program, onTerm string) (p *process.Process, pids
 		command, size = append(command, "child", ";leave;session;child;"+stay), 5
 	}
 	p = process.Start(t, process.Options{Command: append(command, strings.Split(stay[1:], ",")...), StopTimeout: 50 * time.Millisecond})
-	eventually(t, time.Minute, func() error {
+	expect.Eventually(t, func() error {
 		if pids = members(logs(t, p)); len(pids) < size {
 			return fmt.Errorf("only %v have started", pids)
 		}
@@ -70,9 +71,9 @@ func gone(pids ...int) error {
 func TestStopSendsTermToTheWholeTree(t *testing.T) {
 	t.Parallel()
 	p, pids := startFamily(t, appPath(t), "goodbye")
-	check(t, p.Signal(t.Context(), syscall.SIGSTOP)) // even a paused process gets to act on it
-	check(t, p.Stop(t.Context(), time.Hour))
-	check(t, gone(pids...))
+	expect.NoError(t, p.Signal(t.Context(), syscall.SIGSTOP)) // even a paused process gets to act on it
+	expect.NoError(t, p.Stop(t.Context(), time.Hour))
+	expect.NoError(t, gone(pids...))
 	if got := logs(t, p); strings.Count(got, "goodbye") != len(pids) {
 		t.Errorf("not all of %v handled SIGTERM:\n%s", pids, got)
 	}
@@ -82,7 +83,7 @@ func TestCleanupKillsWhatIgnoresTermAndNothingElse(t *testing.T) {
 	t.Parallel()
 	program := appPath(t)
 	stranger := exec.CommandContext(t.Context(), program, "sleep", "1h")
-	check(t, stranger.Start())
+	expect.NoError(t, stranger.Start())
 	t.Cleanup(func() { _ = stranger.Wait() })
 	_, neighbours := startFamily(t, program, "goodbye")
 	for _, programExitsFirst := range []bool{false, runtime.GOOS == "linux"} {
@@ -90,12 +91,12 @@ func TestCleanupKillsWhatIgnoresTermAndNothingElse(t *testing.T) {
 		t.Run("", func(t *testing.T) {
 			var p *process.Process
 			if p, pids = startFamily(t, program, "ignore"); programExitsFirst {
-				check(t, p.Signal(t.Context(), os.Kill))
+				expect.NoError(t, p.Signal(t.Context(), os.Kill))
 				_, err := p.Wait(t.Context())
-				check(t, err)
+				expect.NoError(t, err)
 			}
 		})
-		check(t, gone(pids...))
+		expect.NoError(t, gone(pids...))
 	}
 	for _, pid := range neighbours {
 		if gone(pid) == nil {
@@ -142,7 +143,7 @@ func TestTheTreeEndsHoweverTheTestDies(t *testing.T) {
 				child.Stderr = &stderr
 				stdin, err1 := child.StdinPipe()
 				stdout, err2 := child.StdoutPipe()
-				check(t, errors.Join(err1, err2, child.Start()))
+				expect.NoError(t, errors.Join(err1, err2, child.Start()))
 				var printed string
 				for lines := bufio.NewScanner(stdout); !strings.HasSuffix(printed, "started\n") && lines.Scan(); {
 					printed += lines.Text() + "\n"
@@ -153,17 +154,17 @@ func TestTheTreeEndsHoweverTheTestDies(t *testing.T) {
 					}
 					continue
 				}
-				check(t, c.cause(child.Process.Pid, stdin))
+				expect.NoError(t, c.cause(child.Process.Pid, stdin))
 				if err := child.Wait(); err == nil { // this also waits until no process holds its stderr
 					t.Fatal("the child passed")
 				}
 				died := time.Now()
-				eventually(t, goneWithin, func() error { return gone(members(printed)...) })
+				expect.Within(t, goneWithin, func() error { return gone(members(printed)...) })
 				t.Logf("%d processes were gone after %v", len(members(printed)), time.Since(died))
 				if shown := strings.Contains(stderr.String(), "the last output of") && strings.Contains(stderr.String(), "member "); shown != c.showsOutput {
 					t.Errorf("the program's output is shown: %v, want %v:\n%s", shown, c.showsOutput, &stderr)
 				}
-				eventually(t, time.Minute, func() error {
+				expect.Eventually(t, func() error {
 					if left, _ := filepath.Glob(filepath.Join(temp, "zukhruf*")); len(left) > 0 {
 						return fmt.Errorf("left behind: %v", left)
 					}
@@ -182,11 +183,11 @@ func TestSignalReachesTheProgramAndWaitReportsIt(t *testing.T) {
 		sig  syscall.Signal
 		code int
 	}{{syscall.SIGTERM, 0}, {syscall.SIGKILL, 137}} {
-		check(t, p.Signal(t.Context(), c.sig))
+		expect.NoError(t, p.Signal(t.Context(), c.sig))
 		if code, err := p.Wait(t.Context()); code != c.code || err != nil {
 			t.Errorf("after %v, Wait = %d, %v", c.sig, code, err)
 		}
-		check(t, p.Restart(t.Context(), 0))
+		expect.NoError(t, p.Restart(t.Context(), 0))
 	}
 }
 
@@ -203,7 +204,7 @@ func TestACrashDuringTheTestFailsIt(t *testing.T) {
 func TestAScriptCanSignalItsGroupAndRedirectToStderr(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	check(t, os.WriteFile(filepath.Join(dir, "script"), []byte("echo one; echo two >/dev/stderr; kill -9 0\n"), 0o600))
+	expect.NoError(t, os.WriteFile(filepath.Join(dir, "script"), []byte("echo one; echo two >/dev/stderr; kill -9 0\n"), 0o600))
 	p := process.Start(t, process.Options{Command: []string{"sh", "script"}, Dir: dir})
 	if code, err := p.Wait(t.Context()); code != 137 || err != nil || logs(t, p) != "one\ntwo\n" {
 		t.Errorf("Wait = %d, %v, and it printed %q", code, err, logs(t, p))
@@ -214,15 +215,15 @@ func TestAKilledMonitorIsReportedAndItsSessionIsEnded(t *testing.T) {
 	t.Parallel()
 	// The pipe's last writer is the script's child, so its end shows that the child is gone.
 	fifo := filepath.Join(t.TempDir(), "fifo")
-	check(t, syscall.Mkfifo(fifo, 0o600))
+	expect.NoError(t, syscall.Mkfifo(fifo, 0o600))
 	spytest.Fails(t, func(t testing.TB) {
 		script := `sleep 3600 >"$0" & until [ -e "$0.go" ]; do sleep 0.01; done; kill -9 $PPID; wait`
 		process.Start(t, process.Options{Command: []string{"sh", "-c", script, fifo}})
 		pipe, err := os.Open(fifo)
-		check(t, err)
+		expect.NoError(t, err)
 		defer pipe.Close()
-		check(t, os.WriteFile(fifo+".go", nil, 0o600))
+		expect.NoError(t, os.WriteFile(fifo+".go", nil, 0o600))
 		_, err = io.ReadAll(pipe)
-		check(t, err)
+		expect.NoError(t, err)
 	}, "monitor died")
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/proxy"
 )
 
@@ -33,11 +34,11 @@ func eachDirection(t *testing.T, test func(t *testing.T, r *rig, d proxy.Directi
 
 func expectSilence(t *testing.T, conn net.Conn) {
 	t.Helper()
-	must(t, conn.SetReadDeadline(time.Now().Add(20*time.Millisecond)))
+	expect.NoError(t, conn.SetReadDeadline(time.Now().Add(20*time.Millisecond)))
 	if n, err := conn.Read(make([]byte, 1)); !errors.Is(err, os.ErrDeadlineExceeded) {
 		t.Fatalf("read %d bytes, %v, want silence", n, err)
 	}
-	must(t, conn.SetReadDeadline(time.Now().Add(time.Minute)))
+	expect.NoError(t, conn.SetReadDeadline(time.Now().Add(time.Minute)))
 }
 
 func TestHealReleasesWhatAFaultHeldInOneDirection(t *testing.T) {
@@ -47,14 +48,14 @@ func TestHealReleasesWhatAFaultHeldInOneDirection(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			eachDirection(t, func(t *testing.T, r *rig, d proxy.Direction, from, to *net.TCPConn) {
-				must(t, impose(r, d))
+				expect.NoError(t, impose(r, d))
 				send(t, from, "held")
-				must(t, from.CloseWrite())
+				expect.NoError(t, from.CloseWrite())
 				send(t, to, "free")
-				expect(t, from, "free")
+				receives(t, from, "free")
 				expectSilence(t, to)
-				must(t, r.Heal(t.Context()))
-				expect(t, to, "held")
+				expect.NoError(t, r.Heal(t.Context()))
+				receives(t, to, "held")
 				expectEOF(t, to)
 			})
 		})
@@ -66,10 +67,10 @@ func TestDelayIsLatencyAndDoesNotAddUp(t *testing.T) {
 		// This is 128 reads or more, so delays that added up would pass the deadline.
 		const delay = 100 * time.Millisecond
 		data := noise(2, 4<<20)
-		must(t, r.Delay(t.Context(), d, delay), to.SetDeadline(time.Now().Add(120*delay)))
+		expect.NoError(t, r.Delay(t.Context(), d, delay), to.SetDeadline(time.Now().Add(120*delay)))
 		start := time.Now()
 		pour(t, from, data)
-		expect(t, to, string(data[:1]))
+		receives(t, to, string(data[:1]))
 		if took := time.Since(start); took < delay {
 			t.Errorf("the first byte took %v", took)
 		}
@@ -82,7 +83,7 @@ func TestDelayIsLatencyAndDoesNotAddUp(t *testing.T) {
 func TestThrottleLimitsTheRate(t *testing.T) {
 	eachDirection(t, func(t *testing.T, r *rig, d proxy.Direction, from, to *net.TCPConn) {
 		data := noise(3, 100_000)
-		must(t, r.Throttle(t.Context(), d, 1_000_000))
+		expect.NoError(t, r.Throttle(t.Context(), d, 1_000_000))
 		start := time.Now()
 		pour(t, from, data)
 		got, err := io.ReadAll(to)
@@ -97,7 +98,7 @@ func TestCutAfterPassesExactlyThatManyBytes(t *testing.T) {
 		t.Run(fmt.Sprint(n), func(t *testing.T) {
 			eachDirection(t, func(t *testing.T, r *rig, d proxy.Direction, from, to *net.TCPConn) {
 				data := noise(4, 1<<20)
-				must(t, r.CutAfter(t.Context(), d, int64(n)))
+				expect.NoError(t, r.CutAfter(t.Context(), d, int64(n)))
 				pour(t, from, data)
 				if got, err := io.ReadAll(to); err != nil || !bytes.Equal(got, data[:n]) {
 					t.Errorf("got %d bytes, %v", len(got), err)
@@ -110,12 +111,12 @@ func TestCutAfterPassesExactlyThatManyBytes(t *testing.T) {
 func TestCutAfterCountsEachNewConnectionAcrossItsWrites(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	must(t, r.CutAfter(t.Context(), proxy.Downstream, 6))
+	expect.NoError(t, r.CutAfter(t.Context(), proxy.Downstream, 6))
 	for range 2 {
 		client, server := r.connect()
 		talk(t, client, server)
 		send(t, server, "again")
-		expect(t, client, "ag")
+		receives(t, client, "ag")
 		expectEOF(t, client)
 	}
 }
@@ -128,14 +129,14 @@ func TestBytesKeepTheirOrderThroughAnyRunOfFaults(t *testing.T) {
 		for len(data) > 0 {
 			switch random.IntN(4) {
 			case 0:
-				must(t, r.Delay(ctx, d, time.Millisecond))
+				expect.NoError(t, r.Delay(ctx, d, time.Millisecond))
 			case 1:
-				must(t, r.Throttle(ctx, d, 1<<30))
+				expect.NoError(t, r.Throttle(ctx, d, 1<<30))
 			case 2:
-				must(t, r.Stall(ctx, d))
+				expect.NoError(t, r.Stall(ctx, d))
 				fallthrough
 			default:
-				must(t, r.Heal(ctx))
+				expect.NoError(t, r.Heal(ctx))
 			}
 			got := make([]byte, min(len(data), random.IntN(200_000)))
 			if _, err := io.ReadFull(to, got); !bytes.HasPrefix(data, got) {

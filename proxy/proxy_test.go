@@ -14,18 +14,12 @@ import (
 	"time"
 
 	"github.com/zukhruf-testing/zukhruf/internal/testing/childtest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/leaktest"
 	"github.com/zukhruf-testing/zukhruf/proxy"
 )
 
 func TestMain(m *testing.M) { leaktest.Main(m) }
-
-func must(t testing.TB, errs ...error) {
-	t.Helper()
-	if err := errors.Join(errs...); err != nil {
-		t.Fatal(err)
-	}
-}
 
 // rig is a proxy in front of a listener, so that a test holds both ends.
 type rig struct {
@@ -36,7 +30,7 @@ type rig struct {
 
 func listen(t testing.TB) net.Listener {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(func() { listener.Close() })
 	return listener
 }
@@ -48,9 +42,9 @@ func newRig(t testing.TB) *rig {
 
 func (r *rig) own(conn net.Conn, err error) *net.TCPConn {
 	r.t.Helper()
-	must(r.t, err)
+	expect.NoError(r.t, err)
 	r.t.Cleanup(func() { conn.Close() })
-	must(r.t, conn.SetDeadline(time.Now().Add(time.Minute)))
+	expect.NoError(r.t, conn.SetDeadline(time.Now().Add(time.Minute)))
 	return conn.(*net.TCPConn)
 }
 
@@ -61,10 +55,10 @@ func (r *rig) connect() (client, server *net.TCPConn) { return r.dial(), r.own(r
 func send(t testing.TB, conn net.Conn, text string) {
 	t.Helper()
 	_, err := io.WriteString(conn, text)
-	must(t, err)
+	expect.NoError(t, err)
 }
 
-func expect(t testing.TB, conn net.Conn, want string) {
+func receives(t testing.TB, conn net.Conn, want string) {
 	t.Helper()
 	got := make([]byte, len(want))
 	if n, err := io.ReadFull(conn, got); string(got) != want {
@@ -75,9 +69,9 @@ func expect(t testing.TB, conn net.Conn, want string) {
 func talk(t testing.TB, client, server net.Conn) {
 	t.Helper()
 	send(t, client, "ping")
-	expect(t, server, "ping")
+	receives(t, server, "ping")
 	send(t, server, "pong")
-	expect(t, client, "pong")
+	receives(t, client, "pong")
 }
 
 func expectEOF(t testing.TB, conn net.Conn) {
@@ -120,8 +114,8 @@ func TestAHalfCloseReachesTheServerAndItsAnswerStillReturns(t *testing.T) {
 		t.Fatalf("got %d bytes, %v", len(got), err)
 	}
 	send(t, server, "thanks")
-	must(t, server.Close())
-	expect(t, client, "thanks")
+	expect.NoError(t, server.Close())
+	receives(t, client, "thanks")
 	expectEOF(t, client)
 }
 
@@ -129,7 +123,7 @@ func TestAServersResetReachesTheClient(t *testing.T) {
 	t.Parallel()
 	client, server := newRig(t).connect()
 	talk(t, client, server)
-	must(t, server.SetLinger(0), server.Close())
+	expect.NoError(t, server.SetLinger(0), server.Close())
 	expectReset(t, client)
 }
 
@@ -142,7 +136,7 @@ func TestCutAndResetEndBothSidesAndSpareNewConnections(t *testing.T) {
 	}{{r.Cut, expectEOF}, {r.Reset, expectReset}, {r.Cut, expectEOF}} {
 		client, server := r.connect()
 		talk(t, client, server)
-		must(t, c.control(t.Context()))
+		expect.NoError(t, c.control(t.Context()))
 		c.expect(t, client)
 		c.expect(t, server)
 	}
@@ -153,7 +147,7 @@ func TestCutCatchesAConnectionThatWasOnlyJustDialled(t *testing.T) {
 	r := newRig(t)
 	for range 30 {
 		client := r.dial()
-		must(t, r.Cut(t.Context()))
+		expect.NoError(t, r.Cut(t.Context()))
 		expectEOF(t, client)
 	}
 }
@@ -164,12 +158,12 @@ func TestRefuseFailsDialsUntilHealedOnTheSameAddress(t *testing.T) {
 	r := newRig(t)
 	for range 3 {
 		client := r.dial()
-		must(t, r.Refuse(t.Context()), r.Refuse(t.Context()))
+		expect.NoError(t, r.Refuse(t.Context()), r.Refuse(t.Context()))
 		if _, err := net.Dial("tcp", r.Addr()); err == nil || !strings.Contains(err.Error(), "refused") {
 			t.Fatalf("dialling gave %v", err)
 		}
 		talk(t, client, r.own(r.target.Accept()))
-		must(t, r.Reset(t.Context()), r.Heal(t.Context()))
+		expect.NoError(t, r.Reset(t.Context()), r.Heal(t.Context()))
 		expectReset(t, client)
 	}
 }
@@ -178,7 +172,7 @@ func TestRetargetMovesOnlyNewConnections(t *testing.T) {
 	t.Parallel()
 	r, standby := newRig(t), listen(t)
 	before := r.dial()
-	must(t, r.Retarget(t.Context(), standby.Addr().String()))
+	expect.NoError(t, r.Retarget(t.Context(), standby.Addr().String()))
 	talk(t, r.dial(), r.own(standby.Accept()))
 	talk(t, before, r.own(r.target.Accept()))
 }
@@ -190,11 +184,11 @@ func TestTheTestsEndClosesEvenAStalledConnection(t *testing.T) {
 	t.Run("owner", func(t *testing.T) {
 		r.Proxy = proxy.Start(t, r.target.Addr().String())
 		client, _ = r.connect()
-		must(t, r.Stall(t.Context(), proxy.Both))
+		expect.NoError(t, r.Stall(t.Context(), proxy.Both))
 		send(t, client, "held")
 	})
 	expectEOF(t, client)
-	must(t, r.Cleanup(t.Context()))
+	expect.NoError(t, r.Cleanup(t.Context()))
 	if err := r.Heal(t.Context()); err == nil || !strings.Contains(err.Error(), "cleaned up") {
 		t.Errorf("healing afterwards gave %v", err)
 	}
@@ -223,7 +217,7 @@ func TestGoTestShowsAnUnreachableTargetAndABadOne(t *testing.T) {
 	t.Parallel()
 	childtest.Fails(t, childtest.Command(t, func(t *testing.T) {
 		down := newRig(t)
-		must(t, down.Refuse(t.Context()))
+		expect.NoError(t, down.Refuse(t.Context()))
 		if client, err := net.Dial("tcp", proxy.Start(t, down.Addr()).Addr()); err == nil {
 			defer client.Close()
 			expectReset(t, client)

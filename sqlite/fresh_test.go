@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/zukhruf-testing/zukhruf/database"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/schema"
 	"github.com/zukhruf-testing/zukhruf/sqlite"
 )
@@ -67,7 +68,7 @@ func dump(t *testing.T, db *sql.DB) map[string][]map[string]any {
 	h, all := database.Handle{DB: db}, map[string][]map[string]any{}
 	add := func(query string) []map[string]any {
 		rows, err := h.Query(t.Context(), query)
-		must(t, err)
+		expect.NoError(t, err)
 		all[query] = rows
 		return rows
 	}
@@ -86,7 +87,7 @@ func dump(t *testing.T, db *sql.DB) map[string][]map[string]any {
 func TestFreshMeansFresh(t *testing.T) {
 	t.Parallel()
 	migrated := open(t, filepath.Join(t.TempDir(), "new.sqlite")+"?_pragma=foreign_keys(1)&_pragma=synchronous(0)&_pragma=journal_mode(MEMORY)")
-	must(t, exec(migrated, shop))
+	expect.NoError(t, exec(migrated, shop))
 	pristine := dump(t, migrated)
 
 	// Statements that an earlier one has made impossible fail, and do not wait.
@@ -119,7 +120,7 @@ func TestFreshMeansFresh(t *testing.T) {
 				worked[statement] = true
 			}
 		}
-		must(t, h.Cleanup(t.Context()))
+		expect.NoError(t, h.Cleanup(t.Context()))
 	}
 	for _, statement := range dirt {
 		if !worked[statement] {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/childtest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/leaktest"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 	"github.com/zukhruf-testing/zukhruf/schema"
@@ -30,13 +31,6 @@ var (
 	notes    = sqlite.Options{Schema: schema.SQL(notesSQL)}
 	walNotes = sqlite.Options{Schema: notes.Schema, Pragmas: map[string]string{"journal_mode": "WAL"}}
 )
-
-func must(t testing.TB, errs ...error) {
-	t.Helper()
-	if err := errors.Join(errs...); err != nil {
-		t.Fatal(err)
-	}
-}
 
 func exec(db *sql.DB, statement string) error {
 	_, err := db.Exec(statement)
@@ -58,7 +52,7 @@ func want(t testing.TB, db querier, query, want string) {
 // open is a client that owes nothing to the handle.
 func open(t testing.TB, dsn string) *sql.DB {
 	db, err := sql.Open("sqlite", dsn)
-	must(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(func() { db.Close() })
 	return db
 }
@@ -75,7 +69,7 @@ func TestParallelTestsShareOneMigrationAndNoRows(t *testing.T) {
 		tests.Go(func() {
 			t.Run(fmt.Sprint(i), func(t *testing.T) {
 				h := sqlite.New(t, o)
-				must(t, exec(h.DB, "INSERT INTO notes VALUES ('mine')"))
+				expect.NoError(t, exec(h.DB, "INSERT INTO notes VALUES ('mine')"))
 				want(t, open(t, h.Path), "SELECT group_concat(text) FROM notes", "seed,mine")
 			})
 		})
@@ -102,10 +96,10 @@ func TestATemplateThatWasMadeInABubbleServesTestsOutsideIt(t *testing.T) {
 func TestEveryPooledConnectionHasThePragmasAndTheSameFile(t *testing.T) {
 	t.Parallel()
 	h := sqlite.New(t, sqlite.Options{Pragmas: map[string]string{"cache_size": "-123"}})
-	must(t, exec(h.DB, notesSQL))
+	expect.NoError(t, exec(h.DB, notesSQL))
 	for _, db := range []*sql.DB{h.DB, h.DB, h.DB, open(t, h.DSN)} {
 		conn, err := db.Conn(t.Context())
-		must(t, err)
+		expect.NoError(t, err)
 		defer conn.Close()
 		for name, value := range map[string]string{"foreign_keys": "1", "busy_timeout": "5000", "synchronous": "0", "cache_size": "-123"} {
 			want(t, conn, "PRAGMA "+name, value)
@@ -122,7 +116,7 @@ func TestAChosenJournalModeIsKept(t *testing.T) {
 
 	h := sqlite.New(t, notes)
 	h.DB.SetMaxIdleConns(0)
-	must(t, exec(h.DB, "PRAGMA journal_mode = WAL"))
+	expect.NoError(t, exec(h.DB, "PRAGMA journal_mode = WAL"))
 	want(t, h.DB, "PRAGMA journal_mode", "wal")
 }
 
@@ -137,9 +131,9 @@ func TestPragmasArePartOfATemplatesIdentity(t *testing.T) {
 func TestCleanupRemovesTheWALFilesAndEndsTheDSN(t *testing.T) {
 	t.Parallel()
 	h := sqlite.New(t, walNotes)
-	must(t, exec(h.DB, "INSERT INTO notes VALUES ('logged')"))
+	expect.NoError(t, exec(h.DB, "INSERT INTO notes VALUES ('logged')"))
 	_, err := os.Stat(h.Path + "-wal")
-	must(t, err, h.Cleanup(t.Context()), h.Cleanup(t.Context()))
+	expect.NoError(t, err, h.Cleanup(t.Context()), h.Cleanup(t.Context()))
 	if h.DB.Ping() == nil || open(t, h.DSN).Ping() == nil {
 		t.Error("the database still answers")
 	}
@@ -193,7 +187,7 @@ func TestBadOptionsAreRefusedByName(t *testing.T) {
 
 func TestATemporaryFolderMayHaveAnyName(t *testing.T) {
 	root := filepath.Join(t.TempDir(), "é 50%41 #a&b")
-	must(t, os.Mkdir(root, 0o700))
+	expect.NoError(t, os.Mkdir(root, 0o700))
 	t.Setenv("TMPDIR", root)
 	t.Setenv("TMP", root)
 	h := sqlite.New(t, notes)

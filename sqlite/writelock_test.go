@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/zukhruf-testing/zukhruf/internal/testing/childtest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 	"github.com/zukhruf-testing/zukhruf/sqlite"
 )
@@ -30,7 +31,7 @@ func TestAWriteLockBlocksWritesButNotReadsUntilCleanup(t *testing.T) {
 		lock := sqlite.WriteLock(t, h.Path, time.Hour)
 		wantLocked(t, h.Path)
 		want(t, h.DB, "SELECT count(*) FROM notes", "1")
-		must(t, lock.Cleanup(t.Context()), lock.Cleanup(t.Context()), exec(open(t, h.Path), write))
+		expect.NoError(t, lock.Cleanup(t.Context()), lock.Cleanup(t.Context()), exec(open(t, h.Path), write))
 	}
 }
 
@@ -40,7 +41,7 @@ func TestAWriteLockGoesOnTimeWhileTheCallerIsBlocked(t *testing.T) {
 	h := sqlite.New(t, notes)
 	start := time.Now()
 	sqlite.WriteLock(t, h.Path, duration)
-	if must(t, exec(h.DB, write)); time.Since(start) < duration {
+	if expect.NoError(t, exec(h.DB, write)); time.Since(start) < duration {
 		t.Errorf("the write went through after %v", time.Since(start))
 	}
 }
@@ -55,20 +56,20 @@ func TestAWriteLockEndsWithAKilledParent(t *testing.T) {
 	h := sqlite.New(t, notes)
 	parent.Env = append(parent.Env, "LOCK_THIS="+h.Path)
 	output, err := parent.StdoutPipe()
-	must(t, err, parent.Start())
+	expect.NoError(t, err, parent.Start())
 	_, err = bufio.NewReader(output).ReadString('\n')
-	must(t, err)
+	expect.NoError(t, err)
 	wantLocked(t, h.Path)
 
-	must(t, parent.Process.Kill())
+	expect.NoError(t, parent.Process.Kill())
 	_ = parent.Wait()
-	must(t, exec(h.DB, write))
+	expect.NoError(t, exec(h.DB, write))
 }
 
 func TestAWriteLockThatCannotBeHadSaysWhy(t *testing.T) {
 	t.Parallel()
 	text := filepath.Join(t.TempDir(), "notes.txt")
-	must(t, os.WriteFile(text, []byte(strings.Repeat("no database\n", 100)), 0o600))
+	expect.NoError(t, os.WriteFile(text, []byte(strings.Repeat("no database\n", 100)), 0o600))
 	held := sqlite.New(t, notes).Path
 	sqlite.WriteLock(t, held, time.Hour)
 	for path, says := range map[string]string{text: "not a database", text + ".missing": "notes.txt.missing: ", held: "database is locked"} {

@@ -18,6 +18,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/childtest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 	"github.com/zukhruf-testing/zukhruf/schema"
 	"github.com/zukhruf-testing/zukhruf/sqlserver"
@@ -117,8 +118,8 @@ func TestTheScriptsListAndReapARunsDatabases(t *testing.T) {
 	if err := child.Start(); err != nil {
 		t.Fatal(err)
 	}
-	eventually(t, "the child has a database", leases(2))
+	expect.EventuallyTrue(t, "the child has a database", leases(2))
 	_ = child.Process.Kill()
 	_ = child.Wait()
-	eventually(t, "the child's database is reaped", leases(1))
+	expect.EventuallyTrue(t, "the child's database is reaped", leases(1))
 }

@@ -14,13 +14,12 @@ import (
 	"sync"
 	"testing"
 	"testing/fstest"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/zukhruf-testing/zukhruf/async"
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/childtest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/leaktest"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 	"github.com/zukhruf-testing/zukhruf/schema"
@@ -176,7 +175,7 @@ func TestTheNextAcquisitionDropsOnlyWhatADeadProcessLeft(t *testing.T) {
 		t.Fatal(err)
 	}
 	var childs string
-	eventually(t, "the child has a database", func() bool {
+	expect.EventuallyTrue(t, "the child has a database", func() bool {
 		childs = strings.Join(testDatabases(t, server), "")
 		return childs != ""
 	})
@@ -193,24 +192,11 @@ func TestTheNextAcquisitionDropsOnlyWhatADeadProcessLeft(t *testing.T) {
 	}
 	_ = child.Process.Kill()
 	_ = child.Wait()
-	eventually(t, "the dead child's database is dropped", func() bool {
+	expect.EventuallyTrue(t, "the dead child's database is dropped", func() bool {
 		arrive()
 		return !slices.Contains(testDatabases(t, server), childs)
 	})
 	mustExec(t, live, "CREATE TABLE still_there (n int)")
-}
-
-func eventually(t testing.TB, what string, holds func() bool) {
-	t.Helper()
-	err := async.Timebox(t.Context(), func(context.Context) error {
-		if !holds() {
-			return sql.ErrNoRows
-		}
-		return nil
-	}, async.Options{Timeout: 30 * time.Second, Interval: 10 * time.Millisecond})
-	if err != nil {
-		t.Fatalf("it never became true that %s", what)
-	}
 }
 
 func TestTheHandleKeepsTheParametersOfTheURL(t *testing.T) {

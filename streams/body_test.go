@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/zukhruf-testing/zukhruf/httpserver"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/streams"
 )
 
@@ -19,7 +20,7 @@ func TestAReadNeverSpansTwoChunks(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
 		chunks := rapid.SliceOf(rapid.SliceOf(rapid.Byte())).Draw(r, "chunks")
 		s := streams.NewSource[[]byte](t)
-		must(t, s.Enqueue(chunks...), s.Close())
+		expect.NoError(t, s.Enqueue(chunks...), s.Close())
 		body := streams.Body(t.Context(), s)
 		for _, rest := range chunks {
 			for len(rest) > 0 {
@@ -40,9 +41,9 @@ func TestAReadNeverSpansTwoChunks(t *testing.T) {
 func TestAnEnqueuedBufferCanBeReused(t *testing.T) {
 	bubble(t, func(t *testing.T) {
 		s, buffer := streams.NewSource[[]byte](t), []byte("a")
-		must(t, s.Enqueue(buffer))
+		expect.NoError(t, s.Enqueue(buffer))
 		buffer[0] = 'b'
-		must(t, s.Enqueue(buffer), s.Close())
+		expect.NoError(t, s.Enqueue(buffer), s.Close())
 		if got, err := io.ReadAll(streams.Body(t.Context(), s)); string(got) != "ab" {
 			t.Errorf("got %q, %v", got, err)
 		}
@@ -56,7 +57,7 @@ func TestClosingABodyEndsItsBlockedRead(t *testing.T) {
 		var err error
 		go func() { _, err = body.Read(make([]byte, 1)) }()
 		synctest.Wait()
-		must(t, body.Close())
+		expect.NoError(t, body.Close())
 		synctest.Wait()
 		if !errors.Is(err, streams.ErrCancelled) {
 			t.Errorf("got %v", err)
@@ -75,11 +76,11 @@ func TestChunksCrossHTTPOneAtATimeInBothDirections(t *testing.T) {
 		_, _ = io.Copy(w, streams.Body(r.Context(), down))
 	}))
 	response, err := server.Client.Post(server.Origin, "text/plain", streams.Body(t.Context(), up))
-	must(t, err)
+	expect.NoError(t, err)
 	for source, body := range map[*streams.Source[[]byte]]io.ReadCloser{up: <-uploads, down: response.Body} {
 		reader := streams.NewBodyReader(t, body)
 		for _, want := range []string{"one", "two"} {
-			must(t, source.Enqueue([]byte(want)))
+			expect.NoError(t, source.Enqueue([]byte(want)))
 			if got, err := reader.Next(t.Context()); string(got) != want {
 				t.Fatalf("got %q, %v, want %q", got, err, want)
 			}

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/zukhruf-testing/zukhruf/internal/testing/childtest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 	"github.com/zukhruf-testing/zukhruf/streams"
 )
@@ -47,7 +48,7 @@ func TestAReaderNeverReadsAheadAndStopsItsProducerOnce(t *testing.T) {
 				t.Fatalf("got %d, %v", got, err)
 			}
 		}
-		must(t, r.Cleanup(t.Context()), r.Cleanup(t.Context()))
+		expect.NoError(t, r.Cleanup(t.Context()), r.Cleanup(t.Context()))
 		if want := (counter{produced: 3, stopped: 1}); c != want {
 			t.Errorf("got %+v, want %+v", c, want)
 		}
@@ -65,7 +66,7 @@ func TestANextThatGivesUpLosesNothing(t *testing.T) {
 				t.Fatalf("got %v", err)
 			}
 		}
-		must(t, s.Enqueue(1, 2))
+		expect.NoError(t, s.Enqueue(1, 2))
 		if got, err := r.Next(t.Context()); got != 1 {
 			t.Errorf("got %d, %v", got, err)
 		}
@@ -81,7 +82,7 @@ func TestCollectingKeepsDeliveredChunksAndSaysHowTheStreamEnded(t *testing.T) {
 			bubble(t, func(t *testing.T) {
 				s := streams.NewSource[int](t)
 				r := streams.NewReader(t, s.All)
-				must(t, s.Enqueue(1, 2))
+				expect.NoError(t, s.Enqueue(1, 2))
 				time.AfterFunc(time.Second, func() { _ = s.Close() })
 				end := io.EOF
 				if failure != nil {
@@ -95,7 +96,7 @@ func TestCollectingKeepsDeliveredChunksAndSaysHowTheStreamEnded(t *testing.T) {
 				if _, err := r.Next(t.Context()); !errors.Is(err, end) {
 					t.Errorf("a read after the end gave %v", err)
 				}
-				must(t, r.Cleanup(t.Context()))
+				expect.NoError(t, r.Cleanup(t.Context()))
 				if s.State() == streams.Cancelled {
 					t.Error("a finished stream was cancelled")
 				}
@@ -107,7 +108,7 @@ func TestCollectingKeepsDeliveredChunksAndSaysHowTheStreamEnded(t *testing.T) {
 func TestAnInterruptedCollectionIsNotAFailedStream(t *testing.T) {
 	bubble(t, func(t *testing.T) {
 		s := streams.NewSource[int](t)
-		must(t, s.Enqueue(1))
+		expect.NoError(t, s.Enqueue(1))
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
 		got, err := streams.NewReader(t, s.All).CollectUntilError(ctx)
@@ -128,7 +129,7 @@ func TestCleanupEndsEveryBlockedReadAndCancelsTheSource(t *testing.T) {
 					go func() { _, errs[i] = r.Next(t.Context()) }()
 				}
 				synctest.Wait()
-				must(t, r.Cleanup(t.Context()))
+				expect.NoError(t, r.Cleanup(t.Context()))
 				wantState(t, s, streams.Cancelled)
 				synctest.Wait()
 				for _, err := range errs {
@@ -154,7 +155,7 @@ func TestABodyReaderKeepsBytesThatComeWithTheError(t *testing.T) {
 func TestABodyReaderKeepsALargeChunkOfASourceWhole(t *testing.T) {
 	bubble(t, func(t *testing.T) {
 		s := streams.NewSource[[]byte](t)
-		must(t, s.Enqueue(make([]byte, 1<<20)))
+		expect.NoError(t, s.Enqueue(make([]byte, 1<<20)))
 		if got, err := streams.NewBodyReader(t, streams.Body(t.Context(), s)).Next(t.Context()); len(got) != 1<<20 {
 			t.Errorf("got %d bytes, %v", len(got), err)
 		}

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"testing/synctest"
 
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/leaktest"
 	"github.com/zukhruf-testing/zukhruf/streams"
 )
@@ -21,13 +22,6 @@ var errBroken = errors.New("the line broke")
 func bubble(t *testing.T, test func(t *testing.T)) {
 	t.Parallel()
 	synctest.Test(t, test)
-}
-
-func must(t testing.TB, errs ...error) {
-	t.Helper()
-	if err := errors.Join(errs...); err != nil {
-		t.Fatal(err)
-	}
 }
 
 func wantState[T any](t *testing.T, s *streams.Source[T], want streams.State) {
@@ -50,14 +44,14 @@ func TestAClosedSourceDrainsAndTakesNoMore(t *testing.T) {
 	bubble(t, func(t *testing.T) {
 		s := streams.NewSource[int](t)
 		wantState(t, s, streams.Open)
-		must(t, s.Enqueue(1, 2), s.Close())
+		expect.NoError(t, s.Enqueue(1, 2), s.Close())
 		if s.Enqueue(3) == nil || s.Close() == nil {
 			t.Error("a closed source took more")
 		}
 		if got, err := drain(s.All(t.Context())); err != nil || !slices.Equal(got, []int{1, 2}) {
 			t.Errorf("got %v, %v", got, err)
 		}
-		must(t, s.Error(errBroken), s.Cleanup(t.Context()))
+		expect.NoError(t, s.Error(errBroken), s.Cleanup(t.Context()))
 		wantState(t, s, streams.Closed)
 	})
 }
@@ -65,7 +59,7 @@ func TestAClosedSourceDrainsAndTakesNoMore(t *testing.T) {
 func TestAnErrorDropsUnreadChunksEvenAfterClose(t *testing.T) {
 	bubble(t, func(t *testing.T) {
 		s := streams.NewSource[int](t)
-		must(t, s.Enqueue(1), s.Close(), s.Error(errBroken), s.Error(io.ErrClosedPipe))
+		expect.NoError(t, s.Enqueue(1), s.Close(), s.Error(errBroken), s.Error(io.ErrClosedPipe))
 		if got, err := drain(s.All(t.Context())); got != nil || !errors.Is(err, errBroken) {
 			t.Errorf("got %v, %v", got, err)
 		}
@@ -86,11 +80,11 @@ func TestAnErrorThatLooksLikeSuccessIsRefused(t *testing.T) {
 func TestLeavingTheLoopCancelsTheSourceForGood(t *testing.T) {
 	bubble(t, func(t *testing.T) {
 		s := streams.NewSource[int](t)
-		must(t, s.Enqueue(1, 2))
+		expect.NoError(t, s.Enqueue(1, 2))
 		for range s.All(t.Context()) {
 			break
 		}
-		must(t, s.Error(errBroken), s.Cleanup(t.Context()))
+		expect.NoError(t, s.Error(errBroken), s.Cleanup(t.Context()))
 		wantState(t, s, streams.Cancelled)
 		if s.Enqueue(3) == nil {
 			t.Error("a cancelled source took a chunk")
@@ -111,7 +105,7 @@ func TestABlockedLoopEndsWithItsContextOrWithCleanup(t *testing.T) {
 				if by == "context" {
 					cancel()
 				} else {
-					must(t, s.Cleanup(ctx))
+					expect.NoError(t, s.Cleanup(ctx))
 				}
 				synctest.Wait()
 				if !errors.Is(err, streams.ErrCancelled) || errors.Is(err, context.Canceled) != (by == "context") {
@@ -126,14 +120,14 @@ func TestABlockedLoopEndsWithItsContextOrWithCleanup(t *testing.T) {
 func TestASecondConsumerIsRefusedAndDoesNoHarm(t *testing.T) {
 	bubble(t, func(t *testing.T) {
 		s := streams.NewSource[[]byte](t)
-		must(t, s.Enqueue([]byte("mine")), s.Close())
+		expect.NoError(t, s.Enqueue([]byte("mine")), s.Close())
 		first, second := streams.Body(t.Context(), s), streams.Body(t.Context(), s)
 		_, bodyErr := io.ReadAll(second)
 		_, readerErr := streams.NewReader(t, s.All).Next(t.Context())
 		if !errors.Is(bodyErr, streams.ErrTaken) || !errors.Is(readerErr, streams.ErrTaken) {
 			t.Errorf("got %v and %v", bodyErr, readerErr)
 		}
-		must(t, second.Close())
+		expect.NoError(t, second.Close())
 		if got, err := io.ReadAll(first); string(got) != "mine" {
 			t.Errorf("got %q, %v", got, err)
 		}

@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/zukhruf-testing/zukhruf/emulator"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 // cli is the Docker CLI, pointed at an emulator of the test's own.
@@ -29,7 +30,7 @@ var pluginDir = filepath.Join(cmp.Or(os.Getenv("DOCKER_CONFIG"), filepath.Join(o
 
 func newCLI(t *testing.T) cli {
 	config := t.TempDir()
-	check(t, os.Symlink(pluginDir, filepath.Join(config, "cli-plugins")))
+	expect.NoError(t, os.Symlink(pluginDir, filepath.Join(config, "cli-plugins")))
 	return cli{t, emulator.Start(t, options), config}
 }
 
@@ -46,7 +47,7 @@ func (c cli) feed(input, line string) string {
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		return fmt.Sprintf("%sexit %d: %s", output, exit.ExitCode(), exit.Stderr)
 	}
-	check(c.t, err)
+	expect.NoError(c.t, err)
 	return string(output)
 }
 
@@ -63,7 +64,7 @@ func (c cli) must(line string) {
 func (c cli) stream(line string) *bufio.Reader {
 	cmd := c.command(line)
 	output := must(cmd.StdoutPipe())
-	check(c.t, cmd.Start())
+	expect.NoError(c.t, cmd.Start())
 	c.t.Cleanup(func() { _ = cmd.Wait() }) // the test's context has killed it
 	return bufio.NewReader(output)
 }
@@ -108,7 +109,7 @@ func TestCLIManagesAServer(t *testing.T) {
 	logs := docker.stream("logs -f web")
 	equal(t, must(logs.ReadString('\n')), "listening\n")
 
-	check(t, os.WriteFile(filepath.Join(dir, "page"), []byte("hello"), 0o644))
+	expect.NoError(t, os.WriteFile(filepath.Join(dir, "page"), []byte("hello"), 0o644))
 	docker.must("cp " + dir + " web:/srv/public")
 	equal(t, must(get("http://"+strings.TrimSpace(docker.run("port web 80"))+"/srv/public/page")), "hello")
 	docker.must("cp web:/srv/public/. " + filepath.Join(dir, "back"))

@@ -13,6 +13,7 @@ import (
 	"github.com/docker/docker/client"
 
 	"github.com/zukhruf-testing/zukhruf/emulator"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 func TestDockerClientV28Works(t *testing.T) {
@@ -29,9 +30,9 @@ func TestDockerClientV28Works(t *testing.T) {
 	must(c.VolumeCreate(ctx, volume.CreateOptions{Name: "site"}))
 	must(c.NetworkCreate(ctx, "back", network.CreateOptions{}))
 	id := must(c.ContainerCreate(ctx, &container.Config{Image: "busybox", Cmd: []string{"httpd"}}, &container.HostConfig{Binds: []string{"site:/srv"}}, nil, nil, "box")).ID
-	check(t, c.CopyToContainer(ctx, id, "/srv", archive("page", "hello"), container.CopyToContainerOptions{}))
-	check(t, c.ContainerStart(ctx, id, container.StartOptions{}))
-	check(t, c.NetworkConnect(ctx, "back", id, &network.EndpointSettings{Aliases: []string{"www"}}))
+	expect.NoError(t, c.CopyToContainer(ctx, id, "/srv", archive("page", "hello"), container.CopyToContainerOptions{}))
+	expect.NoError(t, c.ContainerStart(ctx, id, container.StartOptions{}))
+	expect.NoError(t, c.NetworkConnect(ctx, "back", id, &network.EndpointSettings{Aliases: []string{"www"}}))
 	equal(t, must(c.ContainerInspect(ctx, id)).NetworkSettings.Networks["back"].DNSNames[1], "www")
 
 	execID := must(c.ContainerExecCreate(ctx, id, container.ExecOptions{Cmd: []string{"cat", "/srv/page", "/missing"}, AttachStdout: true})).ID
@@ -41,7 +42,7 @@ func TestDockerClientV28Works(t *testing.T) {
 	equal(t, must(c.ContainerExecInspect(ctx, execID)).ExitCode, 1)
 
 	exit, _ := c.ContainerWait(ctx, id, container.WaitConditionRemoved)
-	check(t, c.ContainerRemove(ctx, id, container.RemoveOptions{Force: true}))
+	expect.NoError(t, c.ContainerRemove(ctx, id, container.RemoveOptions{Force: true}))
 	equal(t, (<-exit).StatusCode, 137)
 	past, _ := c.Events(ctx, events.ListOptions{Since: "1", Filters: filters.NewArgs(filters.Arg("event", "destroy"))})
 	equal(t, (<-past).Actor.ID, id)

@@ -9,17 +9,18 @@ import (
 	"github.com/ory/dockertest/v3/docker"
 
 	"github.com/zukhruf-testing/zukhruf/emulator"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 func TestDockertestWorks(t *testing.T) {
 	t.Parallel()
 	pool := must(dockertest.NewPool(emulator.Start(t, options).Host))
-	check(t, pool.Client.Ping())
+	expect.NoError(t, pool.Client.Ping())
 	back := must(pool.CreateNetwork("back"))
 
 	site := must(pool.RunWithOptions(&dockertest.RunOptions{Repository: "web", Tag: "1", Hostname: "site", Networks: []*dockertest.Network{back}},
 		func(h *docker.HostConfig) { h.AutoRemove = true }))
-	check(t, pool.Retry(func() error {
+	expect.NoError(t, pool.Retry(func() error {
 		page, err := get("http://127.0.0.1:" + site.GetPort("80/tcp") + "/etc/hostname")
 		if err == nil && page != "site\n" {
 			return errors.New("the page is " + page)
@@ -34,6 +35,6 @@ func TestDockertestWorks(t *testing.T) {
 	equal(t, output.String(), "echoed")
 	equal(t, must(pulled.Exec([]string{"false"}, dockertest.ExecOptions{})), 1)
 
-	check(t, errors.Join(pool.Purge(site), pool.Purge(pulled), back.Close()))
+	expect.NoError(t, errors.Join(pool.Purge(site), pool.Purge(pulled), back.Close()))
 	equal(t, len(must(pool.Client.ListContainers(docker.ListContainersOptions{All: true}))), 0)
 }

@@ -76,13 +76,6 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // must stops the test binary on an error, with the caller in its trace.
 func must[T any](value T, err error) T {
 	if err != nil {

@@ -16,6 +16,7 @@ import (
 	"github.com/moby/moby/client"
 
 	"github.com/zukhruf-testing/zukhruf/emulator"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 func archive(name, content string) io.Reader {
@@ -48,7 +49,7 @@ func TestMobyClientWorksAtEveryVersion(t *testing.T) {
 			c := must(client.New(client.WithHost(emulator.Start(t, options).Host), client.WithAPIVersion(fmt.Sprint("1.", minor))))
 			defer c.Close()
 
-			check(t, must(c.ImagePull(ctx, "busybox:1", client.ImagePullOptions{})).Wait(ctx))
+			expect.NoError(t, must(c.ImagePull(ctx, "busybox:1", client.ImagePullOptions{})).Wait(ctx))
 			equal(t, must(c.ImageInspect(ctx, "busybox:1")).Config.Cmd[0], "sh")
 			_, err := c.ImagePull(ctx, "mockingbird/unpullable", client.ImagePullOptions{})
 			equal(t, errdefs.IsNotFound(err), true)
@@ -76,7 +77,7 @@ func TestMobyClientWorksAtEveryVersion(t *testing.T) {
 			exec := must(c.ExecAttach(ctx, execID, client.ExecAttachOptions{}))
 			defer exec.Close()
 			must(io.WriteString(exec.Conn, "echoed"))
-			check(t, exec.CloseWrite())
+			expect.NoError(t, exec.CloseWrite())
 			equal(t, stdout(exec.Reader), "echoed")
 			equal(t, must(c.ExecInspect(ctx, execID, client.ExecInspectOptions{})).Running, false)
 

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/zukhruf-testing/zukhruf/emulator"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 func TestThePythonClientWorks(t *testing.T) {
@@ -25,6 +26,6 @@ lost 0
 b'listening\nstopping\n'
 []
 `)
-		check(t, err)
+		expect.NoError(t, err)
 	}
 }

@@ -11,6 +11,8 @@ import (
 	"github.com/testcontainers/testcontainers-go/exec"
 	"github.com/testcontainers/testcontainers-go/network"
 	"github.com/testcontainers/testcontainers-go/wait"
+
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 func TestTestcontainersWorks(t *testing.T) {
@@ -32,20 +34,20 @@ func TestTestcontainersWorks(t *testing.T) {
 	equal(t, must(get(must(c.PortEndpoint(ctx, "80/tcp", "http"))+"/srv/page")), "hello")
 	equal(t, must(c.NetworkAliases(ctx))[back.Name][0], "www")
 	code, output, err := c.Exec(ctx, []string{"cat", "/srv/page"}, exec.Multiplexed())
-	check(t, err)
+	expect.NoError(t, err)
 	equal(t, code, 0)
 	equal(t, text(output), "hello")
 	equal(t, text(must(c.CopyFileFromContainer(ctx, "/srv/page"))), "hello")
-	check(t, c.Stop(ctx, nil))
+	expect.NoError(t, c.Stop(ctx, nil))
 	equal(t, text(must(c.Logs(ctx))), "listening\nstopping\n")
-	check(t, c.Terminate(ctx))
-	check(t, back.Remove(ctx))
+	expect.NoError(t, c.Terminate(ctx))
+	expect.NoError(t, back.Remove(ctx))
 	_, err = docker.ContainerInspect(ctx, c.ID, client.ContainerInspectOptions{})
 	equal(t, errdefs.IsNotFound(err), true)
 
 	pulled := must(testcontainers.Run(ctx, "busybox:1", testcontainers.WithCmd("echo", "pulled"), testcontainers.WithWaitStrategy(wait.ForExit())))
 	equal(t, text(must(pulled.Logs(ctx))), "pulled\n")
-	check(t, pulled.Terminate(ctx))
+	expect.NoError(t, pulled.Terminate(ctx))
 }
 
 // The port wait first connects from the host, which the published port accepts
@@ -58,8 +60,8 @@ func TestTestcontainersPortWaitSeesAProgramsListener(t *testing.T) {
 	if err := wait.ForListeningPort("80/tcp").WithStartupTimeout(200*time.Millisecond).WaitUntilReady(ctx, c); err == nil {
 		t.Error("the wait ended before the program listened")
 	}
-	check(t, c.CopyToContainer(ctx, []byte("up"), "/go", 0o644))
-	check(t, wait.ForExposedPort().WaitUntilReady(ctx, c))
+	expect.NoError(t, c.CopyToContainer(ctx, []byte("up"), "/go", 0o644))
+	expect.NoError(t, wait.ForExposedPort().WaitUntilReady(ctx, c))
 	equal(t, must(get(must(c.PortEndpoint(ctx, "80/tcp", "http"))+"/go")), "up")
-	check(t, c.Terminate(ctx))
+	expect.NoError(t, c.Terminate(ctx))
 }

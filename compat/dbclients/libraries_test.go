@@ -12,18 +12,19 @@ import (
 	"gorm.io/gorm"
 
 	"github.com/zukhruf-testing/zukhruf/database"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 // sqlClient is a database/sql driver. The insert statement has that driver's placeholders.
 func sqlClient(driver, insert string) client {
 	return func(t *testing.T, db *database.Handle, name string) {
 		pool, err := sql.Open(driver, db.DSN)
-		check(t, err)
+		expect.NoError(t, err)
 		defer pool.Close()
 		var product, login string
-		check(t, pool.QueryRowContext(t.Context(), selectProduct).Scan(&product, &login))
+		expect.NoError(t, pool.QueryRowContext(t.Context(), selectProduct).Scan(&product, &login))
 		_, err = pool.ExecContext(t.Context(), insert, name, product, login)
-		check(t, err)
+		expect.NoError(t, err)
 	}
 }
 
@@ -33,23 +34,23 @@ type order struct{ Client, Product, Login string }
 func gormClient(open func(dsn string) gorm.Dialector) client {
 	return func(t *testing.T, db *database.Handle, name string) {
 		orm, err := gorm.Open(open(db.DSN))
-		check(t, err)
+		expect.NoError(t, err)
 		pool, err := orm.DB()
-		check(t, err)
+		expect.NoError(t, err)
 		defer pool.Close()
 		orm = orm.WithContext(t.Context())
 		if !orm.Migrator().HasColumn(&order{}, "Login") {
 			t.Error("GORM's migrator does not find the column orders.login")
 		}
 		row := order{Client: name}
-		check(t, orm.Raw(selectProduct).Row().Scan(&row.Product, &row.Login))
-		check(t, orm.Create(&row).Error)
+		expect.NoError(t, orm.Raw(selectProduct).Row().Scan(&row.Product, &row.Login))
+		expect.NoError(t, orm.Create(&row).Error)
 	}
 }
 
 // orderMigration is orderScript as a migration for golang-migrate.
 func orderMigration(t *testing.T, name string) source.Driver {
 	migrations, err := iofs.New(fstest.MapFS{"1_order.up.sql": {Data: []byte(orderScript(name))}}, ".")
-	check(t, err)
+	expect.NoError(t, err)
 	return migrations
 }

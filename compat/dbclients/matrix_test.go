@@ -123,10 +123,3 @@ func wantOrder(t *testing.T, db *database.Handle, name, wantUser string) {
 		t.Errorf("the client was logged in as %q, want %q", login, wantUser)
 	}
 }
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/mariadb"
 	"github.com/zukhruf-testing/zukhruf/mysql"
 	"github.com/zukhruf-testing/zukhruf/schema"
@@ -88,14 +89,14 @@ func mysqlClients(imageCommand string) map[string]client {
 
 func migrateMySQL(t *testing.T, db *database.Handle, name string) {
 	pool, err := sql.Open("mysql", db.DSN)
-	check(t, err)
+	expect.NoError(t, err)
 	defer pool.Close()
 	target, err := migratemysql.WithInstance(pool, &migratemysql.Config{})
-	check(t, err)
+	expect.NoError(t, err)
 	m, err := migrate.NewWithInstance("iofs", orderMigration(t, name), "mysql", target)
-	check(t, err)
+	expect.NoError(t, err)
 	defer m.Close()
-	check(t, m.Up())
+	expect.NoError(t, m.Up())
 }
 
 func cliCommand(program, host string, port int, db *database.Handle, name string) []string {

@@ -12,6 +12,7 @@ import (
 	gormpostgres "gorm.io/driver/postgres"
 
 	"github.com/zukhruf-testing/zukhruf/database"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/postgres"
 	"github.com/zukhruf-testing/zukhruf/schema"
 )
@@ -48,19 +49,19 @@ func TestPostgresClientsLogInReadAndWrite(t *testing.T) {
 
 func migratePostgres(t *testing.T, db *database.Handle, name string) {
 	m, err := migrate.NewWithSourceInstance("iofs", orderMigration(t, name), db.URL)
-	check(t, err)
+	expect.NoError(t, err)
 	defer m.Close()
-	check(t, m.Up())
+	expect.NoError(t, m.Up())
 }
 
 func pgxPool(t *testing.T, db *database.Handle, name string) {
 	pool, err := pgxpool.New(t.Context(), db.URL)
-	check(t, err)
+	expect.NoError(t, err)
 	defer pool.Close()
 	var product, login string
-	check(t, pool.QueryRow(t.Context(), selectProduct).Scan(&product, &login))
+	expect.NoError(t, pool.QueryRow(t.Context(), selectProduct).Scan(&product, &login))
 	_, err = pool.Exec(t.Context(), postgresInsert, name, product, login)
-	check(t, err)
+	expect.NoError(t, err)
 }
 
 func psql(t *testing.T, db *database.Handle, name string) {

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/zukhruf-testing/zukhruf/database"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 const installHint = `docs/testing.md says under "Database clients" how to install the programs`
@@ -40,7 +41,7 @@ func programEnv(db *database.Handle, name string) []string {
 func jdbcClient(jar string) client {
 	return func(t *testing.T, db *database.Handle, name string) {
 		address, err := url.Parse(db.URL)
-		check(t, err)
+		expect.NoError(t, err)
 		address.User = nil // JDBC takes the user and password apart from the URL
 		// The two -XX flags only shorten the start of the JVM.
 		runProgram(t, programEnv(db, name), "java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC",

@@ -19,6 +19,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/engine/local"
 	"github.com/zukhruf-testing/zukhruf/internal/sys/freeport"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/leasetest"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/workload"
 	"github.com/zukhruf-testing/zukhruf/postgres"
@@ -26,8 +27,7 @@ import (
 )
 
 var (
-	check = leasetest.Check
-	work  = workload.Workload{Syntax: sqlscript.Postgres, Tables: 60, Rows: 20}
+	work = workload.Workload{Syntax: sqlscript.Postgres, Tables: 60, Rows: 20}
 
 	library = flag.String("library", "zukhruf", "the library that TestTenTests uses: zukhruf, embedded or embedded-once")
 )
@@ -66,8 +66,8 @@ func BenchmarkWarmTest(b *testing.B) {
 			b.Setenv(engine.ChoiceVariable, choice)
 			test := func() {
 				h := postgres.New(b, o)
-				check(b, work.Test(b.Context(), h.DB))
-				check(b, h.Cleanup(b.Context()))
+				expect.NoError(b, work.Test(b.Context(), h.DB))
+				expect.NoError(b, h.Cleanup(b.Context()))
 			}
 			for range 10 {
 				test()
@@ -97,15 +97,15 @@ func TestTenTests(t *testing.T) {
 				db = postgres.New(t, postgres.Options{Schema: schema.SQL(work.Script())}).DB
 			case "embedded":
 				db = open(t, startEmbedded(t))
-				check(t, work.Migrate(t.Context(), db))
+				expect.NoError(t, work.Migrate(t.Context(), db))
 			default:
 				name := "test" + strconv.Itoa(i)
 				_, err := open(t, shared).Exec("CREATE DATABASE " + name)
-				check(t, err)
+				expect.NoError(t, err)
 				db = open(t, shared.Database(name))
-				check(t, work.Migrate(t.Context(), db))
+				expect.NoError(t, work.Migrate(t.Context(), db))
 			}
-			check(t, work.Test(t.Context(), db))
+			expect.NoError(t, work.Test(t.Context(), db))
 		})
 	}
 }
@@ -114,26 +114,26 @@ func TestTenTests(t *testing.T) {
 // programs, so it downloads nothing.
 func startEmbedded(t *testing.T) embedded.Config {
 	program, err := local.Postgres.Find(t.Context(), "")
-	check(t, err)
+	expect.NoError(t, err)
 	path, err := filepath.EvalSymlinks(program.Path)
-	check(t, err)
+	expect.NoError(t, err)
 	_, err = os.Stat(filepath.Join(filepath.Dir(path), "pg_ctl")) // without it, the library would try a download
-	check(t, err)
+	expect.NoError(t, err)
 	port, release, err := freeport.Reserve()
-	check(t, err)
+	expect.NoError(t, err)
 	defer release()
 	dir := leasetest.OpenFolder(t, os.Getenv(local.DirVariable))
 	config := embedded.DefaultConfig().BinariesPath(filepath.Join(path, "..", "..")).RuntimePath(dir + "/runtime").CachePath(dir).
 		Port(uint32(port)).Logger(io.Discard).StartParameters(map[string]string{"unix_socket_directories": dir, "fsync": "off"})
 	server := embedded.NewDatabase(config)
-	check(t, server.Start())
-	t.Cleanup(func() { check(t, server.Stop()) })
+	expect.NoError(t, server.Start())
+	t.Cleanup(func() { expect.NoError(t, server.Stop()) })
 	return config
 }
 
 func open(t *testing.T, config embedded.Config) *sql.DB {
 	db, err := sql.Open("pgx", config.GetConnectionURL()+"?sslmode=disable")
-	check(t, err)
-	t.Cleanup(func() { check(t, db.Close()) })
+	expect.NoError(t, err)
+	t.Cleanup(func() { expect.NoError(t, db.Close()) })
 	return db
 }

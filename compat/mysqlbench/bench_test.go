@@ -16,6 +16,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/internal/db/sqlscript"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/workload"
 	"github.com/zukhruf-testing/zukhruf/mariadb"
 	"github.com/zukhruf-testing/zukhruf/mysql"
@@ -59,7 +60,7 @@ func BenchmarkGivenPassword(b *testing.B) {
 func shared(b *testing.B, acquire func(*testing.B, schema.Schema) *database.Handle) {
 	// A schema's code is told the server's random password, which lets the peer in.
 	var password string
-	check(b, acquire(b, schema.Func(func(_ context.Context, h *database.Handle) error {
+	expect.NoError(b, acquire(b, schema.Func(func(_ context.Context, h *database.Handle) error {
 		password = h.Password
 		return nil
 	})).Cleanup(b.Context()))
@@ -69,7 +70,7 @@ func shared(b *testing.B, acquire func(*testing.B, schema.Schema) *database.Hand
 		first := acquire(b, migrations) // boots the server and makes the template
 		server := fmt.Sprintf("root:%s@tcp(%s:%d)/", password, first.Host, first.Port)
 		admin, err := sql.Open("mysql", server)
-		check(b, errors.Join(err, first.Cleanup(b.Context())))
+		expect.NoError(b, errors.Join(err, first.Cleanup(b.Context())))
 		defer admin.Close()
 
 		peer := measure(b, "migrate", max(1, inARow/w.Tables), 0, func(b *testing.B) error {
@@ -93,7 +94,7 @@ func BenchmarkDedicatedMySQL(b *testing.B) {
 	eachWorkload(b, func(b *testing.B, w workload.Workload) {
 		script := w.Script()
 		options := mysql.Options{Schema: schema.SQL(script)}
-		check(b, mysql.Start(b, options).Cleanup(b.Context())) // fills the cache
+		expect.NoError(b, mysql.Start(b, options).Cleanup(b.Context())) // fills the cache
 
 		peer := measure(b, "testcontainers", 1, 0, func(b *testing.B) (err error) {
 			container, err := testcontainers.Run(b.Context(), "mysql:lts",
@@ -131,7 +132,7 @@ func measure(b *testing.B, name string, count int, peer time.Duration, test func
 	b.Run(name, func(b *testing.B) {
 		for b.Loop() {
 			for range count {
-				check(b, test(b))
+				expect.NoError(b, test(b))
 			}
 		}
 		each = b.Elapsed() / time.Duration(b.N*count)
@@ -158,11 +159,4 @@ func migrateAndTest(ctx context.Context, dsn string, w workload.Workload, script
 		return err
 	}
 	return w.Test(ctx, db)
-}
-
-func check(b *testing.B, err error) {
-	b.Helper()
-	if err != nil {
-		b.Fatal(err)
-	}
 }

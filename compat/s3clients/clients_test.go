@@ -21,6 +21,7 @@ import (
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
 
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 	"github.com/zukhruf-testing/zukhruf/proxy"
 	"github.com/zukhruf-testing/zukhruf/s3"
@@ -36,7 +37,7 @@ func minioClient(t *testing.T, h *s3.Handle) *minio.Client {
 	transport := new(http.Transport)
 	t.Cleanup(transport.CloseIdleConnections)
 	client, err := minio.New(h.Addr(), &minio.Options{Creds: credentials.NewStaticV4(h.AccessKey, h.SecretKey, ""), Transport: transport})
-	check(t, err)
+	expect.NoError(t, err)
 	return client
 }
 
@@ -44,15 +45,15 @@ func minioClient(t *testing.T, h *s3.Handle) *minio.Client {
 func send(t *testing.T, method, url, contentType string, body io.Reader) (int, string) {
 	t.Helper()
 	request, err := http.NewRequestWithContext(t.Context(), method, url, body)
-	check(t, err)
+	expect.NoError(t, err)
 	if request.Close = true; contentType != "" {
 		request.Header.Set("Content-Type", contentType)
 	}
 	response, err := new(http.Transport).RoundTrip(request)
-	check(t, err)
+	expect.NoError(t, err)
 	defer response.Body.Close()
 	reply, err := io.ReadAll(response.Body)
-	check(t, err)
+	expect.NoError(t, err)
 	return response.StatusCode, string(reply)
 }
 
@@ -64,16 +65,16 @@ func TestPresignedURLsWorkUntilTheCleanup(t *testing.T) {
 		"AWS": func(t *testing.T, h *s3.Handle) (string, string) {
 			signer := awss3.NewPresignClient(awsClient(t, h).Client)
 			put, err := signer.PresignPutObject(t.Context(), &awss3.PutObjectInput{Bucket: &h.Bucket, Key: new(key)})
-			check(t, err)
+			expect.NoError(t, err)
 			get, err := signer.PresignGetObject(t.Context(), &awss3.GetObjectInput{Bucket: &h.Bucket, Key: new(key)})
-			check(t, err)
+			expect.NoError(t, err)
 			return put.URL, get.URL
 		},
 		"minio": func(t *testing.T, h *s3.Handle) (string, string) {
 			put, err := minioClient(t, h).PresignedPutObject(t.Context(), h.Bucket, key, time.Hour)
-			check(t, err)
+			expect.NoError(t, err)
 			get, err := minioClient(t, h).PresignedGetObject(t.Context(), h.Bucket, key, time.Hour, nil)
-			check(t, err)
+			expect.NoError(t, err)
 			return put.String(), get.String()
 		},
 	} {
@@ -92,7 +93,7 @@ func TestPresignedURLsWorkUntilTheCleanup(t *testing.T) {
 			if status, _ := send(t, http.MethodGet, unsigned, "", nil); status != http.StatusForbidden {
 				t.Errorf("a download with no signature got %d", status)
 			}
-			check(t, h.Cleanup(t.Context()))
+			expect.NoError(t, h.Cleanup(t.Context()))
 			if status, _ := send(t, http.MethodPut, put, "", strings.NewReader("late")); status != http.StatusForbidden {
 				t.Errorf("an upload after the cleanup got %d", status)
 			}
@@ -104,18 +105,18 @@ func TestAPresignedFormUploads(t *testing.T) {
 	t.Parallel()
 	h := s3.New(t, s3.Options{})
 	policy := minio.NewPostPolicy()
-	check(t, errors.Join(policy.SetBucket(h.Bucket), policy.SetKey("form"), policy.SetExpires(time.Now().Add(time.Hour))))
+	expect.NoError(t, errors.Join(policy.SetBucket(h.Bucket), policy.SetKey("form"), policy.SetExpires(time.Now().Add(time.Hour))))
 	target, fields, err := minioClient(t, h).PresignedPostPolicy(t.Context(), policy)
-	check(t, err)
+	expect.NoError(t, err)
 	var body bytes.Buffer
 	form := multipart.NewWriter(&body)
 	for name, value := range fields {
-		check(t, form.WriteField(name, value))
+		expect.NoError(t, form.WriteField(name, value))
 	}
 	file, err := form.CreateFormFile("file", "form")
-	check(t, err)
+	expect.NoError(t, err)
 	_, err = io.WriteString(file, "posted")
-	check(t, errors.Join(err, form.Close()))
+	expect.NoError(t, errors.Join(err, form.Close()))
 	status, reply := send(t, http.MethodPost, target.String(), form.FormDataContentType(), &body)
 	if got, err := awsClient(t, h).Get(t.Context(), "form"); got != "posted" {
 		t.Errorf("the object is %q (%v), after the reply %d %s", got, err, status, reply)
@@ -128,7 +129,7 @@ func TestOneClientReadsAnothersMultipartUpload(t *testing.T) {
 	content := make([]byte, 11<<20)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(content) // it never fails
 	info, err := minioClient(t, h).PutObject(t.Context(), h.Bucket, key, bytes.NewReader(content), -1, minio.PutObjectOptions{PartSize: 5 << 20})
-	check(t, err)
+	expect.NoError(t, err)
 	got, err := awsClient(t, h).Get(t.Context(), key)
 	if err != nil || got != string(content) || !strings.HasSuffix(info.ETag, "-3") {
 		t.Errorf("read %d bytes (%v) with the ETag %s, want the %d of three parts", len(got), err, info.ETag, len(content))
@@ -139,7 +140,7 @@ func TestKeysReachOnlyTheirOwnBucket(t *testing.T) {
 	t.Parallel()
 	h, other := s3.New(t, s3.Options{}), s3.New(t, s3.Options{})
 	client := awsClient(t, h)
-	check(t, awsClient(t, other).Put(t.Context(), key, "private"))
+	expect.NoError(t, awsClient(t, other).Put(t.Context(), key, "private"))
 	list, err := client.ListBuckets(t.Context(), nil)
 	if err != nil || len(list.Buckets) != 1 || *list.Buckets[0].Name != h.Bucket {
 		t.Errorf("the keys see the buckets %+v (%v)", list, err)
@@ -161,16 +162,16 @@ func TestCleanupRemovesVersionsAndUnfinishedUploads(t *testing.T) {
 	_, err := client.PutBucketVersioning(t.Context(), &awss3.PutBucketVersioningInput{
 		Bucket: &h.Bucket, VersioningConfiguration: &types.VersioningConfiguration{Status: types.BucketVersioningStatusEnabled},
 	})
-	check(t, errors.Join(err, client.Put(t.Context(), key, "first"), client.Put(t.Context(), key, "second")))
+	expect.NoError(t, errors.Join(err, client.Put(t.Context(), key, "first"), client.Put(t.Context(), key, "second")))
 	_, err = client.CreateMultipartUpload(t.Context(), &awss3.CreateMultipartUploadInput{Bucket: &h.Bucket, Key: new("unfinished")})
-	check(t, err)
+	expect.NoError(t, err)
 	_, err = client.DeleteBucket(t.Context(), &awss3.DeleteBucketInput{Bucket: &h.Bucket})
 	wantCode(t, err, "BucketNotEmpty")
 
 	if !hasVolume(t, h) {
 		t.Fatal("the bucket has no volume file")
 	}
-	check(t, h.Cleanup(t.Context()))
+	expect.NoError(t, h.Cleanup(t.Context()))
 	if hasVolume(t, h) {
 		t.Error("the bucket's bytes are still on the server")
 	}
@@ -178,7 +179,7 @@ func TestCleanupRemovesVersionsAndUnfinishedUploads(t *testing.T) {
 
 func hasVolume(t *testing.T, h *s3.Handle) bool {
 	files, err := exec.CommandContext(t.Context(), "docker", "exec", h.ContainerID, "ls", "/data").Output()
-	check(t, err)
+	expect.NoError(t, err)
 	return bytes.Contains(files, []byte(h.Bucket))
 }
 
@@ -187,8 +188,8 @@ func TestStartAllowsMoreBucketsAndSurvivesARestart(t *testing.T) {
 	h := s3.Start(t, s3.Options{})
 	client := awsClient(t, h)
 	_, err := client.CreateBucket(t.Context(), &awss3.CreateBucketInput{Bucket: new("second")})
-	check(t, errors.Join(err, client.Put(t.Context(), key, "kept")))
-	check(t, h.Server.Restart(t.Context(), 0))
+	expect.NoError(t, errors.Join(err, client.Put(t.Context(), key, "kept")))
+	expect.NoError(t, h.Server.Restart(t.Context(), 0))
 	if got, err := awsClient(t, h.Via(h.Server.Addr())).Get(t.Context(), key); got != "kept" {
 		t.Errorf("after the restart the object is %q (%v)", got, err)
 	}

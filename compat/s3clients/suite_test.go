@@ -17,6 +17,7 @@ import (
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/leaktest"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/servicetest"
 	"github.com/zukhruf-testing/zukhruf/s3"
@@ -42,9 +43,9 @@ func TestConformance(t *testing.T) {
 func adminURL(t testing.TB) string {
 	server := s3.Start(t, s3.Options{}).Server
 	filer, err := server.AddrOf("8888")
-	check(t, err)
+	expect.NoError(t, err)
 	master, err := server.AddrOf("9333")
-	check(t, err)
+	expect.NoError(t, err)
 	return "http://:" + server.Env["WEED_JWT_FILER_SIGNING_KEY"] + "@" + server.Addr() + "?filer=" + filer + "&master=" + master
 }
 
@@ -93,11 +94,4 @@ func (s store) Get(ctx context.Context, key string) (string, error) {
 	defer object.Body.Close()
 	value, err := io.ReadAll(object.Body)
 	return string(value), err
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/zukhruf-testing/zukhruf/internal/db/sqlscript"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/workload"
 	"github.com/zukhruf-testing/zukhruf/schema"
 	"github.com/zukhruf-testing/zukhruf/sqlite"
@@ -65,7 +66,7 @@ func fromTemplate(b *testing.B, w workload.Workload) time.Duration {
 	migrations := schema.Files(files)
 	for range testsInARow {
 		test := &scope{TB: b}
-		check(b, w.Test(b.Context(), sqlite.New(test, sqlite.Options{Schema: migrations}).DB))
+		expect.NoError(b, w.Test(b.Context(), sqlite.New(test, sqlite.Options{Schema: migrations}).DB))
 		test.cleanup()
 	}
 	return time.Since(start) / testsInARow
@@ -76,20 +77,13 @@ func migrating(b *testing.B, w workload.Workload, query string) time.Duration {
 	migrations, dir := w.Migrations(), filepath.Join(b.TempDir(), "test")
 
 	start := time.Now()
-	check(b, os.Mkdir(dir, 0o700))
+	expect.NoError(b, os.Mkdir(dir, 0o700))
 	db, err := sql.Open("sqlite", filepath.Join(dir, "test.sqlite")+query)
-	check(b, err)
+	expect.NoError(b, err)
 	for _, migration := range migrations {
 		_, err := db.ExecContext(b.Context(), "BEGIN;"+migration+"COMMIT")
-		check(b, err)
+		expect.NoError(b, err)
 	}
-	check(b, errors.Join(w.Test(b.Context(), db), db.Close(), os.RemoveAll(dir)))
+	expect.NoError(b, errors.Join(w.Test(b.Context(), db), db.Close(), os.RemoveAll(dir)))
 	return time.Since(start)
-}
-
-func check(b *testing.B, err error) {
-	if err != nil {
-		b.Helper()
-		b.Fatal(err)
-	}
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/engine/label"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/relaytest"
 )
 
@@ -74,7 +75,7 @@ func (c *corner) leave(b *testing.B, d debris) {
 		}
 		record(b, c.host, id, 1, notes...)
 	}
-	ok(b, run.Each(creates, func(o client.ContainerCreateOptions) error {
+	expect.NoError(b, run.Each(creates, func(o client.ContainerCreateOptions) error {
 		_, err := c.engine.API().ContainerCreate(context.Background(), o)
 		return err
 	}))

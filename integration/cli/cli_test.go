@@ -27,6 +27,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/run"
 	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
 	"github.com/zukhruf-testing/zukhruf/internal/run/sharedserver"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 func TestMain(m *testing.M) {
@@ -36,13 +37,6 @@ func TestMain(m *testing.M) {
 			t.Fatal(err)
 		}
 	}))
-}
-
-func ok(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 // command requires a status, and output that says each of want.
@@ -59,14 +53,14 @@ func command(t testing.TB, line string, status int, want ...string) string {
 // record writes the record of a run that holds no lock, and returns its folder.
 func record(t testing.TB, host, id string, version int, notes ...run.Note) string {
 	dir := filepath.Join(os.Getenv("XDG_STATE_HOME"), "zukhruf-testing", "docker-runs", id)
-	ok(t, os.MkdirAll(dir, 0o700))
-	ok(t, os.WriteFile(dir+"/lock", nil, 0o600))
-	ok(t, os.WriteFile(dir+"/run.json", fmt.Appendf(nil, `{"version":%d,"id":%q,"project":"/a/project"}`, version, id), 0o600))
+	expect.NoError(t, os.MkdirAll(dir, 0o700))
+	expect.NoError(t, os.WriteFile(dir+"/lock", nil, 0o600))
+	expect.NoError(t, os.WriteFile(dir+"/run.json", fmt.Appendf(nil, `{"version":%d,"id":%q,"project":"/a/project"}`, version, id), 0o600))
 	for _, note := range notes {
 		note.Endpoint.Host = host
 		data, err := json.Marshal(note)
-		ok(t, err)
-		ok(t, os.WriteFile(filepath.Join(dir, run.RandomID()+string(note.Stage)), data, 0o600))
+		expect.NoError(t, err)
+		expect.NoError(t, os.WriteFile(filepath.Join(dir, run.RandomID()+string(note.Stage)), data, 0o600))
 	}
 	return dir
 }
@@ -93,13 +87,13 @@ func newWorld(t *testing.T) world {
 
 	create := func(name string, labels map[string]string) {
 		_, err := w.api.ContainerCreate(t.Context(), client.ContainerCreateOptions{Name: name, Config: &container.Config{Image: "busybox", Cmd: []string{"true"}, Labels: labels}})
-		ok(t, err)
+		expect.NoError(t, err)
 	}
 	sharedLabels := func(format string) map[string]string {
 		return map[string]string{label.Shared: "1", label.Config: "f", label.Format: format}
 	}
 	create("young", label.OfRun(youngRun))
-	ok(t, server.SetClock(service.ClockChange{Advance: -48 * time.Hour}))
+	expect.NoError(t, server.SetClock(service.ClockChange{Advance: -48 * time.Hour}))
 	create("old", label.OfRun(oldRun))
 	create("live", label.OfRun(liveRun))
 	create("dead", label.OfRun(deadRun))
@@ -112,23 +106,23 @@ func newWorld(t *testing.T) world {
 	create("zukhruf-testing-somebody-elses", nil)
 
 	lock := flock.New(record(t, server.Host, liveRun, 1, run.Note{Stage: run.Made, Kind: run.Shared, Name: "used-server"}) + "/lock")
-	ok(t, lock.RLock())
-	t.Cleanup(func() { ok(t, lock.Close()) })
+	expect.NoError(t, lock.RLock())
+	t.Cleanup(func() { expect.NoError(t, lock.Close()) })
 	record(t, server.Host, deadRun, 1,
 		run.Note{Stage: run.Made, Kind: run.Container, Name: "dead"},
 		run.Note{Stage: run.Kept, Kind: run.Container, Name: "kept", Test: "TestThatFailed"})
 	record(t, server.Host, newerRun, 2)
 
 	folder, err := datafolder.Begin(t.Context(), engine.Of(e), "key", datafolder.Image{Name: "postgres:18"}, "secret")
-	ok(t, err)
+	expect.NoError(t, err)
 	_, err = folder.Complete(t.Context())
-	ok(t, err)
+	expect.NoError(t, err)
 	return w
 }
 
 func (w world) containers() (names []string) {
 	list, err := w.api.ContainerList(w.t.Context(), client.ContainerListOptions{All: true})
-	ok(w.t, err)
+	expect.NoError(w.t, err)
 	for _, c := range list.Items {
 		names = append(names, c.Names[0][1:])
 	}
@@ -162,9 +156,9 @@ func TestAServerThatCannotBeAskedStaysAndHoldsUpNoOther(t *testing.T) {
 	labels := sharedserver.Labels("broken", inventory.Scripts{List: "exit 1"}, 0)
 	labels[label.Shared], labels[label.Config] = "1", "f"
 	_, err := w.api.ContainerCreate(t.Context(), client.ContainerCreateOptions{Name: "broken", Config: &container.Config{Image: "busybox", Cmd: []string{"server"}, Labels: labels}})
-	ok(t, err)
+	expect.NoError(t, err)
 	_, err = w.api.ContainerStart(t.Context(), "broken", client.ContainerStartOptions{})
-	ok(t, err)
+	expect.NoError(t, err)
 	// A server that is starting or stopping fails in the same way.
 	command(t, "ps", 0, "not answering", "unknown", "error: listing the databases", "idle")
 	command(t, "ps -json", 0, `"unlisted": "listing the databases`)
@@ -192,7 +186,7 @@ func TestPsShowsServersRunsAndKeptFixtures(t *testing.T) {
 		Kept    []struct{ Kind, Name, Run string }
 	}
 	data := command(t, "ps -json", 0)
-	ok(t, json.Unmarshal([]byte(data), &got))
+	expect.NoError(t, json.Unmarshal([]byte(data), &got))
 	want := fmt.Sprintf("{[{false} {true}] [{%s live} {%s dead} {%s unrecorded} {%s unrecorded}] [{container kept %[2]s}]}", liveRun, deadRun, oldRun, youngRun)
 	if fmt.Sprint(got) != want || strings.Contains(text+data, "secret") {
 		t.Errorf("got  %v\nwant %s\n%s", got, want, data)
@@ -204,13 +198,13 @@ func (w world) server(name string) string {
 	labels := label.OfShared()
 	labels[label.Config], labels[label.Project], labels[label.Options], labels[label.Reason] = "f", "/the/shop", "Memory=5", "its schema\nmakes a role"
 	created, err := w.api.ContainerCreate(w.t.Context(), client.ContainerCreateOptions{Name: name, Config: &container.Config{Image: "busybox", Cmd: []string{"true"}, Labels: labels}})
-	ok(w.t, err)
+	expect.NoError(w.t, err)
 	return created.ID
 }
 
 func (w world) retire(id, name string) {
 	_, err := w.api.ContainerRename(w.t.Context(), id, client.ContainerRenameOptions{NewName: name + label.RetiredInfix + id[:12]})
-	ok(w.t, err)
+	expect.NoError(w.t, err)
 }
 
 func TestPsDescribesEachServerAndPruneRemovesAChosenOne(t *testing.T) {
@@ -279,9 +273,9 @@ func TestPruneWaitsForAReaperButNotForTests(t *testing.T) {
 	newWorld(t)
 	const id = "00000000000000f1"
 	lock := flock.New(record(t, os.Getenv("DOCKER_HOST"), id, 1, run.Note{Stage: run.Kept, Kind: run.Volume, Name: "v", Test: "TestJustNow"}) + "/lock")
-	ok(t, lock.RLock())
+	expect.NoError(t, lock.RLock())
 	command(t, "prune", 0, "left live run "+id+": its kept fixtures")
-	ok(t, errors.Join(lock.Unlock(), lock.Lock()))
+	expect.NoError(t, errors.Join(lock.Unlock(), lock.Lock()))
 	time.AfterFunc(200*time.Millisecond, func() { _ = lock.Close() })
 	command(t, "prune", 0, "removed dead run "+id, "kept volume v of TestJustNow")
 }

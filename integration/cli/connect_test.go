@@ -13,6 +13,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/cli"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/childtest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/postgres"
 	"github.com/zukhruf-testing/zukhruf/schema"
 	"github.com/zukhruf-testing/zukhruf/sqlite"
@@ -44,9 +45,9 @@ func ps() string {
 
 func pipeToStdin(t *testing.T, text string) {
 	path := filepath.Join(t.TempDir(), "input")
-	ok(t, os.WriteFile(path, []byte(text), 0o600))
+	expect.NoError(t, os.WriteFile(path, []byte(text), 0o600))
 	input, err := os.Open(path)
-	ok(t, err)
+	expect.NoError(t, err)
 	original := os.Stdin
 	os.Stdin = input
 	t.Cleanup(func() { os.Stdin = original; input.Close() })
@@ -55,7 +56,7 @@ func pipeToStdin(t *testing.T, text string) {
 func wantFig(t *testing.T, url string) {
 	t.Helper()
 	db, err := sql.Open("pgx", url)
-	ok(t, err)
+	expect.NoError(t, err)
 	defer db.Close()
 	var name string
 	if err := db.QueryRow("SELECT name FROM fruit").Scan(&name); err != nil || name != "fig" {

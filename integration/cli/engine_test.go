@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/zukhruf-testing/zukhruf/internal/cli"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/postgres"
 )
 
@@ -30,7 +31,7 @@ func TestPsShowsAServersDatabases(t *testing.T) {
 			}
 		}
 	}
-	ok(t, json.Unmarshal(output.Bytes(), &got))
+	expect.NoError(t, json.Unmarshal(output.Bytes(), &got))
 	for _, server := range got.Servers {
 		for _, d := range server.Databases {
 			if server.ID == db.ContainerID && !server.Idle && d.Name == db.Name && d.State == "leased" && d.Bytes > 1<<20 {

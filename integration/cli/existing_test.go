@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/zukhruf-testing/zukhruf/internal/testing/childtest"
-	"github.com/zukhruf-testing/zukhruf/internal/testing/leasetest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/postgres"
 )
 
@@ -21,12 +21,12 @@ func TestPsAndPruneSeeAndCleanAnExistingServer(t *testing.T) {
 	server := postgres.Start(t, postgres.Options{})
 	const foreign = "zukhruf1_0123456789abcdef"
 	_, err := server.DB.Exec("CREATE DATABASE " + foreign)
-	ok(t, err)
+	expect.NoError(t, err)
 	live := postgres.New(t, postgres.Options{URL: server.URL})
 	variable := "ZUKHRUF_TESTING_POSTGRES_URL"
 	child.Env = append(child.Env, "ZUKHRUF_TESTING_KEEP=failed", variable+"="+server.URL)
 	kept := regexp.MustCompile(`kept database (\S+) at`).FindStringSubmatch(childtest.Fails(t, child, "kept database"))[1]
-	leasetest.Eventually(t, func() error { // the server takes a moment to notice that the child has gone
+	expect.Eventually(t, func() error { // the server takes a moment to notice that the child has gone
 		return server.DB.QueryRow("SELECT true WHERE (SELECT count(DISTINCT application_name) FROM pg_stat_activity WHERE application_name LIKE 'zukhruf %') = 1").Scan(new(bool))
 	})
 
@@ -42,7 +42,7 @@ func TestPsAndPruneSeeAndCleanAnExistingServer(t *testing.T) {
 	}
 	wantDatabase(t, server.DB, kept, false)
 	wantDatabase(t, server.DB, foreign, true)
-	ok(t, live.DB.Ping())
+	expect.NoError(t, live.DB.Ping())
 
 	t.Setenv(variable, server.As(server.User, "wrong").URL)
 	command(t, "doctor", 0, "no   on a server that you run ("+variable+"): ", "password authentication failed")
@@ -54,7 +54,7 @@ func TestPsAndPruneSeeAndCleanAnExistingServer(t *testing.T) {
 func wantDatabase(t *testing.T, db *sql.DB, name string, want bool) {
 	t.Helper()
 	var exists bool
-	ok(t, db.QueryRow("SELECT EXISTS (SELECT FROM pg_database WHERE datname = $1)", name).Scan(&exists))
+	expect.NoError(t, db.QueryRow("SELECT EXISTS (SELECT FROM pg_database WHERE datname = $1)", name).Scan(&exists))
 	if exists != want {
 		t.Errorf("database %s exists: got %v, want %v", name, exists, want)
 	}

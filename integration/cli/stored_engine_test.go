@@ -17,6 +17,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 // The labels, the listing and the notes are spelled out as commit 301844a wrote them.
@@ -35,10 +36,10 @@ func TestASharedServerAndAKeptDatabaseOfFormatOneAreListedAndPruned(t *testing.T
 				`printf 'zukhruf1_154f1edd47e2ce79\\tkept\\t` + id + `\\t1798897859281975\\t7000000\\t0\\n'"}`,
 		},
 	}})
-	ok(t, err)
-	t.Cleanup(func() { ok(t, e.RemoveContainer(context.Background(), made.ID)) })
+	expect.NoError(t, err)
+	t.Cleanup(func() { expect.NoError(t, e.RemoveContainer(context.Background(), made.ID)) })
 	_, err = e.API().ContainerStart(t.Context(), made.ID, client.ContainerStartOptions{})
-	ok(t, err)
+	expect.NoError(t, err)
 
 	dir := record(t, "", id, 1)
 	where := fmt.Sprintf(`"written":"2027-01-01T00:00:00Z","endpoint":%s,"engineId":%q`, endpointJSON(t, e), e.Info().ID)
@@ -47,7 +48,7 @@ func TestASharedServerAndAKeptDatabaseOfFormatOneAreListedAndPruned(t *testing.T
 		"538e3f4f64f10a5a.swept": `{"kind":"databases","name":"` + made.ID + `",` + where +
 			`,"reap":["sh","-c","true"],"prune":["sh","-c","touch /dropped"]}`,
 	} {
-		ok(t, os.WriteFile(filepath.Join(dir, file), []byte(note), 0o600))
+		expect.NoError(t, os.WriteFile(filepath.Join(dir, file), []byte(note), 0o600))
 	}
 	wantRow := func(pattern string) {
 		t.Helper()
@@ -63,6 +64,6 @@ func TestASharedServerAndAKeptDatabaseOfFormatOneAreListedAndPruned(t *testing.T
 // endpointJSON is not spelled out, since an engine reached over TLS has more than a host.
 func endpointJSON(t *testing.T, e *engine.Engine) []byte {
 	text, err := json.Marshal(e.Endpoint())
-	ok(t, err)
+	expect.NoError(t, err)
 	return text
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/emulator"
 	"github.com/zukhruf-testing/zukhruf/internal/db/datafolder"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 // The names and labels are spelled out as commit 301844a wrote them.
@@ -29,7 +30,7 @@ func TestACachedFolderOfFormatOneIsFoundAndPruned(t *testing.T) {
 	} {
 		labels[prefix+"folder.v1.key"], labels[prefix+"format"], labels[prefix+"shared"] = key, "1", "1"
 		_, err := e.API().VolumeCreate(t.Context(), client.VolumeCreateOptions{Name: name, Labels: labels})
-		ok(t, err)
+		expect.NoError(t, err)
 	}
 	if folder, err := datafolder.Find(t.Context(), e, key); folder == nil || folder.Volume != data || folder.Password != "secret" || folder.Orphaned(t.Context()) {
 		t.Errorf("found %+v (%v)", folder, err)

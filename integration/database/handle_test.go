@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
 	"testing"
 
@@ -15,6 +14,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/internal/fixture/acquire"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/leaktest"
 )
 
@@ -42,13 +42,6 @@ func newHandle(t *testing.T, d database.Driver, release func(context.Context) er
 	}
 	acquire.Cleanup(t, "the handle", h.Cleanup)
 	return h
-}
-
-func wantError(t *testing.T, err error, want string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), want) {
-		t.Errorf("got the error %v, want one that says %q", err, want)
-	}
 }
 
 func TestAsAndViaChangeTheCopyAlone(t *testing.T) {
@@ -85,7 +78,7 @@ func TestCleanupClosesEveryDerivedPoolBeforeItReleases(t *testing.T) {
 	releases := 0
 	h := newHandle(t, server, func(ctx context.Context) error {
 		for _, member := range family {
-			wantError(t, member.DB.PingContext(ctx), "closed")
+			expect.ErrorContains(t, member.DB.PingContext(ctx), "closed")
 		}
 		if releases++; releases == 1 {
 			return errors.New("the server is away")
@@ -93,7 +86,7 @@ func TestCleanupClosesEveryDerivedPoolBeforeItReleases(t *testing.T) {
 		return nil
 	})
 	family = append(family, h, h.As("a", ""), h.As("b", "").Via("proxy:9"))
-	wantError(t, h.Cleanup(t.Context()), "the server is away")
+	expect.ErrorContains(t, h.Cleanup(t.Context()), "the server is away")
 	if err := errors.Join(h.Cleanup(t.Context()), h.Cleanup(t.Context())); err != nil || releases != 2 {
 		t.Errorf("got %v after %d releases, want a failure and one success", err, releases)
 	}
@@ -107,7 +100,7 @@ func TestADerivedHandlesCleanupLeavesTheDatabase(t *testing.T) {
 	if err := errors.Join(app.Cleanup(t.Context()), h.DB.PingContext(t.Context())); err != nil || released {
 		t.Errorf("error %v, released %v", err, released)
 	}
-	wantError(t, app.DB.PingContext(t.Context()), "closed")
+	expect.ErrorContains(t, app.DB.PingContext(t.Context()), "closed")
 }
 
 func TestAHandleDerivedDuringCleanupIsClosedToo(t *testing.T) {
@@ -123,7 +116,7 @@ func TestAHandleDerivedDuringCleanupIsClosedToo(t *testing.T) {
 	}
 	wg.Wait()
 	for _, d := range append(derived, h.Via("proxy:9")) {
-		wantError(t, d.DB.PingContext(t.Context()), "closed")
+		expect.ErrorContains(t, d.DB.PingContext(t.Context()), "closed")
 	}
 }
 
@@ -137,7 +130,7 @@ func TestAnImpossibleDerivationFailsItsFirstQuery(t *testing.T) {
 		"As: an embedded database": embedded.As("app", ""),
 	} {
 		_, err := derived.Query(t.Context(), "SELECT 1")
-		wantError(t, err, want)
+		expect.ErrorContains(t, err, want)
 	}
 }
 
@@ -153,7 +146,7 @@ func TestQueryGivesTextAsStringsAndNullAsNil(t *testing.T) {
 		t.Errorf("%v\n%s", err, diff)
 	}
 	_, err = h.Query(t.Context(), "SELECT 1 AS id, 2 AS id")
-	wantError(t, err, `two columns named "id"`)
+	expect.ErrorContains(t, err, `two columns named "id"`)
 }
 
 func TestAForkHasAPoolOfItsOwn(t *testing.T) {
@@ -163,11 +156,11 @@ func TestAForkHasAPoolOfItsOwn(t *testing.T) {
 	if err := errors.Join(early.Cleanup(t.Context()), h.DB.Ping(), late.DB.Ping(), h.Cleanup(t.Context())); err != nil {
 		t.Fatal(err)
 	}
-	wantError(t, late.DB.Ping(), "closed")
+	expect.ErrorContains(t, late.DB.Ping(), "closed")
 }
 
 func TestNewNeedsAWayToOpenPools(t *testing.T) {
 	t.Parallel()
 	_, err := database.New(database.Driver{}, database.Handle{}, nil)
-	wantError(t, err, "Driver.Open is required")
+	expect.ErrorContains(t, err, "Driver.Open is required")
 }

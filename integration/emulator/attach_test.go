@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/zukhruf-testing/zukhruf/emulator"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 func fails(t testing.TB, got, want error) {
@@ -33,7 +34,7 @@ func TestScriptedOutputIsFramedWhateverTheFragments(t *testing.T) {
 	t.Parallel()
 	o := emulator.AttachOptions{HandshakeChunkBytes: 3, InitialStreamBytes: []byte("early"), FrameChunkBytes: 1}
 	d, s, a := attached(t, o, "", "stderr=1", "")
-	check(t, errors.Join(a.WriteStdout(t.Context(), []byte("unselected")), a.WriteStderr(t.Context(), nil), a.WriteStderr(t.Context(), []byte{0, 255})))
+	expect.NoError(t, errors.Join(a.WriteStdout(t.Context(), []byte("unselected")), a.WriteStderr(t.Context(), nil), a.WriteStderr(t.Context(), []byte{0, 255})))
 	a.End()
 	equal(t, s.rest(t), "early\x02\x00\x00\x00\x00\x00\x00\x00\x02\x00\x00\x00\x00\x00\x00\x02\x00\xff")
 	fails(t, a.WriteStderr(t.Context(), nil), emulator.ErrAttachmentClosed)
@@ -78,20 +79,20 @@ func TestStdinOnceClosesInputAndKeepsTheConnectionUntilTheExit(t *testing.T) {
 	d, s, a := attached(t, emulator.AttachOptions{}, `"OpenStdin":true,"StdinOnce":true`, "stdin=1&stdout=1", "read ahead,")
 	before := len(d.Timeline().Checkpoints)
 	fmt.Fprint(s, "\x00more")
-	check(t, s.CloseWrite())
-	eventually(t, "the end of the input", a.StdinClosed)
+	expect.NoError(t, s.CloseWrite())
+	expect.EventuallyTrue(t, "the end of the input", a.StdinClosed)
 	equal(t, string(a.TakeStdin())+string(a.TakeStdin()), "read ahead,\x00more")
 	equal(t, len(d.Timeline().Checkpoints), before+1)
 
 	input := func() string {
 		s, _ := d.upgrade("POST /containers/box/attach?stream=1&stdin=1&stdout=1", "", "again")
-		check(t, s.CloseWrite())
+		expect.NoError(t, s.CloseWrite())
 		all := d.Attachments()
-		eventually(t, "the end of the input", all[len(all)-1].StdinClosed)
+		expect.EventuallyTrue(t, "the end of the input", all[len(all)-1].StdinClosed)
 		return string(all[len(all)-1].TakeStdin())
 	}
 	equal(t, input(), "")
-	check(t, a.WriteStdout(t.Context(), []byte("after")))
+	expect.NoError(t, a.WriteStdout(t.Context(), []byte("after")))
 	a.End()
 	equal(t, d.inspect("box", "State.Status")+fmt.Sprint(a.Closed()), "runningfalse")
 	d.complete("box", 0)
@@ -103,7 +104,7 @@ func TestStdinOnceClosesInputAndKeepsTheConnectionUntilTheExit(t *testing.T) {
 func TestWithoutStdinOnceTheEndOfInputEndsOnlyTheAttachment(t *testing.T) {
 	t.Parallel()
 	d, s, a := attached(t, emulator.AttachOptions{}, `"OpenStdin":true`, "stdin=1&stdout=1", "x")
-	check(t, s.CloseWrite())
+	expect.NoError(t, s.CloseWrite())
 	equal(t, s.rest(t), "")
 	equal(t, string(a.TakeStdin())+" "+d.inspect("box", "State.Status"), "x running")
 }
@@ -115,7 +116,7 @@ func TestTooMuchInputOrALostClientEndsTheAttachment(t *testing.T) {
 	<-a.Done()
 
 	d, s, a := attached(t, emulator.AttachOptions{}, "", "stdin=1&stdout=1", "ignored")
-	check(t, s.Close())
+	expect.NoError(t, s.Close())
 	<-a.Done()
 	equal(t, fmt.Sprint(len(a.TakeStdin()), len(d.Attachments()), " ", d.inspect("box", "State.Status")), "0 0 running")
 }
@@ -136,7 +137,7 @@ func TestAttachRefusalsHaveTheEnginesShape(t *testing.T) {
 	} {
 		_, response := d.upgrade("POST /containers/"+target, "", "")
 		body, err := io.ReadAll(response.Body)
-		check(t, err)
+		expect.NoError(t, err)
 		equal(t, fmt.Sprint(response.StatusCode, " ", reply{body: string(body)}.message()), want)
 	}
 	equal(t, d.send("POST /containers/box/attach?stream=1", "").status, http.StatusNotImplemented)

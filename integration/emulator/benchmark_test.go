@@ -15,13 +15,14 @@ import (
 	"github.com/moby/moby/api/pkg/stdcopy"
 
 	"github.com/zukhruf-testing/zukhruf/emulator"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 // direct calls the handler with no connection, so that only its own work counts.
 func direct(t testing.TB, h http.Handler, line, body string) {
 	method, path, _ := strings.Cut(line, " ")
 	request, err := http.NewRequest(method, path, strings.NewReader(body))
-	check(t, err)
+	expect.NoError(t, err)
 	request.Header.Set("Content-Type", "application/json")
 	recorder := httptest.NewRecorder()
 	if h.ServeHTTP(recorder, request); recorder.Code > 299 {
@@ -31,8 +32,8 @@ func direct(t testing.TB, h http.Handler, line, body string) {
 
 func newStock(t testing.TB) *emulator.Emulator {
 	e, err := emulator.New(emulator.Options{Images: map[string]emulator.Image{"app": {Program: emulator.Stock}}})
-	check(t, err)
-	t.Cleanup(func() { check(t, e.Close()) })
+	expect.NoError(t, err)
+	t.Cleanup(func() { expect.NoError(t, e.Close()) })
 	return e
 }
 
@@ -43,7 +44,7 @@ func BenchmarkStart(b *testing.B) {
 	for b.Loop() {
 		scope := &scoped{TB: b}
 		_, err := io.Copy(io.Discard, start(scope, emulator.Options{}).open("GET /_ping"))
-		check(b, err)
+		expect.NoError(b, err)
 		for i := range scope.cleanups {
 			scope.cleanups[len(scope.cleanups)-1-i]()
 		}
@@ -175,8 +176,8 @@ func BenchmarkThroughput(b *testing.B) {
 				b.SetBytes(int64(size))
 				for b.Loop() {
 					d.create("box", "")
-					check(b, c.move(d))
-					check(b, d.Reset())
+					expect.NoError(b, c.move(d))
+					expect.NoError(b, d.Reset())
 				}
 			})
 		}

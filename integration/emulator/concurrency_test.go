@@ -8,6 +8,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/emulator"
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 func TestParallelUsersEachSeeTheirOwnContainersWholeLife(t *testing.T) {
@@ -26,7 +27,7 @@ func TestParallelUsersEachSeeTheirOwnContainersWholeLife(t *testing.T) {
 	}
 	users.Wait()
 	collections, err := d.State()
-	check(t, err)
+	expect.NoError(t, err)
 	left := map[string]int{}
 	for _, c := range collections {
 		if c.Count > 0 {

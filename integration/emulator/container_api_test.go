@@ -11,6 +11,7 @@ import (
 	"github.com/moby/moby/api/types/container"
 
 	"github.com/zukhruf-testing/zukhruf/emulator"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 func TestStatsComeEachSecondOfTheClockUntilTheRemoval(t *testing.T) {
@@ -19,10 +20,10 @@ func TestStatsComeEachSecondOfTheClockUntilTheRemoval(t *testing.T) {
 	d.run("box", `"HostConfig":{"Memory":67108864}`)
 	samples := json.NewDecoder(d.open("GET /containers/box/stats"))
 	var first, second container.StatsResponse
-	check(t, samples.Decode(&first))
+	expect.NoError(t, samples.Decode(&first))
 	equal(t, []uint64{first.MemoryStats.Limit, first.PidsStats.Current, uint64(len(first.Networks))}, []uint64{64 << 20, 1, 1})
 	d.must("POST /__admin/clock", `{"advance":"1s"}`)
-	check(t, samples.Decode(&second))
+	expect.NoError(t, samples.Decode(&second))
 	equal(t, second.Read.Sub(second.PreRead), time.Second)
 	d.must("DELETE /containers/box?force=1", "")
 	fails(t, samples.Decode(&second), io.EOF)
@@ -33,7 +34,7 @@ func TestTopListsTheMainProcessAndExecs(t *testing.T) {
 	d := startWith(t, emulator.Stock).freeze()
 	d.runScript("box", "sleep 60")
 	d.must("POST /exec/"+d.must("POST /containers/box/exec", `{"Cmd":["sleep","9"],"User":"nobody"}`).text("Id")+"/start", `{"Detach":true}`)
-	eventually(t, "the shell's command in its place", func() bool {
+	expect.EventuallyTrue(t, "the shell's command in its place", func() bool {
 		return d.must("GET /containers/box/top", "").text("Processes") == "[[root 1 0 0 03:33 ? 00:00:00 sleep 60] [nobody 2 0 0 03:33 ? 00:00:00 sleep 9]]"
 	})
 	equal(t, d.send("GET /containers/box/top?ps_args=-o+pid", "").status, http.StatusNotImplemented)
@@ -60,9 +61,9 @@ func TestDetachKeysEndTheConnectionAndNotTheProcess(t *testing.T) {
 	} {
 		s, _ := d.upgrade(c.line, c.body, "typed\n")
 		line, err := s.output.ReadString('\n')
-		check(t, err)
+		expect.NoError(t, err)
 		_, err = io.WriteString(s, c.keys)
-		check(t, err)
+		expect.NoError(t, err)
 		equal(t, line+s.rest(t), "typed\r\n")
 	}
 	equal(t, d.inspect("box", "State.Status")+d.must("GET /exec/"+id+"/json", "").text("Running"), "runningtrue")

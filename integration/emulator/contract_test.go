@@ -19,6 +19,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/zukhruf-testing/zukhruf/emulator"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 type operation struct {
@@ -153,7 +154,7 @@ func conforms(operationID string, status int, contentType, body string) error {
 func TestTheRouteTableIsTheContracts(t *testing.T) {
 	t.Parallel()
 	operations, err := contract()
-	check(t, err)
+	expect.NoError(t, err)
 	missing := maps.Clone(operations)
 	for _, route := range start(t, emulator.Options{}).Routes() {
 		if op := operations[route.ID]; op.method != route.Method || op.path != strings.ReplaceAll(route.Path, "...", "") {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/emulator"
 	"github.com/zukhruf-testing/zukhruf/emulator/service/servicetest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/leaktest"
 )
 
@@ -48,27 +49,10 @@ func (d *daemon) dial() (net.Conn, error) {
 	return net.Dial("unix", strings.TrimPrefix(d.Host, "unix://"))
 }
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func equal[T any](t testing.TB, got, want T) {
 	t.Helper()
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("(-want +got):\n%.2000s", diff)
-	}
-}
-
-// eventually waits for something that has no event to wait on.
-func eventually(t testing.TB, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(20 * time.Second); !holds(); time.Sleep(time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("still waiting for %s", what)
-		}
 	}
 }
 
@@ -101,7 +85,7 @@ func (d *daemon) request(line, body string) *http.Request {
 func (d *daemon) open(line string) io.ReadCloser {
 	d.t.Helper()
 	response, err := d.client.Do(d.request(line, ""))
-	check(d.t, err)
+	expect.NoError(d.t, err)
 	d.t.Cleanup(func() { response.Body.Close() })
 	equal(d.t, response.StatusCode, http.StatusOK)
 	return response.Body
@@ -200,27 +184,27 @@ type stream struct {
 func (d *daemon) upgrade(line, body, early string) (stream, *http.Response) {
 	d.t.Helper()
 	conn, err := d.dial()
-	check(d.t, err)
+	expect.NoError(d.t, err)
 	d.t.Cleanup(func() { conn.Close() })
-	check(d.t, conn.SetDeadline(time.Now().Add(time.Minute)))
+	expect.NoError(d.t, conn.SetDeadline(time.Now().Add(time.Minute)))
 	request := d.request(line, body)
 	request.Header.Set("Connection", "Upgrade")
 	request.Header.Set("Upgrade", "tcp")
 	var wire strings.Builder
-	check(d.t, request.Write(&wire))
+	expect.NoError(d.t, request.Write(&wire))
 	_, err = io.WriteString(conn, wire.String()+early)
-	check(d.t, err)
+	expect.NoError(d.t, err)
 	s := stream{conn.(*net.UnixConn), bufio.NewReader(conn)}
 	response, err := http.ReadResponse(s.output, request)
-	check(d.t, err)
-	check(d.t, conforms(operationOf(request), response.StatusCode, "", ""))
+	expect.NoError(d.t, err)
+	expect.NoError(d.t, conforms(operationOf(request), response.StatusCode, "", ""))
 	return s, response
 }
 
 func (s stream) rest(t testing.TB) string {
 	t.Helper()
 	data, err := io.ReadAll(s.output)
-	check(t, err)
+	expect.NoError(t, err)
 	return string(data)
 }
 
@@ -228,7 +212,7 @@ func (r reply) frames(t testing.TB) (stdout, stderr string) {
 	t.Helper()
 	var out, errs strings.Builder
 	_, err := stdcopy.StdCopy(&out, &errs, strings.NewReader(r.body))
-	check(t, err)
+	expect.NoError(t, err)
 	return out.String(), errs.String()
 }
 

@@ -16,14 +16,15 @@ import (
 	"github.com/zukhruf-testing/zukhruf/async"
 	"github.com/zukhruf-testing/zukhruf/emulator"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/childtest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 func TestCleanupEndsAServerEarlyAndMayBeRepeated(t *testing.T) {
 	t.Parallel()
 	d := start(t, emulator.Options{})
 	d.must("GET /_ping", "")
-	check(t, d.Cleanup(t.Context()))
-	check(t, d.Cleanup(t.Context()))
+	expect.NoError(t, d.Cleanup(t.Context()))
+	expect.NoError(t, d.Cleanup(t.Context()))
 	equal(t, d.send("GET /_ping", "").status, 0)
 	_, err := os.Stat(filepath.Dir(strings.TrimPrefix(d.Host, "unix://")))
 	fails(t, err, fs.ErrNotExist)
@@ -43,7 +44,7 @@ func TestAnExecsEventHasASpaceAfterItsCommand(t *testing.T) {
 	d.run("box", "")
 	d.must("POST /containers/box/exec", `{"Cmd":["true"]}`)
 	var event struct{ Action string }
-	check(t, json.NewDecoder(d.open(`GET /events?since=1&filters={"event":["exec_create"]}`)).Decode(&event))
+	expect.NoError(t, json.NewDecoder(d.open(`GET /events?since=1&filters={"event":["exec_create"]}`)).Decode(&event))
 	equal(t, event.Action, "exec_create: true ")
 }
 
@@ -57,7 +58,7 @@ func TestAKilledTestLeavesNoSocketFolder(t *testing.T) {
 	})
 	host, _, _ := strings.Cut(childtest.Fails(t, child, "unix://"), "\n")
 	dir := filepath.Dir(strings.TrimPrefix(host, "unix://"))
-	check(t, async.Timebox(t.Context(), func(context.Context) error {
+	expect.NoError(t, async.Timebox(t.Context(), func(context.Context) error {
 		if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
 			return fmt.Errorf("%s is still there", dir)
 		}
@@ -76,5 +77,5 @@ func TestCloseNamesAProgramThatIsStillRunning(t *testing.T) {
 	id := d.inspect("box", "Id")
 	equal(t, fmt.Sprint(d.Close()), `closing the docker emulator: programs ignore the end of their context and are still running: "stuck here" in container `+id[:12])
 	close(release)
-	check(t, d.Close())
+	expect.NoError(t, d.Close())
 }

@@ -16,6 +16,7 @@ import (
 	"testing"
 
 	"github.com/zukhruf-testing/zukhruf/emulator"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 // file is a directory if its name ends in "/", and a link if its content begins with "->".
@@ -54,9 +55,9 @@ func (d *daemon) download(name, path string) (files []file) {
 		if errors.Is(err, io.EOF) {
 			return files
 		}
-		check(d.t, err)
+		expect.NoError(d.t, err)
 		content, err := io.ReadAll(r)
-		check(d.t, err)
+		expect.NoError(d.t, err)
 		if h.Linkname != "" {
 			content = []byte("->" + h.Linkname)
 		}
@@ -79,7 +80,7 @@ func TestArchivesGoInAndComeOutUnderTheEnginesNames(t *testing.T) {
 		equal(t, d.download("box", path), want)
 	}
 	stat, err := base64.StdEncoding.DecodeString(d.must("HEAD /containers/box/archive?path=/app/link", "").header.Get("X-Docker-Container-Path-Stat"))
-	check(t, err)
+	expect.NoError(t, err)
 	equal(t, reply{body: string(stat)}.text("linkTarget"), "/app/conf")
 }
 
@@ -146,7 +147,7 @@ func TestAProgramListsAndRemovesFiles(t *testing.T) {
 func TestABindMountIsRecordedAndNeverRead(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	check(t, os.WriteFile(filepath.Join(dir, "note"), []byte("the host's"), 0o600))
+	expect.NoError(t, os.WriteFile(filepath.Join(dir, "note"), []byte("the host's"), 0o600))
 	d := startWith(t, emulator.Stock)
 	source := "/" + strings.TrimPrefix(filepath.ToSlash(dir), "/")
 	d.run("box", fmt.Sprintf(`"HostConfig":{"Mounts":[{"Type":"bind","Source":%q,"Target":"/host"}]}`, source))

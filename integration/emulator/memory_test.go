@@ -11,6 +11,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/emulator"
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 const mebibyte = 1 << 20
@@ -60,7 +61,7 @@ func TestAnArchiveThatDoesNotFitIsRefusedWhole(t *testing.T) {
 	var compressed strings.Builder
 	w := gzip.NewWriter(&compressed)
 	_, _ = io.WriteString(w, plain) // a builder takes all
-	check(t, w.Close())
+	expect.NoError(t, w.Close())
 	var deep []file
 	for i := range 100 {
 		deep = append(deep, file{fmt.Sprint(i, strings.Repeat("/d", 200)), ""})

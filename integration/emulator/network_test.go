@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/zukhruf-testing/zukhruf/emulator"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 // greeter answers TCP on port 80 and UDP on 53 with its hostname. As an exec,
@@ -63,7 +64,7 @@ func ask(conn net.Conn) string {
 func (d *daemon) runGreeter(name, members string) {
 	d.t.Helper()
 	d.run(name, strings.TrimSuffix(`"Hostname":"`+name+`-host",`+members, ","))
-	eventually(d.t, name+" to listen", func() bool { return d.must("GET /containers/"+name+"/logs?stdout=1", "").body != "" })
+	expect.EventuallyTrue(d.t, name+" to listen", func() bool { return d.must("GET /containers/"+name+"/logs?stdout=1", "").body != "" })
 }
 
 func (d *daemon) published(name, port string) string {
@@ -76,15 +77,15 @@ func TestPublishedPortsReallyAnswerUntilTheExit(t *testing.T) {
 	d.runGreeter("web", `"ExposedPorts":{"80/tcp":{},"81/tcp":{},"53/udp":{}},"HostConfig":{"PublishAllPorts":true}`)
 	for port, want := range map[string]string{"80/tcp": "web-host", "53/udp": "web-host", "81/tcp": ""} {
 		conn, err := net.Dial(port[3:], d.published("web", port))
-		check(t, err)
+		expect.NoError(t, err)
 		equal(t, ask(conn), want)
 	}
 	open, err := net.Dial("tcp", d.published("web", "80/tcp"))
-	check(t, err)
+	expect.NoError(t, err)
 	defer open.Close()
 	fmt.Fprint(open, "?")
 	_, err = io.ReadFull(open, make([]byte, len("web-host")))
-	check(t, err)
+	expect.NoError(t, err)
 	d.must("DELETE /containers/web?force=1", "")
 	if n, err := open.Read(make([]byte, 1)); n != 0 || !errors.Is(err, io.EOF) {
 		t.Errorf("a connection outlived its container: %d, %v", n, err)

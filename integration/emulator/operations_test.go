@@ -8,6 +8,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/emulator"
 	"github.com/zukhruf-testing/zukhruf/emulator/service/servicetest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 var update = flag.Bool("update", false, "rewrite the table of operations in the docs")
@@ -22,9 +23,9 @@ func TestTheDocsListTheRouteTable(t *testing.T) {
 		"This page is generated from the route table by `go test ./integration/emulator -run Docs -update`.\n\n" +
 		"## Served\n\n" + served + "\n## Answered with 501\n\n" + refused
 	if *update {
-		check(t, os.WriteFile(page, []byte(want), 0o644))
+		expect.NoError(t, os.WriteFile(page, []byte(want), 0o644))
 	}
 	got, err := os.ReadFile(page)
-	check(t, err)
+	expect.NoError(t, err)
 	equal(t, strings.ReplaceAll(string(got), "\r\n", "\n"), want)
 }

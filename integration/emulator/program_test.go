@@ -15,16 +15,17 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/emulator"
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 func (d *daemon) freeze() *daemon {
-	check(d.t, d.SetClock(service.ClockChange{Set: time.Unix(2e9, 0), Freeze: new(true)}))
+	expect.NoError(d.t, d.SetClock(service.ClockChange{Set: time.Unix(2e9, 0), Freeze: new(true)}))
 	return d
 }
 
 func (d *daemon) awaitWaits(n int) {
 	d.t.Helper()
-	eventually(d.t, fmt.Sprint(n, " held requests"), func() bool { return d.Waits() == n })
+	expect.EventuallyTrue(d.t, fmt.Sprint(n, " held requests"), func() bool { return d.Waits() == n })
 }
 
 func TestAProgramSeesItsConfigurationOverItsImages(t *testing.T) {
@@ -65,14 +66,14 @@ func TestSleepAndAStopsTimeoutRunOnTheEmulatorsClock(t *testing.T) {
 	d := startWith(t, emulator.Stock).freeze()
 	d.run("short", `"Cmd":["sleep","1m"]`)
 	d.run("long", `"Cmd":["sleep","infinity"]`)
-	check(t, d.Advance(time.Minute))
+	expect.NoError(t, d.Advance(time.Minute))
 	equal(t, d.outcome("short"), "0 ")
 
 	stopped := d.later("POST /containers/long/stop")
 	d.awaitWaits(1)
-	check(t, d.Advance(9*time.Second))
+	expect.NoError(t, d.Advance(9*time.Second))
 	equal(t, d.inspect("long", "State.Status"), "running")
-	check(t, d.Advance(time.Second))
+	expect.NoError(t, d.Advance(time.Second))
 	equal(t, (<-stopped).status, http.StatusNoContent)
 	equal(t, d.outcome("long"), "137 ")
 }
@@ -152,7 +153,7 @@ func TestAutoRemoveTakesAnonymousVolumesAndAnswersWaiters(t *testing.T) {
 	removed := d.open("POST /containers/box/wait?condition=removed")
 	d.must("POST /containers/box/start", "")
 	body, err := io.ReadAll(removed)
-	check(t, err)
+	expect.NoError(t, err)
 	equal(t, string(body), `{"StatusCode":1}`+"\n")
 	equal(t, d.must("GET /volumes", "").text("Volumes.*.Name"), "[named]")
 }
@@ -162,18 +163,18 @@ func TestARestartPolicyBacksOffAndGivesUp(t *testing.T) {
 	d := startWith(t, emulator.Stock).freeze()
 	d.run("box", `"Cmd":["false"],"HostConfig":{"RestartPolicy":{"Name":"on-failure","MaximumRetryCount":2}}`)
 	state := func() string { return d.inspect("box", "State.Status") + " " + d.inspect("box", "RestartCount") }
-	eventually(t, "the first exit", func() bool { return state() == "restarting 1" })
-	check(t, d.Advance(100*time.Millisecond))
-	eventually(t, "the second exit", func() bool { return state() == "restarting 2" })
-	check(t, d.Advance(199*time.Millisecond))
+	expect.EventuallyTrue(t, "the first exit", func() bool { return state() == "restarting 1" })
+	expect.NoError(t, d.Advance(100*time.Millisecond))
+	expect.EventuallyTrue(t, "the second exit", func() bool { return state() == "restarting 2" })
+	expect.NoError(t, d.Advance(199*time.Millisecond))
 	equal(t, state(), "restarting 2")
-	check(t, d.Advance(time.Millisecond))
-	eventually(t, "the last exit", func() bool { return state() == "exited 2" })
+	expect.NoError(t, d.Advance(time.Millisecond))
+	expect.EventuallyTrue(t, "the last exit", func() bool { return state() == "exited 2" })
 
 	d.run("always", `"Cmd":["true"],"HostConfig":{"RestartPolicy":{"Name":"always"}}`)
-	eventually(t, "an exit", func() bool { return d.inspect("always", "State.Status") == "restarting" })
+	expect.EventuallyTrue(t, "an exit", func() bool { return d.inspect("always", "State.Status") == "restarting" })
 	d.must("POST /containers/always/stop", "")
-	check(t, d.Advance(time.Hour))
+	expect.NoError(t, d.Advance(time.Hour))
 	equal(t, d.inspect("always", "State.Status"), "exited")
 }
 
@@ -183,9 +184,9 @@ func TestHealthChecksRunAsExecs(t *testing.T) {
 	d.run("box", `"Healthcheck":{"Test":["CMD","cat","/ready"],"Interval":1000000000,"Retries":2}`)
 	probes := 0
 	probe := func() string {
-		check(t, d.Advance(time.Second))
+		expect.NoError(t, d.Advance(time.Second))
 		probes++
-		eventually(t, "a result", func() bool {
+		expect.EventuallyTrue(t, "a result", func() bool {
 			return len(d.must("GET /containers/box/json", "").field("State.Health.Log").([]any)) == probes
 		})
 		return d.inspect("box", "State.Health.Status")
@@ -198,7 +199,7 @@ func TestHealthChecksRunAsExecs(t *testing.T) {
 	equal(t, d.must(`GET /containers/json?filters={"health":["healthy"]}`, "").text("*.Status"), "[Up 3 seconds (healthy)]")
 
 	d.run("slow", `"Healthcheck":{"Test":["CMD","sleep","60"],"Interval":1000000000,"Timeout":20000000,"Retries":1}`)
-	check(t, d.Advance(1020*time.Millisecond))
+	expect.NoError(t, d.Advance(1020*time.Millisecond))
 	equal(t, d.inspect("slow", "State.Health.Log.*.Output"), "[Health check exceeded timeout (20ms)]")
 }
 
@@ -208,14 +209,14 @@ func TestLogsFollowFromTheTailUntilTheExit(t *testing.T) {
 	d.run("box", `"Cmd":["cat"],"OpenStdin":true,"StdinOnce":true`)
 	s, _ := d.upgrade("POST /containers/box/attach?stream=1&stdin=1&stdout=1", "", "one\ntwo\n")
 	_, err := s.output.Discard(8 + len("one\ntwo\n"))
-	check(t, err)
+	expect.NoError(t, err)
 	followed := d.open("GET /containers/box/logs?stdout=1&follow=1&tail=1&timestamps=1")
-	check(t, d.Advance(time.Second))
+	expect.NoError(t, d.Advance(time.Second))
 	fmt.Fprintln(s, "three")
-	check(t, s.CloseWrite())
+	expect.NoError(t, s.CloseWrite())
 	var got strings.Builder
 	_, err = stdcopy.StdCopy(&got, nil, followed)
-	check(t, err)
+	expect.NoError(t, err)
 	equal(t, got.String(), "2033-05-18T03:33:20.000000000Z two\n2033-05-18T03:33:21.000000000Z three\n")
 	equal(t, d.must("GET /containers/box/logs?stdout=1&since=2000000000.5", "").body[8:], "three\n")
 	equal(t, d.must("GET /containers/box/logs?stdout=1&tail=2&until=2000000000.5", "").body[8:], "two\n")
@@ -269,14 +270,14 @@ func TestEventsAreFilteredReplayedAndLive(t *testing.T) {
 	d.run("box", `"Labels":{"k":"v"}`)
 	lines := bufio.NewScanner(d.open(`GET /v1.44/events?since=1&until=2000000005&filters={"label":["k=v"],"image":["app"]}`))
 	d.must("DELETE /containers/box?force=1", "")
-	check(t, d.Advance(5*time.Second))
+	expect.NoError(t, d.Advance(5*time.Second))
 	var got []string
 	for lines.Scan() {
-		check(t, conforms("SystemEvents", http.StatusOK, "", lines.Text()))
+		expect.NoError(t, conforms("SystemEvents", http.StatusOK, "", lines.Text()))
 		r := reply{body: lines.Text()}
 		got = append(got, r.text("status")+" "+r.text("Actor.Attributes.name")+" "+r.text("Actor.Attributes.exitCode"))
 	}
-	check(t, lines.Err())
+	expect.NoError(t, lines.Err())
 	equal(t, got, []string{"create box <nil>", "start box <nil>", "kill box <nil>", "die box 137", "destroy box <nil>"})
 	r := d.must(`GET /events?until=2000000001&filters={"type":["network"],"event":["disconnect"]}`, "")
 	equal(t, r.text("Actor.Attributes.name")+" "+r.text("status"), "bridge <nil>")
@@ -294,9 +295,9 @@ func TestACheckoutKillsProgramsAndRewindsFilesAndLogs(t *testing.T) {
 	d.run("box", "")
 	d.upload("/tmp", file{"note", "before"})
 	checkpoint, err := d.Checkpoint(service.MainBranch)
-	check(t, err)
+	expect.NoError(t, err)
 	d.upload("/tmp", file{"note", "after"})
-	check(t, d.Checkout(service.MainBranch, checkpoint.ID))
+	expect.NoError(t, d.Checkout(service.MainBranch, checkpoint.ID))
 	<-ended
 	equal(t, d.outcome("box"), "137 ")
 	equal(t, d.download("box", "/tmp/note"), []file{{"note", "before"}})
@@ -330,12 +331,12 @@ func TestALongAdvanceTimesOutOnlyAHealthCheckThatHangs(t *testing.T) {
 	t.Parallel()
 	d := startWith(t, emulator.Stock).freeze()
 	d.run("quick", `"Healthcheck":{"Test":["CMD","true"],"Retries":1}`)
-	check(t, d.Advance(time.Hour))
-	eventually(t, "a result", func() bool { return d.inspect("quick", "State.Health.Status") != "starting" })
+	expect.NoError(t, d.Advance(time.Hour))
+	expect.EventuallyTrue(t, "a result", func() bool { return d.inspect("quick", "State.Health.Status") != "starting" })
 	equal(t, strings.Trim(d.inspect("quick", "State.Health.Log.*.ExitCode"), "[0 ]"), "")
 	d.must("DELETE /containers/quick?force=1", "")
 
 	d.run("hung", `"Healthcheck":{"Test":["CMD","sleep","infinity"],"Timeout":50000000}`)
-	check(t, d.Advance(time.Hour))
+	expect.NoError(t, d.Advance(time.Hour))
 	equal(t, d.inspect("hung", "State.Health.Status"), "unhealthy")
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/emulator"
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 // An emulator stands in for the shared engine, with somebody else's objects on it.
@@ -31,11 +32,11 @@ func TestASandboxChangesOnlyWhatItMadeAndRemovesThat(t *testing.T) {
 			{"POST /containers/oracle-a/start"},
 		} {
 			reply, err := s.send(call(step[0], step[1]))
-			check(t, err)
+			expect.NoError(t, err)
 			equal(t, reply.Status/100, 2)
 		}
 		listed, err := s.send(call("GET /containers/json?all=1", ""))
-		check(t, err)
+		expect.NoError(t, err)
 		equal(t, reply{body: listed.Body}.text("*.Names")+reply{body: listed.Body}.text("*.Labels"), "[[/oracle-a]][map[]]")
 		for _, path := range []string{"/containers/" + s.prefix + "a/json", "/volumes/" + s.prefix + "v", "/networks/" + s.prefix + "n"} {
 			for key, value := range s.labels {

@@ -21,6 +21,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/emulator/service/servicetest"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 // A scenario names its objects "oracle-…", and its image "oracle:1".
@@ -61,7 +62,7 @@ func openSandbox(t *testing.T, e *docker.Engine) *sandbox {
 	if newest := inner.API().ClientVersion(); versions.LessThan(newest, s.version) {
 		s.version = newest
 	}
-	t.Cleanup(func() { check(t, s.removeAll(inner)) })
+	t.Cleanup(func() { expect.NoError(t, s.removeAll(inner)) })
 	return s
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/emulator"
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 var scriptedImage = map[string]emulator.Image{"app": {Cmd: []string{"worker"}}}
@@ -18,7 +19,7 @@ func startScripted(t testing.TB) *daemon { return start(t, emulator.Options{Imag
 func (d *daemon) complete(name string, code int) {
 	d.t.Helper()
 	_, err := d.Complete(name, code)
-	check(d.t, err)
+	expect.NoError(d.t, err)
 }
 
 func TestTerminationIsPendingUntilTheTestCompletesIt(t *testing.T) {
@@ -54,7 +55,7 @@ func TestEachWaitConditionHasItsMoment(t *testing.T) {
 	d := startScripted(t)
 	d.create("box", "")
 	next, removed := d.open("POST /containers/box/wait?condition=next-exit"), d.open("POST /containers/box/wait?condition=removed")
-	check(t, d.open("POST /containers/box/wait?condition=next-exit").Close())
+	expect.NoError(t, d.open("POST /containers/box/wait?condition=next-exit").Close())
 	d.awaitWaits(2)
 	d.must("POST /containers/box/start", "")
 	d.must("POST /containers/box/kill?signal=TERM", "")
@@ -87,7 +88,7 @@ func TestAnInterruptedWaitNeverInventsAnExitCode(t *testing.T) {
 			s, _ := d.upgrade("POST /containers/box/attach?stream=1&stdout=1", "", "")
 			attachment := d.Attachments()[0]
 			d.awaitWaits(2)
-			check(t, interrupt(d))
+			expect.NoError(t, interrupt(d))
 			fails(t, attachment.WriteStdout(t.Context(), nil), emulator.ErrAttachmentClosed)
 			equal(t, s.rest(t), "")
 			if body, err := io.ReadAll(wait); err == nil || len(body) > 0 {
@@ -209,13 +210,13 @@ func TestTypedControlsActOnTheirOwnNamespace(t *testing.T) {
 	t.Parallel()
 	d := startScripted(t)
 	other, err := d.Namespace("other")
-	check(t, err)
+	expect.NoError(t, err)
 	labels := map[string]string{"k": "v"}
-	check(t, other.Seed(emulator.Seed{Containers: []emulator.SeedContainer{
+	expect.NoError(t, other.Seed(emulator.Seed{Containers: []emulator.SeedContainer{
 		{ID: strings.Repeat("b", 64), Name: "worker", Image: "app:latest", Status: "running", Labels: labels},
 	}}))
 	labels["k"] = "changed afterwards"
-	check(t, d.SetDaemon(emulator.DaemonChange{Available: new(false)}))
+	expect.NoError(t, d.SetDaemon(emulator.DaemonChange{Available: new(false)}))
 	equal(t, other.Daemon(), emulator.Daemon{Available: true})
 	if _, err := d.Termination("worker"); service.StatusOf(err) != http.StatusNotFound {
 		t.Errorf("the default namespace has the container: %v", err)

@@ -16,6 +16,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/emulator"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 const (
@@ -26,7 +27,7 @@ const (
 // sections splits a file at its lines "=== name".
 func sections(t *testing.T, file string) (all []string) {
 	data, err := os.ReadFile(file)
-	check(t, err)
+	expect.NoError(t, err)
 	return strings.Split("\n"+string(data), "\n=== ")[1:]
 }
 
@@ -56,7 +57,7 @@ func (d *daemon) runScript(name, script string) {
 
 func (d *daemon) awaitLog(name, text string) {
 	d.t.Helper()
-	eventually(d.t, text+" in the log", func() bool {
+	expect.EventuallyTrue(d.t, text+" in the log", func() bool {
 		return strings.Contains(d.must("GET /containers/"+name+"/logs?stdout=1&stderr=1", "").body, text)
 	})
 }
@@ -102,7 +103,7 @@ func TestAShellAtATerminalWaitsForInputThatCannotCome(t *testing.T) {
 	equal(t, d.outcome("box"), "143 ")
 	d.run("killed", `"Tty":true,"Cmd":["/bin/sh"]`)
 	d.must("POST /containers/killed/kill", "")
-	check(t, d.Close())
+	expect.NoError(t, d.Close())
 }
 
 func TestAFunctionThatPipesIntoItselfRunsOutOfPipes(t *testing.T) {
@@ -123,7 +124,7 @@ func TestAScriptTrapsSignalsAndAKillEndsABusyLoop(t *testing.T) {
 
 	d.runScript("busy", `yes | cat > /dev/null & tail -f /dev/null & while :; do :; done`)
 	d.must("POST /containers/busy/kill", "")
-	check(t, d.Close())
+	expect.NoError(t, d.Close())
 }
 
 func TestABackgroundJobOutlivesItsExec(t *testing.T) {
@@ -164,7 +165,7 @@ func TestAScriptUsesAProgramsCommandsAndPorts(t *testing.T) {
 	d.must("POST /networks/create", `{"Name":"back"}`)
 	d.run("web", `"Cmd":["sh","-c","echo starting; exec serve"],"HostConfig":{"NetworkMode":"back"},`+
 		`"Healthcheck":{"Test":["CMD-SHELL","ready && curl -fs localhost:8080/ || exit 1"],"Interval":1000000,"Retries":1000}`)
-	eventually(t, "a healthy container", func() bool { return d.inspect("web", "State.Health.Status") == "healthy" })
+	expect.EventuallyTrue(t, "a healthy container", func() bool { return d.inspect("web", "State.Health.Status") == "healthy" })
 	d.run("client", `"NetworkingConfig":{"EndpointsConfig":{"back":{"Links":["web:www"]}}}`)
 	for script, want := range map[string]string{
 		"cd /tmp; K=v ready | cat":                                 "0 ready in /tmp v false\n",
@@ -187,14 +188,14 @@ func TestAScriptUsesAProgramsCommandsAndPorts(t *testing.T) {
 
 func TestTheShellSeesNothingOfTheTestsOwnFilesOrVariables(t *testing.T) {
 	dir := filepath.ToSlash(t.TempDir())
-	check(t, os.WriteFile(dir+"/tool", []byte("#!/bin/sh\necho host\n"), 0o755))
+	expect.NoError(t, os.WriteFile(dir+"/tool", []byte("#!/bin/sh\necho host\n"), 0o755))
 	t.Setenv("HOST_ONLY", "1")
 	d := startWith(t, emulator.Stock)
 	d.run("box", "")
 	equal(t, d.exec("box", "sh", "-c", `exec 2>/dev/null; PATH=$0; echo $0/* $HOST_ONLY; test -x $0/tool || cd $0 || cat $0/tool || command -v tool || tool ||
 		{ mkdir -p $0 && echo x > $0/new && rm -r $0; }`, dir), "0 "+dir+"/*\n")
 	left, err := os.ReadDir(dir)
-	check(t, err)
+	expect.NoError(t, err)
 	equal(t, fmt.Sprint(left), "[- tool]")
 }
 
@@ -209,11 +210,11 @@ func TestTheShellHasNoWayToReachTheHost(t *testing.T) {
 		"net/http": "Client Transport Request Response NewRequestWithContext ErrUseLastResponse MethodHead MethodPost StatusBadRequest",
 	}
 	sources, err := filepath.Glob("../../emulator/internal/shell/*.go")
-	check(t, err)
+	expect.NoError(t, err)
 	equal(t, len(sources) > 0, true)
 	for _, source := range sources {
 		file, err := parser.ParseFile(token.NewFileSet(), source, nil, 0)
-		check(t, err)
+		expect.NoError(t, err)
 		allowed := map[string][]string{}
 		for _, spec := range file.Imports {
 			if path := strings.Trim(spec.Path.Value, `"`); restricted[path] != "" && spec.Name == nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/emulator"
 	"github.com/zukhruf-testing/zukhruf/emulator/service"
 	"github.com/zukhruf-testing/zukhruf/emulator/service/servicetest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 func runtimeWith(images map[string]emulator.Image) func(service.Options) (*service.Runtime, error) {
@@ -107,7 +108,7 @@ var walk = servicetest.Walk{
 
 func TestTwoEmulatorsFromOneSeedAgreeOnRandomWalks(t *testing.T) {
 	t.Parallel()
-	check(t, walk.Run())
+	expect.NoError(t, walk.Run())
 }
 
 func TestAWalkCatchesAWrongExecutionState(t *testing.T) {
@@ -146,14 +147,14 @@ func FuzzRequest(f *testing.F) {
 			return
 		}
 		rt, err := walk.New(service.Options{})
-		check(t, err)
+		expect.NoError(t, err)
 		defer rt.Close()
 		servicetest.Do(rt, call("POST /containers/create?name=box", `{"Image":"app"}`))
 		servicetest.Do(rt, call("POST /containers/box/start", ""))
 		state := func() (all []service.Record) {
 			for _, kind := range strings.Fields("containers images volumes networks execs files events") {
 				records, err := rt.Records("docker-"+kind, 0, 100)
-				check(t, err)
+				expect.NoError(t, err)
 				all = append(all, records...)
 			}
 			return all
@@ -167,10 +168,10 @@ func FuzzRequest(f *testing.F) {
 			equal(t, servicetest.Do(rt, call(line, "")).Status, http.StatusOK)
 		}
 		_, err = rt.TakeSnapshot("after")
-		check(t, err)
+		expect.NoError(t, err)
 		doc, err := rt.ExportSnapshot("after")
-		check(t, err)
-		check(t, rt.SetControls(service.Controls{Snapshot: doc}))
+		expect.NoError(t, err)
+		expect.NoError(t, rt.SetControls(service.Controls{Snapshot: doc}))
 	})
 }
 

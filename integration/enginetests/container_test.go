@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 )
 
@@ -25,7 +26,7 @@ func inContainer(t *testing.T, options func(*docker.Engine) docker.Options, body
 	o.Image, o.CPUs, o.Command = busybox, docker.Unlimited, []string{"/test", "-test.v", "-test.run=^" + t.Name() + "$"}
 	o.Env[insideVariable], o.Env[socketVariable], o.Env["GORACE"] = "1", "none", "atexit_sleep_ms=0"
 	// The test binary may be linked to this machine's C library.
-	o.Mounts = append(o.Mounts, docker.Mount{Source: must(os.Executable())(t), Target: "/test", ReadOnly: true})
+	o.Mounts = append(o.Mounts, docker.Mount{Source: expect.Value(os.Executable())(t), Target: "/test", ReadOnly: true})
 	for _, dir := range []string{"/lib", "/lib64"} {
 		if absent(dir) != nil {
 			o.Mounts = append(o.Mounts, docker.Mount{Source: dir, Target: dir, ReadOnly: true})
@@ -37,7 +38,7 @@ func inContainer(t *testing.T, options func(*docker.Engine) docker.Options, body
 }
 
 func publishedOn(t testing.TB, s *docker.Service) string {
-	for _, bindings := range must(s.Inspect(t.Context()))(t).NetworkSettings.Ports {
+	for _, bindings := range expect.Value(s.Inspect(t.Context()))(t).NetworkSettings.Ports {
 		return bindings[0].HostIP.String()
 	}
 	return ""

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 // bothDirectories holds a remote directory to what a local one does. The remote
@@ -29,35 +30,35 @@ func bothDirectories(t *testing.T, test func(*testing.T, *docker.Directory)) {
 func TestAnyNameStaysAName(t *testing.T) {
 	bothDirectories(t, func(t *testing.T, d *docker.Directory) {
 		for _, name := range []string{"two words", `it's "quoted"`, "$(echo x) `echo y` $HOME;!", "-rf", "*", "line\nbreak\n", `back\nslash\c%s`, "ä\xff", " ", "~"} {
-			check(t, d.Mkdir(t.Context(), name+"/"+name))
+			expect.NoError(t, d.Mkdir(t.Context(), name+"/"+name))
 			file := name + "/" + name + "/" + name
-			check(t, d.WriteFile(t.Context(), file, []byte(name+"\n\n"), 0))
-			check(t, d.Symlink(t.Context(), name+"/"+name, name+"/link"))
-			if got := must(d.ReadFile(t.Context(), name+"/link"))(t); string(got) != name+"\n\n" {
+			expect.NoError(t, d.WriteFile(t.Context(), file, []byte(name+"\n\n"), 0))
+			expect.NoError(t, d.Symlink(t.Context(), name+"/"+name, name+"/link"))
+			if got := expect.Value(d.ReadFile(t.Context(), name+"/link"))(t); string(got) != name+"\n\n" {
 				t.Errorf("%q holds %q", file, got)
 			}
-			must(os.Stat(filepath.Join(d.Path, file)))(t)
+			expect.Value(os.Stat(filepath.Join(d.Path, file)))(t)
 		}
-		wantError(t, d.WriteFile(t.Context(), "nul\x00", nil, 0), "invalid argument")
+		expect.ErrorContains(t, d.WriteFile(t.Context(), "nul\x00", nil, 0), "invalid argument")
 	})
 }
 
 func TestContentAndModesAreExact(t *testing.T) {
 	bothDirectories(t, func(t *testing.T, d *docker.Directory) {
 		content := make([]byte, 5<<20)
-		must(rand.NewChaCha8([32]byte{}).Read(content))(t)
-		check(t, d.Mkdir(t.Context(), "a/b/"))
-		check(t, d.WriteFile(t.Context(), "a/big", content, 0o666))
-		check(t, d.WriteFile(t.Context(), "a/tool", nil, 0))
-		check(t, d.Chmod(t.Context(), "a/tool", 0o751|fs.ModeSetgid))
-		if !bytes.Equal(must(d.ReadFile(t.Context(), "a/big"))(t), content) {
+		expect.Value(rand.NewChaCha8([32]byte{}).Read(content))(t)
+		expect.NoError(t, d.Mkdir(t.Context(), "a/b/"))
+		expect.NoError(t, d.WriteFile(t.Context(), "a/big", content, 0o666))
+		expect.NoError(t, d.WriteFile(t.Context(), "a/tool", nil, 0))
+		expect.NoError(t, d.Chmod(t.Context(), "a/tool", 0o751|fs.ModeSetgid))
+		if !bytes.Equal(expect.Value(d.ReadFile(t.Context(), "a/big"))(t), content) {
 			t.Error("the content changed")
 		}
 		for name, want := range map[string]fs.FileMode{
 			"..": 0o700 | fs.ModeDir, ".": 0o777 | fs.ModeDir, "a": 0o777 | fs.ModeDir, "a/b": 0o777 | fs.ModeDir,
 			"a/big": 0o666, "a/tool": 0o751 | fs.ModeSetgid,
 		} {
-			got := must(os.Stat(filepath.Join(d.Path, name)))(t).Mode()
+			got := expect.Value(os.Stat(filepath.Join(d.Path, name)))(t).Mode()
 			if got.IsDir() {
 				got &^= fs.ModeSetgid // a folder may inherit it
 			}
@@ -81,23 +82,23 @@ func TestNoLinkLeadsOutOfADirectory(t *testing.T) {
 	bothDirectories(t, func(t *testing.T, d *docker.Directory) {
 		outside := t.TempDir()
 		write(t, outside+"/file", "untouched")
-		check(t, d.Mkdir(t.Context(), "in"))
+		expect.NoError(t, d.Mkdir(t.Context(), "in"))
 		for name, target := range map[string]string{"absolute": outside, "last": outside + "/file", "in/up": "../..", "in/back": "..", "loop": "loop"} {
-			check(t, d.Symlink(t.Context(), target, name))
+			expect.NoError(t, d.Symlink(t.Context(), target, name))
 		}
 		for _, name := range []string{"absolute/file", "last", "in/up/file", "in/back/in/up/file"} {
 			_, err := d.ReadFile(t.Context(), name)
-			wantError(t, err, "escapes")
-			wantError(t, d.WriteFile(t.Context(), name, nil, 0), "escapes")
-			wantError(t, d.Chmod(t.Context(), name, 0o777), "escapes")
-			wantError(t, d.Mkdir(t.Context(), name+"/new"), "")
-			wantError(t, d.Symlink(t.Context(), "x", name+"/new"), "escapes")
+			expect.ErrorContains(t, err, "escapes")
+			expect.ErrorContains(t, d.WriteFile(t.Context(), name, nil, 0), "escapes")
+			expect.ErrorContains(t, d.Chmod(t.Context(), name, 0o777), "escapes")
+			expect.ErrorContains(t, d.Mkdir(t.Context(), name+"/new"), "")
+			expect.ErrorContains(t, d.Symlink(t.Context(), "x", name+"/new"), "escapes")
 		}
-		wantError(t, d.WriteFile(t.Context(), "../file", nil, 0), "must stay inside")
-		wantError(t, d.WriteFile(t.Context(), "loop", nil, 0), "too many levels")
-		check(t, d.WriteFile(t.Context(), "in/back/file", nil, 0))
-		check(t, d.Cleanup(t.Context()))
-		if got := must(os.ReadFile(outside + "/file"))(t); string(got) != "untouched" {
+		expect.ErrorContains(t, d.WriteFile(t.Context(), "../file", nil, 0), "must stay inside")
+		expect.ErrorContains(t, d.WriteFile(t.Context(), "loop", nil, 0), "too many levels")
+		expect.NoError(t, d.WriteFile(t.Context(), "in/back/file", nil, 0))
+		expect.NoError(t, d.Cleanup(t.Context()))
+		if got := expect.Value(os.ReadFile(outside + "/file"))(t); string(got) != "untouched" {
 			t.Errorf("the file outside holds %q", got)
 		}
 	})
@@ -115,6 +116,6 @@ func TestARemoteDirectoryGoesAfterRootInAContainerWroteThere(t *testing.T) {
 	if _, err := d.ReadFile(t.Context(), "private/file"); !errors.Is(err, fs.ErrPermission) {
 		t.Fatalf("the login can read root's file (%v), so this test shows nothing", err)
 	}
-	check(t, d.Cleanup(t.Context()))
-	check(t, absent(filepath.Dir(d.Path)))
+	expect.NoError(t, d.Cleanup(t.Context()))
+	expect.NoError(t, absent(filepath.Dir(d.Path)))
 }

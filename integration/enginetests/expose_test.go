@@ -12,6 +12,7 @@ import (
 	"github.com/moby/moby/api/types/container"
 
 	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 )
 
@@ -52,7 +53,7 @@ func TestContainersReachAnExposedServerUntilTheTestEnds(t *testing.T) {
 				t.Error("it listens on more addresses than the containers need")
 			}
 		})
-		eventually(t, func() error { return refuses(addr) })
+		expect.Eventually(t, func() error { return refuses(addr) })
 	}
 }
 

@@ -3,7 +3,6 @@
 package enginetests_test
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"net/http"
@@ -15,8 +14,8 @@ import (
 
 	"github.com/moby/moby/client"
 
-	"github.com/zukhruf-testing/zukhruf/async"
 	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/leaktest"
 )
 
@@ -58,39 +57,9 @@ func fromTestbed(t testing.TB, variable string) string {
 	return value
 }
 
-func must[T any](value T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		check(t, err)
-		return value
-	}
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantError(t testing.TB, err error, want ...string) {
-	t.Helper()
-	for _, w := range want {
-		if err == nil || !strings.Contains(err.Error(), w) {
-			t.Fatalf("got the error %v, want one that says %q", err, w)
-		}
-	}
-}
-
-func eventually(t testing.TB, holds func() error) {
-	t.Helper()
-	check(t, async.Timebox(context.Background(), func(context.Context) error { return holds() },
-		async.Options{Timeout: time.Minute, Interval: 10 * time.Millisecond}))
-}
-
 // witness is an independent client of the testbed's engine.
 func witness(t testing.TB) *client.Client {
-	api := must(client.New(client.WithHost(localHost())))(t)
+	api := expect.Value(client.New(client.WithHost(localHost())))(t)
 	t.Cleanup(func() { api.Close() })
 	return api
 }
@@ -119,12 +88,12 @@ func get(addr string) (string, error) {
 func exercise(t testing.TB, e *docker.Engine) *docker.Service {
 	t.Helper()
 	s := e.Serve(t, website(t.Name()))
-	if page := must(get(s.Addr()))(t); page != t.Name() {
+	if page := expect.Value(get(s.Addr()))(t); page != t.Name() {
 		t.Fatalf("the page says %q, want %q", page, t.Name())
 	}
 	cat := s.Command(t.Context(), "cat")
 	cat.Stdin = strings.NewReader("there and back")
-	if echo := must(cat.Output())(t); string(echo) != "there and back" {
+	if echo := expect.Value(cat.Output())(t); string(echo) != "there and back" {
 		t.Fatalf("cat printed %q", echo)
 	}
 	return s

@@ -9,6 +9,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 )
 
@@ -29,7 +30,7 @@ var usesOfAnImage = map[string]func(t testing.TB, image string){
 	// A database fixture inspects its image before it asks for a container.
 	"a database": func(t testing.TB, image string) {
 		silent := func(func() string) func() { return func() {} }
-		found := must(engine.Of(docker.At(t, localHost())).EnsureImage(t.Context(), image, nil, silent))(t)
+		found := expect.Value(engine.Of(docker.At(t, localHost())).EnsureImage(t.Context(), image, nil, silent))(t)
 		if found.Config == nil || len(found.Config.Cmd) == 0 {
 			t.Errorf("the image is described without its command: %+v", found)
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/childtest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/postgres"
 	"github.com/zukhruf-testing/zukhruf/schema"
 )
@@ -23,10 +24,10 @@ var fruit = schema.SQL("CREATE TABLE fruit (name text PRIMARY KEY); INSERT INTO 
 func leaseAndQuery(t testing.TB, e *docker.Engine) {
 	t.Helper()
 	db := postgres.New(t, postgres.Options{Engine: e, Schema: fruit})
-	if rows := must(db.Query(t.Context(), "DELETE FROM fruit RETURNING name"))(t); len(rows) != 1 {
+	if rows := expect.Value(db.Query(t.Context(), "DELETE FROM fruit RETURNING name"))(t); len(rows) != 1 {
 		t.Errorf("the database held %v", rows)
 	}
-	check(t, db.Cleanup(t.Context()))
+	expect.NoError(t, db.Cleanup(t.Context()))
 }
 
 // inOwnRun runs body in a run that is reaped while its sshd still answers: a run
@@ -55,7 +56,7 @@ func TestDatabasesAreDroppedAndLeasedAfterSSHIsKilled(t *testing.T) {
 		t.Run("the first use", func(t *testing.T) { leaseAndQuery(t, e) })
 		held := postgres.New(t, postgres.Options{Engine: e, Schema: fruit})
 		h.kill(t)
-		check(t, held.Cleanup(t.Context()))
+		expect.NoError(t, held.Cleanup(t.Context()))
 		leaseAndQuery(t, e)
 		h.kill(t)
 		leaseAndQuery(t, e)
@@ -72,8 +73,8 @@ func TestAKeptDatabaseIsReachedByTheCommandInTheLog(t *testing.T) {
 	child.Env = append(child.Env, append(ownRun(h, state), "ZUKHRUF_TESTING_KEEP=failed")...)
 	log := childtest.Fails(t, child, "kept database")
 	defer func() {
-		for _, dir := range must(filepath.Glob(state + "/zukhruf-testing/docker-runs/*"))(t) {
-			eventually(t, func() error {
+		for _, dir := range expect.Value(filepath.Glob(state + "/zukhruf-testing/docker-runs/*"))(t) {
+			expect.Eventually(t, func() error {
 				return run.Record{ID: filepath.Base(dir), Dir: dir}.Reap(t.Context(), run.Scope{Kept: true})
 			})
 		}
@@ -82,14 +83,14 @@ func TestAKeptDatabaseIsReachedByTheCommandInTheLog(t *testing.T) {
 	if advice == nil {
 		t.Fatalf("the log has no command:\n%s", log)
 	}
-	eventually(t, h.runs(t)[0].leftNothing)
+	expect.Eventually(t, h.runs(t)[0].leftNothing)
 	forward := exec.CommandContext(t.Context(), "sh", "-c", "exec "+advice[2])
 	forward.Stderr = t.Output()
-	check(t, forward.Start())
+	expect.NoError(t, forward.Start())
 	t.Cleanup(func() { _ = forward.Wait() })
-	db := must(sql.Open("pgx", advice[1]))(t)
+	db := expect.Value(sql.Open("pgx", advice[1]))(t)
 	defer db.Close()
-	eventually(t, func() error { return db.QueryRow("SELECT name FROM fruit").Scan(new(string)) })
+	expect.Eventually(t, func() error { return db.QueryRow("SELECT name FROM fruit").Scan(new(string)) })
 }
 
 // BenchmarkWarmPostgres takes a database, queries it and cleans it up.

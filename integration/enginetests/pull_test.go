@@ -16,6 +16,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/childtest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 )
 
@@ -31,7 +32,7 @@ func logIn(t *testing.T, r *registry) {
 	freshCLI(t)
 	login := exec.Command("docker", "--host", localHost(), "login", "--username", user, "--password-stdin", r.addr)
 	login.Stdin = strings.NewReader(password)
-	must(login.Output())(t)
+	expect.Value(login.Output())(t)
 }
 
 // useHelpers gives the CLI this configuration, and a helper for each script.
@@ -53,7 +54,7 @@ func TestAPullAsksOnlyItsRegistrysHelper(t *testing.T) {
 	useHelpers(t, fmt.Sprintf(`{"credsStore":"other","credHelpers":{%q:"right","registry.invalid":"other"}}`, r.addr),
 		map[string]string{"right": answers(r.addr, password), "other": "touch " + asked})
 	pullAndRun(t, r.addr+"/team/app:v1")
-	check(t, absent(asked))
+	expect.NoError(t, absent(asked))
 }
 
 func TestAWrongPasswordFailsWithoutBeingShownAndALoneStoreCounts(t *testing.T) {
@@ -109,7 +110,7 @@ func TestRacingProcessesPullOnceAndLogTheirProgress(t *testing.T) {
 		defer close(release)
 		logs := t.TempDir()
 		for i := range 3 {
-			child, log := command(), must(os.Create(fmt.Sprint(logs, "/", i)))(t)
+			child, log := command(), expect.Value(os.Create(fmt.Sprint(logs, "/", i)))(t)
 			child.Stdout = log
 			children.Go(func() {
 				defer log.Close()
@@ -119,8 +120,8 @@ func TestRacingProcessesPullOnceAndLogTheirProgress(t *testing.T) {
 				}
 			})
 		}
-		eventually(t, func() error {
-			all := string(must(exec.Command("sh", "-c", `tail -qn1 "$0"/*`, logs).Output())(t))
+		expect.Eventually(t, func() error {
+			all := string(expect.Value(exec.Command("sh", "-c", `tail -qn1 "$0"/*`, logs).Output())(t))
 			if strings.Count(all, "pulling "+r.addr) != 3 || strings.Count(all, "waiting for another test") != 2 {
 				return fmt.Errorf("want one child to pull and two to wait; they said:\n%s", all)
 			}

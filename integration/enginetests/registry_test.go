@@ -25,6 +25,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 const (
@@ -62,9 +63,9 @@ http: {addr: "%[2]s"}
 auth: {htpasswd: {realm: test, path: %[1]s/htpasswd}}
 `, dir, backend))
 	server := exec.CommandContext(t.Context(), "docker-registry", "serve", dir+"/config.yml")
-	check(t, server.Start())
+	expect.NoError(t, server.Start())
 	t.Cleanup(func() { _ = server.Wait() })
-	eventually(t, func() error { _, err := get(backend); return err })
+	expect.Eventually(t, func() error { _, err := get(backend); return err })
 
 	layer, diffID := newLayer(t)
 	config := fmt.Appendf(nil, `{"os":"linux","architecture":%q,"config":{"Cmd":["/echo","pulled"]},"rootfs":{"type":"layers","diff_ids":[%q]}}`, architecture, diffID)
@@ -113,13 +114,13 @@ func newLayer(t *testing.T) (layer []byte, diffID string) {
 	var archive, packed bytes.Buffer
 	files := tar.NewWriter(&archive)
 	for name, content := range map[string][]byte{"echo": program, run.RandomID(): nil} {
-		check(t, files.WriteHeader(&tar.Header{Name: name, Mode: 0o755, Size: int64(len(content))}))
-		must(files.Write(content))(t)
+		expect.NoError(t, files.WriteHeader(&tar.Header{Name: name, Mode: 0o755, Size: int64(len(content))}))
+		expect.Value(files.Write(content))(t)
 	}
-	check(t, files.Close())
-	packer := must(gzip.NewWriterLevel(&packed, gzip.NoCompression))(t)
-	must(packer.Write(archive.Bytes()))(t)
-	check(t, packer.Close())
+	expect.NoError(t, files.Close())
+	packer := expect.Value(gzip.NewWriterLevel(&packed, gzip.NoCompression))(t)
+	expect.Value(packer.Write(archive.Bytes()))(t)
+	expect.NoError(t, packer.Close())
 	return packed.Bytes(), digestOf(archive.Bytes())
 }
 
@@ -137,14 +138,14 @@ func (b *busyboxProgram) get(t *testing.T) []byte {
 }
 
 func send(t *testing.T, method, url, contentType string, body []byte) http.Header {
-	request := must(http.NewRequest(method, url, bytes.NewReader(body)))(t)
+	request := expect.Value(http.NewRequest(method, url, bytes.NewReader(body)))(t)
 	request.SetBasicAuth(user, password)
 	request.Header.Set("Content-Type", contentType)
 	request.Close = true
-	reply := must(new(http.Transport).RoundTrip(request))(t)
+	reply := expect.Value(new(http.Transport).RoundTrip(request))(t)
 	defer reply.Body.Close()
 	if reply.StatusCode >= 300 {
-		t.Fatalf("%s %s: %s: %s", method, url, reply.Status, must(io.ReadAll(reply.Body))(t))
+		t.Fatalf("%s %s: %s: %s", method, url, reply.Status, expect.Value(io.ReadAll(reply.Body))(t))
 	}
 	return reply.Header
 }

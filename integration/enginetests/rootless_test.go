@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 )
 
@@ -45,7 +46,7 @@ func describedAs(t *testing.T, fields map[string]any) string {
 		},
 	})
 	server.Listener.Close()
-	server.Listener = must(net.Listen("unix", t.TempDir()+"/s"))(t)
+	server.Listener = expect.Value(net.Listen("unix", t.TempDir()+"/s"))(t)
 	server.Start()
 	t.Cleanup(server.Close)
 	return "unix://" + server.Listener.Addr().String()
@@ -61,7 +62,7 @@ func TestAnEngineThatCannotLimitGetsNoDefaultLimits(t *testing.T) {
 		{map[string]any{"CpuCfsQuota": false, "CpuCfsPeriod": false}, 1 << 30}, // systemd delegates memory only
 	} {
 		s := docker.At(t, describedAs(t, c.info)).Start(t, docker.Options{Image: busybox, Command: []string{"true"}})
-		if got := must(s.Inspect(t.Context()))(t).HostConfig; got.Memory != c.memory || got.NanoCPUs != 0 {
+		if got := expect.Value(s.Inspect(t.Context()))(t).HostConfig; got.Memory != c.memory || got.NanoCPUs != 0 {
 			t.Errorf("with %v the limits are %d bytes and %d nano-CPUs", c.info, got.Memory, got.NanoCPUs)
 		}
 	}

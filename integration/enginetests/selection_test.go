@@ -10,6 +10,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 )
 
@@ -46,7 +47,7 @@ func TestTLSIsConfiguredByTheCLIsVariables(t *testing.T) {
 	t.Setenv("DOCKER_TLS_VERIFY", "1")
 	t.Setenv("DOCKER_CERT_PATH", partial)
 	fails("has no ca.pem")
-	check(t, os.Symlink(certs+"/cert.pem", partial+"/ca.pem"))
+	expect.NoError(t, os.Symlink(certs+"/cert.pem", partial+"/ca.pem"))
 	fails("unknown authority")
 
 	t.Setenv("DOCKER_CERT_PATH", certs)
@@ -66,7 +67,7 @@ func TestTheEngineIsTheOneThatTheRealCLISelects(t *testing.T) {
 	agrees := func() {
 		t.Helper()
 		ours, _, err := engine.Select()
-		check(t, err)
+		expect.NoError(t, err)
 		if theirs := cli(t, "context", "inspect", "--format", "{{.Endpoints.docker.Host}}"); ours.Host+"\n" != theirs {
 			t.Fatalf("we select %s, and the CLI %s", ours.Host, theirs)
 		}

@@ -18,6 +18,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/childtest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 func containerGone(t testing.TB, api *client.Client, id string) error {
@@ -34,11 +35,11 @@ func TestAfterSSHIsKilledCleanupReportsItAndStillRemovesAll(t *testing.T) {
 	s, dir := e.Serve(t, website("")), e.Directory(t)
 	h.kill(t)
 
-	wantError(t, s.Cleanup(t.Context()), "SSH connection was lost", "exit status 137")
-	check(t, dir.Cleanup(t.Context()))
-	check(t, containerGone(t, witness(t), s.ID))
-	check(t, absent(filepath.Dir(dir.Path)))
-	eventually(t, h.runs(t)[0].leftNothing)
+	expect.ErrorContains(t, s.Cleanup(t.Context()), "SSH connection was lost", "exit status 137")
+	expect.NoError(t, dir.Cleanup(t.Context()))
+	expect.NoError(t, containerGone(t, witness(t), s.ID))
+	expect.NoError(t, absent(filepath.Dir(dir.Path)))
+	expect.Eventually(t, h.runs(t)[0].leftNothing)
 	exercise(t, e)
 	if runs := h.runs(t); len(runs) != 2 {
 		t.Errorf("ssh ran %d times, want twice", len(runs))
@@ -49,14 +50,14 @@ func TestALostForwardAndAFailedRemovalAreBothReported(t *testing.T) {
 	t.Parallel()
 	h := startSSHD(t)
 	s := docker.At(t, h.url()).Serve(t, website(""))
-	known := must(os.ReadFile(h.file("known")))(t)
+	known := expect.Value(os.ReadFile(h.file("known")))(t)
 	write(t, h.file("known"), "")
 	h.kill(t)
-	wantError(t, s.Cleanup(t.Context()), "removing container", "Host key verification failed", "the forward at", "exit status 137")
+	expect.ErrorContains(t, s.Cleanup(t.Context()), "removing container", "Host key verification failed", "the forward at", "exit status 137")
 
 	write(t, h.file("known"), string(known))
-	check(t, s.Cleanup(t.Context()))
-	check(t, containerGone(t, witness(t), s.ID))
+	expect.NoError(t, s.Cleanup(t.Context()))
+	expect.NoError(t, containerGone(t, witness(t), s.ID))
 }
 
 // ownRun is the environment of a child that has a run of its own on h, recorded under state.
@@ -65,7 +66,7 @@ func ownRun(h sshHost, state string) []string {
 }
 
 func awaitReaping(t *testing.T, state string) {
-	eventually(t, func() error {
+	expect.Eventually(t, func() error {
 		if records, _ := filepath.Glob(state + "/zukhruf-testing/docker-runs/*"); len(records) > 0 {
 			return fmt.Errorf("%s is still there", records)
 		}
@@ -84,17 +85,17 @@ func startHolder(t *testing.T) holder {
 	cmd := childtest.Command(t, func(t *testing.T) {
 		e := docker.Default(t)
 		dir := e.Directory(t)
-		check(t, dir.WriteFile(t.Context(), "file", nil, 0))
+		expect.NoError(t, dir.WriteFile(t.Context(), "file", nil, 0))
 		fmt.Println(e.Serve(t, website("")).ID, dir.Path)
 		_, _ = os.Stdin.Read(make([]byte, 1))
 	})
 	h := holder{Cmd: cmd, host: startSSHD(t), state: t.TempDir()}
 	cmd.Env = append(cmd.Env, ownRun(h.host, h.state)...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	must(cmd.StdinPipe())(t)
-	stdout := must(cmd.StdoutPipe())(t)
-	check(t, cmd.Start())
-	line := must(bufio.NewReader(stdout).ReadString('\n'))(t)
+	expect.Value(cmd.StdinPipe())(t)
+	stdout := expect.Value(cmd.StdoutPipe())(t)
+	expect.NoError(t, cmd.Start())
+	line := expect.Value(bufio.NewReader(stdout).ReadString('\n'))(t)
 	if _, err := fmt.Sscan(line, &h.container, &h.directory); err != nil || len(h.container) != 64 {
 		t.Fatalf("the child said %q", line)
 	}
@@ -102,13 +103,13 @@ func startHolder(t *testing.T) holder {
 }
 
 func (h holder) killAndCheck(t *testing.T) {
-	check(t, syscall.Kill(-h.Process.Pid, syscall.SIGKILL))
+	expect.NoError(t, syscall.Kill(-h.Process.Pid, syscall.SIGKILL))
 	_ = h.Wait()
 	awaitReaping(t, h.state)
-	check(t, containerGone(t, witness(t), h.container))
-	check(t, absent(filepath.Dir(h.directory)))
+	expect.NoError(t, containerGone(t, witness(t), h.container))
+	expect.NoError(t, absent(filepath.Dir(h.directory)))
 	for _, run := range h.host.runs(t) { // the watchdog's is among them
-		eventually(t, run.leftNothing)
+		expect.Eventually(t, run.leftNothing)
 	}
 }
 
@@ -128,14 +129,14 @@ func TestKillingTheKeeperAndThenTheTestLeavesNothingOnEitherSide(t *testing.T) {
 	t.Parallel()
 	h := startHolder(t)
 	parent := func(pid int) int {
-		stat := string(must(os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid)))(t))
-		return must(strconv.Atoi(strings.Fields(stat[strings.LastIndex(stat, ")"):])[2]))(t)
+		stat := string(expect.Value(os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid)))(t))
+		return expect.Value(strconv.Atoi(strings.Fields(stat[strings.LastIndex(stat, ")"):])[2]))(t)
 	}
 	ssh := h.host.runs(t)[0]
 	keeper := sshRun{parent(parent(ssh.pid)), ssh.folder}
 	if keeper.ended() == nil {
 		t.Fatalf("process %d is not the keeper of %s", keeper.pid, ssh.folder)
 	}
-	check(t, syscall.Kill(keeper.pid, syscall.SIGKILL))
+	expect.NoError(t, syscall.Kill(keeper.pid, syscall.SIGKILL))
 	h.killAndCheck(t)
 }

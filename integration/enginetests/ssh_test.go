@@ -24,6 +24,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/engine/ssh"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/childtest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 )
 
@@ -50,7 +51,7 @@ func together(t *testing.T, n int, test func(t *testing.T, i int)) {
 func sharedWebsite(t *testing.T) docker.Options {
 	o := website(run.RandomID())
 	s := docker.At(t, localHost()).Reuse(t, o)
-	t.Cleanup(func() { check(t, s.Remove(context.Background())) })
+	t.Cleanup(func() { expect.NoError(t, s.Remove(context.Background())) })
 	return o
 }
 
@@ -59,10 +60,10 @@ func TestFiftyParallelAcquisitionsShareOneLogin(t *testing.T) {
 	h, shared := startSSHD(t), sharedWebsite(t)
 	together(t, 50, func(t *testing.T, i int) {
 		e := docker.At(t, h.url())
-		check(t, e.Directory(t).WriteFile(t.Context(), "file", nil, 0))
+		expect.NoError(t, e.Directory(t).WriteFile(t.Context(), "file", nil, 0))
 		if i < *dedicated {
 			exercise(t, e)
-		} else if page := must(get(e.Reuse(t, shared).Addr()))(t); page != string(shared.Files[0].Content) {
+		} else if page := expect.Value(get(e.Reuse(t, shared).Addr()))(t); page != string(shared.Files[0].Content) {
 			t.Errorf("the page says %q", page)
 		}
 	})
@@ -78,7 +79,7 @@ func TestStreamsBeyondMaxSessionsGetFurtherLogins(t *testing.T) {
 	// Each command ends only when all have begun.
 	const streams = 7
 	together(t, streams, func(t *testing.T, i int) {
-		must(s.Exec(t.Context(), "sh", "-c", fmt.Sprintf("touch /tmp/%d; until [ $(ls /tmp | wc -l) = %d ]; do sleep 0.1; done", i, streams)))(t)
+		expect.Value(s.Exec(t.Context(), "sh", "-c", fmt.Sprintf("touch /tmp/%d; until [ $(ls /tmp | wc -l) = %d ]; do sleep 0.1; done", i, streams)))(t)
 	})
 	if runs := h.runs(t); len(runs) < 3 || len(runs) > streams {
 		t.Errorf("ssh ran %d times for %d streams at 3 a login", len(runs), streams)
@@ -117,28 +118,28 @@ func TestTheURLCanNameTheEnginesSocket(t *testing.T) {
 func TestAnEnginesSocketMayHaveAnyName(t *testing.T) {
 	t.Parallel()
 	socket := filepath.Join(t.TempDir(), `a:b ${HOME}[%d]\c`)
-	check(t, os.Symlink(strings.TrimPrefix(localHost(), "unix://"), socket))
-	host := must(ssh.New(startSSHD(t).url() + (&url.URL{Path: socket}).EscapedPath()))(t)
+	expect.NoError(t, os.Symlink(strings.TrimPrefix(localHost(), "unix://"), socket))
+	host := expect.Value(ssh.New(startSSHD(t).url() + (&url.URL{Path: socket}).EscapedPath()))(t)
 	defer host.Close()
-	check(t, host.PingEngine(t.Context()))
+	expect.NoError(t, host.PingEngine(t.Context()))
 }
 
 // With no socket forwarding, the first forward makes a trial connection.
 func TestAForwardReachesAServerThatNeverHangsUp(t *testing.T) {
 	t.Parallel()
-	host := must(ssh.New(startSSHD(t, "AllowStreamLocalForwarding no").url()))(t)
+	host := expect.Value(ssh.New(startSSHD(t, "AllowStreamLocalForwarding no").url()))(t)
 	defer host.Close()
-	server := must(net.Listen("tcp4", "127.0.0.1:0"))(t)
+	server := expect.Value(net.Listen("tcp4", "127.0.0.1:0"))(t)
 	defer server.Close()
 
-	f := must(host.Forward(t.Context(), netip.MustParseAddrPort(server.Addr().String())))(t)
-	defer must(server.Accept())(t).Close()
-	client := must(net.Dial("tcp", f.Addr.String()))(t)
+	f := expect.Value(host.Forward(t.Context(), netip.MustParseAddrPort(server.Addr().String())))(t)
+	defer expect.Value(server.Accept())(t).Close()
+	client := expect.Value(net.Dial("tcp", f.Addr.String()))(t)
 	defer client.Close()
-	conn := must(server.Accept())(t)
-	must(io.WriteString(conn, "hello"))(t)
-	check(t, conn.Close())
-	if got := string(must(io.ReadAll(client))(t)); got != "hello" {
+	conn := expect.Value(server.Accept())(t)
+	expect.Value(io.WriteString(conn, "hello"))(t)
+	expect.NoError(t, conn.Close())
+	if got := string(expect.Value(io.ReadAll(client))(t)); got != "hello" {
 		t.Errorf("the client read %q", got)
 	}
 }
@@ -147,7 +148,7 @@ func TestAHostWithNoDockerSaysSoAndKeepsNoLogin(t *testing.T) {
 	t.Parallel()
 	h := startSSHD(t, "SetEnv HOME=/nonexistent PATH=/nonexistent")
 	spytest.Fails(t, func(t testing.TB) { docker.At(t, h.url()) }, required, h.url(), "docker: command not found")
-	eventually(t, h.runs(t)[0].leftNothing)
+	expect.Eventually(t, h.runs(t)[0].leftNothing)
 }
 
 func TestAnUnknownHostKeyIsRefusedAsSSHWould(t *testing.T) {
@@ -155,26 +156,26 @@ func TestAnUnknownHostKeyIsRefusedAsSSHWould(t *testing.T) {
 	h := startSSHD(t)
 	write(t, h.file("known"), "")
 	spytest.Fails(t, func(t testing.TB) { docker.At(t, h.url()) }, required, "Host key verification failed", "exit status 255")
-	eventually(t, h.runs(t)[0].leftNothing)
+	expect.Eventually(t, h.runs(t)[0].leftNothing)
 }
 
 func TestDisconnectClosesOnlyItsOwnForward(t *testing.T) {
 	t.Parallel()
 	e, shared := docker.At(t, startSSHD(t).url()), sharedWebsite(t)
 	first, second := e.Reuse(t, shared), e.Reuse(t, shared)
-	check(t, first.Disconnect(t.Context()))
-	check(t, first.Disconnect(t.Context()))
+	expect.NoError(t, first.Disconnect(t.Context()))
+	expect.NoError(t, first.Disconnect(t.Context()))
 	if conn, err := net.Dial("tcp", first.Addr()); err == nil {
 		conn.Close()
 		t.Error("the closed forward still accepts connections")
 	}
-	must(get(second.Addr()))(t)
+	expect.Value(get(second.Addr()))(t)
 }
 
 // With this many, some are all but sure to pick the same port.
 func TestForwardsToOneTargetNeverShareAPort(t *testing.T) {
 	t.Parallel()
-	host := must(ssh.New(startSSHD(t).url()))(t)
+	host := expect.Value(ssh.New(startSSHD(t).url()))(t)
 	defer host.Close()
 	server := httptest.NewServer(nil)
 	defer server.Close()
@@ -194,7 +195,7 @@ func TestForwardsToOneTargetNeverShareAPort(t *testing.T) {
 			return nil
 		})
 	}
-	check(t, all.Wait())
+	expect.NoError(t, all.Wait())
 }
 
 func TestUDPOverSSHIsRefusedByName(t *testing.T) {
@@ -209,8 +210,8 @@ func TestTheHostOverrideBypassesForwards(t *testing.T) {
 	e, o := docker.At(t, startSSHD(t).url()), website("direct")
 	o.Ports = []string{"53/udp"}
 	s := e.Serve(t, o)
-	check(t, s.Disconnect(t.Context()))
-	must(get(s.Addr()))(t)
+	expect.NoError(t, s.Disconnect(t.Context()))
+	expect.Value(get(s.Addr()))(t)
 }
 
 func TestAWaitEndsAtOnceWhenSSHDies(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/zukhruf-testing/zukhruf/internal/run"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 // interposeSSH puts an ssh on PATH that notes each of its logins, and finds the
@@ -54,9 +55,9 @@ type sshRun struct {
 }
 
 func (h sshHost) runs(t testing.TB) (runs []sshRun) {
-	for line := range strings.Lines(string(must(os.ReadFile(h.file("runs")))(t))) {
+	for line := range strings.Lines(string(expect.Value(os.ReadFile(h.file("runs")))(t))) {
 		pid, folder, _ := strings.Cut(strings.TrimSpace(line), " ")
-		runs = append(runs, sshRun{must(strconv.Atoi(pid))(t), folder})
+		runs = append(runs, sshRun{expect.Value(strconv.Atoi(pid))(t), folder})
 	}
 	return runs
 }
@@ -65,8 +66,8 @@ func (h sshHost) runs(t testing.TB) (runs []sshRun) {
 func (h sshHost) kill(t testing.TB) {
 	runs := h.runs(t)
 	last := runs[len(runs)-1]
-	check(t, syscall.Kill(last.pid, syscall.SIGKILL))
-	eventually(t, last.ended)
+	expect.NoError(t, syscall.Kill(last.pid, syscall.SIGKILL))
+	expect.Eventually(t, last.ended)
 }
 
 func (r sshRun) ended() error {
@@ -92,7 +93,7 @@ func absent(path string) error {
 }
 
 func freePort(t testing.TB) int {
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))(t)
+	listener := expect.Value(net.Listen("tcp", "127.0.0.1:0"))(t)
 	defer listener.Close()
 	return listener.Addr().(*net.TCPAddr).Port
 }
@@ -103,9 +104,9 @@ func startSSHD(t testing.TB, settings ...string) sshHost {
 	t.Helper()
 	h, dir, port := sshHost("private-"+run.RandomID()), t.TempDir(), freePort(t)
 	for _, key := range []string{"host", "user"} {
-		must(exec.Command("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", filepath.Join(dir, key)).Output())(t)
+		expect.Value(exec.Command("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", filepath.Join(dir, key)).Output())(t)
 	}
-	write(t, h.file("known"), string(h)+" "+string(must(os.ReadFile(dir+"/host.pub"))(t)))
+	write(t, h.file("known"), string(h)+" "+string(expect.Value(os.ReadFile(dir+"/host.pub"))(t)))
 	write(t, h.file("config"), fmt.Sprintf(`HostName 127.0.0.1
 Port %d
 IdentityFile %s/user
@@ -123,14 +124,14 @@ PidFile none
 StrictModes no
 PermitUserRC no
 SetEnv HOME=/nonexistent DOCKER_HOST=%[3]s PATH=%[4]s:/usr/bin:/bin
-`, port, dir, localHost(), filepath.Dir(must(exec.LookPath("docker"))(t))))
+`, port, dir, localHost(), filepath.Dir(expect.Value(exec.LookPath("docker"))(t))))
 	sshd := exec.Command("/usr/sbin/sshd", "-D", "-E", dir+"/log", "-f", dir+"/config")
-	check(t, sshd.Start())
+	expect.NoError(t, sshd.Start())
 	t.Cleanup(func() {
 		_ = sshd.Process.Kill()
 		_ = sshd.Wait()
 	})
-	eventually(t, func() error {
+	expect.Eventually(t, func() error {
 		if log, _ := os.ReadFile(dir + "/log"); !strings.Contains(string(log), "Server listening") {
 			return fmt.Errorf("sshd does not listen: %s", log)
 		}
@@ -141,5 +142,5 @@ SetEnv HOME=/nonexistent DOCKER_HOST=%[3]s PATH=%[4]s:/usr/bin:/bin
 
 func write(t testing.TB, path, text string) {
 	t.Helper()
-	check(t, os.WriteFile(path, []byte(text), 0o700))
+	expect.NoError(t, os.WriteFile(path, []byte(text), 0o700))
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/childtest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 // ownRun makes a child process a run of its own, even under the supervisor.
@@ -30,7 +31,7 @@ func TestAPassingTestPrintsNothing(t *testing.T) {
 	mine := docker.Default(t).Lease(t, o)
 	child.Env = append(append(child.Env, ownRun...), env)
 	childtest.Silent(t, child)
-	ok(t, hasParts(t, mine.Server, mine.Name))
+	expect.NoError(t, hasParts(t, mine.Server, mine.Name))
 }
 
 func TestAKilledRunsPartsAreReaped(t *testing.T) {
@@ -40,11 +41,11 @@ func TestAKilledRunsPartsAreReaped(t *testing.T) {
 		whole, create := docker.Default(t).Lease(t, o), o.Create
 		o.Create = func(ctx context.Context, half *docker.Lease) (string, error) {
 			_, err := create(ctx, half)
-			ok(t, err)
+			expect.NoError(t, err)
 			t.Log("made", whole.Name, half.Name, "on", half.Server.ID)
 			self, err := os.FindProcess(os.Getpid())
-			ok(t, err)
-			ok(t, self.Kill())
+			expect.NoError(t, err)
+			expect.NoError(t, self.Kill())
 			select {}
 		}
 		docker.Default(t).Lease(t, o)
@@ -53,7 +54,7 @@ func TestAKilledRunsPartsAreReaped(t *testing.T) {
 	mine := docker.Default(t).Lease(t, o)
 	child.Env = append(append(child.Env, ownRun...), env)
 	childtest.Fails(t, child, "on "+mine.Server.ID)
-	eventually(t, func() error { return hasParts(t, mine.Server, mine.Name) })
+	expect.Eventually(t, func() error { return hasParts(t, mine.Server, mine.Name) })
 }
 
 func TestAFailedOrCrashedTestsPartIsKeptUntilPrune(t *testing.T) {
@@ -63,7 +64,7 @@ func TestAFailedOrCrashedTestsPartIsKeptUntilPrune(t *testing.T) {
 		// lease ends its part in a cleanup of its own, as a handle with connections does.
 		lease := func(t *testing.T) {
 			l := docker.Default(t).Lease(t, o)
-			t.Cleanup(func() { ok(t, l.Cleanup(context.Background())) })
+			t.Cleanup(func() { expect.NoError(t, l.Cleanup(context.Background())) })
 		}
 		t.Run("passes", lease)
 		t.Run("fails", func(t *testing.T) { lease(t); t.Fail() })
@@ -86,20 +87,20 @@ func TestAFailedOrCrashedTestsPartIsKeptUntilPrune(t *testing.T) {
 		t.Fatalf("want two kept parts:\n%s", log)
 	}
 	failed, crashed := kept[0][1], kept[1][1]
-	eventually(t, func() error { // the run counts as live for a moment after the child has exited
+	expect.Eventually(t, func() error { // the run counts as live for a moment after the child has exited
 		if said := zukhruf("prune", "-dry-run"); strings.Contains(said, "left live run") {
 			return errors.New(said)
 		}
 		return nil
 	})
-	wantText(t, zukhruf("prune", "-dry-run"), "kept lease "+failed, "kept lease "+crashed) // it waits for the reaper
-	ok(t, hasParts(t, mine.Server, mine.Name, failed, crashed))
-	wantText(t, zukhruf("ps"), kept[0][2], kept[1][2], "kept: 2")
+	expect.Contains(t, zukhruf("prune", "-dry-run"), "kept lease "+failed, "kept lease "+crashed) // it waits for the reaper
+	expect.NoError(t, hasParts(t, mine.Server, mine.Name, failed, crashed))
+	expect.Contains(t, zukhruf("ps"), kept[0][2], kept[1][2], "kept: 2")
 	if listed := zukhruf("ps"); !regexp.MustCompile(`(?m)^lease +` + failed).MatchString(listed) {
 		t.Errorf("the kept part is not listed as a lease:\n%s", listed)
 	}
-	wantText(t, zukhruf("connect", t.Name()+"/fails", "--", "-c", `echo "shell of $ZUKHRUF_NAME"`), "shell of "+failed)
-	wantText(t, zukhruf("connect", crashed, "--", "a flag"), "client of "+crashed+" with a flag")
-	wantText(t, zukhruf("prune"), "removed")
-	ok(t, hasParts(t, mine.Server, mine.Name))
+	expect.Contains(t, zukhruf("connect", t.Name()+"/fails", "--", "-c", `echo "shell of $ZUKHRUF_NAME"`), "shell of "+failed)
+	expect.Contains(t, zukhruf("connect", crashed, "--", "a flag"), "client of "+crashed+" with a flag")
+	expect.Contains(t, zukhruf("prune"), "removed")
+	expect.NoError(t, hasParts(t, mine.Server, mine.Name))
 }

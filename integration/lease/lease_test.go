@@ -20,6 +20,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/emulator"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/relaytest"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 )
@@ -60,7 +61,7 @@ func TestEachTestHasAPartOfItsOwnUntilItEnds(t *testing.T) {
 			}
 		}
 	})
-	ok(t, hasParts(t, first.Server, first.Name))
+	expect.NoError(t, hasParts(t, first.Server, first.Name))
 	if dropped.Load() != 3 {
 		t.Errorf("Drop was called %d times for 3 leases", dropped.Load())
 	}
@@ -68,11 +69,11 @@ func TestEachTestHasAPartOfItsOwnUntilItEnds(t *testing.T) {
 		Image: "busybox:latest", Networks: []docker.Link{{Network: first.Network}},
 		Command: []string{"sh", "-c", `printf 'GET /parts/%s/ HTTP/1.0\r\n\r\n' "$1" | nc "$0" 8080`, first.Host, first.Name},
 	})
-	wantText(t, inside, "200 OK", first.Name)
+	expect.Contains(t, inside, "200 OK", first.Name)
 
-	ok(t, first.Cleanup(t.Context()))
-	ok(t, first.Cleanup(t.Context()))
-	ok(t, hasParts(t, first.Server))
+	expect.NoError(t, first.Cleanup(t.Context()))
+	expect.NoError(t, first.Cleanup(t.Context()))
+	expect.NoError(t, hasParts(t, first.Server))
 }
 
 func TestAFailingCreateIsReportedOnceAndLeavesNothing(t *testing.T) {
@@ -93,7 +94,7 @@ func TestAFailingCreateIsReportedOnceAndLeavesNothing(t *testing.T) {
 			docker.Default(t).Lease(t, o)
 		}, want)
 	}
-	ok(t, hasParts(t, first.Server, first.Name))
+	expect.NoError(t, hasParts(t, first.Server, first.Name))
 	if calls != 3 {
 		t.Errorf("Create was called %d times for 3 leases", calls)
 	}
@@ -115,7 +116,7 @@ func TestAPartThatCannotBeDroppedFailsItsTestAndGoesWithItsServer(t *testing.T) 
 		t.Error("the next test got the same server")
 	}
 	// The server's own idle watcher stops it.
-	eventually(t, func() error {
+	expect.Eventually(t, func() error {
 		if engine.Of(e).Running(t.Context(), stuck.Server.ID) {
 			return errors.New("the retired server still runs")
 		}
@@ -131,20 +132,20 @@ func TestAServerIsIdleOnlyWhenNoProcessHasAPart(t *testing.T) {
 	if inventory.Idle(parts) || parts[0].Name != l.Name || parts[0].State != inventory.Leased || !parts[0].InUse {
 		t.Errorf("a server with a lease lists %+v", parts)
 	}
-	wantText(t, zukhruf("ps"), l.Server.ID[:12], "options: folder leases")
-	wantText(t, zukhruf("prune", "-dry-run", "-server", l.Server.ID), "tests are using it")
+	expect.Contains(t, zukhruf("ps"), l.Server.ID[:12], "options: folder leases")
+	expect.Contains(t, zukhruf("prune", "-dry-run", "-server", l.Server.ID), "tests are using it")
 
 	// A shell that is killed cannot sign off, and the lease must still end.
 	signalShells(t, l.Server, "KILL")
-	ok(t, l.Cleanup(t.Context()))
-	eventually(t, func() error {
+	expect.NoError(t, l.Cleanup(t.Context()))
+	expect.Eventually(t, func() error {
 		if parts = listing(t, l.Server.ID); !inventory.Idle(parts) || len(parts) != 1 {
 			return fmt.Errorf("a server with no lease lists %+v", parts)
 		}
 		return nil
 	})
 	// The idle hour and the limit on idle servers go by the time of the last use.
-	ok(t, docker.Default(t).Lease(t, o).Cleanup(t.Context()))
+	expect.NoError(t, docker.Default(t).Lease(t, o).Cleanup(t.Context()))
 	if after := listing(t, l.Server.ID); !after[0].Changed.After(parts[0].Changed) {
 		t.Errorf("the listing was %+v before a lease, and %+v after it", parts, after)
 	}
@@ -159,7 +160,7 @@ func TestAStoppedOrRestartedServerServesTheNextTest(t *testing.T) {
 		l := e.Lease(t, o)
 		stopped = l.Server.ID
 		sh(t, l.Server, "(sleep 0.1; kill -KILL $(pidof httpd)) >/dev/null 2>&1 &")
-		eventually(t, func() error {
+		expect.Eventually(t, func() error {
 			if engine.Of(e).Running(t.Context(), stopped) {
 				return errors.New("the server still runs")
 			}
@@ -172,11 +173,11 @@ func TestAStoppedOrRestartedServerServesTheNextTest(t *testing.T) {
 	if l.Server.ID == stopped {
 		t.Fatal("the next test got the stopped server")
 	}
-	ok(t, l.Cleanup(t.Context()))
+	expect.NoError(t, l.Cleanup(t.Context()))
 	_, err := engine.Of(e).API().ContainerRestart(t.Context(), l.Server.ID, client.ContainerRestartOptions{})
-	ok(t, err)
+	expect.NoError(t, err)
 	l = e.Lease(t, o) // at another port
-	ok(t, hasParts(t, l.Server, l.Name))
+	expect.NoError(t, hasParts(t, l.Server, l.Name))
 }
 
 func TestACancelledCleanupHarmsNoOtherLease(t *testing.T) {
@@ -196,7 +197,7 @@ func TestACancelledCleanupHarmsNoOtherLease(t *testing.T) {
 			t.Errorf("Cleanup returned %v", err)
 		}
 	})
-	ok(t, hasParts(t, other.Server, other.Name))
+	expect.NoError(t, hasParts(t, other.Server, other.Name))
 	if now := sh(t, other.Server, "ls /zukhruf-ledger/owner.*"); now != shells {
 		t.Errorf("the ledger's shell was %s, and is now %s", shells, now)
 	}

@@ -14,15 +14,14 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
-	"github.com/zukhruf-testing/zukhruf/async"
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/cli"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
 	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
 	"github.com/zukhruf-testing/zukhruf/internal/run/sharedserver"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/leaktest"
 )
 
@@ -77,7 +76,7 @@ func privateFolders(t *testing.T) (o docker.LeaseOptions, env string) {
 	t.Cleanup(func() {
 		for id, owner := range started.Range {
 			if owner == mark {
-				ok(t, e.RemoveContainer(context.Background(), id.(string)))
+				expect.NoError(t, e.RemoveContainer(context.Background(), id.(string)))
 			}
 		}
 	})
@@ -113,7 +112,7 @@ func request(ctx context.Context, method, url string) (string, error) {
 func sh(t testing.TB, s *docker.Service, script string) string {
 	t.Helper()
 	output, err := s.Command(context.Background(), "sh", "-c", script).Output()
-	ok(t, err)
+	expect.NoError(t, err)
 	return string(output)
 }
 
@@ -130,13 +129,13 @@ func hasParts(t testing.TB, s *docker.Service, want ...string) error {
 func listing(t testing.TB, id string) []inventory.Database {
 	t.Helper()
 	servers, err := sharedserver.Servers(context.Background(), engine.Of(docker.Default(t)))
-	ok(t, err)
+	expect.NoError(t, err)
 	i := slices.IndexFunc(servers, func(s sharedserver.Server) bool { return s.ID == id })
 	if i < 0 {
 		t.Fatalf("%.12s is not among the shared servers", id)
 	}
 	parts, err := servers[i].Databases(context.Background())
-	ok(t, err)
+	expect.NoError(t, err)
 	return parts
 }
 
@@ -146,26 +145,4 @@ func zukhruf(args ...string) string {
 	var output strings.Builder
 	cli.Main(args, &output, &output)
 	return output.String()
-}
-
-func eventually(t testing.TB, holds func() error) {
-	t.Helper()
-	ok(t, async.Timebox(context.Background(), func(context.Context) error { return holds() },
-		async.Options{Timeout: time.Minute, Interval: 20 * time.Millisecond}))
-}
-
-func ok(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantText(t testing.TB, got string, want ...string) {
-	t.Helper()
-	for _, w := range want {
-		if !strings.Contains(got, w) {
-			t.Errorf("want %q in:\n%s", w, got)
-		}
-	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 )
 
@@ -37,8 +38,8 @@ func TestShellPassesTextAndLeavesTheLedgersShellAsItWas(t *testing.T) {
 			t.Errorf("%s gave %v, want %q", script, err, want)
 		}
 	}
-	ok(t, l.Cleanup(t.Context()))
-	ok(t, hasParts(t, l.Server))
+	expect.NoError(t, l.Cleanup(t.Context()))
+	expect.NoError(t, hasParts(t, l.Server))
 }
 
 func TestAnImageWithNoShellIsExplained(t *testing.T) {
@@ -46,12 +47,12 @@ func TestAnImageWithNoShellIsExplained(t *testing.T) {
 	e, name := engine.Of(docker.Default(t)), "zukhruf-no-shell:"+run.RandomID()
 	emptyArchive := client.ImageImportSource{Source: bytes.NewReader(make([]byte, 1024)), SourceName: "-"}
 	progress, err := e.API().ImageImport(t.Context(), emptyArchive, name, client.ImageImportOptions{})
-	ok(t, err)
+	expect.NoError(t, err)
 	_, err = io.Copy(io.Discard, progress)
-	ok(t, errors.Join(err, progress.Close()))
+	expect.NoError(t, errors.Join(err, progress.Close()))
 	t.Cleanup(func() {
 		_, err := e.API().ImageRemove(context.Background(), name, client.ImageRemoveOptions{Force: true})
-		ok(t, err)
+		expect.NoError(t, err)
 	})
 	o := folders("")
 	o.Server = docker.Options{Image: name, Port: 8080, Command: []string{"/server"}}

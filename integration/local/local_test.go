@@ -21,6 +21,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/run"
 	"github.com/zukhruf-testing/zukhruf/internal/sys/tcptable"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/childtest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/leasetest"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 	"github.com/zukhruf-testing/zukhruf/mariadb"
@@ -29,11 +30,9 @@ import (
 	"github.com/zukhruf-testing/zukhruf/schema"
 )
 
-var check = leasetest.Check
-
 func goEnv(t *testing.T, name string) string {
 	value, err := exec.Command("go", "env", name).Output()
-	check(t, err)
+	expect.NoError(t, err)
 	return strings.TrimSpace(string(value))
 }
 
@@ -41,13 +40,13 @@ func goEnv(t *testing.T, name string) string {
 // and whose processes end with it.
 func TestTheReadmesFirstExamplePassesWithNoEngineAndNoVariable(t *testing.T) {
 	readme, err := os.ReadFile("../../README.md")
-	check(t, err)
+	expect.NoError(t, err)
 	example := string(regexp.MustCompile("(?s)```go\n(.*?)```").FindSubmatch(readme)[1])
 	dir := t.TempDir()
-	check(t, os.CopyFS(dir+"/migrations", os.DirFS("../../examples/postgres/migrations")))
-	check(t, os.WriteFile(dir+"/orders_test.go", []byte(example), 0o600))
+	expect.NoError(t, os.CopyFS(dir+"/migrations", os.DirFS("../../examples/postgres/migrations")))
+	expect.NoError(t, os.WriteFile(dir+"/orders_test.go", []byte(example), 0o600))
 	pinned := strings.Replace(example, "Options{", `Options{Image: "postgres:13", `, 1)
-	check(t, os.WriteFile(dir+"/pinned_test.go", []byte(pinned), 0o600))
+	expect.NoError(t, os.WriteFile(dir+"/pinned_test.go", []byte(pinned), 0o600))
 
 	cmd := exec.Command("unshare", "--mount", "--ipc", "--pid", "--fork", "--mount-proc", "sh", "-c", `set -e
 		mount -t tmpfs none /var/run
@@ -84,11 +83,11 @@ func TestAServerListensOnLoopbackOnlyAndWantsItsOwnPassword(t *testing.T) {
 		first, second := start(), start() // both boot from one cached data folder
 		for _, password := range []string{"", first.Password} {
 			db, err := sql.Open(driver, second.As(second.User, password).DSN)
-			check(t, err)
+			expect.NoError(t, err)
 			if err := db.Ping(); err == nil {
 				t.Errorf("%s takes the password %q", second.Image, password)
 			}
-			check(t, db.Close())
+			expect.NoError(t, db.Close())
 		}
 		sockets, _ := tcptable.Read(os.Getpid(), uint16(second.Port))
 		var listeners []string

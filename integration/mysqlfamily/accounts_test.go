@@ -14,6 +14,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
 	"github.com/zukhruf-testing/zukhruf/internal/sys/state"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/leasetest"
 	"github.com/zukhruf-testing/zukhruf/mysql"
 	"github.com/zukhruf-testing/zukhruf/schema"
@@ -34,7 +35,7 @@ func TestASchemaWithAnAccount(t *testing.T) {
 	onBoth(t, func(t *testing.T, d dialect) {
 		// Another run of this test would be on the same server, with the same XA names.
 		unlock, err := state.Lock(t.Context(), t.Name())
-		leasetest.Check(t, err)
+		expect.NoError(t, err)
 		t.Cleanup(unlock)
 		t.Run("binds it by its grants", func(t *testing.T) { bindAccount(t, d) })
 		t.Run("is reaped with its grants and logins", func(t *testing.T) { reap(t, d) })
@@ -53,7 +54,7 @@ func TestCodeThatChangesASettingLeavesTheCommonServerAsItWas(t *testing.T) {
 		if got := value(t, h.DB, settings); got != "777 ALWAYS" {
 			t.Errorf("the schema's server has %s", got)
 		}
-		leasetest.Eventually(t, func() error { // another run may be half way through this test
+		expect.Eventually(t, func() error { // another run may be half way through this test
 			if got := value(t, common.DB, settings); got != "100 AUTO" {
 				return fmt.Errorf("the common server has %s", got)
 			}
@@ -115,7 +116,7 @@ func reap(t *testing.T, d dialect) {
 		t.Fatalf("the database is listed as %+v", leased)
 	}
 	// It fails while another run has a test on the server, which could own a transaction.
-	leasetest.Eventually(t, func() error { return server.DropRun(t.Context(), leased.Run) })
+	expect.Eventually(t, func() error { return server.DropRun(t.Context(), leased.Run) })
 
 	if got := listed(); got.Name != "" {
 		t.Errorf("the database is still listed, as %+v", got)
@@ -149,7 +150,7 @@ func leaveASetting(t *testing.T, d dialect) {
 	second := d.New(t, o)
 	exec(t, root, "SET GLOBAL div_precision_increment = 9")
 	cleanup(t, second)
-	leasetest.Eventually(t, func() error {
+	expect.Eventually(t, func() error {
 		if logins := value(t, root, "SELECT COUNT(*) FROM mysql.user WHERE user LIKE 'zukhruf%'"); logins < "3" {
 			return fmt.Errorf("the server has %s logins, so the spares are not ready", logins)
 		}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/zukhruf-testing/zukhruf/internal/testing/leasetest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 // serverView is what an administrator can see of how a server was initialised.
@@ -51,8 +51,8 @@ func TestAShortenedBootGivesTheSameServer(t *testing.T) {
 			for _, probe := range serverView {
 				view = append(view, dumper.rows(probe)...)
 			}
-			leasetest.Check(t, dumper.err)
-			leasetest.Check(t, dumper.conn.Close())
+			expect.NoError(t, dumper.err)
+			expect.NoError(t, dumper.conn.Close())
 			return view
 		}
 		plain := boot("InnoDB", "/dev/null", "file")

@@ -14,6 +14,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/leaktest"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/leasetest"
 	"github.com/zukhruf-testing/zukhruf/mariadb"
@@ -121,7 +122,7 @@ func inServer(t *testing.T, h *database.Handle, command string) string {
 	t.Helper()
 	var output strings.Builder
 	wait, err := engine.Of(docker.Default(t)).Exec(t.Context(), h.ContainerID, engine.Command{Args: []string{"sh", "-c", command}, Stdout: &output, Stderr: &output})
-	leasetest.Check(t, err)
+	expect.NoError(t, err)
 	if code, err := wait(); code != 0 || err != nil {
 		t.Fatalf("%s: exit code %d, %v: %s", command, code, err, &output)
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/zukhruf-testing/zukhruf/database"
-	"github.com/zukhruf-testing/zukhruf/internal/testing/leasetest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/mysql"
 	"github.com/zukhruf-testing/zukhruf/schema"
 )
@@ -322,7 +322,7 @@ func TestChangesAreUndoneWhenTablesMove(t *testing.T) {
 			for round := range 10 {
 				h := d.New(t, o)
 				got, err := dump(t.Context(), h)
-				leasetest.Check(t, err)
+				expect.NoError(t, err)
 				if diff := cmp.Diff(migrated, got); diff != "" || names[h.Name] {
 					t.Fatalf("before %q, %s is not fresh or its name was used before (-migrated +got):\n%s", change, h.Name, diff)
 				}

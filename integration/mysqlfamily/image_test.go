@@ -12,7 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/zukhruf-testing/zukhruf/database"
-	"github.com/zukhruf-testing/zukhruf/internal/testing/leasetest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 	"github.com/zukhruf-testing/zukhruf/mysql"
 	"github.com/zukhruf-testing/zukhruf/schema"
@@ -29,7 +29,7 @@ func derive(t *testing.T, d dialect, instructions string, files map[string]strin
 func TestAnImageMeansWhatItSays(t *testing.T) {
 	onBoth(t, func(t *testing.T, d dialect) {
 		initScript, err := os.ReadFile("testdata/init.sql")
-		leasetest.Check(t, err)
+		expect.NoError(t, err)
 		o := derive(t, d, `
 			COPY init.sql /docker-entrypoint-initdb.d/
 			COPY shop.cnf /etc/mysql/conf.d/
@@ -73,7 +73,7 @@ func TestAnImageMeansWhatItSays(t *testing.T) {
 		t.Run("a refusal is not tried again", func(t *testing.T) { refuse(t, d, dedicated) })
 		t.Run("every connection has TLS", func(t *testing.T) {
 			link, err := url.Parse(dedicated.URL)
-			leasetest.Check(t, err)
+			expect.NoError(t, err)
 			link.RawQuery = ""
 			for _, h := range []*database.Handle{dedicated, shared, d.New(t, mysql.Options{URL: link.String()})} {
 				exec(t, connect(t, h.DSN), "DO 1")
@@ -103,8 +103,8 @@ func compareWithStart(t *testing.T, dedicated, shared *database.Handle) {
 		} {
 			seen[i] = append(seen[i], d.rows(probe)...)
 		}
-		leasetest.Check(t, d.err)
-		leasetest.Check(t, d.conn.Close())
+		expect.NoError(t, d.err)
+		expect.NoError(t, d.conn.Close())
 	}
 	if diff := cmp.Diff(seen[0], seen[1]); diff != "" {
 		t.Errorf("the databases differ (-Start +New):\n%s", diff)
@@ -114,7 +114,7 @@ func compareWithStart(t *testing.T, dedicated, shared *database.Handle) {
 // refuse counts the logins that the server turns down, on a server that has no other clients.
 func refuse(t *testing.T, d dialect, server *database.Handle) {
 	aborted := func() (count int) {
-		leasetest.Check(t, server.DB.QueryRowContext(t.Context(), "SHOW GLOBAL STATUS LIKE 'Aborted_connects'").Scan(new(string), &count))
+		expect.NoError(t, server.DB.QueryRowContext(t.Context(), "SHOW GLOBAL STATUS LIKE 'Aborted_connects'").Scan(new(string), &count))
 		return count
 	}
 	for link, want := range map[string]string{

@@ -10,6 +10,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/internal/db/mysqlfamily"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/leasetest"
 	"github.com/zukhruf-testing/zukhruf/schema"
 )
@@ -51,7 +52,7 @@ func TestHeavyTestsLeaveTheServersMemoryAsItWas(t *testing.T) {
 		if h.ContainerID != first.ContainerID {
 			t.Fatal("the server has been replaced")
 		}
-		leasetest.Eventually(t, func() error {
+		expect.Eventually(t, func() error {
 			exec(t, h.DB, "UPDATE t0 SET id = id + 1") // undo logs are cut back as the server purges
 			if now := megabytesInRAM(t, h); now > before+45 {
 				return fmt.Errorf("the data folder has grown from %d to %d MB", before, now)
@@ -65,6 +66,6 @@ func TestHeavyTestsLeaveTheServersMemoryAsItWas(t *testing.T) {
 func megabytesInRAM(t *testing.T, h *database.Handle) int {
 	t.Helper()
 	size, err := strconv.Atoi(inServer(t, h, "df -m --output=used "+mysqlfamily.MySQL.Folder.Path+" | tail -n 1"))
-	leasetest.Check(t, err)
+	expect.NoError(t, err)
 	return size
 }

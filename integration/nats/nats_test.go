@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/servicetest"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 	"github.com/zukhruf-testing/zukhruf/nats"
@@ -19,27 +20,20 @@ import (
 func connect(t testing.TB, h *nats.Handle) *gonats.Conn {
 	t.Helper()
 	conn, err := gonats.Connect(h.URL, gonats.Timeout(time.Minute))
-	ok(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(conn.Close)
 	return conn
-}
-
-func ok(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func TestAWildcardHearsOnlyItsOwnTest(t *testing.T) {
 	t.Parallel()
 	mine, theirs := connect(t, nats.New(t, nats.Options{})), connect(t, nats.New(t, nats.Options{}))
 	everything, err := mine.SubscribeSync(">")
-	ok(t, err)
-	ok(t, mine.Flush())
-	ok(t, theirs.Publish("orders", []byte("theirs")))
-	ok(t, theirs.Flush())
-	ok(t, mine.Publish("orders", []byte("mine")))
+	expect.NoError(t, err)
+	expect.NoError(t, mine.Flush())
+	expect.NoError(t, theirs.Publish("orders", []byte("theirs")))
+	expect.NoError(t, theirs.Flush())
+	expect.NoError(t, mine.Publish("orders", []byte("mine")))
 	if message, err := everything.NextMsg(time.Minute); err != nil || string(message.Data) != "mine" {
 		t.Errorf("the first message is %v (%v), want the test's own", message, err)
 	}
@@ -52,14 +46,14 @@ func TestSettingsApplyButCannotShareAStore(t *testing.T) {
 		t.Run("test", func(t *testing.T) {
 			conn := connect(t, nats.New(t, o))
 			js, err := jetstream.New(conn)
-			ok(t, err)
+			expect.NoError(t, err)
 			account, err := js.AccountInfo(t.Context())
-			ok(t, err)
+			expect.NoError(t, err)
 			if conn.MaxPayload() != 2<<20 || account.Domain != "hub" || account.Streams != 0 {
 				t.Errorf("the limit on a payload is %d, and the account is %+v", conn.MaxPayload(), account)
 			}
 			_, err = js.CreateStream(t.Context(), jetstream.StreamConfig{Name: "orders"})
-			ok(t, err)
+			expect.NoError(t, err)
 		})
 	}
 	for want, settings := range map[string]map[string]string{
@@ -77,5 +71,5 @@ func TestAnImageWithNoShellServesStart(t *testing.T) {
 	image := docker.Default(t).Build(t, docker.BuildOptions{Context: fstest.MapFS{"Dockerfile": {Data: []byte(
 		"FROM " + nats.DefaultImage + "\nRUN mv $(command -v nats-server) / && rm /bin/sh\nENTRYPOINT [\"/nats-server\"]\n",
 	)}}})
-	ok(t, connect(t, nats.Start(t, nats.Options{Image: image.Name})).Flush())
+	expect.NoError(t, connect(t, nats.Start(t, nats.Options{Image: image.Name})).Flush())
 }

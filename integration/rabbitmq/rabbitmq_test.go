@@ -11,6 +11,7 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 	"github.com/zukhruf-testing/zukhruf/rabbitmq"
 )
@@ -23,13 +24,13 @@ func TestABroadcastReachesOnlyItsOwnTestOnEveryQueueType(t *testing.T) {
 			for _, name := range []string{"first", "second"} {
 				channel := connect(t, rabbitmq.New(t, rabbitmq.Options{}).URL).channel
 				_, err := channel.QueueDeclare("orders", true, false, false, false, amqp.Table{"x-queue-type": queueType})
-				check(t, err)
-				check(t, channel.QueueBind("orders", "", "amq.fanout", false, nil))
+				expect.NoError(t, err)
+				expect.NoError(t, channel.QueueBind("orders", "", "amq.fanout", false, nil))
 				tests[name] = channel
 			}
 			for name, channel := range tests {
 				confirmation, err := channel.PublishWithDeferredConfirm("amq.fanout", "", false, false, amqp.Publishing{Body: []byte(name)})
-				check(t, err)
+				expect.NoError(t, err)
 				confirmation.Wait()
 			}
 			for name, channel := range tests {
@@ -37,9 +38,9 @@ func TestABroadcastReachesOnlyItsOwnTestOnEveryQueueType(t *testing.T) {
 				if queueType == "stream" {
 					fromTheStart = amqp.Table{"x-stream-offset": "first"}
 				}
-				check(t, channel.Qos(10, 0, false))
+				expect.NoError(t, channel.Qos(10, 0, false))
 				messages, err := channel.Consume("orders", "", false, false, false, false, fromTheStart)
-				check(t, err)
+				expect.NoError(t, err)
 				if got := string((<-messages).Body); got != name {
 					t.Errorf("the %s test received %q", name, got)
 				}
@@ -52,7 +53,7 @@ func TestCleanupClosesALeakedConnection(t *testing.T) {
 	t.Parallel()
 	h := rabbitmq.New(t, rabbitmq.Options{})
 	closed := connect(t, h.URL).NotifyClose(make(chan *amqp.Error, 1))
-	check(t, h.Cleanup(t.Context()))
+	expect.NoError(t, h.Cleanup(t.Context()))
 	if reason := <-closed; reason.Code != amqp.ConnectionForced {
 		t.Errorf("the connection was closed with %v", reason)
 	}
@@ -62,14 +63,14 @@ func TestConfigReachesTheServerAndOutlivesARestart(t *testing.T) {
 	t.Parallel()
 	h := rabbitmq.Start(t, rabbitmq.Options{Config: "channel_max = 77"})
 	before := connect(t, h.URL)
-	check(t, before.declare("orders"))
-	check(t, h.Server.Restart(t.Context(), 0))
+	expect.NoError(t, before.declare("orders"))
+	expect.NoError(t, h.Server.Restart(t.Context(), 0))
 	after := connect(t, h.Via(h.Server.Addr()).URL)
 	if got := after.Config.ChannelMax; got != 77 {
 		t.Errorf("the server allows %d channels", got)
 	}
 	_, err := after.channel.QueueDeclarePassive("orders", true, false, false, false, nil)
-	check(t, err)
+	expect.NoError(t, err)
 }
 
 func TestABadURLIsExplained(t *testing.T) {
@@ -102,7 +103,7 @@ func TestConfigIsRefusedForAnExistingServer(t *testing.T) {
 func connect(t *testing.T, url string) store {
 	t.Helper()
 	client, err := dial(t.Context(), url)
-	check(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(func() { _ = client.Close() }) // the server may have closed it first
 	return client.(store)
 }

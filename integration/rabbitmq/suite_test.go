@@ -11,6 +11,7 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/leaktest"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/servicetest"
 	"github.com/zukhruf-testing/zukhruf/rabbitmq"
@@ -26,7 +27,7 @@ func TestConformance(t *testing.T) {
 		AdminURL: func(t testing.TB) string {
 			h := rabbitmq.Start(t, rabbitmq.Options{})
 			management, err := h.Server.AddrOf(rabbitmq.ManagementPort)
-			check(t, err)
+			expect.NoError(t, err)
 			return h.URL + "?management=http://" + management
 		},
 		Dial:  dial,
@@ -88,11 +89,4 @@ func (s store) Get(_ context.Context, key string) (string, error) {
 	}
 	message, _, err := s.channel.Get(key, true)
 	return string(message.Body), err
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

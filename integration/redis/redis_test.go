@@ -16,6 +16,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/leasetest"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/servicetest"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
@@ -25,16 +26,9 @@ import (
 func connect(t testing.TB, h *redis.Handle) *goredis.Client {
 	t.Helper()
 	c, err := open(h.URL)
-	ok(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(func() { _ = c.Close() })
 	return c
-}
-
-func ok(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 // do runs a command whose words are separated by spaces, and returns its reply as text.
@@ -63,7 +57,7 @@ func removeServerAfter(t *testing.T, id *string) {
 	e := engine.Of(docker.Default(t))
 	t.Cleanup(func() {
 		if *id != "" {
-			ok(t, e.RemoveContainer(context.Background(), *id))
+			expect.NoError(t, e.RemoveContainer(context.Background(), *id))
 		}
 	})
 }
@@ -81,7 +75,7 @@ func TestWhatATestDoesToTheWholeServerReachesNobodyElse(t *testing.T) {
 			subscription := neighbour.Subscribe(t.Context(), "news")
 			defer subscription.Close()
 			_, err := subscription.Receive(t.Context())
-			ok(t, err)
+			expect.NoError(t, err)
 			script := goredis.NewScript("return 1")
 			wantUntouched := func(t *testing.T, c *goredis.Client) {
 				wantReply(t, c, "EXISTS theirs", "0")
@@ -96,7 +90,7 @@ func TestWhatATestDoesToTheWholeServerReachesNobodyElse(t *testing.T) {
 					c := connect(t, redis.New(t, o))
 					wantUntouched(t, c)
 					wantReply(t, c, "PUBLISH news theirs", "0")
-					ok(t, script.Load(t.Context(), c).Err())
+					expect.NoError(t, script.Load(t.Context(), c).Err())
 					for _, command := range []string{
 						"FLUSHALL", "SET theirs 1", "CONFIG SET maxmemory-policy allkeys-lru", "ACL SETUSER app on", "CONFIG REWRITE", "SAVE",
 					} {
@@ -147,9 +141,9 @@ func TestALeakedClientReachesNoLaterTestWhateverThePasswordsAre(t *testing.T) {
 			if len(leaked) == 0 {
 				for _, login := range []string{":" + h.Password + "@", "", "app:secret@"} {
 					old, err := open("redis://" + login + h.Addr())
-					ok(t, err)
+					expect.NoError(t, err)
 					parent.Cleanup(func() { _ = old.Close() })
-					ok(t, old.Ping(t.Context()).Err())
+					expect.NoError(t, old.Ping(t.Context()).Err())
 					leaked = append(leaked, old)
 				}
 			}
@@ -198,7 +192,7 @@ func TestBadOptionsAreNamed(t *testing.T) {
 func TestValkeyDoesNotStandInForARedisImage(t *testing.T) {
 	servicetest.UseLocalEngine(t)
 	dir := leasetest.OpenFolder(t, "")
-	ok(t, os.WriteFile(filepath.Join(dir, "redis-server"), []byte("#!/bin/sh\necho 'Valkey server v=99.1.0 sha=00000000:0'\n"), 0o755))
+	expect.NoError(t, os.WriteFile(filepath.Join(dir, "redis-server"), []byte("#!/bin/sh\necho 'Valkey server v=99.1.0 sha=00000000:0'\n"), 0o755))
 	t.Setenv("PATH", dir+":"+os.Getenv("PATH"))
 	spytest.Fails(t, func(t testing.TB) { redis.New(t, redis.Options{Image: "redis:99"}) }, "it is another product: Valkey server")
 }
@@ -206,7 +200,7 @@ func TestValkeyDoesNotStandInForARedisImage(t *testing.T) {
 func TestAFailedTestsLogHasItsOwnServersOutput(t *testing.T) {
 	t.Setenv("ZUKHRUF_TESTING_KEEP", "")
 	say := func(t testing.TB, words string) {
-		ok(t, connect(t, redis.New(t, redis.Options{})).Eval(t.Context(), "redis.log(redis.LOG_WARNING, ARGV[1]) return 1", nil, words).Err())
+		expect.NoError(t, connect(t, redis.New(t, redis.Options{})).Eval(t.Context(), "redis.log(redis.LOG_WARNING, ARGV[1]) return 1", nil, words).Err())
 	}
 	say(t, "the neighbour's words")
 	log := spytest.Fails(t, func(t testing.TB) {
@@ -222,6 +216,6 @@ func TestADedicatedServerKeepsItsDataAcrossARestart(t *testing.T) {
 	t.Parallel()
 	h := redis.Start(t, redis.Options{})
 	do(t, connect(t, h), "SET key value")
-	ok(t, h.Server.Restart(t.Context(), time.Minute))
+	expect.NoError(t, h.Server.Restart(t.Context(), time.Minute))
 	wantReply(t, connect(t, h.Via(h.Server.Addr())), "GET key", "value")
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/engine/label"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 // backlog is what dead runs have left on the engine.
@@ -40,21 +41,21 @@ func (l backlog) leave(t testing.TB, state string) []run.Record {
 		id := run.RandomID()
 		dir := filepath.Join(state, "zukhruf-testing", "docker-runs", id)
 		records[i] = run.Record{ID: id, Dir: dir}
-		ok(t, os.MkdirAll(dir, 0o700))
-		ok(t, os.WriteFile(dir+"/lock", nil, 0o600))
-		ok(t, os.WriteFile(dir+"/run.json", fmt.Appendf(nil, `{"version":1,"id":%q}`, id), 0o600))
+		expect.NoError(t, os.MkdirAll(dir, 0o700))
+		expect.NoError(t, os.WriteFile(dir+"/lock", nil, 0o600))
+		expect.NoError(t, os.WriteFile(dir+"/run.json", fmt.Appendf(nil, `{"version":1,"id":%q}`, id), 0o600))
 		for range l.each {
 			name := run.NamePrefix + id + "-" + run.RandomID()
 			note, err := json.Marshal(run.Note{Kind: run.Container, Name: name, Written: time.Now(), Endpoint: engine.Endpoint{Host: l.host}})
-			ok(t, err)
-			ok(t, os.WriteFile(filepath.Join(dir, run.RandomID()+string(run.Made)), note, 0o600))
+			expect.NoError(t, err)
+			expect.NoError(t, os.WriteFile(filepath.Join(dir, run.RandomID()+string(run.Made)), note, 0o600))
 			creates = append(creates, client.ContainerCreateOptions{
 				Name: name, Config: &container.Config{Image: "busybox:latest", Cmd: []string{"true"}, Labels: label.OfRun(id)},
 			})
 		}
 	}
 	if !l.notesOnly {
-		ok(t, run.Each(creates, func(o client.ContainerCreateOptions) error {
+		expect.NoError(t, run.Each(creates, func(o client.ContainerCreateOptions) error {
 			_, err := eng.API().ContainerCreate(t.Context(), o)
 			return err
 		}))
@@ -96,7 +97,7 @@ func TestManyRunsOnAnEngineThatIsAwayGiveAShortWarning(t *testing.T) {
 	backlog{runs: 30, each: 1, host: host, notesOnly: true}.leave(t, u.state)
 	for _, command := range [][]string{supervised("NoTest"), {zukhrufCommand, "prune"}} {
 		_, output := u.run(command, "TMPDIR="+t.TempDir())
-		if wantText(t, output, host, "and 27 more"); strings.Count(output, "\n") > 12 {
+		if expect.Contains(t, output, host, "and 27 more"); strings.Count(output, "\n") > 12 {
 			t.Errorf("the warning is long:\n%s", output)
 		}
 	}
@@ -113,7 +114,7 @@ func BenchmarkReap(b *testing.B) {
 				b.StopTimer()
 				record := backlog{runs: 1, each: containers, host: eng.Endpoint().Host}.leave(b, b.TempDir())[0]
 				b.StartTimer()
-				ok(b, record.Reap(b.Context(), run.Scope{}))
+				expect.NoError(b, record.Reap(b.Context(), run.Scope{}))
 			}
 		})
 	}

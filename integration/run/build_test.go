@@ -16,6 +16,7 @@ import (
 	"github.com/moby/moby/client"
 
 	"github.com/zukhruf-testing/zukhruf/internal/engine/label"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 func TestARunKilledInAClassicBuildLeavesNoLayer(t *testing.T) {
@@ -27,10 +28,10 @@ func TestARunKilledInAClassicBuildLeavesNoLayer(t *testing.T) {
 	ofRun := func() client.Filters { return client.Filters{}.Add("label", label.Run+"="+id) }
 	layers := func() int {
 		list, err := eng.Images(t.Context(), client.ImageListOptions{All: true, Filters: ofRun()})
-		ok(t, err)
+		expect.NoError(t, err)
 		return len(list)
 	}
-	eventually(t, 3*time.Minute, func() error {
+	expect.Within(t, 3*time.Minute, func() error {
 		if records := u.records(); len(records) > 0 {
 			id = filepath.Base(records[0])
 		}
@@ -40,7 +41,7 @@ func TestARunKilledInAClassicBuildLeavesNoLayer(t *testing.T) {
 		return nil
 	})
 	p.killTree()
-	eventually(t, *within, func() error {
+	expect.Within(t, *within, func() error {
 		if things, n := labelled(t, eng.API(), label.Run+"="+id), layers(); len(things)+n > 0 {
 			return fmt.Errorf("the run left %q and %d layers", things, n)
 		}
@@ -54,6 +55,6 @@ func TestARunKilledInAClassicBuildLeavesNoLayer(t *testing.T) {
 
 func building(t *testing.T, filters client.Filters) bool {
 	list, err := eng.API().ContainerList(t.Context(), client.ContainerListOptions{Filters: filters})
-	ok(t, err)
+	expect.NoError(t, err)
 	return slices.ContainsFunc(list.Items, func(c container.Summary) bool { return strings.Contains(c.Command, "sleep") })
 }

@@ -21,13 +21,14 @@ import (
 	"github.com/moby/moby/client"
 
 	"github.com/zukhruf-testing/zukhruf/internal/engine/label"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/relaytest"
 )
 
 // composeFile writes a project with one of everything, and returns the variable that selects it.
 func composeFile(t *testing.T) string {
 	path := filepath.Join(t.TempDir(), "compose.yaml")
-	ok(t, os.WriteFile(path, []byte(`
+	expect.NoError(t, os.WriteFile(path, []byte(`
 services:
   web:
     build: {dockerfile_inline: "FROM busybox:latest"}
@@ -46,9 +47,9 @@ volumes: {data: {}}`), 0o644))
 func stackOf(t *testing.T, id string) []string {
 	things := slices.DeleteFunc(labelled(t, eng.API(), label.Run+"="+id), func(thing string) bool { return thing == "volume" })
 	volumes, err := eng.API().VolumeList(t.Context(), client.VolumeListOptions{Filters: client.Filters{}.Add("name", id)})
-	ok(t, err)
+	expect.NoError(t, err)
 	images, err := eng.Images(t.Context(), client.ImageListOptions{All: true, Filters: client.Filters{}.Add("label", label.Run+"="+id)})
-	ok(t, err)
+	expect.NoError(t, err)
 	return slices.Concat(things, slices.Repeat([]string{"volume"}, len(volumes.Items)), slices.Repeat([]string{"image"}, len(images)))
 }
 
@@ -94,13 +95,13 @@ func TestAStackIsReapedEvenIfACreateFinishesAfterTheKill(t *testing.T) {
 			if gone() == nil {
 				t.Error("the run has nothing to reap")
 			}
-			ok(t, p.Process.Kill())
-			eventually(t, *within, gone)
+			expect.NoError(t, p.Process.Kill())
+			expect.Within(t, *within, gone)
 			if status := finish(); status != http.StatusCreated {
 				t.Errorf("the late create got status %d", status)
 			}
-			eventually(t, *within, gone)
-			eventually(t, *within, func() error {
+			expect.Within(t, *within, gone)
+			expect.Within(t, *within, func() error {
 				_, commands := processes(t)
 				for _, command := range commands {
 					if strings.Contains(command, "--project-name=zukhruf-testing-"+id) {
@@ -123,7 +124,7 @@ func TestAFailedTestsStackIsKeptUntilItIsPruned(t *testing.T) {
 			t.Parallel()
 			u := newUser(t, composeFile(t))
 			_, output := u.run(direct("TestCompose"), keepFailed, "SUBJECT_END="+ending)
-			wantText(t, output, "said 42", "kept group zukhruf-testing-")
+			expect.Contains(t, output, "said 42", "kept group zukhruf-testing-")
 			u.wantNoWatchdog()
 			id := filepath.Base(u.records()[0])
 			if got, want := stackOf(t, id), []string{"running container", "running container", "network", "volume", "image"}; !slices.Equal(got, want) {

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 func TestNoEndingLeavesAnythingOrTouchesALiveRun(t *testing.T) {
@@ -54,7 +56,7 @@ func TestNoEndingLeavesAnythingOrTouchesALiveRun(t *testing.T) {
 						t.Errorf("the exit status is %d, want %d", status, ending.status)
 					}
 					if ending.name == "timeout" {
-						wantText(t, p.output.String(), "test timed out")
+						expect.Contains(t, p.output.String(), "test timed out")
 					}
 				})
 			}
@@ -81,7 +83,7 @@ func TestTheNextRunClearsUpAfterAKilledReaper(t *testing.T) {
 			u := newUser(t, "SUBJECT_DATABASE=1")
 			p := u.hold(commands[0])
 			for _, pid := range u.watchdogs() {
-				ok(t, syscall.Kill(pid, syscall.SIGKILL))
+				expect.NoError(t, syscall.Kill(pid, syscall.SIGKILL))
 			}
 			p.killTree()
 			p.wait()
@@ -145,7 +147,7 @@ func TestAPassOnTheEmulatorIsNeverReplayed(t *testing.T) {
 	if status != 1 {
 		t.Errorf("with no engine the status is %d", status)
 	}
-	wantText(t, output, "Docker is required for container-backed tests", "/none")
+	expect.Contains(t, output, "Docker is required for container-backed tests", "/none")
 	if strings.Contains(output, "zukhruf-docker-tests:") {
 		t.Error("the supervisor needed the engine too")
 	}

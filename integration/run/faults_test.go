@@ -14,6 +14,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/emulator"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/engine/label"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/relaytest"
 )
 
@@ -74,7 +75,7 @@ func survive(t *testing.T, ending string, at int32, inject fault) int32 {
 		t.Error("the suite failed for no clear reason")
 	}
 	// The watchdog ends the job or, if the fault was its own, the next run does.
-	eventually(t, *within, func() error {
+	expect.Within(t, *within, func() error {
 		if len(u.records()) > 0 && inject != nil {
 			u.run(direct("TestNothing"))
 		}

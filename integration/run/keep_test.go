@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/zukhruf-testing/zukhruf/async"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 const keepFailed = "ZUKHRUF_TESTING_KEEP=failed"
@@ -26,7 +27,7 @@ func inItsFolder(test string, flags ...string) []string {
 // pruneAll repeats prune, which passes over a run that kept nothing while its watchdog is at work.
 func (u *user) pruneAll() {
 	u.t.Helper()
-	ok(u.t, async.Timebox(u.t.Context(), func(context.Context) error {
+	expect.NoError(u.t, async.Timebox(u.t.Context(), func(context.Context) error {
 		if len(u.records()) == 0 {
 			return nil
 		}
@@ -66,14 +67,14 @@ func TestAFailedTestsFixturesAreKeptHoweverItFails(t *testing.T) {
 				}, keepFailed)
 			case "QUIT":
 				p = u.hold(c.command("TestHold"), keepFailed)
-				ok(t, syscall.Kill(-p.Process.Pid, syscall.SIGQUIT))
+				expect.NoError(t, syscall.Kill(-p.Process.Pid, syscall.SIGQUIT))
 			default:
 				p = u.hold(c.command("TestHold"), keepFailed)
 				p.order(c.order)
 			}
 			p.wait()
 			output := p.output.String()
-			wantText(t, output, "kept container", "docker --host", "kept volume", "kept directory "+p.Made.Directory+"\n", "zukhruf prune", "the failed test's output")
+			expect.Contains(t, output, "kept container", "docker --host", "kept volume", "kept directory "+p.Made.Directory+"\n", "zukhruf prune", "the failed test's output")
 			if strings.Contains(output, "the passed test's output") || strings.Contains(output, keepFailed) {
 				t.Errorf("it says too much:\n%s", output)
 			}
@@ -84,8 +85,8 @@ func TestAFailedTestsFixturesAreKeptHoweverItFails(t *testing.T) {
 				t.Errorf("want the failed test's two containers, and none of its subtest that passed:\n%s", listed)
 			}
 			if p.Made.Database != "" {
-				wantText(t, output, "zukhruf connect "+p.Made.Database)
-				wantText(t, listed, "kept database "+p.Made.Database+" of TestHold")
+				expect.Contains(t, output, "zukhruf connect "+p.Made.Database)
+				expect.Contains(t, listed, "kept database "+p.Made.Database+" of TestHold")
 			}
 
 			u.pruneAll()

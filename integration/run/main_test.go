@@ -31,6 +31,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/engine/label"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 var within = flag.Duration("within", time.Minute, "how soon after its end a run must be gone")
@@ -48,7 +49,7 @@ func TestMain(m *testing.M) {
 		// With its image present, a subject's first create is the one that succeeds.
 		docker.At(t, eng.Endpoint().Host).Run(t, docker.Options{Image: "busybox:latest", Command: []string{"true"}})
 		dir := t.TempDir()
-		ok(t, os.Chmod(dir, 0o755))
+		expect.NoError(t, os.Chmod(dir, 0o755))
 		supervisor, zukhrufCommand, subject = dir+"/zukhruf-docker-tests", dir+"/zukhruf", dir+"/subject"
 		for _, args := range [][]string{
 			{"build", "-o", dir, "../../cmd/zukhruf-docker-tests", "../../cmd/zukhruf"},
@@ -61,18 +62,6 @@ func TestMain(m *testing.M) {
 	}))
 }
 
-func ok(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func eventually(t *testing.T, limit time.Duration, check func() error) {
-	t.Helper()
-	ok(t, async.Timebox(t.Context(), func(context.Context) error { return check() }, async.Options{Timeout: limit, Interval: 10 * time.Millisecond}))
-}
-
 // user is somebody with a state folder, and so runs, of their own.
 type user struct {
 	t     *testing.T
@@ -82,7 +71,7 @@ type user struct {
 
 func newUser(t *testing.T, env ...string) *user {
 	state, err := os.MkdirTemp("", "state")
-	ok(t, err)
+	expect.NoError(t, err)
 	// A watchdog may still be at work in it, so its removal is no part of the test.
 	t.Cleanup(func() { _ = os.RemoveAll(state) })
 	return &user{t, state, slices.Concat(os.Environ(), engineEnv(), []string{"XDG_STATE_HOME=" + state, run.IDVariable + "=", run.DirVariable + "="}, env)}
@@ -97,7 +86,7 @@ func (u *user) records() []string {
 
 func (u *user) wantNoRecords() {
 	u.t.Helper()
-	eventually(u.t, time.Minute, func() error {
+	expect.Within(u.t, time.Minute, func() error {
 		if records := u.records(); len(records) > 0 {
 			return fmt.Errorf("records are left: %v", records)
 		}
@@ -115,10 +104,10 @@ func (u *user) wantReaped(id string) {
 	}
 	// A create makes a missing volume anew, with no labels.
 	volumes, err := eng.API().VolumeList(t.Context(), client.VolumeListOptions{Filters: client.Filters{}.Add("name", id)})
-	ok(t, err)
+	expect.NoError(t, err)
 	for _, v := range volumes.Items {
 		t.Errorf("the run left the volume %s", v.Name)
-		ok(t, eng.RemoveVolume(t.Context(), v.Name))
+		expect.NoError(t, eng.RemoveVolume(t.Context(), v.Name))
 	}
 }
 
@@ -158,7 +147,7 @@ func (u *user) prepare(command []string, env ...string) *process {
 }
 
 func (p *process) start() *process {
-	ok(p.user.t, p.Start())
+	expect.NoError(p.user.t, p.Start())
 	p.user.t.Cleanup(func() {
 		p.order("exit")
 		p.wait()
@@ -178,7 +167,7 @@ func (u *user) run(command []string, env ...string) (int, string) {
 // held waits until TestHold has acquired everything.
 func (p *process) held() *process {
 	p.user.t.Helper()
-	ok(p.user.t, p.awaitReport())
+	expect.NoError(p.user.t, p.awaitReport())
 	return p
 }
 
@@ -224,13 +213,13 @@ func (u *user) hold(command []string, env ...string) *process {
 }
 
 func (p *process) order(what string) {
-	ok(p.user.t, os.WriteFile(filepath.Join(p.dir, "order"), []byte(what), 0o644))
+	expect.NoError(p.user.t, os.WriteFile(filepath.Join(p.dir, "order"), []byte(what), 0o644))
 }
 
 // processes maps the pid of each process to its parent's and its arguments.
 func processes(t *testing.T) (parents map[int]int, args map[int]string) {
 	listing, err := exec.Command("ps", "-A", "-ww", "-o", "pid=,ppid=,args=").Output()
-	ok(t, err)
+	expect.NoError(t, err)
 	parents, args = map[int]int{}, map[int]string{}
 	for line := range strings.Lines(string(listing)) {
 		fields := strings.Fields(line)
@@ -270,7 +259,7 @@ func (u *user) watchdogs() (pids []int) {
 
 func (u *user) wantNoWatchdog() {
 	u.t.Helper()
-	eventually(u.t, time.Minute, func() error {
+	expect.Within(u.t, time.Minute, func() error {
 		if pids := u.watchdogs(); len(pids) > 0 {
 			return fmt.Errorf("the watchdogs %v live on", pids)
 		}
@@ -284,7 +273,7 @@ func labelled(t *testing.T, api client.APIClient, filter string) (things []strin
 	containers, err1 := api.ContainerList(t.Context(), client.ContainerListOptions{All: true, Filters: filters})
 	volumes, err2 := api.VolumeList(t.Context(), client.VolumeListOptions{Filters: filters})
 	networks, err3 := api.NetworkList(t.Context(), client.NetworkListOptions{Filters: filters})
-	ok(t, errors.Join(err1, err2, err3))
+	expect.NoError(t, errors.Join(err1, err2, err3))
 	for _, c := range containers.Items {
 		things = append(things, string(c.State)+" container")
 	}
@@ -306,7 +295,7 @@ func (p *process) remains() []string {
 func (p *process) wantGone() {
 	p.user.t.Helper()
 	began := time.Now()
-	eventually(p.user.t, *within, func() error {
+	expect.Within(p.user.t, *within, func() error {
 		if things := p.remains(); len(things) > 0 {
 			return fmt.Errorf("the run left %q", things)
 		}
@@ -325,14 +314,5 @@ func (p *process) wantWhole() {
 	}
 	if p.Made.Database != "" && !hasDatabase(p.user.t, p.Made.Server, p.Made.Database) {
 		p.user.t.Error("the run has no database")
-	}
-}
-
-func wantText(t *testing.T, output string, want ...string) {
-	t.Helper()
-	for _, text := range want {
-		if !strings.Contains(output, text) {
-			t.Errorf("the output lacks %q:\n%s", text, output)
-		}
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/relaytest"
 )
 
@@ -42,10 +43,10 @@ func TestWithTheEngineAwayTheRecordStaysForTheNextRun(t *testing.T) {
 			}
 			u.wantNoWatchdog()
 			if mode == "supervised" {
-				wantText(t, p.output.String(), "its record is kept in "+filepath.Join(u.recordsDir(), p.Made.Run))
+				expect.Contains(t, p.output.String(), "its record is kept in "+filepath.Join(u.recordsDir(), p.Made.Run))
 				// Old debris warns, and does not fail a run.
 				status, output := u.run(supervised("NoTest"))
-				if wantText(t, output, "warning", p.Made.Run); status != 0 {
+				if expect.Contains(t, output, "warning", p.Made.Run); status != 0 {
 					t.Errorf("a later run's status is %d", status)
 				}
 			}

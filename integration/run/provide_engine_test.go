@@ -10,6 +10,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/postgres"
 )
 
@@ -21,7 +22,7 @@ const (
 // provide also boots the server that the subject needs, so that it starts quickly.
 func provide(t testing.TB) *engine.Engine {
 	e := docker.Default(t)
-	ok(t, postgres.New(t, postgres.Options{Engine: e}).Cleanup(t.Context()))
+	expect.NoError(t, postgres.New(t, postgres.Options{Engine: e}).Cleanup(t.Context()))
 	return engine.Of(e)
 }
 
@@ -32,7 +33,7 @@ func hasDatabase(t *testing.T, server, name string) bool {
 	wait, err := eng.Exec(t.Context(), server, engine.Command{
 		Args: []string{"psql", "-U", "postgres", "-Atc", "SELECT datname FROM pg_database"}, Stdout: &names, Stderr: &names,
 	})
-	ok(t, err)
+	expect.NoError(t, err)
 	if code, err := wait(); err != nil || code != 0 {
 		t.Fatalf("listing databases: %v: %s", err, &names)
 	}

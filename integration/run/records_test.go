@@ -12,6 +12,7 @@ import (
 	"github.com/moby/moby/client"
 
 	"github.com/zukhruf-testing/zukhruf/internal/run"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 func TestDebrisAndForeignRecordsBlockNothingAndDeleteNothing(t *testing.T) {
@@ -19,8 +20,8 @@ func TestDebrisAndForeignRecordsBlockNothingAndDeleteNothing(t *testing.T) {
 	u := newUser(t)
 	write := func(name, content string) string {
 		path := filepath.Join(u.recordsDir(), name)
-		ok(t, os.MkdirAll(filepath.Dir(path), 0o700))
-		ok(t, os.WriteFile(path, []byte(content), 0o600))
+		expect.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
+		expect.NoError(t, os.WriteFile(path, []byte(content), 0o600))
 		return path
 	}
 	record := func(id, header string) {
@@ -29,12 +30,12 @@ func TestDebrisAndForeignRecordsBlockNothingAndDeleteNothing(t *testing.T) {
 	}
 	directoryNote := func(name string) string {
 		data, err := json.Marshal(run.Note{Kind: run.Directory, Name: name, Endpoint: eng.Endpoint()})
-		ok(t, err)
+		expect.NoError(t, err)
 		return string(data)
 	}
 	precious := write("../precious/file", "")
 
-	ok(t, os.MkdirAll(filepath.Join(u.recordsDir(), "0000000000000001"), 0o700))
+	expect.NoError(t, os.MkdirAll(filepath.Join(u.recordsDir(), "0000000000000001"), 0o700))
 	record("0000000000000002", `{"version":1,"id":"00000`)
 	record("0000000000000003", `{"version":1,"id":"0000000000000003"}`)
 	write("0000000000000003/0000000000000001.pending", `{"kind":"contai`)
@@ -70,15 +71,15 @@ func TestARecordOfFormatOneIsReaped(t *testing.T) {
 	_, err := eng.API().VolumeCreate(t.Context(), client.VolumeCreateOptions{
 		Name: name, Labels: map[string]string{"dev.zukhruf.testing.run": id, "dev.zukhruf.testing.format": "1"},
 	})
-	ok(t, err)
+	expect.NoError(t, err)
 	dir := filepath.Join(u.recordsDir(), id)
-	ok(t, os.MkdirAll(dir, 0o700))
+	expect.NoError(t, os.MkdirAll(dir, 0o700))
 	for file, content := range map[string]string{
 		"lock":                  "",
 		"run.json":              `{"version":1,"id":"` + id + `","started":"2027-01-01T00:00:00Z","project":"/p"}`,
 		"00000000000000aa.made": `{"kind":"volume","name":"` + name + `","written":"2027-01-01T00:00:00Z","endpoint":{"host":"` + eng.Endpoint().Host + `"}}`,
 	} {
-		ok(t, os.WriteFile(filepath.Join(dir, file), []byte(content), 0o600))
+		expect.NoError(t, os.WriteFile(filepath.Join(dir, file), []byte(content), 0o600))
 	}
 	u.run(direct("TestOne"))
 	u.wantNoRecords()
@@ -102,7 +103,7 @@ func TestRecordsArePrivate(t *testing.T) {
 func TestABadEnvironmentGivesOneClearMessage(t *testing.T) {
 	t.Parallel()
 	file := filepath.Join(t.TempDir(), "file")
-	ok(t, os.WriteFile(file, nil, 0o600))
+	expect.NoError(t, os.WriteFile(file, nil, 0o600))
 	for variable, want := range map[string]string{
 		"XDG_STATE_HOME=" + file:        "cannot write to the state folder " + file,
 		run.IDVariable + "=abc":         "must be set together",
@@ -111,7 +112,7 @@ func TestABadEnvironmentGivesOneClearMessage(t *testing.T) {
 	} {
 		u := newUser(t)
 		status, output := u.run(direct("TestOne"), variable)
-		if wantText(t, output, want); status != 1 || strings.Count(output, "subject_test.go") != 1 {
+		if expect.Contains(t, output, want); status != 1 || strings.Count(output, "subject_test.go") != 1 {
 			t.Errorf("%s: status %d, want 1 and one message", variable, status)
 		}
 		u.wantNoRecords()

@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/relaytest"
 )
 
@@ -23,7 +24,7 @@ func TestADirectoryIsRemovedAfterRootWroteToIt(t *testing.T) {
 		p := u.prepare(direct("TestHold"))
 		socket := strings.TrimPrefix(host, "unix://")
 		for _, path := range []string{socket, filepath.Dir(socket), u.state, p.dir, filepath.Dir(p.dir)} {
-			ok(t, os.Chown(path, nobody, nobody))
+			expect.NoError(t, os.Chown(path, nobody, nobody))
 		}
 		p.Dir, p.SysProcAttr.Credential = p.dir, &syscall.Credential{Uid: nobody, Gid: nobody}
 		p.start().held().order(order)

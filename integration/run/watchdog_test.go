@@ -10,6 +10,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 func TestTheWatchdogStartsInAwkwardProcesses(t *testing.T) {
@@ -18,21 +20,21 @@ func TestTheWatchdogStartsInAwkwardProcesses(t *testing.T) {
 	cases := map[string]func(*testing.T, *process) (check func()){
 		"another package's init runs first": func(t *testing.T, p *process) func() {
 			p.Dir, p.Env = t.TempDir(), append(p.Env, "SUBJECT_INIT=inits")
-			ok(t, os.WriteFile(filepath.Join(p.Dir, "inits"), nil, 0o600))
+			expect.NoError(t, os.WriteFile(filepath.Join(p.Dir, "inits"), nil, 0o600))
 			return func() {
 				inits, err := os.ReadFile(filepath.Join(p.Dir, "inits"))
-				ok(t, err)
-				wantText(t, string(inits), "zukhruf-watchdog\n")
+				expect.NoError(t, err)
+				expect.Contains(t, string(inits), "zukhruf-watchdog\n")
 			}
 		},
 		"it has inherited a pipe": func(t *testing.T, p *process) func() {
 			read, write, err := os.Pipe()
-			ok(t, err)
+			expect.NoError(t, err)
 			p.ExtraFiles, p.Env = []*os.File{write}, append(p.Env, "SUBJECT_CLOSE=1")
 			return func() {
 				defer read.Close()
-				ok(t, write.Close())
-				ok(t, read.SetReadDeadline(time.Now().Add(time.Minute)))
+				expect.NoError(t, write.Close())
+				expect.NoError(t, read.SetReadDeadline(time.Now().Add(time.Minute)))
 				if _, err := io.ReadAll(read); err != nil {
 					t.Errorf("the watchdog holds the pipe: %v", err)
 				}
@@ -41,7 +43,7 @@ func TestTheWatchdogStartsInAwkwardProcesses(t *testing.T) {
 		"its whole control group is told to end": func(t *testing.T, p *process) func() {
 			return func() {
 				for _, pid := range p.user.watchdogs() {
-					ok(t, syscall.Kill(pid, syscall.SIGTERM))
+					expect.NoError(t, syscall.Kill(pid, syscall.SIGTERM))
 				}
 			}
 		},
@@ -49,7 +51,7 @@ func TestTheWatchdogStartsInAwkwardProcesses(t *testing.T) {
 	if runtime.GOOS == "linux" { // no other system can start a deleted program
 		cases["its binary is deleted"] = func(t *testing.T, p *process) func() {
 			p.Path, p.Env = filepath.Join(t.TempDir(), "subject"), append(p.Env, "SUBJECT_DELETE=1")
-			ok(t, os.Link(subject, p.Path))
+			expect.NoError(t, os.Link(subject, p.Path))
 			return func() {
 				if _, err := os.Stat(p.Path); err == nil {
 					t.Error("the binary is still there")
@@ -78,7 +80,7 @@ func TestAFuzzWorkerThatDiesIsNoticedAndReaped(t *testing.T) {
 	p := u.prepare([]string{subject, "-test.run=^$", "-test.fuzz=FuzzHold", "-test.parallel=1", "-test.fuzzcachedir=" + t.TempDir()})
 	p.Dir = t.TempDir() // where it saves the input that failed
 	p.start().held()
-	ok(t, syscall.Kill(p.Pid, syscall.SIGKILL))
+	expect.NoError(t, syscall.Kill(p.Pid, syscall.SIGKILL))
 	if p.wait(); p.Pid == p.Process.Pid {
 		t.Error("the fixtures were not a worker's")
 	}

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/schema"
 )
 
@@ -190,7 +191,7 @@ func TestWhatCouldBeMisreadIsRefusedBeforeAnythingRuns(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			h, err := apply(t, schema.Steps(logTable, c.files.schema()))
-			wantError(t, err, c.want, "schema.Migrator")
+			expect.ErrorContains(t, err, c.want, "schema.Migrator")
 			wantColumn(t, h, "SELECT name FROM sqlite_schema", "")
 		})
 	}
@@ -199,17 +200,17 @@ func TestWhatCouldBeMisreadIsRefusedBeforeAnythingRuns(t *testing.T) {
 func TestAFailureNamesTheFileTheLineAndTheCause(t *testing.T) {
 	t.Parallel()
 	_, err := apply(t, schema.Steps(logTable, folder{"db/1_a.sql": "-- +goose Up\n" + logs("a") + "\nINSERT INTO missing\nVALUES (1);\n" + logs("b")}.schema()))
-	wantError(t, err, "db/1_a.sql:4:", "no such table: missing", "INSERT INTO missing …")
+	expect.ErrorContains(t, err, "db/1_a.sql:4:", "no such table: missing", "INSERT INTO missing …")
 	_, err = apply(t, schema.SQL("CREATE\u00a0TABLE pasted (id int)"))
-	wantError(t, err, "invisible character U+00A0")
+	expect.ErrorContains(t, err, "invisible character U+00A0")
 }
 
 func TestAFailureSaysWhatTheFoldersOwnToolWouldHaveDoneFirst(t *testing.T) {
 	t.Parallel()
 	_, err := apply(t, folder{"V1__a.sql": "", "V3__c.sql": "DELETE FROM made_in_java"}.schema())
-	wantError(t, err, "V3__c.sql:1:", "no V2", "Java migrations")
+	expect.ErrorContains(t, err, "V3__c.sql:1:", "no V2", "Java migrations")
 	_, err = apply(t, folder{"V10__a.sql": "", "V20__b.sql": "DELETE FROM flyway_schema_history"}.schema())
-	wantError(t, err, "does not make flyway_schema_history")
+	expect.ErrorContains(t, err, "does not make flyway_schema_history")
 	if _, err = apply(t, folder{"V10__a.sql": "", "V20__b.sql": "oops"}.schema()); err == nil || strings.Contains(err.Error(), "Java") {
 		t.Errorf("got %v, want an error that does not take numbering by tens for a gap", err)
 	}
@@ -224,7 +225,7 @@ func TestABrokenJournalIsNamed(t *testing.T) {
 		journal("../0000_a"): "there is no ../0000_a.sql",
 	} {
 		_, err := apply(t, folder{"0000_a.sql": "", "meta/_journal.json": content}.schema())
-		wantError(t, err, want)
+		expect.ErrorContains(t, err, want)
 	}
 }
 
@@ -242,17 +243,17 @@ func TestPlaceholdersOfAnyToolTakeTheGivenValues(t *testing.T) {
 	wantColumn(t, mustApply(t, schema.Steps(logTable, nested)), readLog, "12")
 
 	_, err := apply(t, schema.Substitute(folder{"V1__a.sql": "SELECT ${a},\n${other}"}.schema(), values))
-	wantError(t, err, "V1__a.sql:2:", "${other}", "schema.Substitute")
+	expect.ErrorContains(t, err, "V1__a.sql:2:", "${other}", "schema.Substitute")
 	_, err = apply(t, schema.Substitute(logTable, map[string]string{"": "x"}))
-	wantError(t, err, "a placeholder is empty")
+	expect.ErrorContains(t, err, "a placeholder is empty")
 }
 
 func TestAMissingFolderIsNamed(t *testing.T) {
 	t.Parallel()
 	_, err := apply(t, schema.Files(os.DirFS("no-such-folder")))
-	wantError(t, err, "schema.Files", filepath.Join("schema", "no-such-folder"))
+	expect.ErrorContains(t, err, "schema.Files", filepath.Join("schema", "no-such-folder"))
 	_, err = apply(t, schema.Files(nil))
-	wantError(t, err, "the file system is nil")
+	expect.ErrorContains(t, err, "the file system is nil")
 }
 
 func TestAFileIsATransactionUnlessItSaysOtherwise(t *testing.T) {
@@ -279,10 +280,10 @@ func TestAFileIsATransactionUnlessItSaysOtherwise(t *testing.T) {
 		{"V1__a.sql": deferred, "V1__a.sql.conf": "executeInTransaction=false"},
 	} {
 		_, err := apply(t, files.schema())
-		wantError(t, err, "FOREIGN KEY", "INSERT INTO child")
+		expect.ErrorContains(t, err, "FOREIGN KEY", "INSERT INTO child")
 	}
 	_, err := apply(t, schema.SQL(tables+"INSERT INTO child VALUES (1)"))
-	wantError(t, err, "schema.SQL:2: committing", "FOREIGN KEY")
+	expect.ErrorContains(t, err, "schema.SQL:2: committing", "FOREIGN KEY")
 }
 
 func TestAFileMayRunItsOwnTransactions(t *testing.T) {
@@ -331,7 +332,7 @@ func TestLinksAreFollowedAndALoopIsRefused(t *testing.T) {
 		t.Fatal(err)
 	}
 	_, err := apply(t, schema.Files(os.DirFS(dir)))
-	wantError(t, err, "loop?")
+	expect.ErrorContains(t, err, "loop?")
 }
 
 // hugeFS says that each of its files is of 2 GiB.
@@ -356,6 +357,6 @@ func TestAFilePastTheLimitIsRefusedUnread(t *testing.T) {
 	huge := hugeFS{folder{"1_a.sql": ""}.fs()}
 	for _, s := range []schema.Schema{schema.Files(huge), schema.Migrator("k", huge, nothing)} {
 		_, err := apply(t, s)
-		wantError(t, err, "1_a.sql", "1 GiB")
+		expect.ErrorContains(t, err, "1_a.sql", "1 GiB")
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/db/migration"
 	"github.com/zukhruf-testing/zukhruf/internal/db/mysqlfamily/viamysql"
 	"github.com/zukhruf-testing/zukhruf/internal/db/sqlscript"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/leasetest"
 	"github.com/zukhruf-testing/zukhruf/schema"
 )
@@ -163,7 +164,7 @@ func (g growing) testFolder(t *testing.T, seed int) {
 // comparable describes h without the values that differ each time that a schema is applied.
 func (g growing) comparable(t *testing.T, h *database.Handle) string {
 	_, err := h.DB.Exec("DELETE FROM origin")
-	leasetest.Check(t, err)
+	expect.NoError(t, err)
 	return timestamp.ReplaceAllString(g.state(t, h), "a time")
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/internal/db/migration"
 	"github.com/zukhruf-testing/zukhruf/internal/db/sqlscript"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/workload"
 	"github.com/zukhruf-testing/zukhruf/schema"
 )
@@ -106,7 +107,7 @@ func TestAValueAppliesTheContentThatItsKeyNames(t *testing.T) {
 	fsys := fstest.MapFS{}
 	s := schema.Steps(logTable, schema.Files(fsys))
 	_, err := apply(t, s)
-	wantError(t, err, "no .sql file")
+	expect.ErrorContains(t, err, "no .sql file")
 	fsys["1_a.sql"] = &fstest.MapFile{Data: []byte(logs("a"))}
 	planOf(t, s)
 	fsys["1_a.sql"].Data = []byte(never)
@@ -126,7 +127,7 @@ func TestCodeRunsInItsPlaceOnAPoolOfItsOwn(t *testing.T) {
 		return err
 	})
 	wantColumn(t, mustApply(t, schema.Steps(logTable, closing, schema.SQL(logs("b")), leaving)), readLog, "a b c")
-	wantError(t, given.DB.PingContext(t.Context()), "closed")
+	expect.ErrorContains(t, given.DB.PingContext(t.Context()), "closed")
 }
 
 func TestBadCodeIsNamed(t *testing.T) {
@@ -141,7 +142,7 @@ func TestBadCodeIsNamed(t *testing.T) {
 		"schema.Func: boom":                        schema.Func(failing),
 	} {
 		_, err := apply(t, s)
-		wantError(t, err, want)
+		expect.ErrorContains(t, err, want)
 	}
 }
 
@@ -176,7 +177,7 @@ func TestTheWorkloadPassesOnlyOnAFreshDatabase(t *testing.T) {
 		if err := w.Test(t.Context(), h.DB); err != nil {
 			t.Error(err)
 		}
-		wantError(t, w.Test(t.Context(), h.DB), "t2 has 1003 rows")
+		expect.ErrorContains(t, w.Test(t.Context(), h.DB), "t2 has 1003 rows")
 	}
 }
 

@@ -78,12 +78,3 @@ func wantColumn(t testing.TB, h *database.Handle, query, want string) {
 		t.Errorf("%s\n got %q\nwant %q", query, got, want)
 	}
 }
-
-func wantError(t testing.TB, err error, want ...string) {
-	t.Helper()
-	for _, w := range want {
-		if err == nil || !strings.Contains(err.Error(), w) {
-			t.Errorf("got the error %v, want one that says %q", err, w)
-		}
-	}
-}

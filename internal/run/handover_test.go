@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 // The note's engine is away, so a reaper that turns to the server fails, and names the engine.
@@ -29,13 +30,13 @@ func TestOfferedDatabasesAreReapedUnlessALaterRunTakesThem(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Setenv("XDG_STATE_HOME", t.TempDir())
 			r, err := create(t.TempDir())
-			must(t, err)
-			must(t, r.lock.Close())
+			expect.NoError(t, err)
+			expect.NoError(t, r.lock.Close())
 			n := Note{Kind: Databases, Name: "server", Endpoint: engine.Endpoint{Host: "unix://" + t.TempDir() + "/away"}}
 			data, err := json.Marshal(n)
-			must(t, err)
+			expect.NoError(t, err)
 			stem := r.path(RandomID())
-			must(t, os.WriteFile(stem+string(Made), data, 0o600))
+			expect.NoError(t, os.WriteFile(stem+string(Made), data, 0o600))
 			if offeredAny, err := r.offerDatabases(); err != nil || !offeredAny {
 				t.Fatalf("offering: %v, %v", offeredAny, err)
 			}
@@ -43,7 +44,7 @@ func TestOfferedDatabasesAreReapedUnlessALaterRunTakesThem(t *testing.T) {
 				lastUse(n.Name).Write([]byte("another run"))
 			}
 			// An offer that is a little ahead stays young, however slow the machine is.
-			must(t, os.Chtimes(stem+string(offered), time.Time{}, time.Now().Add(c.offered+handoverTime*9/10)))
+			expect.NoError(t, os.Chtimes(stem+string(offered), time.Time{}, time.Now().Add(c.offered+handoverTime*9/10)))
 
 			err = r.Reap(t.Context(), c.scope)
 			if reaped := err != nil && strings.Contains(err.Error(), n.Endpoint.Host); reaped != c.wantReap {
@@ -53,12 +54,5 @@ func TestOfferedDatabasesAreReapedUnlessALaterRunTakesThem(t *testing.T) {
 				t.Errorf("got the notes %v (%v), want one: %v", notes, err, c.wantNote)
 			}
 		})
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }

@@ -10,19 +10,18 @@ import (
 	"testing"
 
 	"github.com/zukhruf-testing/zukhruf/internal/engine/local"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/leasetest"
 )
-
-var check = leasetest.Check
 
 // install writes a shell script.
 func install(t *testing.T, dir, name, script string) {
 	t.Helper()
-	check(t, os.MkdirAll(dir, 0o755))
+	expect.NoError(t, os.MkdirAll(dir, 0o755))
 	path := filepath.Join(dir, name)
 	syscall.ForkLock.RLock() // a child that inherits the open file would keep it from being run
 	defer syscall.ForkLock.RUnlock()
-	check(t, os.WriteFile(path, []byte("#!/bin/sh\n"+script), 0o755))
+	expect.NoError(t, os.WriteFile(path, []byte("#!/bin/sh\n"+script), 0o755))
 }
 
 func TestAProgramIsFoundOnlyForTheVersionThatTheImageAsksFor(t *testing.T) {
@@ -96,7 +95,7 @@ func TestVersionsAreReadAsServersPrintThem(t *testing.T) {
 
 func TestRootIsToldOfAProgramThatItsServersCannotRun(t *testing.T) {
 	private := t.TempDir()
-	check(t, os.Chmod(private, 0o700))
+	expect.NoError(t, os.Chmod(private, 0o700))
 	install(t, private, "acmed", "echo 1.0")
 	t.Setenv("PATH", private)
 	_, err := local.Search{Names: []string{"acmed"}}.Find(t.Context(), "")

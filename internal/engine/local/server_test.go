@@ -21,6 +21,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/engine/local"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/childtest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/leasetest"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 )
@@ -50,17 +51,17 @@ const withChild = `sleep 600 & echo $! $$ >pids`
 func shell(t testing.TB, s *docker.Service, script string) string {
 	t.Helper()
 	result, err := s.Exec(context.Background(), "sh", "-c", script)
-	check(t, err)
+	expect.NoError(t, err)
 	return strings.TrimSpace(result.Stdout)
 }
 
 // wantGone waits until a server's folder and processes are gone.
 func wantGone(t *testing.T, folder, pids string) {
 	t.Helper()
-	leasetest.Eventually(t, func() error {
+	expect.Eventually(t, func() error {
 		for word := range strings.FieldsSeq(pids) {
 			pid, err := strconv.Atoi(word)
-			check(t, err)
+			expect.NoError(t, err)
 			if !errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) {
 				return fmt.Errorf("process %d is still there", pid)
 			}
@@ -80,21 +81,21 @@ func TestAServerHasItsOwnFolderVariablesAndPortsAndEndsWithItsTest(t *testing.T)
 	o.Local.Env = map[string]string{"ADMIN": "127.0.0.1:$ZUKHRUF_PORT_7001"}
 	s := docker.For(t, o).Serve(t, o)
 	admin, err := s.AddrOf("7001")
-	check(t, err)
+	expect.NoError(t, err)
 	want := strings.Join([]string{s.Addr(), admin, "$ZUKHRUF_PORT", "", o.Command[0]}, "|")
 	if got := shell(t, s, `echo "127.0.0.1:$ZUKHRUF_PORT|$ADMIN|$GIVEN|$PGHOST|$(cat "$ZUKHRUF_ROOT/argument")"`); got != want {
 		t.Errorf("the server has %s, want %s", got, want)
 	}
 	folder, pids := shell(t, s, "pwd"), shell(t, s, "cat pids")
 	info, err := os.Stat(folder)
-	check(t, err)
+	expect.NoError(t, err)
 	if user := shell(t, s, "id -u"); info.Mode().Perm() != 0o700 || user == "0" {
 		t.Errorf("it runs as user %s in a folder with mode %v", user, info.Mode())
 	}
 	if err := s.Pause(t.Context()); err == nil || !strings.Contains(err.Error(), "needs a container engine") {
 		t.Errorf("Pause gives %v", err)
 	}
-	check(t, s.Cleanup(t.Context()))
+	expect.NoError(t, s.Cleanup(t.Context()))
 	wantGone(t, filepath.Dir(folder), pids)
 }
 
@@ -113,7 +114,7 @@ func TestWhatCannotRunLocallyFailsWithTheCause(t *testing.T) {
 
 func TestAFolderThatRootsServersCannotEnterIsNamed(t *testing.T) {
 	useFakeProgram(t)
-	check(t, os.Chmod(os.Getenv(local.DirVariable), 0o700)) // as mktemp -d makes it
+	expect.NoError(t, os.Chmod(os.Getenv(local.DirVariable), 0o700)) // as mktemp -d makes it
 	o := options("")
 	got := spytest.Run(t, func(t testing.TB) { docker.For(t, o).Serve(t, o) })
 	if root := os.Geteuid() == 0; got.Failed != root || root && !strings.Contains(got.Log, "must be able to enter every folder above") {
@@ -132,10 +133,10 @@ func TestAKilledTestsServerIsReaped(t *testing.T) {
 	child := childtest.Command(t, body)
 	child.Env = append(child.Env, run.IDVariable+"=", run.DirVariable+"=")
 	output, err := child.StdoutPipe()
-	check(t, err)
-	check(t, child.Start())
+	expect.NoError(t, err)
+	expect.NoError(t, child.Start())
 	line, err := bufio.NewReader(output).ReadString('\n')
-	check(t, errors.Join(err, child.Process.Kill()))
+	expect.NoError(t, errors.Join(err, child.Process.Kill()))
 	_ = child.Wait() // it was killed
 	folder, pids, _ := strings.Cut(line, "|")
 	wantGone(t, folder, pids)
@@ -151,14 +152,14 @@ func TestASharedServerEndsWithItsRunnerOrFolderAndIsReplaced(t *testing.T) {
 	}
 	folder, pids := shell(t, first, "pwd"), shell(t, first, "cat pids")
 	runner, err := strconv.Atoi(shell(t, first, "cat runner"))
-	check(t, err)
-	check(t, syscall.Kill(runner, syscall.SIGKILL))
+	expect.NoError(t, err)
+	expect.NoError(t, syscall.Kill(runner, syscall.SIGKILL))
 	wantGone(t, "", pids)
 
 	second := e.Reuse(t, o)
 	wantGone(t, folder, "")
 	folder, pids = shell(t, second, "pwd"), shell(t, second, "cat pids")
-	check(t, exec.Command("sh", "-c", engine.Of(e).StopCommand(second.ID)).Run())
+	expect.NoError(t, exec.Command("sh", "-c", engine.Of(e).StopCommand(second.ID)).Run())
 	wantGone(t, folder, pids)
 }
 
@@ -176,23 +177,23 @@ func TestALeasesServerStopsAfterAnHourWithNoLeaseOrClient(t *testing.T) {
 	s := lease.Server
 	folder, pids := shell(t, s, "pwd"), shell(t, s, "cat pids")
 	listener, err := net.Listen("tcp", s.Addr()) // in place of the fake program
-	check(t, err)
+	expect.NoError(t, err)
 	defer listener.Close()
 	client, err := net.Dial("tcp", s.Addr())
-	check(t, err)
+	expect.NoError(t, err)
 	defer client.Close()
-	check(t, lease.Cleanup(t.Context()))
+	expect.NoError(t, lease.Cleanup(t.Context()))
 	if left := shell(t, s, "touch hurry; ls"); strings.Contains(left, "part.") {
 		t.Errorf("the part was not dropped:\n%s", left)
 	}
-	leasetest.Eventually(t, func() error {
+	expect.Eventually(t, func() error {
 		slept, err := os.ReadFile(folder + "/slept")
-		if check(t, err); len(slept) < 80 {
+		if expect.NoError(t, err); len(slept) < 80 {
 			return fmt.Errorf("it has slept for %d minutes", len(slept))
 		}
 		return nil
 	})
-	check(t, client.Close())
+	expect.NoError(t, client.Close())
 	wantGone(t, folder, pids)
 }
 
@@ -200,7 +201,7 @@ func TestARootThatOthersCouldHaveMadeIsRefusedAndLeftAlone(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	open, link := filepath.Join(dir, "open"), filepath.Join(dir, "link")
-	check(t, errors.Join(os.Mkdir(open, 0o700), os.Chmod(open, 0o777), os.Symlink(t.TempDir(), link)))
+	expect.NoError(t, errors.Join(os.Mkdir(open, 0o700), os.Chmod(open, 0o777), os.Symlink(t.TempDir(), link)))
 	for _, root := range []string{open, link} {
 		_, err := local.Open(root)
 		if made, _ := os.ReadDir(root); err == nil || !strings.Contains(err.Error(), local.DirVariable) || len(made) > 0 {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/async"
 	"github.com/zukhruf-testing/zukhruf/internal/engine/ssh"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 // These tests cover what a real ssh does not do on request. Those against a
@@ -43,13 +44,6 @@ func logIn(ctx context.Context, url string) error {
 	return host.Login(ctx)
 }
 
-func wantError(t *testing.T, err error, want string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), want) {
-		t.Fatalf("got the error %v, want one that says %q", err, want)
-	}
-}
-
 func read(t *testing.T, path string) string {
 	data, err := os.ReadFile(path)
 	if err != nil {
@@ -60,12 +54,12 @@ func read(t *testing.T, path string) string {
 
 func TestAMissingSSHIsNamed(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
-	wantError(t, logIn(t.Context(), "ssh://host"), "needs OpenSSH's client")
+	expect.ErrorContains(t, logIn(t.Context(), "ssh://host"), "needs OpenSSH's client")
 }
 
 func TestARefusalCarriesWhatSSHPrintedAndTheURLStaysText(t *testing.T) {
 	dir := standIn(t, `echo 'Connection refused' >&2; exit 255`)
-	wantError(t, logIn(t.Context(), "ssh://a%20b@-oHost:2222"), "exit status 255: Connection refused")
+	expect.ErrorContains(t, logIn(t.Context(), "ssh://a%20b@-oHost:2222"), "exit status 255: Connection refused")
 	if args := read(t, dir+"/args"); !strings.HasPrefix(args, "-l\na b\n-p\n2222\n") || !strings.HasSuffix(args, "\n--\n-oHost\n") {
 		t.Errorf("ssh got the arguments\n%s", args)
 	}
@@ -73,14 +67,14 @@ func TestARefusalCarriesWhatSSHPrintedAndTheURLStaysText(t *testing.T) {
 
 func TestALoginThatTheServerDroppedIsTriedAgain(t *testing.T) {
 	standIn(t, `if mkdir "$here/once" 2>&-; then echo 'kex_exchange_identification: Connection closed'; else echo 'second try'; fi >&2; exit 255`)
-	wantError(t, logIn(t.Context(), "ssh://host"), "second try")
+	expect.ErrorContains(t, logIn(t.Context(), "ssh://host"), "second try")
 }
 
 func TestTheSocketFitsMacOSWhateverTheTemporaryFolder(t *testing.T) {
 	dir := standIn(t, "exit 1")
 	for _, temp := range []string{os.TempDir(), filepath.Join(dir, strings.Repeat("long", 20)), "/tmp/100%d"} {
 		t.Setenv("TMPDIR", temp)
-		wantError(t, logIn(t.Context(), "ssh://host"), "exit status 1")
+		expect.ErrorContains(t, logIn(t.Context(), "ssh://host"), "exit status 1")
 		_, socket, _ := strings.Cut(read(t, dir+"/args"), "\n-S\n")
 		socket, _, _ = strings.Cut(socket, "\n")
 		const added = 17 // by ssh, while it makes the socket

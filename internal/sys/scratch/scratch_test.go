@@ -3,7 +3,6 @@ package scratch
 import (
 	"bufio"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,19 +13,13 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/async"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/childtest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
-
-func must(t *testing.T, errs ...error) {
-	t.Helper()
-	if err := errors.Join(errs...); err != nil {
-		t.Fatal(err)
-	}
-}
 
 func filled(t *testing.T) *Dir {
 	d, err := New()
-	must(t, err)
-	must(t, os.WriteFile(filepath.Join(d.Path, "data"), nil, 0o600))
+	expect.NoError(t, err)
+	expect.NoError(t, os.WriteFile(filepath.Join(d.Path, "data"), nil, 0o600))
 	return d
 }
 
@@ -53,7 +46,7 @@ func TestOnlyKeptDirectoriesOutliveTheirProcess(t *testing.T) {
 			t.Parallel()
 			child := childtest.Command(t, func(t *testing.T) {
 				kept := filled(t)
-				must(t, kept.Keep(Database{}))
+				expect.NoError(t, kept.Keep(Database{}))
 				filled(t)
 				fmt.Println(kept.Path)
 				end()
@@ -61,7 +54,7 @@ func TestOnlyKeptDirectoriesOutliveTheirProcess(t *testing.T) {
 			root := t.TempDir()
 			child.Env = append(child.Env, "TMPDIR="+root, "TMP="+root)
 			kept, _, _ := strings.Cut(childtest.Fails(t, child, root), "\n")
-			must(t, async.Timebox(t.Context(), func(context.Context) error { return holdsOnly(root, kept) }, async.Options{Interval: 5 * time.Millisecond}))
+			expect.NoError(t, async.Timebox(t.Context(), func(context.Context) error { return holdsOnly(root, kept) }, async.Options{Interval: 5 * time.Millisecond}))
 		})
 	}
 }
@@ -71,23 +64,23 @@ func TestASweepTakesOnlyWhatADeadOwnerLeft(t *testing.T) {
 		d := filled(t)
 		fmt.Println(d.Path)
 		time.Sleep(time.Hour)
-		must(t, d.Remove())
+		expect.NoError(t, d.Remove())
 	})
 	root := t.TempDir()
 	plant := func(name string, files ...string) string {
 		dir := filepath.Join(root, name)
-		must(t, os.Mkdir(dir, 0o700))
+		expect.NoError(t, os.Mkdir(dir, 0o700))
 		for _, file := range files {
-			must(t, os.WriteFile(filepath.Join(dir, file), nil, 0o600))
+			expect.NoError(t, os.WriteFile(filepath.Join(dir, file), nil, 0o600))
 		}
 		return dir
 	}
 	child.Env = append(child.Env, "TMPDIR="+root, "TMP="+root)
 	output, err := child.StdoutPipe()
-	must(t, err, child.Start())
+	expect.NoError(t, err, child.Start())
 	t.Cleanup(func() { _ = child.Wait() })
 	alive, err := bufio.NewReader(output).ReadString('\n')
-	must(t, err)
+	expect.NoError(t, err)
 
 	plant(prefix+"dead-1", layout.LockFile, "data")
 	kept := plant(prefix+"dead-2", layout.LockFile, keptName, "data")
@@ -101,9 +94,9 @@ func TestASweepTakesOnlyWhatADeadOwnerLeft(t *testing.T) {
 	t.Setenv("TMPDIR", root)
 	t.Setenv("TMP", root)
 	own := filled(t)
-	must(t, holdsOnly(root, append([]string{own.Path, kept}, spared...)...))
+	expect.NoError(t, holdsOnly(root, append([]string{own.Path, kept}, spared...)...))
 	if prunable, err := Prunable(); err != nil || len(prunable) != 1 || prunable[0] != kept {
 		t.Errorf("the prunable directories are %q (%v), want only %s", prunable, err, kept)
 	}
-	must(t, own.Remove(), own.Remove(), holdsOnly(root, append(spared, kept)...))
+	expect.NoError(t, own.Remove(), own.Remove(), holdsOnly(root, append(spared, kept)...))
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/internal/run"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/childtest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 const (
@@ -30,11 +31,11 @@ func (s *Server) Child(t *testing.T, body func(t *testing.T, argument string)) f
 		cmd.Env = append(cmd.Env, serverVariable+"="+s.id, argumentVariable+"="+argument, run.IDVariable+"=", run.DirVariable+"=")
 		cmd.Env = append(cmd.Env, env...)
 		stdin, err := cmd.StdinPipe()
-		Check(t, err)
+		expect.NoError(t, err)
 		stdout, err := cmd.StdoutPipe()
-		Check(t, err)
+		expect.NoError(t, err)
 		cmd.Stderr = cmd.Stdout
-		Check(t, cmd.Start())
+		expect.NoError(t, cmd.Start())
 		p := &Process{t: t, cmd: cmd, stdin: stdin, lines: bufio.NewScanner(stdout)}
 		t.Cleanup(p.Kill)
 		return p

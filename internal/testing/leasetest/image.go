@@ -10,6 +10,7 @@ import (
 	"github.com/moby/moby/client"
 
 	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 // BuildImage builds a Dockerfile, with further files by name, and makes it the
@@ -27,10 +28,10 @@ func (s *Server) BuildImage(t testing.TB, dockerfile string, files map[string]st
 	}
 	e := Engine(t)
 	_, err := e.API().ImageTag(t.Context(), client.ImageTagOptions{Source: built.Name, Target: s.Image})
-	Check(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(func() {
 		s.remove(t) // no image can be removed while a container runs on it
-		Check(t, e.RemoveImage(context.Background(), s.Image))
+		expect.NoError(t, e.RemoveImage(context.Background(), s.Image))
 	})
 }
 

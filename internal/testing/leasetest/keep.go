@@ -14,13 +14,14 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/fixture/acquire"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
 	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 func testKeep(t *testing.T, s *Server) {
 	start := s.Child(t, func(t *testing.T, ending string) {
 		kept := s.Lease(t, s.migrations(""))
 		r, err := run.Current()
-		Check(t, err)
+		expect.NoError(t, err)
 		t.Run("passes", func(t *testing.T) {
 			Say(kept.Name, kept.DSN, r.ID, s.Lease(t, s.migrations("")).Name, strconv.Itoa(kept.Port))
 		})
@@ -40,7 +41,7 @@ func testKeep(t *testing.T, s *Server) {
 			t.Errorf("the %s does not say how to connect to %s:\n%s", ending, name, output)
 		}
 		var server sharedserver.Server
-		Eventually(t, func() error {
+		expect.Eventually(t, func() error {
 			var databases []inventory.Database
 			server, databases = Inventory(t, admin)
 			if inventory.Idle(databases) {
@@ -57,7 +58,7 @@ func testKeep(t *testing.T, s *Server) {
 			t.Errorf("after a %s the kept database does not answer", ending)
 		}
 		wantClientAnswers(t, run.Record{Dir: filepath.Join(state, "zukhruf-testing", "docker-runs", runID)})
-		Check(t, server.DropRun(t.Context(), runID))
+		expect.NoError(t, server.DropRun(t.Context(), runID))
 		if slices.Contains(s.names(t, admin), name) {
 			t.Error("the kept database outlived its pruning")
 		}
@@ -67,7 +68,7 @@ func testKeep(t *testing.T, s *Server) {
 // wantClientAnswers pipes a query to the client that the record notes for its kept database.
 func wantClientAnswers(t *testing.T, record run.Record) {
 	notes, err := record.Notes()
-	Check(t, err)
+	expect.NoError(t, err)
 	notes = slices.DeleteFunc(notes, func(n *run.Note) bool { return n.Stage != run.Kept })
 	if len(notes) != 1 {
 		t.Fatalf("the record notes %d kept things, want one", len(notes))
@@ -78,7 +79,7 @@ func wantClientAnswers(t *testing.T, record run.Record) {
 		Args: access.Client, Env: access.ClientEnv, Stdout: &output, Stderr: &output,
 		Stdin: strings.NewReader("SELECT COUNT(*) * 0 + 4242 AS answer FROM t0;\n"),
 	})
-	Check(t, err)
+	expect.NoError(t, err)
 	if status, err := wait(); err != nil || status != 0 || !strings.Contains(output.String(), "4242") {
 		t.Errorf("the dialect's client gave status %d and %v:\n%s", status, err, &output)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/internal/db/sqlscript"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 	"github.com/zukhruf-testing/zukhruf/schema"
 )
@@ -29,7 +30,7 @@ func testLayers(t *testing.T, s *Server) {
 	}
 	marks := func(h *database.Handle) (all []string) {
 		rows, err := h.Query(t.Context(), "SELECT mark FROM marks ORDER BY file")
-		Check(t, err)
+		expect.NoError(t, err)
 		for _, row := range rows {
 			all = append(all, fmt.Sprint(row["mark"]))
 		}
@@ -47,7 +48,7 @@ func testLayers(t *testing.T, s *Server) {
 		if h.ContainerID != first.ContainerID || len(got) != rows || same != inherited {
 			t.Errorf("%s: got %v on %.12s, want %d rows that start with %d of %v on %.12s", what, got, h.ContainerID, rows, inherited, original, first.ContainerID)
 		}
-		Check(t, h.Cleanup(t.Context()))
+		expect.NoError(t, h.Cleanup(t.Context()))
 	}
 	spytest.Fails(t, func(t testing.TB) {
 		s.Lease(t, schema.Steps(folder(mark(2)), schema.SQL("INSERT INTO missing VALUES (1)")))

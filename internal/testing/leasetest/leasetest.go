@@ -12,14 +12,12 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
 	"github.com/zukhruf-testing/zukhruf/internal/run/sharedserver"
 
 	"github.com/moby/moby/client"
 
-	"github.com/zukhruf-testing/zukhruf/async"
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/container"
@@ -27,6 +25,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/fixture/acquire"
 	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/workload"
 	"github.com/zukhruf-testing/zukhruf/schema"
 )
@@ -133,7 +132,7 @@ func (s Subject) Private(t testing.TB) *Server {
 
 func (s *Server) remove(t testing.TB) {
 	for _, id := range s.Containers(t) {
-		Check(t, Engine(t).RemoveContainer(context.Background(), id))
+		expect.NoError(t, Engine(t).RemoveContainer(context.Background(), id))
 	}
 }
 
@@ -160,7 +159,7 @@ func (s *Server) Containers(t testing.TB) (ids []string) {
 	list, err := Engine(t).API().ContainerList(context.Background(), client.ContainerListOptions{
 		All: true, Filters: client.Filters{}.Add("label", serverLabel+"="+s.id),
 	})
-	Check(t, err)
+	expect.NoError(t, err)
 	for _, c := range list.Items {
 		ids = append(ids, c.ID)
 	}
@@ -176,7 +175,7 @@ func (s *Server) observer(t testing.TB) *database.Handle {
 func (s Subject) names(t testing.TB, admin *database.Handle) (names []string) {
 	t.Helper()
 	rows, err := admin.Query(context.Background(), s.Databases)
-	Check(t, err)
+	expect.NoError(t, err)
 	for _, row := range rows {
 		for _, name := range row {
 			names = append(names, name.(string))
@@ -189,13 +188,13 @@ func (s Subject) names(t testing.TB, admin *database.Handle) (names []string) {
 func Inventory(t testing.TB, h *database.Handle) (sharedserver.Server, []inventory.Database) {
 	t.Helper()
 	servers, err := sharedserver.Servers(context.Background(), Engine(t))
-	Check(t, err)
+	expect.NoError(t, err)
 	i := slices.IndexFunc(servers, func(s sharedserver.Server) bool { return s.ID == h.ContainerID })
 	if i < 0 {
 		t.Fatalf("server %s is not among %v", h.ContainerID, servers)
 	}
 	databases, err := servers[i].Databases(context.Background())
-	Check(t, err)
+	expect.NoError(t, err)
 	return servers[i], databases
 }
 
@@ -213,12 +212,12 @@ func (s Subject) use(t testing.TB, h *database.Handle) {
 	t.Helper()
 	ctx := context.Background()
 	if s.Syntax != sqlscript.ClickHouse {
-		Check(t, s.workload().Test(ctx, h.DB))
+		expect.NoError(t, s.workload().Test(ctx, h.DB))
 		return
 	}
 	// Old servers take no INSERT with VALUES from the driver.
 	_, err := h.DB.ExecContext(ctx, "ALTER TABLE t0 DROP COLUMN amount")
-	Check(t, err)
+	expect.NoError(t, err)
 }
 
 // answers reports whether a new client can query a DSN's tables.
@@ -236,19 +235,4 @@ func ours(names []string) []string {
 	return slices.DeleteFunc(names, func(name string) bool {
 		return !strings.HasPrefix(name, ledger.NamePrefix) || strings.HasPrefix(name, ledger.NamePrefix+"ledger")
 	})
-}
-
-// Check fails the test on an error.
-func Check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-// Eventually fails the test unless check comes to pass.
-func Eventually(t testing.TB, check func() error) {
-	t.Helper()
-	Check(t, async.Timebox(context.Background(), func(context.Context) error { return check() },
-		async.Options{Timeout: time.Minute, Interval: 10 * time.Millisecond, Backoff: 1.3, MaxInterval: 200 * time.Millisecond}))
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 	"github.com/zukhruf-testing/zukhruf/schema"
 )
@@ -60,7 +61,7 @@ func testBounded(t *testing.T, s *Server) {
 		if version == "many" {
 			for edit := range 20 {
 				for range 2 {
-					Check(t, s.Lease(t, schema.SQL(fmt.Sprint("SELECT ", edit))).Cleanup(t.Context()))
+					expect.NoError(t, s.Lease(t, schema.SQL(fmt.Sprint("SELECT ", edit))).Cleanup(t.Context()))
 				}
 			}
 			return
@@ -100,9 +101,9 @@ func testBounded(t *testing.T, s *Server) {
 	if templates := len(slices.DeleteFunc(listed, func(d inventory.Database) bool { return d.State != inventory.Template })); templates > 20 {
 		t.Errorf("the server has %d templates", templates)
 	}
-	Check(t, held.Cleanup(t.Context()))
+	expect.NoError(t, held.Cleanup(t.Context()))
 	start("many").Finish()
-	Eventually(t, func() error { // with no further acquisition, so it is the reaper's work
+	expect.Eventually(t, func() error { // with no further acquisition, so it is the reaper's work
 		_, listed := Inventory(t, held)
 		counts := map[inventory.State]int{}
 		for _, d := range listed {
@@ -113,7 +114,7 @@ func testBounded(t *testing.T, s *Server) {
 		}
 		return nil
 	})
-	Eventually(t, func() error {
+	expect.Eventually(t, func() error {
 		time.Sleep(300 * time.Millisecond) // what this process holds is exempt until it has been idle
 		var err error
 		got := spytest.Run(t, func(t testing.TB) {
@@ -146,12 +147,12 @@ func testExisting(t *testing.T, s Subject) {
 	foreign := []string{"app", ledger.NamePrefix + "0123456789abcdef", dead + "_copy"}
 	create := func(name string) {
 		_, err := admin.DB.Exec("CREATE DATABASE " + name)
-		Check(t, err)
+		expect.NoError(t, err)
 	}
 	for _, name := range foreign {
 		create(name)
 	}
-	Eventually(t, func() error { // the server takes a moment to notice a death
+	expect.Eventually(t, func() error { // the server takes a moment to notice a death
 		start(admin.URL, noDocker).Finish()
 		if slices.Contains(s.names(t, admin), dead) {
 			return fmt.Errorf("the next acquisition left the dead process's %s", dead)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/engine/local"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 // ShortLeasing matches the subtests of [Run] that need only one server between them, for
@@ -52,27 +53,27 @@ func RunLocally(t *testing.T, runs LocalRuns) {
 // folder and a local engine of its own. The engine's servers end with t.
 func LocalCommand(t testing.TB, userName string, args ...string) *exec.Cmd {
 	account, err := user.Lookup(userName)
-	Check(t, err)
+	expect.NoError(t, err)
 	uid, err := strconv.Atoi(account.Uid)
-	Check(t, err)
+	expect.NoError(t, err)
 	gid, err := strconv.Atoi(account.Gid)
-	Check(t, err)
+	expect.NoError(t, err)
 	// Another user may be unable to reach go test's folder, or the checkout.
 	home := OpenFolder(t, "")
 	self, err := os.Executable()
-	Check(t, err)
+	expect.NoError(t, err)
 	program, err := os.ReadFile(self)
-	Check(t, err)
+	expect.NoError(t, err)
 	syscall.ForkLock.RLock() // a child that inherits the open file would keep it from being run
 	err = os.WriteFile(filepath.Join(home, "test"), program, 0o755)
 	syscall.ForkLock.RUnlock()
-	Check(t, err)
+	expect.NoError(t, err)
 	if _, err := os.Stat("testdata"); err == nil {
-		Check(t, os.CopyFS(filepath.Join(home, "testdata"), os.DirFS("testdata")))
+		expect.NoError(t, os.CopyFS(filepath.Join(home, "testdata"), os.DirFS("testdata")))
 	}
 	servers := LocalFolder(t)
-	Check(t, os.Chown(home, uid, gid))
-	Check(t, os.Chown(servers, uid, gid))
+	expect.NoError(t, os.Chown(home, uid, gid))
+	expect.NoError(t, os.Chown(servers, uid, gid))
 	cmd := exec.CommandContext(t.Context(), filepath.Join(home, "test"), args...)
 	cmd.Dir, cmd.SysProcAttr = home, &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}}
 	cmd.Env = append(LocalEnv(servers), "PATH="+os.Getenv("PATH"), "HOME="+home)
@@ -83,7 +84,7 @@ func LocalCommand(t testing.TB, userName string, args ...string) *exec.Cmd {
 // it, when t ends, ends the engine's servers.
 func LocalFolder(t testing.TB) string {
 	root, err := local.Root()
-	Check(t, err)
+	expect.NoError(t, err)
 	return OpenFolder(t, filepath.Dir(root))
 }
 
@@ -107,8 +108,8 @@ func UseLocalEngine(t *testing.T) string {
 // OpenFolder returns a temporary folder in parent that every user can read, unlike t.TempDir's.
 func OpenFolder(t testing.TB, parent string) string {
 	dir, err := os.MkdirTemp(parent, "zk ") // many home folders have a space in their name
-	Check(t, err)
-	t.Cleanup(func() { Eventually(t, func() error { return os.RemoveAll(dir) }) }) // a server may still be writing
-	Check(t, os.Chmod(dir, 0o755))
+	expect.NoError(t, err)
+	t.Cleanup(func() { expect.Eventually(t, func() error { return os.RemoveAll(dir) }) }) // a server may still be writing
+	expect.NoError(t, os.Chmod(dir, 0o755))
 	return dir
 }

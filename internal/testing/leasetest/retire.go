@@ -10,6 +10,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/internal/engine/label"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 )
 
@@ -20,15 +21,15 @@ func testRetired(t *testing.T, s *Server) {
 	for range 2 {
 		last = s.Lease(t, s.migrations(""))
 		_, err := last.As(s.Admin, s.password()).DB.Exec("CREATE DATABASE left_behind")
-		Check(t, err)
-		Check(t, last.Cleanup(t.Context()))
+		expect.NoError(t, err)
+		expect.NoError(t, last.Cleanup(t.Context()))
 	}
 	if last.ContainerID == running.ContainerID {
 		t.Fatal("a later test got a database on the server that an earlier one had changed")
 	}
 	// The line of progress and zukhruf ps both give this as the reason for the boot.
 	found, err := Engine(t).API().ContainerInspect(t.Context(), last.ContainerID, client.ContainerInspectOptions{})
-	Check(t, err)
+	expect.NoError(t, err)
 	if reason := found.Container.Config.Labels[label.Reason]; !strings.Contains(reason, "left_behind") {
 		t.Errorf("the new server's reason is %q", reason)
 	}
@@ -36,14 +37,14 @@ func testRetired(t *testing.T, s *Server) {
 	if !s.answers(running.DSN) {
 		t.Error("a test that was running takes no new connection")
 	}
-	Check(t, running.Cleanup(t.Context()))
+	expect.NoError(t, running.Cleanup(t.Context()))
 	s.WantGone(t, running.ContainerID)
 }
 
 // WantGone waits until a container of the server's has stopped and removed itself.
 func (s *Server) WantGone(t testing.TB, id string) {
 	t.Helper()
-	Eventually(t, func() error {
+	expect.Eventually(t, func() error {
 		if slices.Contains(s.Containers(t), id) {
 			return fmt.Errorf("server %.12s is still there", id)
 		}
@@ -60,7 +61,7 @@ func testStopped(t *testing.T, s *Server) {
 	}
 	spytest.Fails(t, func(t testing.TB) {
 		h := s.Lease(t, s.migrations(""))
-		Check(t, Engine(t).RemoveContainer(t.Context(), h.ContainerID))
+		expect.NoError(t, Engine(t).RemoveContainer(t.Context(), h.ContainerID))
 		s.use(t, h)
 	}, want...)
 	after := s.Lease(t, s.migrations(""))

@@ -10,6 +10,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/leaktest"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 	"github.com/zukhruf-testing/zukhruf/schema"
@@ -23,11 +24,11 @@ func testFresh(t *testing.T, s *Server) {
 			t.Fatal("another client cannot use the DSN")
 		}
 		leaked, err := s.Open(h.DSN)
-		Check(t, err)
+		expect.NoError(t, err)
 		t.Cleanup(func() { _ = leaked.Close() })
-		Check(t, leaked.Ping())
-		Check(t, h.Cleanup(t.Context()))
-		Check(t, h.Cleanup(t.Context()))
+		expect.NoError(t, leaked.Ping())
+		expect.NoError(t, h.Cleanup(t.Context()))
+		expect.NoError(t, h.Cleanup(t.Context()))
 		if s.answers(h.DSN) {
 			t.Fatal("the DSN works after cleanup")
 		}
@@ -37,7 +38,7 @@ func testFresh(t *testing.T, s *Server) {
 // awaitDropped waits until the server has none of these databases.
 func (s Subject) awaitDropped(t *testing.T, admin *database.Handle, names ...string) {
 	t.Helper()
-	Eventually(t, func() error {
+	expect.Eventually(t, func() error {
 		for _, name := range s.names(t, admin) {
 			if slices.Contains(names, name) {
 				return fmt.Errorf("database %s is still there", name)
@@ -94,7 +95,7 @@ func testRunsInARow(t *testing.T, s *Server) {
 	start := s.Child(t, func(t *testing.T, _ string) {
 		s.use(t, s.Lease(t, s.migrations("")))
 		r, err := run.Current()
-		Check(t, err)
+		expect.NoError(t, err)
 		Say(r.ID)
 	})
 	admin := s.observer(t)
@@ -104,7 +105,7 @@ func testRunsInARow(t *testing.T, s *Server) {
 		runs = append(runs, child.Hear()...)
 		child.Finish()
 	}
-	Eventually(t, func() error {
+	expect.Eventually(t, func() error {
 		_, databases := Inventory(t, admin)
 		for _, d := range databases {
 			if slices.Contains(runs, d.Run) {
@@ -140,7 +141,7 @@ func (s Subject) stalling(stall bool) schema.Schema {
 // the supervisor's.
 func inThisRun(t *testing.T) []string {
 	r, err := run.Current()
-	Check(t, err)
+	expect.NoError(t, err)
 	return []string{run.IDVariable + "=" + r.ID, run.DirVariable + "=" + r.Dir}
 }
 
@@ -195,7 +196,7 @@ func testConnections(t *testing.T, s *Server) {
 	h := s.Lease(t, schema.Schema{})
 	for range 160 {
 		conn, err := h.DB.Conn(t.Context())
-		Check(t, err)
+		expect.NoError(t, err)
 		t.Cleanup(func() { _ = conn.Close() })
 	}
 }
@@ -207,7 +208,7 @@ func testSilent(t *testing.T, s *Server) {
 			t.Run("", func(t *testing.T) { s.use(t, s.Lease(t, s.migrations(""))) })
 		}
 		// Other tests load the machine, so allow more than leaktest's own grace period.
-		Eventually(t, noLeak)
+		expect.Eventually(t, noLeak)
 	})
 	if output := start("").Finish(); !strings.HasPrefix(output, "PASS\n") {
 		t.Errorf("want a silent pass, got:\n%s", output)

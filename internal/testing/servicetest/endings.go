@@ -19,6 +19,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/fixture/acquire"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/childtest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 	"github.com/zukhruf-testing/zukhruf/service"
 )
@@ -45,8 +46,8 @@ func acquired(t *testing.T, child *exec.Cmd) (name, url, output string) {
 
 func killSelf(t *testing.T) {
 	self, err := os.FindProcess(os.Getpid())
-	check(t, err)
-	check(t, self.Kill())
+	expect.NoError(t, err)
+	expect.NoError(t, self.Kill())
 	select {}
 }
 
@@ -57,7 +58,7 @@ func (s Subject) killedRunIsReaped(t *testing.T) {
 	put(t, c, "parent")
 	name, url, _ := acquired(t, child)
 	urls := append(pastRelay(t, mine, url), url)
-	eventually(t, func() error {
+	expect.Eventually(t, func() error {
 		err := unlisted(t, mine, name)
 		for _, url := range urls {
 			err = errors.Join(err, s.refuses(url))
@@ -75,9 +76,9 @@ func pastRelay(t *testing.T, h *service.Handle, rawURL string) (urls []string) {
 		return nil
 	}
 	found, err := e.API().ContainerInspect(t.Context(), h.ContainerID, client.ContainerInspectOptions{})
-	check(t, err)
+	expect.NoError(t, err)
 	u, err := url.Parse(rawURL)
-	check(t, err)
+	expect.NoError(t, err)
 	for _, bindings := range found.Container.NetworkSettings.Ports {
 		for _, binding := range bindings {
 			if binding.HostPort == strconv.Itoa(h.Port) {
@@ -107,27 +108,27 @@ func (s Subject) keptUntilPrune(t *testing.T, fixture func(testing.TB) *service.
 		t.Fatalf("the child did not say that it has kept %s:\n%s", name, output)
 	}
 	url := kept[1]
-	wantText(t, output, "zukhruf connect "+name)
+	expect.Contains(t, output, "zukhruf connect "+name)
 	if !direct {
-		wantText(t, output, "ssh -N -L "+regexp.MustCompile(`127\.0\.0\.1:\d+`).FindString(url)+":")
+		expect.Contains(t, output, "ssh -N -L "+regexp.MustCompile(`127\.0\.0\.1:\d+`).FindString(url)+":")
 	}
-	eventually(t, func() error { // the run counts as live until its reaper has finished
+	expect.Eventually(t, func() error { // the run counts as live until its reaper has finished
 		if said := zukhruf("prune", "-dry-run"); !strings.Contains(said, "kept lease "+name) {
 			return errors.New(said)
 		}
 		return nil
 	})
 	if s.ConnectArgs != nil {
-		wantText(t, zukhruf(append([]string{"connect", name, "--"}, s.ConnectArgs...)...), "child")
+		expect.Contains(t, zukhruf(append([]string{"connect", name, "--"}, s.ConnectArgs...)...), "child")
 	} else if direct {
 		wantValue(t, s.dial(t, url), "child")
 	}
 	if direct {
 		put(t, s.dial(t, url), "parent")
 	}
-	wantText(t, zukhruf("ps"), name, url)
-	wantText(t, zukhruf("prune"), "removed")
-	check(t, s.refuses(url))
+	expect.Contains(t, zukhruf("ps"), name, url)
+	expect.Contains(t, zukhruf("prune"), "removed")
+	expect.NoError(t, s.refuses(url))
 }
 
 // zukhruf runs the command, and returns what it printed. Its status is ignored,
@@ -155,7 +156,7 @@ func (s Subject) existingServer(t *testing.T) {
 		keeper.Env = append(slices.Clone(child.Env), acquire.KeepVariable+"=failed")
 		_, keptURL, _ := acquired(t, keeper)
 		_, url, _ := acquired(t, child)
-		eventually(t, func() error {
+		expect.Eventually(t, func() error {
 			h := s.New(t)
 			if h.ContainerID != "" {
 				t.Errorf("the variable is set, but the test got the container %.12s", h.ContainerID)

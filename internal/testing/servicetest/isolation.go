@@ -12,6 +12,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/run/sharedserver"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/service"
 )
 
@@ -35,11 +36,11 @@ func (s Subject) neighboursAreApart(t *testing.T) {
 
 	// The first test's login, aimed at the second test's address and part.
 	borrowed, err := url.Parse(second.URL)
-	check(t, err)
+	expect.NoError(t, err)
 	borrowed.User = url.UserPassword(first.User, first.Password)
-	check(t, s.refuses(borrowed.String()))
+	expect.NoError(t, s.refuses(borrowed.String()))
 
-	check(t, first.Cleanup(t.Context()))
+	expect.NoError(t, first.Cleanup(t.Context()))
 	wantValue(t, b, "second")
 }
 
@@ -74,15 +75,15 @@ func (s Subject) leakedClient(t *testing.T) {
 			s.wholeTest(t, s.New(t).URL, "later")
 		})
 	}
-	check(t, s.refuses(leakedURL))
+	expect.NoError(t, s.refuses(leakedURL))
 }
 
 func (s Subject) cleansUpEarly(t *testing.T, h *service.Handle) {
-	check(t, h.Via(h.Addr()).Cleanup(t.Context()))
+	expect.NoError(t, h.Via(h.Addr()).Cleanup(t.Context()))
 	put(t, s.dial(t, h.URL), "alive")
-	check(t, h.Cleanup(t.Context()))
-	check(t, s.refuses(h.URL))
-	check(t, h.Cleanup(t.Context()))
+	expect.NoError(t, h.Cleanup(t.Context()))
+	expect.NoError(t, s.refuses(h.URL))
+	expect.NoError(t, h.Cleanup(t.Context()))
 }
 
 func (s Subject) insideAndVia(t *testing.T, h *service.Handle) {
@@ -102,8 +103,8 @@ func (s Subject) insideAndVia(t *testing.T, h *service.Handle) {
 	s.wholeTest(t, via.URL, "relayed")
 	put(t, s.dial(t, via.URL), "again")
 	wantValue(t, s.dial(t, h.URL), "again")
-	check(t, relay.Cleanup(t.Context()))
-	check(t, s.refuses(via.URL))
+	expect.NoError(t, relay.Cleanup(t.Context()))
+	expect.NoError(t, s.refuses(via.URL))
 }
 
 func (s Subject) hundredAtOnce(t *testing.T) {
@@ -131,7 +132,7 @@ func (s Subject) hundredAtOnce(t *testing.T) {
 	// Any further containers would push other packages' servers over the engine's limit.
 	for id := range containers.Range {
 		if id != first {
-			check(t, sharedserver.Retire(t.Context(), e, id.(string)))
+			expect.NoError(t, sharedserver.Retire(t.Context(), e, id.(string)))
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/client"
 
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 )
 
@@ -20,7 +21,7 @@ const processSlack = 1 << 20
 
 func (s Subject) memoryStaysFlat(t *testing.T) {
 	first := s.New(t)
-	check(t, first.Cleanup(t.Context()))
+	expect.NoError(t, first.Cleanup(t.Context()))
 	// These are not subtests, because the testing package remembers each one's name.
 	runTests := func(count int) (server, process int64, last string) {
 		for range count {
@@ -47,16 +48,16 @@ func (s Subject) memoryStaysFlat(t *testing.T) {
 	if server > warmServer+cmp.Or(s.MemorySlack, 32<<20) || process > warmProcess+processSlack {
 		t.Error("the memory has grown")
 	}
-	eventually(t, func() error { return unlisted(t, first, first.Name, name) })
+	expect.Eventually(t, func() error { return unlisted(t, first, first.Name, name) })
 }
 
 // serverMemory returns what a container's processes and tmpfs folders take, less the file cache.
 func serverMemory(t *testing.T, id string) int64 {
 	reply, err := serverEngine(t).API().ContainerStats(t.Context(), id, client.ContainerStatsOptions{})
-	check(t, err)
+	expect.NoError(t, err)
 	defer reply.Body.Close()
 	var stats container.StatsResponse
-	check(t, json.NewDecoder(reply.Body).Decode(&stats))
+	expect.NoError(t, json.NewDecoder(reply.Body).Decode(&stats))
 	used := stats.MemoryStats.Stats["active_anon"] + stats.MemoryStats.Stats["inactive_anon"]
 	if used == 0 {
 		t.Fatalf("the engine reports no memory for %.12s: %+v", id, stats.MemoryStats)

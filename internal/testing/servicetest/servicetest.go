@@ -13,13 +13,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/zukhruf-testing/zukhruf/async"
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/engine/local"
 	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
 	"github.com/zukhruf-testing/zukhruf/internal/run/sharedserver"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/childtest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/service"
 )
 
@@ -102,10 +102,10 @@ func UseLocalEngine(t *testing.T) {
 		return // it has its parent's folder
 	}
 	dir, err := os.MkdirTemp("", "zukhruf-local-")
-	check(t, err)
-	check(t, os.Chmod(dir, 0o755)) // root's servers run as another user
+	expect.NoError(t, err)
+	expect.NoError(t, os.Chmod(dir, 0o755)) // root's servers run as another user
 	t.Setenv(local.DirVariable, dir)
-	t.Cleanup(func() { eventually(t, func() error { return os.RemoveAll(dir) }) }) // a server stops when its folder has gone
+	t.Cleanup(func() { expect.Eventually(t, func() error { return os.RemoveAll(dir) }) }) // a server stops when its folder has gone
 }
 
 // serverEngine returns the engine that the packages' servers are on.
@@ -120,14 +120,14 @@ func (s Subject) urlVariable() string { return "ZUKHRUF_TESTING_" + strings.ToUp
 func (s Subject) dial(t testing.TB, url string) Client {
 	t.Helper()
 	c, err := s.Dial(t.Context(), url)
-	check(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(func() { _ = c.Close() }) // its server may have gone first
 	return c
 }
 
 func put(t testing.TB, c Client, value string) {
 	t.Helper()
-	check(t, c.Put(t.Context(), Key, value))
+	expect.NoError(t, c.Put(t.Context(), Key, value))
 }
 
 func wantValue(t testing.TB, c Client, want string) {
@@ -169,13 +169,13 @@ func (s Subject) refuses(url string) error {
 func parts(t testing.TB, h *service.Handle) []inventory.Database {
 	t.Helper()
 	servers, err := sharedserver.Servers(context.Background(), serverEngine(t))
-	check(t, err)
+	expect.NoError(t, err)
 	i := slices.IndexFunc(servers, func(s sharedserver.Server) bool { return s.ID == h.ContainerID })
 	if i < 0 {
 		t.Fatalf("%.12s is not among the shared servers, so it would never stop", h.ContainerID)
 	}
 	parts, err := servers[i].Databases(context.Background())
-	check(t, err)
+	expect.NoError(t, err)
 	return parts
 }
 
@@ -188,27 +188,4 @@ func unlisted(t testing.TB, h *service.Handle, names ...string) error {
 		}
 	}
 	return nil
-}
-
-func eventually(t testing.TB, holds func() error) {
-	t.Helper()
-	// The interval lets this process's admin session close, so that the next one sweeps.
-	check(t, async.Timebox(context.Background(), func(context.Context) error { return holds() },
-		async.Options{Timeout: time.Minute, Interval: 200 * time.Millisecond}))
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantText(t testing.TB, got string, want ...string) {
-	t.Helper()
-	for _, w := range want {
-		if !strings.Contains(got, w) {
-			t.Errorf("want %q in:\n%s", w, got)
-		}
-	}
 }
