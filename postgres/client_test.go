@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/zukhruf-testing/zukhruf/internal/testing/childtest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 	"github.com/zukhruf-testing/zukhruf/postgres"
 	"github.com/zukhruf-testing/zukhruf/schema"
@@ -20,6 +21,9 @@ func TestTheShellsVariablesReachNoSessionOrTemplate(t *testing.T) {
 		for _, o := range []postgres.Options{{Schema: seeded}, {Schema: seeded, URL: dedicated.URL}} {
 			want(t, postgres.New(t, o), "SELECT at::text || current_setting('application_name') FROM t", "2020-01-01 00:00:00+00")
 		}
+		var zone string
+		expect.NoError(t, postgres.Pool(t, dedicated).QueryRow(t.Context(), "SHOW timezone").Scan(&zone))
+		expect.Equal(t, "a pool's time zone", zone, value(t, dedicated, "SHOW timezone"))
 	})
 	child.Env = append(child.Env, "PGTZ=Asia/Tokyo", "PGOPTIONS=-c default_transaction_read_only=on -c search_path=none", "PGSERVICE=missing",
 		"PGSERVICEFILE=/missing", "PGSSLROOTCERT=system", "PGSSLCERT=/missing", "PGSSLKEY=/missing", "PGSSLMODE=verify-full", "PGCHANNELBINDING=require",

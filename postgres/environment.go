@@ -40,9 +40,13 @@ var envParameters = map[string]struct{ name, unset string }{
 // parseConfig parses a URL as pgx would if none of libpq's variables were set.
 // Those variables are meant for the user's own servers. If one of them affected
 // a template, such as PGTZ, every later process would get the changed template.
-//
-// pgx cannot be told to ignore them, so each is overridden by a URL parameter.
 func parseConfig(dsn string) (*pgx.ConnConfig, error) {
+	return parseIgnoringEnv(dsn, pgx.ParseConfig, func(c *pgx.ConnConfig) map[string]string { return c.RuntimeParams })
+}
+
+// parseIgnoringEnv is parseConfig for any of pgx's configurations. pgx cannot be told
+// to ignore the variables, so each is overridden by a URL parameter.
+func parseIgnoringEnv[C any](dsn string, parse func(string) (*C, error), runtimeParams func(*C) map[string]string) (*C, error) {
 	address, query, _ := strings.Cut(dsn, "?")
 	given, _ := url.ParseQuery(query) // pgx reports what is wrong with it
 	overrides := url.Values{}
@@ -61,12 +65,12 @@ func parseConfig(dsn string) (*pgx.ConnConfig, error) {
 	if len(overrides) > 0 {
 		dsn = address + "?" + strings.TrimSuffix(encode(overrides)+"&"+query, "&")
 	}
-	config, err := pgx.ParseConfig(dsn)
+	config, err := parse(dsn)
 	if err != nil {
 		return nil, withoutConnString(err)
 	}
 	for name := range overrides { // pgx would send the server any that it does not know
-		delete(config.RuntimeParams, name)
+		delete(runtimeParams(config), name)
 	}
 	return config, nil
 }
