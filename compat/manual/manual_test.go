@@ -9,17 +9,21 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 const root = "../.."
 
 var (
-	goBlock = regexp.MustCompile("(?ms)^```go\n(.*?)^```")
-	link    = regexp.MustCompile(`\]\(([^):\s]*?)(?:#([^)]*))?\)`)
-	heading = regexp.MustCompile(`(?m)^#+ (.*)`)
-	fenced  = regexp.MustCompile("(?ms)^```.*?^```")
+	goBlock       = regexp.MustCompile("(?ms)^```go\n(.*?)^```")
+	packageClause = regexp.MustCompile(`(?m)^package `)
+	link          = regexp.MustCompile(`\]\(([^):\s]*?)(?:#([^)]*))?\)`)
+	heading       = regexp.MustCompile(`(?m)^#+ (.*)`)
+	fenced        = regexp.MustCompile("(?ms)^```.*?^```")
 )
 
 func must[T any](value T, err error) T {
@@ -33,39 +37,66 @@ func pages() []string {
 	return append(must(filepath.Glob(root+"/docs/*.md")), must(filepath.Glob(root+"/*.md"))...)
 }
 
-// Each block becomes a package beside this one, through an overlay, so that it
-// sees every module of all.work.
-func TestEveryGoBlockCompiles(t *testing.T) {
-	t.Parallel()
-	dir := t.TempDir()
-	overlay, args := map[string]string{}, []string{"build", "-overlay", dir + "/overlay.json"}
-	for _, page := range pages() {
-		text := string(must(os.ReadFile(page)))
-		for _, at := range goBlock.FindAllStringSubmatchIndex(text, -1) {
-			line := strings.Count(text[:at[2]], "\n") + 1
-			name := fmt.Sprintf("%s%d", strings.TrimSuffix(filepath.Base(page), ".md"), line)
-			source := fmt.Sprintf("//line %s:%d\n%s", must(filepath.Abs(page)), line, text[at[2]:at[3]])
-			if err := os.WriteFile(filepath.Join(dir, name), []byte(source), 0o600); err != nil {
-				t.Fatal(err)
-			}
-			overlay[must(filepath.Abs(name+"/block.go"))] = filepath.Join(dir, name)
-			if strings.Contains(source, "//go:embed") {
-				overlay[must(filepath.Abs(name+"/migrations/1.sql"))] = filepath.Join(dir, name)
-			}
-			args = append(args, "./"+name)
+// shop is the project whose tests the recipes are. The manual calls it example.com/shop.
+const shop = "github.com/zukhruf-testing/zukhruf/compat/manual/testdata/shop"
+
+// goFiles returns a page's Go blocks as source files, whose errors name the page's lines.
+// Blocks with no package clause are added to the last block that has one.
+func goFiles(page string) (files []string) {
+	text, fragments := string(must(os.ReadFile(page))), ""
+	for _, at := range goBlock.FindAllStringSubmatchIndex(text, -1) {
+		code := strings.ReplaceAll(text[at[2]:at[3]], "example.com/shop", shop)
+		code = fmt.Sprintf("//line %s:%d\n%s", must(filepath.Abs(page)), strings.Count(text[:at[2]], "\n")+1, code)
+		if packageClause.MatchString(code) {
+			files = append(files, code)
+		} else {
+			fragments += code
 		}
 	}
-	if len(overlay) < 10 {
-		t.Fatalf("only %d blocks were found", len(overlay))
+	if len(files) > 0 {
+		files[len(files)-1] += fragments
+	} else if fragments != "" {
+		files = []string{fragments} // which the compiler reports
 	}
-	if err := os.WriteFile(dir+"/overlay.json", must(json.Marshal(map[string]map[string]string{"Replace": overlay})), 0o600); err != nil {
-		t.Fatal(err)
+	return files
+}
+
+// goWithFiles runs a go command as if the given files, by path, were beside this one.
+// They can therefore import any module of all.work.
+func goWithFiles(t *testing.T, files map[string]string, verb string, args ...string) string {
+	t.Helper()
+	dir, overlay := t.TempDir(), map[string]string{}
+	for path, content := range files {
+		stored := filepath.Join(dir, strconv.Itoa(len(overlay)))
+		expect.NoError(t, os.WriteFile(stored, []byte(content), 0o600))
+		overlay[must(filepath.Abs(path))] = stored
 	}
-	build := exec.Command("go", args...)
-	build.Env = append(os.Environ(), "GOWORK="+cmp.Or(os.Getenv("GOWORK"), must(filepath.Abs(root+"/all.work"))))
-	if output, err := build.CombinedOutput(); err != nil {
-		t.Errorf("%v\n%s", err, output)
+	expect.NoError(t, os.WriteFile(dir+"/overlay.json", must(json.Marshal(map[string]any{"Replace": overlay})), 0o600))
+	cmd := exec.CommandContext(t.Context(), "go", append([]string{verb, "-overlay", dir + "/overlay.json"}, args...)...)
+	cmd.Env = append(os.Environ(), "GOWORK="+cmp.Or(os.Getenv("GOWORK"), must(filepath.Abs(root+"/all.work"))))
+	output, err := cmd.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v\n%s", err, output)
 	}
+	return string(output)
+}
+
+func TestEveryGoBlockCompiles(t *testing.T) {
+	t.Parallel()
+	files, packages := map[string]string{}, []string{}
+	for _, page := range pages() {
+		for i, source := range goFiles(page) {
+			dir := fmt.Sprintf("./%s%d", strings.TrimSuffix(filepath.Base(page), ".md"), i)
+			files[dir+"/block.go"], packages = source, append(packages, dir)
+			if strings.Contains(source, "//go:embed") {
+				files[dir+"/migrations/1.sql"] = ""
+			}
+		}
+	}
+	if len(packages) < 10 {
+		t.Fatalf("only %d blocks were found", len(packages))
+	}
+	goWithFiles(t, files, "build", packages...)
 }
 
 func TestEveryLinkLeadsSomewhereAndEveryPageIsListed(t *testing.T) {
