@@ -66,20 +66,27 @@ clear_engine_runtime() {
 	mkdir "$dir/run"
 }
 
-# make_bridge makes the default network's bridge, on the first 10.N.0.0/16 that nothing routes.
-make_bridge() {
+# free_subnet prints the N of the first 10.N.0.0/16 that nothing routes.
+free_subnet() {
 	local n
-	[[ ! -e /sys/class/net/$name ]] || return 0
 	for n in {200..250}; do
 		if [[ -z $(ip route show root "10.$n.0.0/16" && ip route show match "10.$n.0.0/16" | sed /^default/d) ]]; then
-			ip link add "$name" type bridge
-			# Without an address of its own, a bridge borrows a port's, and changes it as containers go.
-			ip link set "$name" address "02:42:0a:$(printf %x "$n"):00:01" up
-			ip address add "10.$n.0.1/16" dev "$name"
+			echo "$n"
 			return
 		fi
 	done
 	die "no free subnet between 10.200.0.0/16 and 10.250.0.0/16"
+}
+
+# make_bridge makes the default network's bridge.
+make_bridge() {
+	local n
+	[[ ! -e /sys/class/net/$name ]] || return 0
+	n=$(free_subnet)
+	ip link add "$name" type bridge
+	# Without an address of its own, a bridge borrows a port's, and changes it as containers go.
+	ip link set "$name" address "02:42:0a:$(printf %x "$n"):00:01" up
+	ip address add "10.$n.0.1/16" dev "$name"
 }
 
 # make_certificates writes tls/client in the layout of DOCKER_CERT_PATH, and tls/server.
