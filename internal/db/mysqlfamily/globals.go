@@ -22,7 +22,7 @@ type stateQuery struct{ kind, sql string }
 // acquisition waits for them, so they are plain scans: the servers take longer
 // to filter or join these tables than to send them. ServerState relies on the
 // order. The first query fails until the session has called prepareVariables,
-// and the second lists the accounts.
+// the second lists the accounts, and the third the databases.
 func (a *admin) stateQueries() []stateQuery {
 	queries := []stateQuery{
 		{"a global", "EXECUTE " + variablesStatement},
@@ -55,12 +55,16 @@ func (a *admin) ServerState(ctx context.Context) (state []string, err error) {
 	}
 	things := map[string]*digest{}
 	var others bool
+	var databases []string
 	read := func(s session) error {
 		return s.scan(ctx, statements, func(result int, row []sql.RawBytes) {
 			if ourName.Match(row[0]) {
 				return
 			}
 			others = others || result == 1 && a.isOtherAccount(string(row[0]), string(row[1]))
+			if result == 2 && a.isOtherDatabase(string(row[0])) {
+				databases = append(databases, string(row[0]))
+			}
 			name := queries[result].kind + " " + string(row[0])
 			if things[name] == nil {
 				things[name] = new(digest)
@@ -78,6 +82,12 @@ func (a *admin) ServerState(ctx context.Context) (state []string, err error) {
 		}
 		return read(s)
 	})
+	if err == nil && databases != nil {
+		err = withSession(ctx, a.pool, func(s session) (err error) {
+			state, err = tablesState(ctx, s, databases)
+			return err
+		})
+	}
 	if others {
 		a.otherAccounts.Store(true)
 	}
