@@ -10,6 +10,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/internal/db/migration"
 	"github.com/zukhruf-testing/zukhruf/internal/db/sqlscript"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/schema"
 	"github.com/zukhruf-testing/zukhruf/sqlite"
 )
@@ -111,24 +112,23 @@ func TestALaterPartRunsAloneOnlyIfItCannotTell(t *testing.T) {
 	}
 }
 
-func TestASchemaThatIsAppliedInEachRunSeedsThatRunsTime(t *testing.T) {
+func TestOnlyASeedThatStoresTheTimeIsAppliedInEachRun(t *testing.T) {
 	t.Parallel()
-	code := schema.Func(func(context.Context, *database.Handle) error { return nil })
 	migrations := folder{"1_a.up.sql": "CREATE TABLE a (made timestamp DEFAULT now()); INSERT INTO a VALUES (now())"}.schema()
 	for _, syntax := range []sqlscript.Syntax{sqlscript.Postgres, sqlscript.MySQL} {
-		for seed, readsClock := range map[string]bool{
-			"INSERT INTO a VALUES (NOW() + INTERVAL '1' HOUR)": true,
-			"INSERT INTO a VALUES (CURRENT_DATE)":              true,
-			"UPDATE a SET made = LOCALTIMESTAMP":               true,
-			"INSERT INTO a VALUES (timestamp '2000-01-01')":    false,
-			"CREATE TABLE b (made timestamp DEFAULT now())":    false,
+		for seed, want := range map[string]migration.Scope{
+			"INSERT INTO a VALUES (NOW() + INTERVAL '1' HOUR)": migration.OneRun,
+			"INSERT INTO a VALUES (CURRENT_DATE)":              migration.OneRun,
+			"UPDATE a SET made = LOCALTIMESTAMP":               migration.OneRun,
+			"INSERT INTO a VALUES (timestamp '2000-01-01')":    migration.AllRuns,
+			"CREATE TABLE b (made timestamp DEFAULT now())":    migration.AllRuns,
 		} {
-			seeded := schema.Steps(migrations, schema.SQL(seed))
-			if got := startsFrom(t, syntax, schema.Steps(seeded, code), seeded); got == readsClock {
-				t.Errorf("code after %q starts from an earlier run's template: %t", seed, got)
-			}
-			if !startsFrom(t, syntax, schema.Steps(seeded, code), migrations) || !startsFrom(t, syntax, schema.Steps(seeded, logTable), seeded) {
-				t.Errorf("%q runs more again than it must", seed)
+			for _, step := range []schema.Schema{schema.SQL(seed), folder{"seed.sql": seed}.schema()} {
+				plan := planOf(t, schema.Steps(migrations, step, logTable))
+				plan = plan.AppliedInEachRun(plan.StepsThatStoreTime(syntax))
+				prefixes := plan.Prefixes(syntax)
+				expect.Equal(t, "the scopes of the migrations, of "+seed+" and of the whole",
+					[3]migration.Scope{prefixes[0].Scope, prefixes[1].Scope, plan.Scope}, [3]migration.Scope{migration.AllRuns, want, want})
 			}
 		}
 	}

@@ -1,10 +1,13 @@
 package migration
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"reflect"
 	"regexp"
 	"runtime"
@@ -23,8 +26,13 @@ func Migrator(key string, fsys fs.FS, apply func(context.Context, *database.Hand
 		if err != nil {
 			return nil, err
 		}
-		id, _ := codeIDs.LoadOrStore(s.key, identifyCode(apply, callers))
-		s.scope, s.codeID = OneRun, id.(string)
+		s.scope = OneRun
+		// With no fsys, the function may read files by a relative path, which leads to
+		// other files in each package.
+		if fsys != nil {
+			id, _ := codeIDs.LoadOrStore(s.key, identifyCode(apply, callers))
+			s.codeID = id.(string)
+		}
 		return newPlan(s), nil
 	})
 }
@@ -57,18 +65,26 @@ func migratorStep(constructor, key string, fsys fs.FS, apply func(context.Contex
 }
 
 // KeyWithCode is like Key, but also identifies the code of the plan's Migrators, among the
-// test binaries that one go test command has built. It returns false if no other package's
-// tests can be shown to have the same code.
-func (p *Plan) KeyWithCode() (key string, ok bool) {
+// test binaries that one go test command has built. If no other package's tests can be shown
+// to get the same database from that code, shared is false and the key is this binary's alone.
+func (p *Plan) KeyWithCode() (key string, shared bool) {
 	parts := []string{p.Key}
 	for _, s := range p.steps {
-		if s.scope == OneRun && s.codeID == "" {
-			return "", false
+		if s.code == nil || s.scope != OneRun {
+			continue
+		} else if s.codeID == "" {
+			return digest(p.Key, executable()), false
 		}
-		parts = append(parts, s.codeID)
+		parts = append(parts, s.codeID, registrations())
 	}
-	return digest(append(parts, registrations())...), true
+	return digest(parts...), true
 }
+
+// executable is the path of this test binary, or else text that no other process has.
+var executable = sync.OnceValue(func() string {
+	path, _ := os.Executable() // empty after an error
+	return cmp.Or(path, rand.Text())
+})
 
 // codeIDs holds, by a Migrator's key, what identifies the code of the first one that
 // this process used. Within a process, the key alone says that two are the same.

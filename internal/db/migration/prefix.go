@@ -45,13 +45,10 @@ func (p *Plan) Prefixes(syntax sqlscript.Syntax) []Prefix {
 		return nil
 	}
 	// The first step that runs migrations is usually what several seeds have in common.
-	migrations := max(slices.IndexFunc(p.steps, func(s step) bool { return s.isFolder || s.code != nil }), 0)
+	migrations := p.migrationsStep()
 	var prefixes []Prefix
 	var before traits
 	for i, last := range units[:len(units)-1] {
-		if last.step == migrations && p.steps[migrations].isFolder {
-			last.traits &^= storesTime // in a real database, too, migrations ran long ago
-		}
 		before = before.then(last.traits)
 		endsStep := units[i+1].step != last.step
 		if endsStep {
@@ -60,14 +57,8 @@ func (p *Plan) Prefixes(syntax sqlscript.Syntax) []Prefix {
 		if !p.canResume(before, units[:i+1], units[i+1:]) {
 			continue
 		}
-		prefix := p.through(last)
-		// A plan that is applied in each run has seed rows with that run's time, such as a
-		// token that expires in an hour. A template from an earlier run would have old ones.
-		if before&storesTime != 0 && prefix.Scope == AllRuns && p.Scope != AllRuns {
-			continue
-		}
 		reusable := endsStep && (last.step == migrations || last.step == len(p.steps)-2)
-		prefixes = append(prefixes, Prefix{prefix, reusable})
+		prefixes = append(prefixes, Prefix{p.through(last), reusable})
 	}
 	return prefixes
 }

@@ -38,8 +38,9 @@ const (
 	// AllRuns is for SQL, which is identified by its content, and for a
 	// CachedMigrator, whose author says that its key and files identify it.
 	AllRuns Scope = iota
-	// OneRun is for a Migrator. Its key is the same in every run, so the
-	// template's name must include the run, or the go test command and [Plan.KeyWithCode].
+	// OneRun is for a Migrator, and for a seed that stores the current time. The key is
+	// the same in every run, so the template's name must have [Plan.KeyWithCode] and
+	// the run or the go test command.
 	OneRun
 	// OneProcess is for a Func. Its key is random, so no other process has it.
 	OneProcess

@@ -25,6 +25,7 @@ func (d *Dialect) New(ctx context.Context, owner fixture.Owner, o Options) (_ *d
 	if err != nil {
 		return nil, err
 	}
+	plan = d.withCurrentSeeds(plan)
 	if url != "" {
 		if err := d.requireFit(ctx, url, o); err != nil {
 			return nil, err

@@ -18,9 +18,11 @@ var leaseScopes = map[migration.Scope]lease.Scope{
 // identify returns a schema that has only what identifies the plan's template.
 func identify(plan *migration.Plan) lease.Schema {
 	schema := lease.Schema{Key: plan.Key, Origin: plan.Origin, Scope: leaseScopes[plan.Scope]}
-	if plan.Scope == migration.OneRun && goTestCommand != "" {
-		if key, ok := plan.KeyWithCode(); ok {
-			schema.Key, schema.Scope, schema.Command = key, lease.OneCommand, goTestCommand
+	if plan.Scope == migration.OneRun {
+		// The key matters under a supervisor too, where one run has all the packages.
+		var shared bool
+		if schema.Key, shared = plan.KeyWithCode(); shared && goTestCommand != "" {
+			schema.Scope, schema.Command = lease.OneCommand, goTestCommand
 		}
 	}
 	return schema

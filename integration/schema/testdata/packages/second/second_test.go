@@ -16,5 +16,5 @@ type model struct{}
 func (model) String() string { return "second" }
 
 func TestReport(t *testing.T) {
-	shared.Report(t, "second", schema.Migrator("own", nil, migrate), schema.Migrator("generic", nil, shared.MarkModel[model]))
+	shared.Report(t, "second", schema.Migrator("own", shared.Files, migrate), schema.Migrator("generic", shared.Files, shared.MarkModel[model]))
 }

@@ -3,8 +3,10 @@ package shared
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"testing"
 	"testing/fstest"
 
@@ -27,25 +29,32 @@ var Registered = "shared"
 
 func mark(ctx context.Context, h *database.Handle) error { return Mark(ctx, h, Registered) }
 
+// Files stands for a migrations folder that is the same in every package.
+var Files = fstest.MapFS{"1.sql": {}}
+
 // Function is the same Migrator in every package.
-var Function = schema.Migrator("function", nil, mark)
+var Function = schema.Migrator("function", Files, mark)
+
+// markFolder stands for a function that reads the files of the package under test.
+func markFolder(ctx context.Context, h *database.Handle) error {
+	folder, err := os.Getwd()
+	return errors.Join(err, Mark(ctx, h, filepath.Base(folder)))
+}
+
+var relative = schema.Migrator("relative", nil, markFolder)
 
 func holding(key, who string) schema.Schema {
-	return schema.Migrator(key, nil, func(ctx context.Context, h *database.Handle) error { return Mark(ctx, h, who) })
+	return schema.Migrator(key, Files, func(ctx context.Context, h *database.Handle) error { return Mark(ctx, h, who) })
 }
 
-func withFiles(key, who string) schema.Schema {
-	return schema.Migrator(key, fstest.MapFS{"1.sql": {}}, func(ctx context.Context, h *database.Handle) error { return Mark(ctx, h, who) })
-}
-
-var withRole = schema.Migrator("role", nil, func(ctx context.Context, h *database.Handle) error {
+var withRole = schema.Migrator("role", Files, func(ctx context.Context, h *database.Handle) error {
 	if _, err := h.DB.ExecContext(ctx, "CREATE ROLE app"); err != nil {
 		return err
 	}
 	return mark(ctx, h)
 })
 
-var closureVariable = withFiles("variable", "shared")
+var closureVariable = holding("variable", "shared")
 
 // MarkModel stands for a function that migrates the model T.
 func MarkModel[T fmt.Stringer](ctx context.Context, h *database.Handle) error {
@@ -63,7 +72,8 @@ func Report(t *testing.T, name string, own, generic schema.Schema) {
 		"cached":   schema.CachedMigrator("cached", nil, mark),
 		"edited":   schema.CachedMigrator("cached", fstest.MapFS{"model.go": {Data: []byte(os.Getenv("EDIT"))}}, mark),
 		"closure":  holding("closure", name),
-		"files":    withFiles("files", name),
+		"relative": relative,
+		"timed":    schema.SQL("CREATE TABLE mark (who text, value text); INSERT INTO mark VALUES ('seed', extract(epoch FROM now()))"),
 		"own":      own,
 		"generic":  generic,
 	} {
