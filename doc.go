@@ -1,6 +1,6 @@
 // Package zukhruf is a library of disposable fixtures for integration tests.
-// One line gives a test a real container or a fresh, migrated database, and
-// nothing outlives the run, however that ends.
+// One line gives a test a real container, or its own migrated database. Everything
+// that a test made is removed, even if the test process is killed.
 //
 //	var migrations = schema.Files(os.DirFS("migrations"))
 //
@@ -11,15 +11,16 @@
 //		...
 //	}
 //
-// The fixtures are in packages of their own, so that a test links only what it
-// uses:
+// Each kind of fixture has its own package, so that a test links only what it uses:
 //
-//   - docker: containers, volumes, networks and directories
 //   - postgres, mysql, mariadb, sqlserver, clickhouse, sqlite, duckdb, bigquery: databases
 //   - schema and database: their migrations, and the handle that they return
-//   - process: the test's own programs, with no engine
+//   - redis, nats, mongodb, rabbitmq, s3: other servers
+//   - docker and compose: containers, volumes, networks, images and Compose stacks
+//   - process: your own programs, with no Docker
 //   - httpserver, streams, proxy and async: in-process fixtures, and waiting
-//   - emulator and emulator/fly: the Docker and Fly Machines APIs, with no engine
+//   - emulator and emulator/fly: emulated Docker and Fly Machines APIs
 //
-// None needs a TestMain. [Main] is for a fixture that a whole package shares.
+// None of them needs a TestMain. Use [Main] for a fixture that all of a package's
+// tests share.
 package zukhruf

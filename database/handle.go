@@ -1,5 +1,8 @@
-// Package database holds the handle that every dialect returns: postgres.New,
-// mysql.New, sqlite.New and the rest. It links no driver and no Docker client.
+// Package database defines [Handle], which postgres.New, mysql.New, sqlite.New and the
+// other database fixtures return. Import it to name that type, as in a test helper or a
+// schema.Migrator's function. It links no driver and no Docker client.
+//
+// [New] and [Driver] are only for a package that adds another kind of database.
 package database
 
 import (

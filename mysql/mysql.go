@@ -1,8 +1,15 @@
 // Package mysql gives each test a fresh, migrated MySQL database. It needs
-// MySQL 8 or later, and links github.com/go-sql-driver/mysql.
+// MySQL 8 or later, and uses github.com/go-sql-driver/mysql.
 //
-// [New] is for most tests. [Start] is for one that changes what belongs to the
-// whole server, such as users or global settings.
+//	db := mysql.New(t, mysql.Options{Schema: migrations})
+//	store := orders.NewStore(db.DB) // or sql.Open("mysql", db.DSN)
+//
+// [New] is for most tests. It returns a database on a shared server, and a login that
+// can reach only that database. [Start] gives a test a whole server and its administrator.
+// Use it to create users or databases, to change global settings, or if parallel tests
+// take the same GET_LOCK name, since those names are server-wide.
+//
+// The default image is MySQL 9. If you run MySQL 8, set Options.Image to "mysql:8.4".
 package mysql
 
 import (

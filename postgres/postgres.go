@@ -1,11 +1,20 @@
 // Package postgres gives each test a fresh, migrated PostgreSQL database.
 //
-// [New] leases one from a server that all tests, packages and runs share. The
-// schema is applied once, into a template. Databases are cloned from it before
-// tests ask for them, and are dropped in the background afterwards. [Start]
-// gives a test a whole server, for when it changes roles or global settings.
+//	var migrations = schema.Files(os.DirFS("migrations"))
 //
-// A handle's DB uses pgx, and its DSN and URL are both a postgresql:// URL.
+//	func TestCheckout(t *testing.T) {
+//		db := postgres.New(t, postgres.Options{Schema: migrations})
+//		store := orders.NewStore(db.DB)
+//		...
+//	}
+//
+// [New] is for most tests. It returns a database on a server that all tests, packages
+// and go test commands share. The schema is applied once, and each test gets a copy.
+// [Start] gives a test a whole server, which it needs to stop that server, or to
+// change roles or global settings without other tests seeing it.
+//
+// The handle's DB is a *sql.DB that uses pgx and logs in as the superuser. [Pool]
+// gives a pgx pool instead, and any other client can connect to the handle's URL.
 package postgres
 
 import (
@@ -33,8 +42,7 @@ type Options struct {
 	Schema schema.Schema  // default: empty
 
 	// URL makes New use this existing server, and no Docker. Its user needs
-	// CREATEDB. The server must have
-	// the major version of Image, and the Settings.
+	// CREATEDB. The server must have the major version of Image, and the Settings.
 	//
 	// It defaults to $ZUKHRUF_TESTING_POSTGRES_URL, unless Engine, User,
 	// Password, Database or Env is set. Those need a server of our own.

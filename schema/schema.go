@@ -1,17 +1,23 @@
 // Package schema says what a test's database starts with: its migrations and
-// seed rows.
+// seed rows. Most projects need only [Files], in a package variable:
 //
-// A schema is applied once per server, into a template from which each test's
-// database is made. [SQL] and [Files] are identified by their content, so all
-// packages and later runs share their template. Code cannot be hashed, so the
-// template of a [Migrator] lasts for one go test command and that of a [Func] for
-// one process. That of a [CachedMigrator] lasts until its key or its files change.
+//	var migrations = schema.Files(os.DirFS("migrations"))
+//	var seeded = schema.Steps(migrations, schema.SQL("INSERT INTO orders (item) VALUES ('tea')"))
 //
-// A template is made from that of the schema's longest prefix that has one. So a new
-// seed, or a file added to a folder, does not run the earlier migrations again.
+// A schema is applied once, to a template database, and each test gets a copy of
+// that. How long the template is reused depends on the kind of schema:
 //
-// The constructors read nothing and cannot fail. Errors surface in the
-// acquisition that first uses the schema.
+//   - [Files] and [SQL]: until their content changes. A seed that writes the current
+//     time into rows is applied again by each go test command.
+//   - [CachedMigrator]: until its key or its files change.
+//   - [Migrator]: for one go test command.
+//   - [Func]: for one test process.
+//
+// If the first steps or files of a schema already have a template, only the rest is
+// applied. So a new seed or a new migration file does not run the earlier ones again.
+//
+// These functions read nothing and cannot fail. An error fails the first test that
+// uses the schema.
 package schema
 
 import (
@@ -63,13 +69,14 @@ func Substitute(s Schema, values map[string]string) Schema {
 
 // Migrator runs a migration tool, such as goose or golang-migrate.
 //
-// Within one run, Migrators with the same key and the same files in fsys share
+// In one test process, Migrators with the same key and the same files in fsys share
 // a template, and only one of their apply functions is called. So the key, which
 // is required, must name whatever else decides the result: the tool and its
-// options. fsys must have every file that apply reads, and may be nil if it reads none.
+// options. fsys must contain every file that apply reads, and may be nil.
 //
-// The packages of one go test command share the template too, if the schema is a
-// variable of a package that their tests import. The next command applies it again.
+// The packages of one go test command share the template too, if fsys is not nil and
+// the schema is a variable of a package that their tests import. Otherwise each
+// package applies it. The next command applies it again.
 //
 // The handle that apply gets is valid until it returns. Closing its DB is allowed.
 func Migrator(key string, fsys fs.FS, apply func(context.Context, *database.Handle) error) Schema {
