@@ -78,8 +78,7 @@ func (e *Engine) Lease(t testing.TB, o LeaseOptions) *Lease {
 	}
 	if o.Create != nil {
 		inner.Create = func(ctx context.Context, part *server.Part) (string, error) {
-			// Every engine resolves a container's short id on its networks.
-			*l = Lease{Name: part.Name, Server: new(Service).syncWith(part.Server), Network: part.Network, Host: part.Server.ID[:12], Admin: part.Admin, part: part, test: t}
+			*l = Lease{Name: part.Name, Server: new(Service).syncWith(part.Server), Network: part.Network, Host: e.inner().InsideHost(part.Server.ID), Admin: part.Admin, part: part, test: t}
 			return o.Create(ctx, l)
 		}
 	}

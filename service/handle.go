@@ -60,11 +60,10 @@ func (h *Handle) setAddr(addr string) {
 
 // inContainer sets the fields of a server that listens on port inside a container, and
 // returns h. A local server is on no network.
-func (h *Handle) inContainer(image, id, network string, port int) *Handle {
+func (h *Handle) inContainer(image, id, network, host string, port int) *Handle {
 	if h.Image, h.ContainerID = image, id; network == "" {
 		return h
 	}
-	host := id[:12] // every engine resolves a container's short id on its networks
 	inside := h.url
 	inside.Host = net.JoinHostPort(host, strconv.Itoa(port))
 	h.Inside = Address{Network: network, Host: host, Port: port, URL: inside.String()}

@@ -193,7 +193,7 @@ func (o Options) claimSlot(ctx context.Context, l *docker.Lease, slots int) (*Ha
 	}
 	h := newHandle(*o.PerTest.URL(addr, password), l.Name)
 	h.cleanup = l.Cleanup
-	return h.inContainer(o.Server.Image, l.Server.ID, l.Network, o.Server.Port+slices.Index(ports, port)), nil
+	return h.inContainer(o.Server.Image, l.Server.ID, l.Network, l.Host, o.Server.Port+slices.Index(ports, port)), nil
 }
 
 func (o Options) poll(ctx context.Context, attempt func(context.Context) error) error {

@@ -148,7 +148,7 @@ func (o Options) leasePart(t testing.TB) *Handle {
 		Drop: func(ctx context.Context, l *docker.Lease) error { return l.Admin.(Admin).Drop(ctx, l.Name) },
 	})
 	h.cleanup = l.Cleanup
-	return h.inContainer(o.Server.Image, l.Server.ID, l.Network, o.Server.Port)
+	return h.inContainer(o.Server.Image, l.Server.ID, l.Network, l.Host, o.Server.Port)
 }
 
 func (o Options) leaseExisting(ctx context.Context, owner fixture.Owner, adminURL string) (*Handle, error) {

@@ -42,7 +42,7 @@ func Start(t testing.TB, o Options) *Handle {
 			return nil, err
 		}
 		h.Server = s
-		return h, o.ownDedicated(engine.Of(e), owner, h.inContainer(o.Server.Image, s.ID, network, o.Server.Port))
+		return h, o.ownDedicated(engine.Of(e), owner, h.inContainer(o.Server.Image, s.ID, network, engine.Of(e).InsideHost(s.ID), o.Server.Port))
 	})
 }
 

@@ -52,7 +52,7 @@ func acquire[H any](ctx context.Context, owner fixture.Owner, e *engine.Engine, 
 		if a.owned.exists() && end.Keep() {
 			end.Log(a.keptMessage())
 			a.stopWatching()
-			return errors.Join(a.owned.keep(), a.container.disconnect(ctx))
+			return errors.Join(a.owned.note.KeepNow(ctx), a.container.disconnect(ctx))
 		}
 		a.stopWatching()
 		return a.release(ctx)

@@ -50,6 +50,9 @@ type Image struct {
 // Build builds an image with BuildKit if it can, and else with the engine's classic builder.
 func Build(ctx context.Context, owner fixture.Owner, e *engine.Engine, o BuildOptions) (*Image, error) {
 	return acquire(ctx, owner, e, "image build", func(a *acquisition) (*Image, error) {
+		if err := e.RefuseOnKubernetes("Engine.Build"); err != nil {
+			return nil, err
+		}
 		name := a.run.NewName() + ":latest"
 		b, err := newBuild(o, name)
 		if err != nil {

@@ -48,7 +48,7 @@ func Start(ctx context.Context, owner fixture.Owner, e *engine.Engine, o Options
 		if err != nil {
 			return nil, err
 		}
-		return c, c.start(ctx)
+		return c, a.start(ctx)
 	})
 }
 
@@ -63,6 +63,7 @@ func Run(ctx context.Context, owner fixture.Owner, e *engine.Engine, o Options) 
 		if err != nil {
 			return "", err
 		}
+		defer a.reportPod(ctx)()
 		var stdout strings.Builder
 		var stderr logtail.Buffer
 		watch, err := c.watchFromStart(ctx, &stdout, &stderr)
@@ -108,6 +109,8 @@ func (c *Container) howToConnect() string {
 	how := fmt.Sprintf(" (docker --host %s exec -it %.12s sh)", c.engine.Endpoint().Host, c.ID)
 	if c.engine.Local() {
 		how = ""
+	} else if c.engine.Kubernetes() {
+		how = " (" + c.engine.Cluster().ShellCommand(c.ID) + ")"
 	}
 	if c.service != nil && c.service.Port != 0 {
 		how += ", published at " + c.service.Addr() + engine.ForwardAdvice(c.engine.ForwardCommand(c.service.Port))

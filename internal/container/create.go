@@ -103,7 +103,7 @@ func (a *acquisition) checkInputs(ctx context.Context, r *request) (owned []stri
 		switch {
 		case m.Type == mount.TypeBind && run.HasRunName(m.Source):
 			owned = append(owned, "the directory "+m.Source)
-		case m.Type == mount.TypeVolume && m.Source != "":
+		case m.Type == mount.TypeVolume && m.Source != "" && !a.engine.Kubernetes(): // which refuses it by name
 			found, err := a.engine.API().VolumeInspect(ctx, m.Source, client.VolumeInspectOptions{})
 			if err != nil {
 				return nil, fmt.Errorf("Options.Mounts: the volume %q (Engine.Volume makes one): %w", m.Source, err)
@@ -137,6 +137,22 @@ func (c *Container) prepare(ctx context.Context, r *request) error {
 		}
 	}
 	return c.CopyTo(ctx, r.files...)
+}
+
+// start starts the acquisition's container.
+func (a *acquisition) start(ctx context.Context) error {
+	defer a.reportPod(ctx)()
+	return a.container.start(ctx)
+}
+
+// reportPod shows what the container's pod waits for, until stop is called. On other engines a
+// start does not wait.
+func (a *acquisition) reportPod(ctx context.Context) (stop func()) {
+	c, cluster := a.container, a.engine.Cluster()
+	if cluster == nil {
+		return func() {}
+	}
+	return a.report(func() string { return "starting " + c.describe() + ": " + cluster.Waiting(ctx, c.ID) })
 }
 
 // start starts the container. If the port that the engine chose was taken, it tries again,

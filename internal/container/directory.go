@@ -26,6 +26,9 @@ type Directory struct {
 // NewDirectory makes an empty directory on the engine's host.
 func NewDirectory(ctx context.Context, owner fixture.Owner, e *engine.Engine) (*Directory, error) {
 	return acquire(ctx, owner, e, "directory", func(a *acquisition) (*Directory, error) {
+		if err := e.RefuseOnKubernetes("Engine.Directory"); err != nil {
+			return nil, err
+		}
 		place, err := a.engine.Placement(ctx)
 		if err != nil {
 			return nil, err

@@ -55,6 +55,9 @@ type Group struct {
 // NewGroup implements docker.Engine.Group.
 func NewGroup(ctx context.Context, owner fixture.Owner, e *engine.Engine, o GroupOptions) (*Group, error) {
 	return acquire(ctx, owner, e, cmp.Or(o.Kind, "group"), func(a *acquisition) (_ *Group, err error) {
+		if err := e.RefuseOnKubernetes("running Compose or the Docker CLI"); err != nil {
+			return nil, err
+		}
 		if o.Create == nil {
 			return nil, errors.New("GroupOptions.Create is required")
 		}

@@ -39,5 +39,11 @@ func (c *Container) tail(ctx context.Context, since string) string {
 // lastOutput returns the tail with a heading, for a failed test's log, or "" if there is
 // no output.
 func (c *Container) lastOutput(ctx context.Context, since string) string {
-	return logtail.Report(c.describe(), c.tail(ctx, since))
+	report := logtail.Report(c.describe(), c.tail(ctx, since))
+	if cluster := c.engine.Cluster(); cluster != nil {
+		if why := cluster.Ending(ctx, c.ID); why != "" {
+			return strings.TrimSpace(c.describe() + " has stopped, because " + why + "\n" + report)
+		}
+	}
+	return report
 }

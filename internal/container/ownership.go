@@ -45,8 +45,6 @@ func (o *ownership) remove(ctx context.Context) error {
 	return o.cleanup(ctx)
 }
 
-func (o *ownership) keep() error { return o.note.Advance(run.Kept) }
-
 // create makes one of the engine's objects for the run. The note comes first,
 // so that a lost reply leaks nothing.
 func (a *acquisition) create(ctx context.Context, kind run.Kind, name string, call func() (id string, err error)) (string, error) {

@@ -24,6 +24,9 @@ const rootlessOpenTime = 500 * time.Millisecond
 // PortAnswers is the default check. A bare connect proves nothing, because the
 // engine's proxy accepts it and hangs up only when the container has refused.
 func PortAnswers(ctx context.Context, s *Service) error {
+	if cluster := s.engine.Cluster(); cluster != nil && !cluster.Target().Inside {
+		return cluster.CheckPort(ctx, s.ID, s.ports[0].Num())
+	}
 	table := s.socketTable()
 	sockets, visible := table.read()
 	if visible {
@@ -40,7 +43,7 @@ func PortAnswers(ctx context.Context, s *Service) error {
 	}
 	defer conn.Close()
 	switch {
-	case s.engine.Local(): // no proxy is in between
+	case s.engine.Local() || s.engine.Kubernetes(): // no proxy is in between
 		return nil
 	case !visible:
 		return s.staysOpen(ctx, conn)

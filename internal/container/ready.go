@@ -44,6 +44,9 @@ func ReadyHealthy() Check {
 			return err
 		}
 		if check := found.Config.Healthcheck; check == nil || len(check.Test) == 0 || check.Test[0] == "NONE" {
+			if err := s.engine.RefuseOnKubernetes("ReadyHealthy with an image's own health check"); err != nil {
+				return async.Permanent(err)
+			}
 			return async.Permanent(fmt.Errorf("ReadyHealthy: the image %s has no health check", s.image))
 		}
 		switch health := found.State.Health; {

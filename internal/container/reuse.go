@@ -169,6 +169,7 @@ func (a *acquisition) bringUp(ctx context.Context, r *request) (*exitWatch, erro
 	case container.StateRunning:
 		return nil, nil
 	case container.StateCreated:
+		defer a.reportPod(ctx)()
 		return c.startShared(ctx, r)
 	case stateOutdated:
 		err = a.retireOutdated(ctx, r)

@@ -73,10 +73,10 @@ func Serve(ctx context.Context, owner fixture.Owner, e *engine.Engine, o Options
 			return nil, err
 		}
 		s := newService(c, r, o)
-		defer a.report(s.waiting)()
-		if err := c.start(ctx); err != nil {
+		if err := a.start(ctx); err != nil {
 			return nil, err
 		}
+		defer a.report(s.waiting)()
 		return s, s.await(ctx, c.watchRunning(ctx))
 	})
 }
@@ -199,7 +199,7 @@ func (s *Service) connect(ctx context.Context) error {
 		}
 		bindings := found.NetworkSettings.Ports[port]
 		ipv4 := slices.IndexFunc(bindings, func(b network.PortBinding) bool { return !b.HostIP.Is6() })
-		route, err := s.engine.Route(ctx, port, bindings[max(ipv4, 0)])
+		route, err := s.engine.Route(ctx, s.ID, port, bindings[max(ipv4, 0)])
 		if err != nil {
 			return async.Permanent(err)
 		}

@@ -28,7 +28,7 @@ type socketTable struct {
 
 func (s *Service) socketTable() socketTable {
 	boot := s.currentBoot()
-	if !sharesKernel.MatchString(boot.runtime) {
+	if !sharesKernel.MatchString(boot.runtime) || s.engine.Kubernetes() {
 		return socketTable{}
 	}
 	// A rootless engine's containers may have no control group of their own.

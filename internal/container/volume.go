@@ -19,6 +19,9 @@ type Volume struct {
 // NewVolume creates an empty volume.
 func NewVolume(ctx context.Context, owner fixture.Owner, e *engine.Engine) (*Volume, error) {
 	return acquire(ctx, owner, e, "volume", func(a *acquisition) (*Volume, error) {
+		if err := e.RefuseOnKubernetes("Engine.Volume"); err != nil {
+			return nil, err
+		}
 		name := a.run.NewName()
 		_, err := a.create(ctx, run.Volume, name, func() (string, error) {
 			_, err := a.engine.API().VolumeCreate(ctx, client.VolumeCreateOptions{Name: name, Labels: a.run.Labels()})

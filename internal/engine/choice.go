@@ -12,6 +12,7 @@ import (
 
 	"github.com/moby/moby/client"
 
+	"github.com/zukhruf-testing/zukhruf/internal/engine/kubernetes"
 	"github.com/zukhruf-testing/zukhruf/internal/engine/local"
 )
 
@@ -28,7 +29,7 @@ func SelectForServers() (ep Endpoint, why string, err error) {
 	switch choice := os.Getenv(ChoiceVariable); choice {
 	case "local":
 		why = ChoiceVariable + " is local"
-	case "", "docker":
+	case "", "docker", kubernetes.Scheme:
 		if ep, why, err = Select(); err != nil {
 			return ep, why, Required(err)
 		} else if choice != "" || why != whyDefault || !ep.absent() {
@@ -36,7 +37,7 @@ func SelectForServers() (ep Endpoint, why string, err error) {
 		}
 		why = "no engine was chosen, and none is at " + ep.Host
 	default:
-		return Endpoint{}, "", fmt.Errorf("%s=%s: give docker or local, or leave it unset", ChoiceVariable, choice)
+		return Endpoint{}, "", fmt.Errorf("%s=%s: give docker, local or kubernetes, or leave it unset", ChoiceVariable, choice)
 	}
 	root, err := local.Root()
 	return Endpoint{Host: localScheme + "://" + root}, why, err

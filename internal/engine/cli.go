@@ -129,7 +129,7 @@ type buildKitKey struct {
 // otherwise the reason why it cannot.
 func (e *Engine) CheckBuildKit(ctx context.Context) error {
 	switch {
-	case e.Emulated() || e.Local() || e.Podman():
+	case e.Emulated() || e.Local() || e.Podman() || e.Kubernetes():
 		return errors.New("this engine has no BuildKit")
 	case slices.Contains([]string{"0", "false"}, strings.ToLower(os.Getenv("DOCKER_BUILDKIT"))):
 		return errors.New("DOCKER_BUILDKIT turns BuildKit off")

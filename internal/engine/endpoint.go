@@ -17,6 +17,8 @@ import (
 	"github.com/docker/cli/cli/config"
 	clissh "github.com/docker/cli/cli/connhelper/ssh"
 	"github.com/moby/moby/client"
+
+	"github.com/zukhruf-testing/zukhruf/internal/engine/kubernetes"
 )
 
 // Endpoint is all that another process needs to reach an engine. Run records
@@ -29,16 +31,16 @@ type Endpoint struct {
 	SkipVerify bool   `json:"skipVerify,omitempty"`
 }
 
-// Scheme is unix, npipe, tcp, ssh or local.
+// Scheme is unix, npipe, tcp, ssh, local or kubernetes.
 func (ep Endpoint) Scheme() string {
 	scheme, _, _ := strings.Cut(ep.Host, "://")
 	return scheme
 }
 
 // Listening reports whether anything accepts connections at a unix or tcp endpoint. For an
-// ssh endpoint it always reports true.
+// ssh endpoint or a cluster it always reports true.
 func (ep Endpoint) Listening(ctx context.Context) bool {
-	if ep.Scheme() == "ssh" {
+	if ep.Scheme() == "ssh" || ep.Scheme() == kubernetes.Scheme {
 		return true
 	}
 	u, err := client.ParseHostURL(ep.Host)
@@ -58,8 +60,11 @@ const whyDefault = "it is the default, and neither DOCKER_HOST nor a context nam
 
 // Select returns the endpoint that the Docker CLI would use now, and why. It
 // never falls through from one choice to the next: the choice is made before
-// anything is dialled.
+// anything is dialled. If [ChoiceVariable] says so, it returns a cluster instead.
 func Select() (ep Endpoint, why string, err error) {
+	if os.Getenv(ChoiceVariable) == kubernetes.Scheme {
+		return selectCluster()
+	}
 	if host := os.Getenv(client.EnvOverrideHost); host != "" {
 		ep, err = FromHost(host)
 		return ep, "DOCKER_HOST is set", err

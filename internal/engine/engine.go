@@ -23,6 +23,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/zukhruf-testing/zukhruf/internal/engine/backend"
+	"github.com/zukhruf-testing/zukhruf/internal/engine/kubernetes"
 	"github.com/zukhruf-testing/zukhruf/internal/engine/ssh"
 )
 
@@ -75,6 +76,8 @@ func Open(ctx context.Context, ep Endpoint) (*Engine, error) {
 	}
 	if result.Err != nil && ep.Scheme() == localScheme {
 		return nil, result.Err
+	} else if result.Err != nil && ep.Scheme() == kubernetes.Scheme {
+		return nil, fmt.Errorf("%w: %w", errNoCluster, result.Err)
 	} else if result.Err != nil {
 		return nil, Required(fmt.Errorf("the engine at %s does not answer: %w", ep.Host, result.Err))
 	}
@@ -87,13 +90,20 @@ var ErrRequired = errors.New("Docker is required for container-backed tests") //
 // SkipAdvice ends such an error, if a test gets it.
 const SkipAdvice = "A test that should skip where there is no engine can ask docker.Ping first."
 
-// Required wraps cause in [ErrRequired].
-func Required(cause error) error { return fmt.Errorf("%w: %w", ErrRequired, cause) }
+// Required wraps cause in [ErrRequired], unless it is a cluster that is missing.
+func Required(cause error) error {
+	if errors.Is(cause, errNoCluster) {
+		return cause
+	}
+	return fmt.Errorf("%w: %w", ErrRequired, cause)
+}
 
 func dial(ctx context.Context, ep Endpoint) (_ *Engine, err error) {
 	e := &Engine{endpoint: ep}
 	if e.Local() {
 		return e, e.openLocal(ctx)
+	} else if e.Kubernetes() {
+		return e, e.openCluster(ctx)
 	}
 	if ep.Scheme() == "ssh" {
 		if e.ssh, err = ssh.New(ep.Host); err != nil {

@@ -37,6 +37,10 @@ func (e *Engine) ExitError(ctx context.Context, id string, code int, output stri
 	text := "it exited with code " + strconv.Itoa(code)
 	switch {
 	case e.Local(): // it has no limit on memory
+	case e.Kubernetes():
+		if why := e.Cluster().Ending(ctx, id); why != "" {
+			text += ", because " + why
+		}
 	case code != 0 && e.oomKilled(ctx, id):
 		text += " and was OOM-killed: it needs more than its Options.Memory"
 	case code == killedCode: // a busy engine may record the OOM kill after the exit, or never

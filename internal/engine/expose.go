@@ -36,6 +36,8 @@ func (e *Engine) Expose(ctx context.Context, addr string) (Exposure, error) {
 	switch {
 	case err != nil:
 		return Exposure{}, err
+	case e.Kubernetes():
+		return e.exposeToPods(server)
 	case e.ssh != nil:
 		return e.exposeOverSSH(ctx, server)
 	case e.Emulated(): // its programs are functions of a process on this machine

@@ -27,6 +27,10 @@ type Reporter func(status func() string) (stop func())
 // An image from a mirror is tagged as ref. No engine can tag an image with a digest, so
 // for such a ref the image is then known only by its ID.
 func (e *Engine) EnsureImage(ctx context.Context, ref string, platform *ocispec.Platform, report Reporter) (image.InspectResponse, error) {
+	if cluster := e.Cluster(); cluster != nil { // whose nodes pull for themselves
+		defer report(func() string { return "inspecting " + ref + ": " + cluster.WaitingForImage(ctx, ref) })()
+		return cluster.DescribeImage(ctx, ref)
+	}
 	sources, err := sourcesOf(ref)
 	if err == nil && platform == nil {
 		platform, err = Platform("")

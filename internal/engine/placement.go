@@ -35,8 +35,8 @@ type Placement struct {
 
 // Placement finds out how this process reaches published ports.
 func (e *Engine) Placement(ctx context.Context) (Placement, error) {
-	if e.Local() {
-		return reachedAt("localhost", true), nil
+	if e.Local() || e.Kubernetes() {
+		return reachedAt("localhost", e.Local()), nil
 	}
 	e.placeMu.Lock()
 	defer e.placeMu.Unlock()

@@ -7,7 +7,7 @@ import "github.com/docker/cli/cli/config"
 // values may hold a password.
 func (e *Engine) Proxies() map[string]string {
 	variables := map[string]string{}
-	if e.Local() {
+	if e.Local() || e.Kubernetes() {
 		return variables
 	}
 	file, err := config.Load(configDir())

@@ -49,6 +49,8 @@ func (e *Engine) Running(ctx context.Context, id string) bool {
 func (e *Engine) StopCommand(id string) string {
 	if e.Local() {
 		return "rm -rf " + shell.Quote(local.Folder(e.info.ID, id))
+	} else if e.Kubernetes() {
+		return e.Cluster().StopCommand(id)
 	}
 	return fmt.Sprintf("docker stop %.12s", id)
 }

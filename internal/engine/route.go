@@ -8,16 +8,20 @@ import (
 	"strconv"
 
 	"github.com/moby/moby/api/types/network"
-
-	"github.com/zukhruf-testing/zukhruf/internal/engine/ssh"
 )
 
-// Route is the address at which this process reaches one published port, with the SSH
+// Route is the address at which this process reaches one published port, with the
 // forward behind it, if any.
 type Route struct {
 	Host    string
 	Port    int
-	forward *ssh.Forward // nil if the port is reached directly
+	forward forward // nil if the port is reached directly
+}
+
+// forward carries a loopback port's connections through SSH or a cluster's API server.
+type forward interface {
+	Err() error
+	Close(context.Context) error
 }
 
 // Addr returns host:port.
@@ -45,9 +49,11 @@ func (r *Route) Close(ctx context.Context) error {
 }
 
 // ForwardCommand returns the shell command that reopens the routes to these ports after
-// this process has ended. It is empty if the ports need no SSH forward.
+// this process has ended. It is empty if the ports need no forward.
 func (e *Engine) ForwardCommand(ports ...int) string {
-	if e.ssh == nil {
+	if e.Kubernetes() {
+		return e.Cluster().ForwardCommand(ports...)
+	} else if e.ssh == nil {
 		return ""
 	}
 	return e.ssh.ForwardCommand(ports...)
@@ -61,9 +67,12 @@ func ForwardAdvice(command string) string {
 	return " (after running " + command + ")"
 }
 
-// Route opens a route to a port that the engine has published. It lasts until it is closed
+// Route opens a route to a published port of the container id. It lasts until it is closed
 // or the process ends.
-func (e *Engine) Route(ctx context.Context, port network.Port, binding network.PortBinding) (*Route, error) {
+func (e *Engine) Route(ctx context.Context, id string, port network.Port, binding network.PortBinding) (*Route, error) {
+	if e.Kubernetes() {
+		return e.routeToPod(ctx, id, port)
+	}
 	place, err := e.Placement(ctx)
 	if err != nil {
 		return nil, err

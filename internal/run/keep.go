@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/zukhruf-testing/zukhruf/internal/engine/kubernetes"
 	"github.com/zukhruf-testing/zukhruf/internal/run/sharedserver"
 
 	"github.com/gofrs/flock"
@@ -56,22 +57,26 @@ func (k noteToKeep) AfterCrash(ctx context.Context) (string, error) {
 	} else if err != nil {
 		return "", err
 	}
-	if err := n.keep(ctx); err != nil {
+	if err := n.KeepNow(ctx); err != nil {
 		return "", fmt.Errorf("keeping %s %s: %w", n.Kind, n.Name, err)
 	}
 	return k.Message, nil
 }
 
-// keep renames the note before it marks the database. Otherwise a database could be kept
-// with no note by which prune finds it.
-func (n *Note) keep(ctx context.Context) error {
-	if err := n.Advance(Kept); err != nil || n.Keep == nil {
+// KeepNow makes the note's resource outlive the run. It renames the note before it marks a
+// database or a pod. Otherwise one could be kept with no note by which prune finds it.
+func (n *Note) KeepNow(ctx context.Context) error {
+	isPod := n.Kind == Container && n.Endpoint.Scheme() == kubernetes.Scheme
+	if err := n.Advance(Kept); err != nil || n.Keep == nil && !isPod {
 		return err
 	}
 	e, err := engine.Open(ctx, n.Endpoint)
-	if err == nil {
-		_, err = sharedserver.OnServer(ctx, e, n.Access.Container, n.Keep)
+	if err != nil {
+		return err
+	} else if isPod {
+		return e.Cluster().Keep(ctx, n.Name, filepath.Base(filepath.Dir(n.file())))
 	}
+	_, err = sharedserver.OnServer(ctx, e, n.Access.Container, n.Keep)
 	return err
 }
 

@@ -130,7 +130,7 @@ func join(id, dir string) (*Run, error) {
 func (r *Run) Labels() map[string]string { return label.OfRun(r.ID) }
 
 // NamePrefix starts the name of everything that we name.
-const NamePrefix = "zukhruf-testing-"
+const NamePrefix = label.NamePrefix
 
 // NewName returns a name that nothing has yet, and that shows its run.
 func (r Record) NewName() string { return r.namePrefix() + RandomID() }

@@ -78,7 +78,13 @@ func FindShared(ctx context.Context, owner fixture.Owner, e *engine.Engine, o Sh
 	o.Container.Labels = Merge(o.Container.Labels, labels)
 	o.Container.Tmpfs = Merge(o.Container.Tmpfs, map[string]string{inventory.MarkerMount: "size=4k"})
 	WrapEntrypoint(&o.Container, o.Image, o.Scripts.WatchIdleness()...)
+	if e.Kubernetes() {
+		WrapEntrypoint(&o.Container, o.Image, o.Scripts.DropAbandoned(o.EndsWithRun)...)
+	}
 	service, err := container.Reuse(ctx, owner, e, o.Container)
+	if err == nil && e.Kubernetes() {
+		err = e.Cluster().Heartbeat(ctx, service.ID, inventory.HeartbeatCommand(r.ID))
+	}
 	if err != nil {
 		return nil, err
 	}

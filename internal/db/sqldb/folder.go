@@ -60,7 +60,7 @@ exec "$@"`
 // new volume and a tmpfs.
 func (s *serverSpec) cachesFolder(c Config) bool {
 	image := c.Inspected.Config
-	if s.dialect.Folder == nil || image == nil {
+	if s.dialect.Folder == nil || image == nil || s.engine.Kubernetes() { // a cluster has no volumes of ours
 		return false
 	}
 	if s.engine.Local() { // on Windows a server can be neither given a link nor stopped by a signal

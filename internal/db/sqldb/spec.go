@@ -169,8 +169,8 @@ func (s *serverSpec) adminHandle(service *container.Service, o container.Options
 		User: s.user, Password: service.Env[s.dialect.PasswordVariable], Name: s.database,
 		Image: o.Image, ContainerID: service.ID,
 	}
-	if !s.engine.Local() { // every other engine resolves a container's short id on its networks
-		h.Inside = database.Address{Network: o.Networks[0].Network, Host: service.ID[:12], Port: o.Port}
+	if !s.engine.Local() {
+		h.Inside = database.Address{Network: o.Networks[0].Network, Host: s.engine.InsideHost(service.ID), Port: o.Port}
 	}
 	published := map[int]int{}
 	for _, port := range append(slices.Collect(maps.Values(s.dialect.Ports)), o.Port) {

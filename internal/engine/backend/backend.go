@@ -1,5 +1,6 @@
 // Package backend is the interface between the fixtures' logic and whatever
-// runs their containers: a Docker engine, or processes on this machine.
+// runs their containers: a Docker engine, a Kubernetes cluster, or processes on
+// this machine.
 package backend
 
 import (
@@ -70,6 +71,17 @@ func CopyInput(command io.Writer, input io.Reader, failed chan<- error) {
 type readerFunc func([]byte) (int, error)
 
 func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
+
+// HasLabels reports whether labels pass a listing's "label" filters.
+func HasLabels(labels map[string]string, filters client.Filters) bool {
+	for filter := range filters["label"] {
+		key, want, exact := strings.Cut(filter, "=")
+		if value, has := labels[key]; !has || exact && value != want {
+			return false
+		}
+	}
+	return true
+}
 
 // Unsupported returns a client that connects to nothing. It answers every call
 // with a "not implemented" error that names the call and gives the reason.

@@ -41,6 +41,9 @@ const (
 	version = "1"
 )
 
+// NamePrefix starts the name of everything that we name.
+const NamePrefix = "zukhruf-testing-"
+
 // OfRun returns the labels of an object that a run owns.
 func OfRun(id string) map[string]string {
 	return map[string]string{Run: id, Format: version}

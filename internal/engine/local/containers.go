@@ -15,6 +15,8 @@ import (
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/api/types/mount"
 	"github.com/moby/moby/client"
+
+	"github.com/zukhruf-testing/zukhruf/internal/engine/backend"
 )
 
 // ContainerInspect describes a server.
@@ -37,7 +39,7 @@ func (e *Engine) ContainerList(_ context.Context, o client.ContainerListOptions)
 	for _, s := range all {
 		state, states, volumes := s.state(), o.Filters["status"], o.Filters["volume"]
 		mounts := slices.ContainsFunc(s.HostConfig.Mounts, func(m mount.Mount) bool { return volumes[m.Source] })
-		if (o.All || state == container.StateRunning) && hasLabels(s.Config.Labels, o.Filters) &&
+		if (o.All || state == container.StateRunning) && backend.HasLabels(s.Config.Labels, o.Filters) &&
 			(states == nil || states[string(state)]) && (volumes == nil || mounts) {
 			list.Items = append(list.Items, container.Summary{
 				ID: s.ID, Names: []string{"/" + s.Name}, Image: s.Config.Image, Created: s.Created.Unix(), Labels: s.Config.Labels, State: state,

@@ -17,7 +17,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"strings"
 	"time"
 
 	"github.com/containerd/errdefs"
@@ -173,17 +172,6 @@ func replaceFile(path string, content []byte) error {
 func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
-}
-
-// hasLabels reports whether labels pass a listing's "label" filters.
-func hasLabels(labels map[string]string, filters client.Filters) bool {
-	for filter := range filters["label"] {
-		key, want, exact := strings.Cut(filter, "=")
-		if value, has := labels[key]; !has || exact && value != want {
-			return false
-		}
-	}
-	return true
 }
 
 // sizingMemory stands for the machine's memory when the room for a server's templates is

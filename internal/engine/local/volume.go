@@ -12,6 +12,8 @@ import (
 	"github.com/containerd/errdefs"
 	"github.com/moby/moby/api/types/volume"
 	"github.com/moby/moby/client"
+
+	"github.com/zukhruf-testing/zukhruf/internal/engine/backend"
 )
 
 // volumeFolder is named by a hash, so that no name can lead out of the root.
@@ -49,7 +51,7 @@ func (e *Engine) VolumeList(_ context.Context, o client.VolumeListOptions) (list
 	dirs, err := e.folders(volumesFolder)
 	for _, dir := range dirs {
 		var v volume.Volume
-		if readRecord(dir, &v) == nil && hasLabels(v.Labels, o.Filters) {
+		if readRecord(dir, &v) == nil && backend.HasLabels(v.Labels, o.Filters) {
 			list.Items = append(list.Items, v)
 		}
 	}
