@@ -38,6 +38,7 @@ func (r Role) serveAs(name string, main func(args []string) error) {
 	if os.Getenv(variable) != string(r) || len(os.Args) == 0 || os.Args[0] != name {
 		return
 	}
+	applyChanges()
 	// Not os.Exit, which under the race detector first sleeps for a second.
 	if err := main(os.Args[1:]); err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -47,8 +48,8 @@ func (r Role) serveAs(name string, main func(args []string) error) {
 }
 
 // Command returns a child process in the role, which the terminal's signals do
-// not reach. It keeps the working directory and the environment, which the
-// init functions that run before the role's may need.
+// not reach. The role has the current working directory and environment. The init
+// functions that run before it see the ones that this process started with.
 func (r Role) Command(args ...string) (*exec.Cmd, error) { return r.command(program, r.name(), args) }
 
 // CommandOf is [Role.Command] for another program, which has the role too.
@@ -96,10 +97,12 @@ func (r Role) command(find func() (string, error), name string, args []string) (
 }
 
 func (r Role) commandAt(path, name string, args []string) *exec.Cmd {
-	return &exec.Cmd{
+	cmd := &exec.Cmd{
 		Path:        path,
 		Args:        append([]string{name}, args...),
-		Env:         append(os.Environ(), variable+"="+string(r)),
+		Env:         []string{variable + "=" + string(r)},
 		SysProcAttr: detached(),
 	}
+	startAsThisProcessDid(cmd)
+	return cmd
 }
