@@ -95,16 +95,7 @@ func newCommand(ctx context.Context, owner fixture.Owner, o Options) (c command,
 	} else {
 		c.path, err = findProgram(c.dir, o.Command[0])
 	}
-	// An argument may be a script or a configuration file. go test records each Stat, and runs
-	// the test again if such a file of its module has changed.
-	for _, arg := range c.args {
-		if !filepath.IsAbs(arg) {
-			arg = filepath.Join(c.dir, arg)
-		}
-		if !strings.Contains(arg, "\n") { // a line break would corrupt go test's record
-			_, _ = os.Stat(arg)
-		}
-	}
+	testcache.DependOnModule() // the program may read scripts, templates or configuration
 	return c, err
 }
 

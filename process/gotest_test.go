@@ -31,7 +31,8 @@ var static embed.FS
 func main() { println("from", lib.Name) }
 func unused() { println() }
 `,
-	"shop/e2e/config.txt": "a",
+	"shop/e2e/config.txt":      "a",
+	"shop/templates/page.html": "a",
 	"shop/e2e/api_test.go": `package e2e
 import ("testing"; "github.com/zukhruf-testing/zukhruf/process")
 func TestAPI(t *testing.T) {
@@ -77,7 +78,7 @@ func TestAnEditToTheProgramInvalidatesTheTestCache(t *testing.T) {
 	root, goCommand := newProject(t)
 	test := func() string { return goCommand("test", "-vet=off", "-v", "./e2e") }
 	test()
-	writeFiles(t, root, map[string]string{"shop/README": "not an input"})
+	writeFiles(t, root, map[string]string{"README": "not an input"})
 	if output := test(); !strings.Contains(output, "(cached)") {
 		t.Fatalf("an unchanged test ran again:\n%s", output)
 	}
@@ -87,6 +88,7 @@ func TestAnEditToTheProgramInvalidatesTheTestCache(t *testing.T) {
 		{"lib/lib.go", "package lib\nconst Name = `another module`\n", "another module"},
 		{"shop/cmd/api/static/pages/b.txt", "b", "PASS"},
 		{"shop/e2e/config.txt", "changed", "PASS"},
+		{"shop/templates/page.html", "edited, though no argument names it", "PASS"},
 	} {
 		writeFiles(t, root, map[string]string{edit.file: edit.text})
 		if output := test(); strings.Contains(output, "(cached)") || !strings.Contains(output, edit.want) {

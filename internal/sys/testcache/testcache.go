@@ -2,8 +2,10 @@
 package testcache
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 )
 
 // packageDir is the folder of the package under test, in which go test starts the binary. Its
@@ -26,3 +28,20 @@ func DependOn(paths ...string) {
 		_, _ = os.Stat(path) // a file that is missing is recorded too
 	}
 }
+
+// DependOnModule is [DependOn] for every file of the test's module, for a child process that
+// may read any of them. For a folder that is listed, go test records each file's size and time.
+var DependOnModule = sync.OnceFunc(func() {
+	for dir, below := packageDir, ""; dir != below; dir, below = filepath.Dir(dir), dir {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err != nil {
+			continue
+		}
+		_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
+			if err == nil && entry.IsDir() && (entry.Name() == ".git" || entry.Name() == "node_modules") {
+				return fs.SkipDir
+			}
+			return nil // what cannot be listed here cannot be read by the child either
+		})
+		return
+	}
+})
