@@ -299,3 +299,16 @@ func TestAMistakeInTheArgumentsIsNamed(t *testing.T) {
 	command(t, "prune -older-than 0s", 2, "must be longer")
 	command(t, "prune -h", 0, "-dry-run")
 }
+
+func TestARunWhoseEngineIsGoneIsLeftUntilPruneIsGivenAnAge(t *testing.T) {
+	newWorld(t)
+	const stranded, gone = "000000000000000f", "unix:///no/such/docker.sock"
+	dir := record(t, gone, stranded, 1, run.Note{Stage: run.Made, Kind: run.Container, Name: "lost", Written: time.Now().Add(-48 * time.Hour)})
+	for _, line := range []string{"prune", "prune -older-than 72h"} {
+		command(t, line, 0, "left dead run "+stranded, gone+" does not answer", "-older-than")
+	}
+	command(t, "prune -older-than 24h", 0, "removed dead run "+stranded)
+	if _, err := os.Stat(dir); !errors.Is(err, os.ErrNotExist) {
+		t.Errorf("the record is still there (%v)", err)
+	}
+}

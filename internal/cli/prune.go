@@ -47,7 +47,7 @@ func pruneCommand(flags *flag.FlagSet) func(context.Context, io.Writer) error {
 		return nil
 	})
 	flags.BoolVar(&p.caches, "caches", false, "also remove the cached data folders of dedicated database servers")
-	flags.Func("older-than", "also remove runs that have no record here and have made nothing for this `long`, such as 24h", func(value string) (err error) {
+	flags.Func("older-than", "also remove runs that have made nothing for this `long`, such as 24h, and that have no record here or whose engine is gone", func(value string) (err error) {
 		if p.olderThan, err = time.ParseDuration(value); err == nil && p.olderThan <= 0 {
 			return errors.New("it must be longer than any run that might still be alive")
 		}
@@ -75,7 +75,7 @@ func (p *pruner) run(ctx context.Context) error {
 		p.olderThan = 0
 		err = fmt.Errorf("%w\nno run was judged by its age, since that may hide a sign of life", err)
 	}
-	batch := &run.Batch{Scope: run.Scope{Kept: true}}
+	batch := &run.Batch{Scope: run.Scope{Kept: true, ForgetAfter: p.olderThan}}
 	err = errors.Join(err, run.Each(s.Runs, func(r *runEntry) error { return p.pruneRun(ctx, s, batch, r) }))
 	for _, kept := range s.Kept {
 		if kept.Run == "" {
@@ -178,7 +178,7 @@ func (p *pruner) remove(what string, remove func() error, parts ...string) error
 		switch err := remove(); {
 		case err == nil:
 			line = "removed " + whole
-		case errors.Is(err, errInUse) || errors.Is(err, run.ErrAlive) || errors.Is(err, run.ErrCreatePending):
+		case errors.Is(err, errInUse) || errors.Is(err, run.ErrAlive) || errors.Is(err, run.ErrCreatePending) || errors.Is(err, run.ErrEngineAway):
 			line = fmt.Sprintf("left %s: %v", what, err)
 		default:
 			return err

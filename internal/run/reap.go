@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/gofrs/flock"
 
@@ -20,6 +21,8 @@ var (
 	// ErrCreatePending says that everything that exists was removed, but that the record
 	// stays because the engine may still finish a create.
 	ErrCreatePending = errors.New("the engine may still be creating something for the run")
+	// ErrEngineAway says that pruning left a record because one of its engines does not answer.
+	ErrEngineAway = errors.New("the record stays until that engine is back; if it is gone for good, prune with -older-than")
 )
 
 // Scope says which of a run's resources to reap.
@@ -28,7 +31,10 @@ type Scope struct {
 	// something there. The zero value means every engine that the record names.
 	Endpoint engine.Endpoint
 	EngineID string // if set, notes that reach the same engine by another address match too
-	Kept     bool   // remove kept fixtures too
+	Kept     bool   // remove kept fixtures too, as pruning does
+	// ForgetAfter, if set, is the age at which pruning gives up on a note whose engine does not
+	// answer. If the engine does come back, the run's labels still show what it owns there.
+	ForgetAfter time.Duration
 }
 
 // scopeOf returns the scope of everything on e.
@@ -80,23 +86,38 @@ func (r Record) reap(ctx context.Context, lock *flock.Flock, batch *Batch) error
 		case waiting && !scope.Kept:
 		case n.Emulated && !batch.cacheFor(ctx, n.Endpoint).listening():
 			// An emulator's containers end with it, and it does not come back.
-			errs = append(errs, r.forgetEmulated(n))
+			errs = append(errs, r.abandon(n))
 		case scope.covers(n):
 			endpoint := cmp.Or(scope.Endpoint, n.Endpoint)
 			byEngine[endpoint] = append(byEngine[endpoint], n)
 		}
 	}
 	createPending := false
+	var away error
 	for endpoint, notes := range byEngine {
 		if !scope.Kept && !slices.ContainsFunc(notes, (*Note).needsReaping) {
 			continue
 		}
+		cache := batch.cacheFor(ctx, endpoint)
+		if _, err := cache.open(); err != nil && scope.Kept && ctx.Err() == nil {
+			for _, n := range notes {
+				if scope.ForgetAfter > 0 && time.Since(n.Written) > scope.ForgetAfter {
+					errs = append(errs, r.abandon(n))
+				} else {
+					away = fmt.Errorf("its engine at %s does not answer, so %w", endpoint.Host, ErrEngineAway)
+				}
+			}
+			continue
+		}
 		reaper := engineReaper{record: r, notes: notes, kept: scope.Kept, ended: batch.ended}
-		errs = append(errs, reaper.run(ctx, batch.cacheFor(ctx, endpoint)))
+		errs = append(errs, reaper.run(ctx, cache))
 		createPending = createPending || reaper.createPending
 	}
 	if err := errors.Join(errs...); err != nil {
 		return fmt.Errorf("cleaning up after run %s: %w\nits record is kept in %s, and the next run on that engine will finish the job", r.ID, err, r.Dir)
+	}
+	if away != nil {
+		return away
 	}
 	if createPending {
 		return ErrCreatePending
@@ -115,7 +136,8 @@ func (n *Note) needsReaping() bool {
 	return n.Stage == Pending || n.Stage == Made || n.Stage == offered
 }
 
-func (r Record) forgetEmulated(n *Note) error {
+// abandon forgets a note whose engine has gone. It still removes a directory of this machine.
+func (r Record) abandon(n *Note) error {
 	if n.Kind == Directory && r.madeName(n.Name) {
 		if err := os.RemoveAll(r.path(n.Name)); err != nil {
 			return err
