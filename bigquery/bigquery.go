@@ -1,8 +1,8 @@
 // Package bigquery gives each test a dataset of its own in a Google Cloud
 // project, and deletes it with its tables and views when the test ends.
 //
-// Nothing can delete the dataset of a test that was killed. So the dataset's
-// tables expire, and it has the label [Label], by which you can find it.
+// If a test is killed, its dataset's tables expire. A later test process then finds the
+// empty dataset by the label [Label], and deletes it.
 package bigquery
 
 import (
@@ -32,6 +32,7 @@ import (
 const Label = "zukhruf-testing"
 
 const (
+	namePrefix    = "zukhruf_testing_"
 	labelVersion  = "v1"
 	defaultExpiry = 24 * time.Hour
 	minExpiry     = time.Hour // the service's own limit
@@ -103,7 +104,7 @@ func New(t testing.TB, o Options) *Handle {
 	}
 	h := &Handle{
 		Client:   client,
-		Dataset:  client.DatasetInProject(project, "zukhruf_testing_"+strings.ToLower(rand.Text())),
+		Dataset:  client.DatasetInProject(project, namePrefix+strings.ToLower(rand.Text())),
 		location: cmp.Or(o.Location, client.Location),
 	}
 	h.cleanup = fixture.Once(h.delete)
@@ -134,6 +135,9 @@ func New(t testing.TB, o Options) *Handle {
 		}
 		return h.Cleanup(ctx)
 	})
+	if err := deleteAbandoned(ctx, client, project); err != nil {
+		t.Logf("warning: looking for the datasets of killed tests: %v", err)
+	}
 	return h
 }
 

@@ -1,6 +1,7 @@
 package bigquery_test
 
 import (
+	"crypto/rand"
 	"maps"
 	"net/http"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	bq "cloud.google.com/go/bigquery"
+	api "google.golang.org/api/bigquery/v2"
 
 	"github.com/zukhruf-testing/zukhruf/bigquery"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
@@ -29,6 +31,29 @@ func TestEachTestsDatasetIsDeletedWithItsContents(t *testing.T) {
 	service.want(t, 1, outer)
 	expect.NoError(t, outer.Cleanup(t.Context()), outer.Cleanup(t.Context()))
 	service.want(t, 2)
+}
+
+func TestOnlyOurOwnOldAndEmptyDatasetsAreDeletedLater(t *testing.T) {
+	t.Parallel()
+	service := new(double).start(t)
+	project := "swept-" + strings.ToLower(rand.Text()) // a process looks at each project once
+	ours, old := map[string]string{bigquery.Label: "v1"}, time.Now().Add(-25*time.Hour).UnixMilli()
+	var left []*bigquery.Handle
+	for name, d := range map[string]*dataset{
+		"zukhruf_testing_abandoned":  {Dataset: api.Dataset{Labels: ours, CreationTime: old}},
+		"zukhruf_testing_not_empty":  {Dataset: api.Dataset{Labels: ours, CreationTime: old}, tables: 1},
+		"zukhruf_testing_long_lived": {Dataset: api.Dataset{Labels: ours, CreationTime: old, DefaultTableExpirationMs: (48 * time.Hour).Milliseconds()}},
+		"zukhruf_testing_recent":     {Dataset: api.Dataset{Labels: ours, CreationTime: time.Now().Add(-23 * time.Hour).UnixMilli()}},
+		"zukhruf_testing_unlabelled": {Dataset: api.Dataset{CreationTime: old}},
+		"orders":                     {Dataset: api.Dataset{Labels: ours, CreationTime: old}},
+	} {
+		d.DatasetReference = &api.DatasetReference{ProjectId: project, DatasetId: name}
+		if service.datasets[project+":"+name] = d; name != "zukhruf_testing_abandoned" {
+			left = append(left, &bigquery.Handle{Dataset: &bq.Dataset{ProjectID: project, DatasetID: name}})
+		}
+	}
+	service.options.ProjectID = project
+	service.want(t, 2, append(left, bigquery.New(t, service.options))...) // one delete is refused
 }
 
 func TestADatasetIsLabelledAndItsTablesExpire(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 	"testing"
+	"time"
 
 	api "google.golang.org/api/bigquery/v2"
 	"google.golang.org/api/option"
@@ -59,6 +60,13 @@ func (d *double) start(t testing.TB) *double {
 		})
 	}
 	route("POST /projects/{project}/datasets", d.create)
+	route("GET /projects/{project}/datasets", func(*http.Request, *dataset) (any, int) {
+		var list api.DatasetList // it ignores the filter, which the fixture must not rely on
+		for _, found := range d.datasets {
+			list.Datasets = append(list.Datasets, &api.DatasetListDatasets{DatasetReference: found.DatasetReference})
+		}
+		return &list, http.StatusOK
+	})
 	route("GET /projects/{project}/datasets/{dataset}", func(_ *http.Request, found *dataset) (any, int) {
 		return &found.Dataset, http.StatusOK
 	})
@@ -91,6 +99,7 @@ func (d *double) create(r *http.Request, _ *dataset) (any, int) {
 	}
 	made := &dataset{}
 	decode(r, &made.Dataset)
+	made.CreationTime, made.DatasetReference.ProjectId = time.Now().UnixMilli(), r.PathValue("project")
 	d.datasets[key(r)+made.DatasetReference.DatasetId] = made
 	if d.loseCreateReply {
 		panic(http.ErrAbortHandler)
