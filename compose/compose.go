@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -33,8 +34,9 @@ type Options struct {
 	// Jobs names the services that run once and exit. Up waits until they have exited with
 	// code 0. A service on whose completion another depends is always a job.
 	//
-	// If Jobs is nil, so is a service that says restart: "no", has no ports and no
-	// healthcheck, and that no other depends on.
+	// If Jobs is nil, Up also recognises a job that has no ports and no healthcheck: by a name
+	// such as migrate, seed or db-init, or because it says restart: "no" and nothing depends
+	// on it. If another such service exits by itself after Up has returned, the test fails.
 	Jobs []string
 	// Ready has readiness checks by service name. A check replaces the wait for the
 	// service's first port, and follows its health check if it has one.
@@ -52,6 +54,7 @@ type Stack struct {
 	group    *docker.Group
 	services map[string][]*docker.Service
 	networks map[string]string
+	used     sync.Map // the names of the services whose handles the test has asked for
 }
 
 // Up starts a stack. It returns when the services are ready and the jobs have exited with
@@ -65,6 +68,7 @@ func Up(t testing.TB, o Options) *Stack {
 		o.Engine = docker.Default(t)
 	}
 	s := new(Stack)
+	var unawaited []string
 	s.group = o.Engine.Group(t, docker.GroupOptions{Kind: "Compose stack", Create: func(ctx context.Context, g *docker.Group) error {
 		p, err := load(ctx, g, o)
 		if err != nil {
@@ -79,8 +83,10 @@ func Up(t testing.TB, o Options) *Stack {
 			s.networks[key] = network.text("name")
 		}
 		s.services, err = p.start(ctx, containers)
+		unawaited = p.unawaited
 		return err
 	}})
+	s.watchForJobs(t, unawaited)
 	return s
 }
 
@@ -99,6 +105,7 @@ func (s *Stack) Replicas(name string) ([]*docker.Service, error) {
 	if len(s.services[name]) == 0 {
 		return nil, fmt.Errorf("the stack has no container of a service %q; it has %q", name, slices.Sorted(maps.Keys(s.services)))
 	}
+	s.used.Store(name, true)
 	return slices.Clone(s.services[name]), nil
 }
 

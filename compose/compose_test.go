@@ -280,6 +280,24 @@ func TestAServiceThatFailsIsNamedWithItsOutput(t *testing.T) {
 	}
 }
 
+func TestAnUnmarkedJobIsAwaitedOrElseReported(t *testing.T) {
+	t.Parallel()
+	const stack = `
+services:
+  db-seed: {image: "busybox:latest", network_mode: none, command: sh -c 'sleep 1; echo seeded'}
+  worker: {image: "busybox:latest", network_mode: none, command: sleep 600}
+  fill: {image: "busybox:latest", network_mode: none, command: sh -c 'until test -f /go; do sleep 0.05; done'}`
+	log := spytest.Fails(t, func(t testing.TB) {
+		s := compose.Up(t, compose.Options{Files: file(t, stack)})
+		expect.Equal(t, "the job's output", expect.Value(expect.Value(s.Service("db-seed"))(t).Logs(t.Context()))(t), "seeded\n")
+		cli(t, "cp", file(t, "")[0], s.Name+"-fill-1:/go")
+		cli(t, "wait", s.Name+"-fill-1")
+	}, "did not wait for the service fill, which has exited since")
+	if strings.Contains(log, "the job's output") || strings.Contains(log, "service worker, which has exited") {
+		t.Errorf("only the service fill should have failed the test:\n%s", log)
+	}
+}
+
 func TestATestThatFailsLaterShowsEachServicesOutput(t *testing.T) {
 	t.Parallel()
 	o := compose.Options{
@@ -304,6 +322,9 @@ func TestBadInputIsExplained(t *testing.T) {
 		"set Options.Profiles": {Files: file(t, "services: {a: {image: x, profiles: [p]}}")},
 		"service a: provider":  {Files: file(t, "services: {a: {provider: {type: cloud}}}")},
 		"service a: pulling":   {Files: file(t, "services: {a: {image: '127.0.0.1:1/none'}}")},
+		"write to your own": {Files: []string{project(t, map[string]string{
+			"app.db": "", "compose.yaml": "services: {a: {image: 'busybox:latest', volumes: [./app.db:/app.db]}}",
+		})}},
 		"Options.ReadyTimeout": {Files: good, Jobs: []string{"a"}, ReadyTimeout: 500 * time.Millisecond},
 	} {
 		spytest.Fails(t, func(t testing.TB) { compose.Up(t, o) }, want)

@@ -9,12 +9,11 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/moby/moby/api/types/image"
-
-	"github.com/zukhruf-testing/zukhruf/docker"
 )
 
 // folderCopy is a folder to copy into the volume that a service mounts.
@@ -24,7 +23,7 @@ type folderCopy struct{ source, service, target string }
 // ./pgdata:/var/lib/postgresql/data. Other tests and the developer's stack keep their data in
 // that folder too. It does the same for a volume that is backed by such a folder. It returns
 // the folders to copy into those volumes.
-func (p *project) replaceDataFolders(images map[string]*image.InspectResponse) (copies []folderCopy) {
+func (p *project) replaceDataFolders(images map[string]*image.InspectResponse) (copies []folderCopy, _ error) {
 	volumes := map[string]string{} // the key of each folder's volume
 	for name, service := range p.services() {
 		for _, mount := range service.items("volumes") {
@@ -32,7 +31,7 @@ func (p *project) replaceDataFolders(images map[string]*image.InspectResponse) (
 			if mount["read_only"] == true {
 				continue
 			}
-			holdsData := inImageVolume(images[name], target)
+			holdsData := inImageVolume(images[name], target) || p.namedLikeData(source, target)
 			if mount.text("type") == "volume" && holdsData {
 				if device := p.detachDevice(source); filepath.IsAbs(device) && isDir(device) {
 					copies = append(copies, folderCopy{device, name, target})
@@ -42,6 +41,8 @@ func (p *project) replaceDataFolders(images map[string]*image.InspectResponse) (
 				continue
 			}
 			switch _, err := os.Stat(source); {
+			case err == nil && databaseFile.MatchString(source) && !isDir(source):
+				return nil, fmt.Errorf("service %s would write to your own %s, and a single file cannot be replaced by a volume: mount its folder instead, or give the path of a copy through Options.Env", name, source)
 			case holdsData && isDir(source):
 				copies = append(copies, folderCopy{source, name, target})
 			case errors.Is(err, fs.ErrNotExist) && (holdsData || p.contains(source)) && mount["bind"] != nil && mount.child("bind")["create_host_path"] != false:
@@ -58,12 +59,16 @@ func (p *project) replaceDataFolders(images map[string]*image.InspectResponse) (
 	for _, service := range p.services() {
 		for _, mount := range service.items("volumes") {
 			if key := volumes[mount.path("source")]; key != "" && mount.text("type") == "bind" {
+				// A bind mount hides the image's own files, so a copy must not get them either.
+				if slices.ContainsFunc(copies, func(c folderCopy) bool { return c.source == mount.path("source") }) {
+					mount.ensure("volume")["nocopy"] = true
+				}
 				mount["type"], mount["source"] = "volume", key
 				delete(mount, "bind")
 			}
 		}
 	}
-	return copies
+	return copies, nil
 }
 
 // contains reports whether a path is at or below the project's folder.
@@ -99,6 +104,23 @@ func isDir(path string) bool {
 	return err == nil && info.IsDir()
 }
 
+// dataName matches a path that has a part such as data, pgdata, db or .storage.
+var dataName = regexp.MustCompile(`(?i)(^|[-_./])([a-z0-9]*data|db|database|storage|volumes?|uploads|bitnami)($|[-_./])`)
+
+var databaseFile = regexp.MustCompile(`\.(db|sqlite3?|duckdb)$`)
+
+// namedLikeData reports whether a mount's paths say that it holds data. Many images, such as
+// Elasticsearch's, declare no VOLUME.
+func (p *project) namedLikeData(source, target string) bool {
+	if strings.HasPrefix(source, "/var/lib/") && strings.HasSuffix(target, source) {
+		return false // the service looks at the host, as through /var/lib/docker
+	}
+	if relative, err := filepath.Rel(p.dir, source); err == nil {
+		source = filepath.ToSlash(relative)
+	}
+	return strings.HasPrefix(target, "/var/lib/") || dataName.MatchString(strings.ReplaceAll(source+"/"+target, "testdata", ""))
+}
+
 // inImageVolume reports whether target is at or below a VOLUME of the image, which is where
 // an image keeps its data.
 func inImageVolume(found *image.InspectResponse, target string) bool {
@@ -113,13 +135,13 @@ func inImageVolume(found *image.InspectResponse, target string) bool {
 	return false
 }
 
-func fillVolumes(ctx context.Context, copies []folderCopy, containers []container) error {
+func (p *project) fillVolumes(ctx context.Context, copies []folderCopy, containers []container) error {
 	for _, folder := range copies {
 		i := slices.IndexFunc(containers, func(c container) bool { return c.service == folder.service })
 		if i < 0 {
 			continue // the service has no replicas
 		}
-		if err := containers[i].CopyTo(ctx, docker.File{FS: os.DirFS(folder.source), Target: folder.target}); err != nil {
+		if err := p.group.CopyFolder(ctx, containers[i].Container, folder.source, folder.target); err != nil {
 			return fmt.Errorf("service %s keeps its data in %s, so the test needs a copy of that folder (or mount a named volume there, in an override file): %w", folder.service, folder.source, err)
 		}
 	}

@@ -24,6 +24,8 @@ type project struct {
 	group *docker.Group
 	dir   string // the folder of the first file, which holds .env
 	model object // what Compose has made of the user's files, changed by isolate
+
+	unawaited []string // the running services that may be jobs, once start has returned
 }
 
 // container is one replica of a service.
@@ -155,7 +157,10 @@ func (p *project) create(ctx context.Context) ([]container, error) {
 	if err != nil {
 		return nil, err
 	}
-	copies := p.replaceDataFolders(images)
+	copies, err := p.replaceDataFolders(images)
+	if err != nil {
+		return nil, err
+	}
 	if err := p.compose(ctx, docker.CLICommand{Args: []string{"create", "--no-build"}, Creates: true}); err != nil {
 		return nil, err
 	}
@@ -163,7 +168,7 @@ func (p *project) create(ctx context.Context) ([]container, error) {
 	if err != nil {
 		return nil, err
 	}
-	return containers, fillVolumes(ctx, copies, containers)
+	return containers, p.fillVolumes(ctx, copies, containers)
 }
 
 // pull returns each service's image. It pulls the missing ones itself, because Compose would

@@ -36,7 +36,7 @@ func (p *project) start(ctx context.Context, containers []container) (map[string
 	p.ReadyTimeout = cmp.Or(p.ReadyTimeout, defaultReadyTimeout)
 	ctx, cancel := context.WithTimeoutCause(ctx, p.ReadyTimeout, fmt.Errorf("Options.ReadyTimeout (%v) has passed: %w", p.ReadyTimeout, context.DeadlineExceeded))
 	defer cancel()
-	jobs := p.jobs()
+	jobs, unclear := p.classify()
 	// Compose waits for each service's dependencies. It does not wait for the others.
 	err := p.compose(ctx, docker.CLICommand{Args: []string{"start"}})
 	for retries := 3; err != nil && retries > 0 && portTaken.MatchString(err.Error()); retries-- {
@@ -65,24 +65,22 @@ func (p *project) start(ctx context.Context, containers []container) (map[string
 	services := map[string][]*docker.Service{}
 	for i, c := range containers {
 		services[c.service] = append(services[c.service], ready[i])
-	}
-	return services, nil
-}
-
-// jobs returns the services that must exit. See [Options.Jobs].
-func (p *project) jobs() map[string]bool {
-	jobs, dependedOn := map[string]bool{}, map[string]bool{}
-	for _, service := range p.services() {
-		for name, dependency := range service.children("depends_on") {
-			dependedOn[name] = true
-			jobs[name] = jobs[name] || dependency.text("condition") == "service_completed_successfully"
+		if !slices.Contains(unclear, c.service) {
+			continue
+		}
+		// It may have exited while the others became ready.
+		found, err := c.Inspect(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if err := checkState(found.State, false); errors.As(err, new(failure)) {
+			return nil, fmt.Errorf("service %s: %w", c.service, err)
+		}
+		if found.State.Running && !slices.Contains(p.unawaited, c.service) {
+			p.unawaited = append(p.unawaited, c.service)
 		}
 	}
-	for name, s := range p.services() {
-		looksLikeJob := s.text("restart") == "no" && s["ports"] == nil && s["expose"] == nil && s["healthcheck"] == nil && !dependedOn[name]
-		jobs[name] = jobs[name] || slices.Contains(p.Jobs, name) || p.Jobs == nil && looksLikeJob
-	}
-	return jobs
+	return services, nil
 }
 
 // await waits until a started container is ready. It outlasts restarts by the container's

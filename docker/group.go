@@ -95,6 +95,14 @@ func (g *Group) Containers(ctx context.Context) ([]*Container, error) {
 	return all, err
 }
 
+// CopyFolder copies a folder of this machine to target in one of the group's containers, so that
+// a volume there can stand in for a bind mount. Modes and times are kept. The copy belongs to
+// the container's user if it has one, and otherwise to the folder's owner. Sockets, pipes and
+// what other mounts hide are left out.
+func (g *Group) CopyFolder(ctx context.Context, c *Container, source, target string) error {
+	return c.inner.CopyFolder(ctx, source, target)
+}
+
 // Serve connects to the published ports of one of the group's containers, and waits until
 // it is ready. The container must have been started. Of the options it reads only Port,
 // Ports, Started, Ready and ReadyTimeout.

@@ -118,7 +118,7 @@ func newBuild(o BuildOptions, name string) (*imageBuild, error) {
 	}
 	return &imageBuild{
 		BuildOptions: o, name: name, dockerfile: dockerfile.Parse(string(text)), platform: platform,
-		files: []packedFile{{File: File{Target: "/", FS: o.Context}, leaveOut: ignored, forBuild: true}},
+		files: []packedFile{{File: File{Target: "/", FS: o.Context}, leaveOut: ignored, asInSource: true}},
 	}, nil
 }
 

@@ -64,7 +64,7 @@ func TestABuildContextKeepsItsModesIfItHasAny(t *testing.T) {
 		},
 	} {
 		var sent bytes.Buffer
-		if err := pack(&sent, []packedFile{{File: File{Target: "/", FS: files}, forBuild: true}}); err != nil {
+		if err := pack(&sent, []packedFile{{File: File{Target: "/", FS: files}, asInSource: true}}); err != nil {
 			t.Fatal(err)
 		}
 		var modes []string

@@ -46,7 +46,8 @@ type packedFile struct {
 	leaveOut   func(name string, entry fs.DirEntry) (bool, error)
 	owner      fileOwner
 	newParents []string // folders to make on the way to the file or tree, the deepest first
-	forBuild   bool     // modes and times are those of the source
+	asInSource bool     // modes and times are those of the source
+	withRoot   bool     // the tree's own folder gets an entry too
 }
 
 // plainFiles returns files with no further settings.
@@ -116,7 +117,7 @@ func packFile(archive *tar.Writer, f packedFile) error {
 			}
 		}
 		switch {
-		case entry.IsDir() && name == f.source():
+		case entry.IsDir() && name == f.source() && !f.withRoot:
 			return nil // an entry would reset the mode and owner of a folder that is there
 		case entry.IsDir():
 			info, err := entry.Info()
@@ -167,7 +168,7 @@ func (f packedFile) header(target string, kind byte, mode int64) *tar.Header {
 }
 
 func (f packedFile) writeHeader(archive *tar.Writer, header *tar.Header, source fs.FileInfo) error {
-	if f.forBuild {
+	if f.asInSource {
 		if err := keepAttributes(header, source); err != nil {
 			return err
 		}
