@@ -9,6 +9,7 @@ package mongodb
 import (
 	"cmp"
 	"crypto/rand"
+	"strings"
 	"testing"
 
 	"github.com/zukhruf-testing/zukhruf/docker"
@@ -33,6 +34,8 @@ type Options struct {
 // Handle is a test's access to MongoDB. Its URL is a connection string, and its Name is the database's.
 type Handle = service.Handle
 
+func init() { service.Register("mongodb", connect) }
+
 // New gives the test an empty database on a shared server, and a login that reaches no other.
 func New(t testing.TB, o Options) *Handle {
 	t.Helper()
@@ -40,9 +43,11 @@ func New(t testing.TB, o Options) *Handle {
 		t.Fatal("mongodb: Options.Args cannot apply to the existing server in Options.URL")
 	}
 	options := o.describe()
-	// A dropped collection's files stay for as long as a snapshot may read them, and then until the
-	// next checkpoint. The defaults, five minutes and one, would fill the memory of a busy server.
-	options.Server.Command = append(options.Server.Command, "--setParameter=minSnapshotHistoryWindowInSeconds=5", "--syncdelay=5")
+	if !strings.Contains(strings.Join(o.Args, " "), historyParameter) {
+		options.Connect, options.DropScript = connectTrimming, mongosh+dropCommands+forgetCommands+"'"
+	}
+	// A dropped collection's files stay until the next checkpoint, which by default is a minute away.
+	options.Server.Command = append(options.Server.Command, "--syncdelay=5")
 	options.Server.Tmpfs = map[string]string{"/data/db": "mode=1777"}
 	return service.New(t, options)
 }
@@ -72,14 +77,14 @@ exec mongosh --quiet --norc --port "${ZUKHRUF_PORT:-27017}" --eval '
 db.getSiblingDB("local").auth("__system", process.env.` + keyVariable + `);
 db = db.getSiblingDB(process.env.NAME);`
 
-	// dropScript does what admin.Drop does.
-	dropScript = mongosh + `
+	// dropCommands do what admin.Drop does.
+	dropCommands = `
 const sessions = db.getUsers().users.map(user =>
 	({uid: BinData(0, require("crypto").createHash("sha256").update(user.user + "@" + user.db).digest("base64"))}));
 db.dropAllUsers();
 db.dropAllRoles();
 if (sessions.length > 0) db.adminCommand({killAllSessionsByPattern: sessions});
-db.dropDatabase();'`
+db.dropDatabase();`
 
 	// connectScript stays in the shell, unless the user's arguments give it something to run.
 	connectScript = `[ $# -gt 1 ] || set -- "$1" --shell; ` + mongosh + `' "$@"`
@@ -104,6 +109,6 @@ func (o Options) describe() service.Options {
 				Script: localScript, Env: map[string]string{"HOME": "$ZUKHRUF_ROOT"},
 			},
 		},
-		Connect: connect, DropScript: dropScript, ConnectScript: connectScript,
+		Connect: connect, DropScript: mongosh + dropCommands + "'", ConnectScript: connectScript,
 	}
 }

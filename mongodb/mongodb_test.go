@@ -8,9 +8,11 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
@@ -106,6 +108,23 @@ func TestCleanupRemovesWhatATestLeftOpenAndNothingElse(t *testing.T) {
 		t.Error("the user that the test made can still write")
 	}
 	expect.NoError(t, neighbours.CommitTransaction(t.Context()))
+}
+
+// The server's default is five minutes of history. Cleanups discard old history, but none that a test can use.
+func TestASnapshotStaysReadableWhileOtherTestsEnd(t *testing.T) {
+	t.Parallel()
+	orders := connect(t, mongodb.New(t, mongodb.Options{}).URL).Collection("orders")
+	expect.Value(orders.InsertOne(t.Context(), bson.M{}))(t)
+	session := expect.Value(orders.Database().Client().StartSession(options.Session().SetSnapshot(true)))(t)
+	defer session.EndSession(t.Context())
+	snapshot := mongo.NewSessionContext(t.Context(), session)
+	// It takes seven seconds to get past the five that a cleanup always leaves.
+	for end := time.Now().Add(7 * time.Second); time.Now().Before(end); time.Sleep(time.Second) {
+		expect.Equal(t, "the orders in the snapshot", expect.Value(orders.CountDocuments(snapshot, bson.M{}))(t), 1)
+		expect.Value(orders.InsertOne(t.Context(), bson.M{}))(t)
+		expect.NoError(t, mongodb.New(t, mongodb.Options{}).Cleanup(t.Context()))
+	}
+	expect.Equal(t, "the orders in the snapshot", expect.Value(orders.CountDocuments(snapshot, bson.M{}))(t), 1)
 }
 
 func TestStartTakesArgumentsAndSurvivesARestart(t *testing.T) {

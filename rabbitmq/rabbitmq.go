@@ -41,6 +41,8 @@ type Options struct {
 // Handle is a test's access to RabbitMQ. Its URL is an AMQP URL, and its Name is the virtual host's.
 type Handle = service.Handle
 
+func init() { service.Register("rabbitmq", connect) }
+
 // New gives the test an empty virtual host on a shared server, and a login that reaches no other.
 func New(t testing.TB, o Options) *Handle {
 	t.Helper()

@@ -66,6 +66,8 @@ func newHandle(h *service.Handle) *Handle {
 // Via returns the same bucket through a proxy, as [service.Handle.Via] describes.
 func (h *Handle) Via(addr string) *Handle { return newHandle(h.Handle.Via(addr)) }
 
+func init() { service.Register("s3", connect) }
+
 // New gives the test an empty bucket on a shared server, and keys that reach no other.
 func New(t testing.TB, o Options) *Handle {
 	t.Helper()

@@ -10,16 +10,14 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"io"
 	"net/url"
 	"os"
-	"strings"
 	"testing"
 
 	"github.com/zukhruf-testing/zukhruf/docker"
-	"github.com/zukhruf-testing/zukhruf/internal/db/server"
+	"github.com/zukhruf-testing/zukhruf/internal/db/existing"
 	"github.com/zukhruf-testing/zukhruf/internal/fixture"
 	"github.com/zukhruf-testing/zukhruf/internal/fixture/acquire"
 )
@@ -92,9 +90,9 @@ type Admin interface {
 func New(t testing.TB, o Options) *Handle {
 	t.Helper()
 	o.check(t)
-	if existing := o.existingURL(); existing != "" {
+	if adminURL := o.existingURL(); adminURL != "" {
 		return acquire.Do(t, o.Kind, func(ctx context.Context, owner fixture.Owner) (*Handle, error) {
-			return o.leaseExisting(ctx, owner, existing)
+			return o.leaseExisting(ctx, owner, adminURL)
 		})
 	}
 	if o.PerTest != nil {
@@ -130,7 +128,7 @@ func (o Options) existingURL() string {
 	if !o.Existing || o.PerTest != nil || o.Engine != nil {
 		return ""
 	}
-	return cmp.Or(o.URL, os.Getenv("ZUKHRUF_TESTING_"+strings.ToUpper(o.Kind)+"_URL"))
+	return cmp.Or(o.URL, os.Getenv(existing.Variable(o.Kind)))
 }
 
 func (o Options) leasePart(t testing.TB) *Handle {
@@ -149,36 +147,6 @@ func (o Options) leasePart(t testing.TB) *Handle {
 	})
 	h.cleanup = l.Cleanup
 	return h.inContainer(o.Server.Image, l.Server.ID, l.Network, l.Host, o.Server.Port)
-}
-
-func (o Options) leaseExisting(ctx context.Context, owner fixture.Owner, adminURL string) (*Handle, error) {
-	u, err := url.Parse(adminURL)
-	if err != nil || u.Host == "" {
-		// The parser's error may quote the password.
-		return nil, errors.New("the existing server's URL must have the form scheme://user:password@host:port, with any special characters of the password percent-encoded")
-	}
-	var h *Handle
-	part, err := server.LeaseExistingPart(ctx, owner, server.ExistingPartOptions{
-		Kind: o.Kind, URL: u,
-		Connect: func(ctx context.Context) (server.PartDropper, error) { return o.Connect(ctx, Server{URL: new(*u)}) },
-		Create: func(ctx context.Context, p *server.Part) (_ string, err error) {
-			if err := o.requireVersion(ctx, p.Admin.(Admin)); err != nil {
-				return "", err
-			}
-			if h, err = createPart(ctx, p.Admin.(Admin), p.Name); err != nil {
-				return "", err
-			}
-			if password, _ := u.User.Password(); h.Password == password {
-				return h.url.Redacted(), nil // it is the user's real password, and test logs get shared
-			}
-			return h.URL, nil
-		},
-	})
-	if err != nil {
-		return nil, err
-	}
-	h.cleanup = part.Hold.Cleanup
-	return h, nil
 }
 
 // createPart returns an empty handle with any error.

@@ -33,7 +33,7 @@ func withExisting(ctx context.Context, dialect string, use func(*existing.Server
 
 // eachExisting is withExisting for each variable that is set.
 func eachExisting(ctx context.Context, use func(variable string, _ *existing.Server, _ []inventory.Database) error) (err error) {
-	for _, dialect := range existing.Dialects {
+	for _, dialect := range slices.Concat(existing.Dialects, existing.Services) {
 		variable := existing.Variable(dialect)
 		if os.Getenv(variable) == "" {
 			continue
@@ -78,7 +78,7 @@ func (p *pruner) pruneExisting(ctx context.Context) error {
 			}
 		}
 		for _, d := range drop {
-			err = errors.Join(err, p.remove(fmt.Sprintf("%s database %s on the server in %s", d.State, d.Name, variable), func() error {
+			err = errors.Join(err, p.remove(fmt.Sprintf("%s %s %s on the server in %s", d.State, kindOfDatabase(d.Name), d.Name, variable), func() error {
 				if slices.ContainsFunc(databases, func(left inventory.Database) bool { return left.Name == d.Name }) {
 					return errInUse
 				}

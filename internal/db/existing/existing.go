@@ -20,8 +20,11 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/sys/reexec"
 )
 
-// Dialects names the packages whose New can use an existing server.
-var Dialects = []string{"postgres", "mysql", "mariadb", "sqlserver", "clickhouse"}
+// Dialects and Services name the packages whose New can use an existing server.
+var (
+	Dialects = []string{"postgres", "mysql", "mariadb", "sqlserver", "clickhouse"}
+	Services = []string{"mongodb", "rabbitmq", "s3"}
+)
 
 // timeout bounds one request to a server.
 const timeout = 2 * time.Minute

@@ -40,15 +40,20 @@ type ExistingPartOptions struct {
 // The ledger is in the user's state folder, so the next process on this machine drops
 // what a killed one has left. What another machine has left is dropped after a day.
 func LeaseExistingPart(ctx context.Context, owner fixture.Owner, o ExistingPartOptions) (*Part, error) {
-	part, err := acquirePart(ctx, owner, PartOptions{Kind: o.Kind, Create: o.Create}, lease.Source{
-		Key:  fmt.Sprintf("%q %s", o.Kind, o.URL),
-		Find: func(context.Context, error) (lease.Server, error) { return existingPartServer(o), nil },
-	})
+	part, err := acquirePart(ctx, owner, PartOptions{Kind: o.Kind, Create: o.Create}, o.Source())
 	if err != nil {
 		return nil, err
 	}
 	part.Hold.Access = Access{Database: part.Name, URL: part.url, noun: partNoun(o.Kind)}
 	return part, part.Hold.Begin(ctx, owner)
+}
+
+// Source returns the server as a source of leases. It does not use o.Create.
+func (o ExistingPartOptions) Source() lease.Source {
+	return lease.Source{
+		Key:  fmt.Sprintf("%q %s", o.Kind, o.URL),
+		Find: func(context.Context, error) (lease.Server, error) { return existingPartServer(o), nil },
+	}
 }
 
 func existingPartServer(o ExistingPartOptions) lease.Server {

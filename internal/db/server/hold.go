@@ -82,7 +82,7 @@ func (h *Hold) prepareKeeping(ctx context.Context, owner fixture.Owner) (err err
 	if err := l.MarkKept(ctx); err != nil {
 		return err
 	}
-	h.keeping = &Keeping{message: fmt.Sprintf("kept %s %s at %s\nit is dropped after a day", cmp.Or(h.Access.noun, databaseNoun), l.Name, h.Access.URL)}
+	h.keeping = &Keeping{message: fmt.Sprintf("kept %s %s at %s\nit is dropped after a day, or by `zukhruf prune`", cmp.Or(h.Access.noun, databaseNoun), l.Name, h.Access.URL)}
 	h.keeping.stopWatch, err = crash.Watch(owner.Name(), crash.Message(h.keeping.message))
 	return err
 }

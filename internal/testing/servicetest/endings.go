@@ -142,6 +142,8 @@ func zukhruf(args ...string) string {
 func (s Subject) existingServer(t *testing.T) {
 	if !childtest.InChild() {
 		t.Setenv(s.urlVariable(), s.AdminURL(t))
+		t.Setenv("XDG_STATE_HOME", t.TempDir()) // so that prune sees only this test's runs
+		t.Setenv("TMPDIR", t.TempDir())
 	}
 	s.runIsolation(t)
 	if s.Pinned != nil {
@@ -150,11 +152,11 @@ func (s Subject) existingServer(t *testing.T) {
 			spytest.Fails(t, func(t testing.TB) { s.Pinned(t, "99") }, "asks for version 99, and the existing server is version "+s.Major+".")
 		})
 	}
-	t.Run("TheNextProcessReapsAKilledOneButNotWhatIsKept", func(t *testing.T) {
+	t.Run("TheNextProcessReapsAKilledOneAndPruneRemovesWhatIsKept", func(t *testing.T) {
 		child := s.child(t, s.New, killSelf)
 		keeper := exec.CommandContext(t.Context(), child.Path, child.Args[1:]...)
 		keeper.Env = append(slices.Clone(child.Env), acquire.KeepVariable+"=failed")
-		_, keptURL, _ := acquired(t, keeper)
+		keptName, keptURL, _ := acquired(t, keeper)
 		_, url, _ := acquired(t, child)
 		expect.Eventually(t, func() error {
 			h := s.New(t)
@@ -164,5 +166,11 @@ func (s Subject) existingServer(t *testing.T) {
 			return errors.Join(h.Cleanup(t.Context()), s.refuses(url))
 		})
 		wantValue(t, s.dial(t, keptURL), "child")
+
+		mine := s.dial(t, s.New(t).URL)
+		put(t, mine, "parent")
+		expect.Contains(t, zukhruf("prune"), "removed kept lease "+keptName+" on the server in "+s.urlVariable())
+		expect.NoError(t, s.refuses(keptURL))
+		wantValue(t, mine, "parent")
 	})
 }
