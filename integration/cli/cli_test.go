@@ -305,7 +305,7 @@ func TestARunWhoseEngineIsGoneIsLeftUntilPruneIsGivenAnAge(t *testing.T) {
 	const stranded, gone = "000000000000000f", "unix:///no/such/docker.sock"
 	dir := record(t, gone, stranded, 1, run.Note{Stage: run.Made, Kind: run.Container, Name: "lost", Written: time.Now().Add(-48 * time.Hour)})
 	for _, line := range []string{"prune", "prune -older-than 72h"} {
-		command(t, line, 0, "left dead run "+stranded, gone+" does not answer", "-older-than")
+		command(t, line, 0, "left the dead runs on "+gone, "-older-than")
 	}
 	command(t, "prune -older-than 24h", 0, "removed dead run "+stranded)
 	if _, err := os.Stat(dir); !errors.Is(err, os.ErrNotExist) {

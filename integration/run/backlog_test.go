@@ -95,9 +95,9 @@ func TestManyRunsOnAnEngineThatIsAwayGiveAShortWarning(t *testing.T) {
 	host := "unix://" + t.TempDir() + "/none"
 	u := newUser(t, "DOCKER_HOST="+host)
 	backlog{runs: 30, each: 1, host: host, notesOnly: true}.leave(t, u.state)
-	for _, command := range [][]string{supervised("NoTest"), {zukhrufCommand, "prune"}} {
+	for want, command := range map[string][]string{"and 27 more": supervised("NoTest"), "left the dead runs on": {zukhrufCommand, "prune"}} {
 		_, output := u.run(command, "TMPDIR="+t.TempDir())
-		if expect.Contains(t, output, host, "and 27 more"); strings.Count(output, "\n") > 12 {
+		if expect.Contains(t, output, host, want); strings.Count(output, "\n") > 12 {
 			t.Errorf("the warning is long:\n%s", output)
 		}
 	}

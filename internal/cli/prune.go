@@ -33,6 +33,8 @@ type pruner struct {
 	out     io.Writer
 	mu      sync.Mutex
 	printed bool
+	// awayEngines has the lines about engines that do not answer, so that each is printed once.
+	awayEngines sync.Map
 }
 
 func pruneCommand(flags *flag.FlagSet) func(context.Context, io.Writer) error {
@@ -178,8 +180,13 @@ func (p *pruner) remove(what string, remove func() error, parts ...string) error
 		switch err := remove(); {
 		case err == nil:
 			line = "removed " + whole
-		case errors.Is(err, errInUse) || errors.Is(err, run.ErrAlive) || errors.Is(err, run.ErrCreatePending) || errors.Is(err, run.ErrEngineAway):
+		case errors.Is(err, errInUse) || errors.Is(err, run.ErrAlive) || errors.Is(err, run.ErrCreatePending):
 			line = fmt.Sprintf("left %s: %v", what, err)
+		case errors.Is(err, run.ErrEngineAway):
+			if _, said := p.awayEngines.LoadOrStore(err.Error(), true); said {
+				return nil
+			}
+			line = "left " + err.Error()
 		default:
 			return err
 		}

@@ -22,7 +22,7 @@ var (
 	// stays because the engine may still finish a create.
 	ErrCreatePending = errors.New("the engine may still be creating something for the run")
 	// ErrEngineAway says that pruning left a record because one of its engines does not answer.
-	ErrEngineAway = errors.New("the record stays until that engine is back; if it is gone for good, prune with -older-than")
+	ErrEngineAway = errors.New("that engine does not answer; if it is gone for good, prune with -older-than")
 )
 
 // Scope says which of a run's resources to reap.
@@ -104,7 +104,7 @@ func (r Record) reap(ctx context.Context, lock *flock.Flock, batch *Batch) error
 				if scope.ForgetAfter > 0 && time.Since(n.Written) > scope.ForgetAfter {
 					errs = append(errs, r.abandon(n))
 				} else {
-					away = fmt.Errorf("its engine at %s does not answer, so %w", endpoint.Host, ErrEngineAway)
+					away = fmt.Errorf("the dead runs on %s: %w", endpoint.Host, ErrEngineAway)
 				}
 			}
 			continue
