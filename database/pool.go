@@ -53,7 +53,12 @@ func (p *pool) addChild(db *sql.DB) *pool {
 func (p *pool) close() error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	errs := []error{p.db.Close()}
+	var errs []error
+	// With a server, an error only means that it has gone, and did not hear the driver's
+	// goodbye. The connections are closed all the same.
+	if err := p.db.Close(); p.driver.Render == nil {
+		errs = append(errs, err)
+	}
 	for _, child := range p.derived {
 		errs = append(errs, child.close())
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/sys/state"
 )
 
@@ -41,12 +42,12 @@ var envParameters = map[string]struct{ name, unset string }{
 // Those variables are meant for the user's own servers. If one of them affected
 // a template, such as PGTZ, every later process would get the changed template.
 func parseConfig(dsn string) (*pgx.ConnConfig, error) {
-	return parseIgnoringEnv(dsn, pgx.ParseConfig, func(c *pgx.ConnConfig) map[string]string { return c.RuntimeParams })
+	return parseWith(dsn, pgx.ParseConfig, func(c *pgx.ConnConfig) *pgx.ConnConfig { return c })
 }
 
-// parseIgnoringEnv is parseConfig for any of pgx's configurations. pgx cannot be told
+// parseWith is parseConfig for any of pgx's configurations. pgx cannot be told
 // to ignore the variables, so each is overridden by a URL parameter.
-func parseIgnoringEnv[C any](dsn string, parse func(string) (*C, error), runtimeParams func(*C) map[string]string) (*C, error) {
+func parseWith[C any](dsn string, parse func(string) (*C, error), connConfig func(*C) *pgx.ConnConfig) (*C, error) {
 	address, query, _ := strings.Cut(dsn, "?")
 	given, _ := url.ParseQuery(query) // pgx reports what is wrong with it
 	overrides := url.Values{}
@@ -69,9 +70,11 @@ func parseIgnoringEnv[C any](dsn string, parse func(string) (*C, error), runtime
 	if err != nil {
 		return nil, withoutConnString(err)
 	}
+	conn := connConfig(config)
 	for name := range overrides { // pgx would send the server any that it does not know
-		delete(runtimeParams(config), name)
+		delete(conn.RuntimeParams, name)
 	}
+	conn.DialFunc = engine.Dial(conn.DialFunc)
 	return config, nil
 }
 

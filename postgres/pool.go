@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/zukhruf-testing/zukhruf/database"
@@ -34,7 +35,7 @@ func openPool(ctx context.Context, owner fixture.Owner, db *database.Handle) (*p
 	if db == nil || !strings.HasPrefix(db.URL, "postgresql://") {
 		return nil, errors.New("the handle has no postgresql:// URL: it must come from postgres.New or postgres.Start")
 	}
-	config, err := parseIgnoringEnv(db.URL, pgxpool.ParseConfig, func(c *pgxpool.Config) map[string]string { return c.ConnConfig.RuntimeParams })
+	config, err := parseWith(db.URL, pgxpool.ParseConfig, func(c *pgxpool.Config) *pgx.ConnConfig { return c.ConnConfig })
 	if err != nil {
 		return nil, err
 	}

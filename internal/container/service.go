@@ -203,6 +203,7 @@ func (s *Service) connect(ctx context.Context) error {
 		if err != nil {
 			return async.Permanent(err)
 		}
+		route.AllowDirect(found, port)
 		s.routes[port] = route
 	}
 	if route := s.mainRoute(); route != nil {

@@ -15,7 +15,8 @@ import (
 type Route struct {
 	Host    string
 	Port    int
-	forward forward // nil if the port is reached directly
+	forward forward       // nil if the port needs no forward
+	direct  *directTarget // nil unless the engine's proxy can be bypassed
 }
 
 // forward carries a loopback port's connections through SSH or a cluster's API server.
@@ -39,6 +40,7 @@ func (r *Route) Err() error {
 // Close ends the route. The port stays published. If ssh had died, the error
 // holds what it printed.
 func (r *Route) Close(ctx context.Context) error {
+	directTargets.CompareAndDelete(r.Addr(), r.direct)
 	if r.forward == nil {
 		return nil
 	}

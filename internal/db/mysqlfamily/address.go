@@ -16,6 +16,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
+	"github.com/zukhruf-testing/zukhruf/internal/db/mysqlfamily/viamysql"
 	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
 )
 
@@ -71,19 +72,8 @@ var loginRefusals = []uint16{
 	3159, // the server requires TLS
 }
 
-// parseDSN parses a DSN, and turns off the driver's log, which would write to
-// stderr whenever a connection breaks.
-func parseDSN(dsn string) (*mysql.Config, error) {
-	config, err := mysql.ParseDSN(dsn)
-	if err != nil {
-		return nil, err
-	}
-	config.Logger = &mysql.NopLogger{}
-	return config, nil
-}
-
 func open(dsn string) (*sql.DB, error) {
-	config, err := parseDSN(dsn)
+	config, err := viamysql.ParseDSN(dsn)
 	if err != nil {
 		return nil, err
 	}
@@ -136,7 +126,7 @@ func (f *flavor) parseURL(text string) (database.Login, sqldb.Driver, error) {
 	}
 	driver := f.driver(parameters, link.RawQuery)
 	dsn, _ := driver.Render(l)
-	if _, err := parseDSN(dsn); err != nil {
+	if _, err := viamysql.ParseDSN(dsn); err != nil {
 		return refuse(fmt.Errorf("the URL's parameters: %w", err))
 	}
 	return l, driver, nil

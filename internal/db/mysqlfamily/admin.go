@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/zukhruf-testing/zukhruf/internal/db/ledger"
+	"github.com/zukhruf-testing/zukhruf/internal/db/mysqlfamily/viamysql"
 	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
 )
 
@@ -64,7 +65,7 @@ func (a *admin) Optional() sqldb.Optional {
 
 func (f *flavor) connect(ctx context.Context, server sqldb.Server) (sqldb.Admin, error) {
 	dsn, _ := server.Driver.Render(server.Login)
-	config, err := parseDSN(dsn)
+	config, err := viamysql.ParseDSN(dsn)
 	if err != nil {
 		return nil, err
 	}

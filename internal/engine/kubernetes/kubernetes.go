@@ -43,8 +43,8 @@ type Engine struct {
 	lease   *job
 
 	updatingHosts sync.Mutex
-	hostsMu sync.Mutex
-	hosts   map[string][]hostEntry // by container id: the other containers that its /etc/hosts names
+	hostsMu       sync.Mutex
+	hosts         map[string][]hostEntry // by container id: the other containers that its /etc/hosts names
 }
 
 var _ backend.Backend = (*Engine)(nil)

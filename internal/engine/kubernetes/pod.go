@@ -109,7 +109,9 @@ func (p *pod) exit() *termination {
 	return &termination{ExitCode: killedCode}
 }
 
-func (p *pod) running() bool { return p.statusOf(mainContainer).State.Running != nil && p.exit() == nil }
+func (p *pod) running() bool {
+	return p.statusOf(mainContainer).State.Running != nil && p.exit() == nil
+}
 
 func (p *pod) state() container.ContainerState {
 	switch _, starting := p.Metadata.Annotations[startingAnnotation]; {

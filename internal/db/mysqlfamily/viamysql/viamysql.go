@@ -31,12 +31,11 @@ const databaseCollation = "IF(@@character_set_database = 'utf8mb4', @@collation_
 var namesEncoding = regexp.MustCompile(`[?&](?:charset|collation|collation_connection)=[^/]*$`)
 
 func open(h *database.Handle) (*sql.DB, error) {
-	config, err := mysql.ParseDSN(h.DSN)
+	config, err := ParseDSN(h.DSN)
 	if err != nil {
 		return nil, err
 	}
 	config.MultiStatements = true
-	config.Logger = &mysql.NopLogger{}
 	if !namesEncoding.MatchString(h.DSN) {
 		if config.Params == nil {
 			config.Params = map[string]string{}
