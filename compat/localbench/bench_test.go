@@ -21,6 +21,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/sys/freeport"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/leasetest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/localtest"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/workload"
 	"github.com/zukhruf-testing/zukhruf/postgres"
 	"github.com/zukhruf-testing/zukhruf/schema"
@@ -59,7 +60,7 @@ func BenchmarkColdPackage(b *testing.B) {
 // BenchmarkWarmTest times one whole test on a server that is running, in a container and
 // as a local process. Both have the same major version.
 func BenchmarkWarmTest(b *testing.B) {
-	b.Setenv(local.DirVariable, leasetest.LocalFolder(b))
+	b.Setenv(local.DirVariable, localtest.Folder(b))
 	o := postgres.Options{Image: "postgres:15", Schema: schema.SQL(work.Script())}
 	for _, choice := range []string{"docker", "local"} {
 		b.Run(choice, func(b *testing.B) {
@@ -83,7 +84,7 @@ func BenchmarkWarmTest(b *testing.B) {
 // local engine of its own.
 func TestTenTests(t *testing.T) {
 	if os.Getenv(local.DirVariable) == "" {
-		leasetest.UseLocalEngine(t)
+		localtest.UseEngine(t)
 	}
 	var shared embedded.Config
 	if *library == "embedded-once" {
@@ -122,7 +123,7 @@ func startEmbedded(t *testing.T) embedded.Config {
 	port, release, err := freeport.Reserve()
 	expect.NoError(t, err)
 	defer release()
-	dir := leasetest.OpenFolder(t, os.Getenv(local.DirVariable))
+	dir := localtest.OpenFolder(t, os.Getenv(local.DirVariable))
 	config := embedded.DefaultConfig().BinariesPath(filepath.Join(path, "..", "..")).RuntimePath(dir + "/runtime").CachePath(dir).
 		Port(uint32(port)).Logger(io.Discard).StartParameters(map[string]string{"unix_socket_directories": dir, "fsync": "off"})
 	server := embedded.NewDatabase(config)

@@ -34,6 +34,7 @@ func TestConformance(t *testing.T) {
 		AdminURL:    adminURL,
 		ConnectArgs: []string{"fs.cat", servicetest.Key},
 		Local:       true,
+		SlowToStart: true,
 		Dial:        dial,
 		// The server fills buffers of a fixed size, and keeps a removed bucket's metrics for up to 20 minutes.
 		MemorySlack: 64 << 20,

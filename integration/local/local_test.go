@@ -22,7 +22,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/sys/tcptable"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/childtest"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
-	"github.com/zukhruf-testing/zukhruf/internal/testing/leasetest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/localtest"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 	"github.com/zukhruf-testing/zukhruf/mariadb"
 	"github.com/zukhruf-testing/zukhruf/mysql"
@@ -71,7 +71,7 @@ func TestTheReadmesFirstExamplePassesWithNoEngineAndNoVariable(t *testing.T) {
 }
 
 func TestAServerListensOnLoopbackOnlyAndWantsItsOwnPassword(t *testing.T) {
-	leasetest.UseLocalEngine(t)
+	localtest.UseEngine(t)
 	for driver, start := range map[string]func() *database.Handle{
 		"pgx": func() *database.Handle {
 			return postgres.Start(t, postgres.Options{Image: "postgres:15-alpine", Settings: map[string]string{"listen_addresses": "*"}})
@@ -103,7 +103,7 @@ func TestAServerListensOnLoopbackOnlyAndWantsItsOwnPassword(t *testing.T) {
 }
 
 func TestWhatALocalServerCannotBeIsRefusedByName(t *testing.T) {
-	leasetest.UseLocalEngine(t)
+	localtest.UseEngine(t)
 	spytest.Fails(t, func(t testing.TB) { postgres.New(t, postgres.Options{Image: "postgis/postgis:15-3.4"}) },
 		"not for postgis/postgis:15-3.4", "(version 15.")
 	spytest.Fails(t, func(t testing.TB) { mysql.New(t, mysql.Options{Image: "mysql:8.0"}) },
@@ -124,7 +124,7 @@ func TestTheCommandListsOpensAndRemovesALocalServer(t *testing.T) {
 		t.Error("this test fails")
 	}
 	childtest.Command(t, body) // in the child, this is where the test ends
-	dir := leasetest.UseLocalEngine(t)
+	dir := localtest.UseEngine(t)
 	t.Setenv("XDG_STATE_HOME", t.TempDir())
 	child := childtest.Command(t, body)
 	child.Env = append(child.Env, acquire.KeepVariable+"=failed", run.IDVariable+"=", run.DirVariable+"=")

@@ -12,7 +12,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
-	"github.com/zukhruf-testing/zukhruf/internal/testing/servicetest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/localtest"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 	"github.com/zukhruf-testing/zukhruf/nats"
 )
@@ -40,7 +40,7 @@ func TestAWildcardHearsOnlyItsOwnTest(t *testing.T) {
 }
 
 func TestSettingsApplyButCannotShareAStore(t *testing.T) {
-	servicetest.UseLocalEngine(t) // whose servers end with this test
+	localtest.UseEngine(t) // whose servers end with this test
 	o := nats.Options{Settings: map[string]string{"max_payload": "2MB", "jetstream": `{domain: hub}`}}
 	for range 20 { // more than there are slots, so some processes start after a stream was stored
 		t.Run("test", func(t *testing.T) {

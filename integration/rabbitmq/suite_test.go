@@ -21,9 +21,10 @@ func TestMain(m *testing.M) { leaktest.Main(m) }
 
 func TestConformance(t *testing.T) {
 	servicetest.Run(t, servicetest.Subject{
-		Kind:  "rabbitmq",
-		New:   func(t testing.TB) *rabbitmq.Handle { return rabbitmq.New(t, rabbitmq.Options{}) },
-		Start: func(t testing.TB) *rabbitmq.Handle { return rabbitmq.Start(t, rabbitmq.Options{}) },
+		Kind:        "rabbitmq",
+		SlowToStart: true,
+		New:         func(t testing.TB) *rabbitmq.Handle { return rabbitmq.New(t, rabbitmq.Options{}) },
+		Start:       func(t testing.TB) *rabbitmq.Handle { return rabbitmq.Start(t, rabbitmq.Options{}) },
 		AdminURL: func(t testing.TB) string {
 			h := rabbitmq.Start(t, rabbitmq.Options{})
 			management, err := h.Server.AddrOf(rabbitmq.ManagementPort)

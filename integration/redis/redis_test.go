@@ -17,8 +17,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
-	"github.com/zukhruf-testing/zukhruf/internal/testing/leasetest"
-	"github.com/zukhruf-testing/zukhruf/internal/testing/servicetest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/localtest"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 	"github.com/zukhruf-testing/zukhruf/redis"
 )
@@ -170,7 +169,7 @@ func TestSettingsStayText(t *testing.T) {
 	})
 	t.Run("Start", func(t *testing.T) { wantSettings(t, redis.Start(t, o)) })
 	t.Run("locally", func(t *testing.T) {
-		servicetest.UseLocalEngine(t)
+		localtest.UseEngine(t)
 		h := redis.Start(t, o)
 		wantSettings(t, h)
 		wantReply(t, connect(t, h), "CONFIG GET bind", "map[bind:127.0.0.1]")
@@ -178,7 +177,7 @@ func TestSettingsStayText(t *testing.T) {
 }
 
 func TestBadOptionsAreNamed(t *testing.T) {
-	servicetest.UseLocalEngine(t) // whose servers end with this test
+	localtest.UseEngine(t) // whose servers end with this test
 	for want, o := range map[string]redis.Options{
 		"cannot set Port":       {Settings: map[string]string{"Port": "1"}},
 		"one line of arguments": {Settings: map[string]string{"save": "1 1\nport 1"}},
@@ -190,8 +189,8 @@ func TestBadOptionsAreNamed(t *testing.T) {
 }
 
 func TestValkeyDoesNotStandInForARedisImage(t *testing.T) {
-	servicetest.UseLocalEngine(t)
-	dir := leasetest.OpenFolder(t, "")
+	localtest.UseEngine(t)
+	dir := localtest.OpenFolder(t, "")
 	expect.NoError(t, os.WriteFile(filepath.Join(dir, "redis-server"), []byte("#!/bin/sh\necho 'Valkey server v=99.1.0 sha=00000000:0'\n"), 0o755))
 	t.Setenv("PATH", dir+":"+os.Getenv("PATH"))
 	spytest.Fails(t, func(t testing.TB) { redis.New(t, redis.Options{Image: "redis:99"}) }, "it is another product: Valkey server")

@@ -74,7 +74,8 @@ func newUser(t *testing.T, env ...string) *user {
 	expect.NoError(t, err)
 	// A watchdog may still be at work in it, so its removal is no part of the test.
 	t.Cleanup(func() { _ = os.RemoveAll(state) })
-	return &user{t, state, slices.Concat(os.Environ(), engineEnv(), []string{"XDG_STATE_HOME=" + state, run.IDVariable + "=", run.DirVariable + "="}, env)}
+	// A go test that is killed leaves its work folder in GOTMPDIR.
+	return &user{t, state, slices.Concat(os.Environ(), engineEnv(), []string{"XDG_STATE_HOME=" + state, "GOTMPDIR=" + state, run.IDVariable + "=", run.DirVariable + "="}, env)}
 }
 
 func (u *user) recordsDir() string { return filepath.Join(u.state, "zukhruf-testing", "docker-runs") }

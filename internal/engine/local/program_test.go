@@ -11,7 +11,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/internal/engine/local"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
-	"github.com/zukhruf-testing/zukhruf/internal/testing/leasetest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/localtest"
 )
 
 // install writes a shell script.
@@ -25,7 +25,7 @@ func install(t *testing.T, dir, name, script string) {
 }
 
 func TestAProgramIsFoundOnlyForTheVersionThatTheImageAsksFor(t *testing.T) {
-	root := leasetest.OpenFolder(t, "")
+	root := localtest.OpenFolder(t, "")
 	for folder, version := range map[string]string{
 		"path": "8.0.36", "opt/a": "8.4.2", "opt/b": "10.1.0", "opt/old": "5.7.44", "opt/fork": "11.8.1-Fork", "opt/bare": "9.1.0",
 	} {
@@ -73,7 +73,7 @@ func TestAProgramIsFoundOnlyForTheVersionThatTheImageAsksFor(t *testing.T) {
 }
 
 func TestVersionsAreReadAsServersPrintThem(t *testing.T) {
-	root := leasetest.OpenFolder(t, "")
+	root := localtest.OpenFolder(t, "")
 	for text, want := range map[string]string{
 		"postgres (PostgreSQL) 15.18 (Debian 15.18-0+deb12u1)":              "15.18",
 		"postgres (PostgreSQL) 19beta1":                                     "19",

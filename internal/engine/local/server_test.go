@@ -22,15 +22,15 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/run"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/childtest"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
-	"github.com/zukhruf-testing/zukhruf/internal/testing/leasetest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/localtest"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 )
 
 // useFakeProgram gives the test a local engine, and a server program that only sleeps. It
 // returns the program's folder.
 func useFakeProgram(t *testing.T) string {
-	leasetest.UseLocalEngine(t)
-	dir := leasetest.OpenFolder(t, "")
+	localtest.UseEngine(t)
+	dir := localtest.OpenFolder(t, "")
 	install(t, dir, "acmed", `[ "$1" != --version ] || exec echo acmed 3.1.4
 echo ready; exec /bin/sleep 600`)
 	t.Setenv("PATH", dir+":"+os.Getenv("PATH"))

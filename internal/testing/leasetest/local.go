@@ -12,9 +12,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/zukhruf-testing/zukhruf/internal/engine"
-	"github.com/zukhruf-testing/zukhruf/internal/engine/local"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/localtest"
 )
 
 // ShortLeasing matches the subtests of [Run] that need only one server between them, for
@@ -59,7 +58,7 @@ func LocalCommand(t testing.TB, userName string, args ...string) *exec.Cmd {
 	gid, err := strconv.Atoi(account.Gid)
 	expect.NoError(t, err)
 	// Another user may be unable to reach go test's folder, or the checkout.
-	home := OpenFolder(t, "")
+	home := localtest.OpenFolder(t, "")
 	self, err := os.Executable()
 	expect.NoError(t, err)
 	program, err := os.ReadFile(self)
@@ -71,45 +70,11 @@ func LocalCommand(t testing.TB, userName string, args ...string) *exec.Cmd {
 	if _, err := os.Stat("testdata"); err == nil {
 		expect.NoError(t, os.CopyFS(filepath.Join(home, "testdata"), os.DirFS("testdata")))
 	}
-	servers := LocalFolder(t)
+	servers := localtest.Folder(t)
 	expect.NoError(t, os.Chown(home, uid, gid))
 	expect.NoError(t, os.Chown(servers, uid, gid))
 	cmd := exec.CommandContext(t.Context(), filepath.Join(home, "test"), args...)
 	cmd.Dir, cmd.SysProcAttr = home, &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}}
-	cmd.Env = append(LocalEnv(servers), "PATH="+os.Getenv("PATH"), "HOME="+home)
+	cmd.Env = append(localtest.Env(servers), "PATH="+os.Getenv("PATH"), "HOME="+home)
 	return cmd
-}
-
-// LocalFolder returns a folder for a local engine, where the default one would be. Removing
-// it, when t ends, ends the engine's servers.
-func LocalFolder(t testing.TB) string {
-	root, err := local.Root()
-	expect.NoError(t, err)
-	return OpenFolder(t, filepath.Dir(root))
-}
-
-// LocalEnv returns the variables that choose the local engine in dir, and leave no way to
-// a Docker engine.
-func LocalEnv(dir string) []string {
-	return []string{engine.ChoiceVariable + "=local", local.DirVariable + "=" + dir, "DOCKER_HOST=unix://" + filepath.Join(dir, "none.sock")}
-}
-
-// UseLocalEngine gives this process a local engine of its own until t ends, and returns its
-// folder.
-func UseLocalEngine(t *testing.T) string {
-	dir := LocalFolder(t)
-	for _, variable := range LocalEnv(dir) {
-		name, value, _ := strings.Cut(variable, "=")
-		t.Setenv(name, value)
-	}
-	return dir
-}
-
-// OpenFolder returns a temporary folder in parent that every user can read, unlike t.TempDir's.
-func OpenFolder(t testing.TB, parent string) string {
-	dir, err := os.MkdirTemp(parent, "zk ") // many home folders have a space in their name
-	expect.NoError(t, err)
-	t.Cleanup(func() { expect.Eventually(t, func() error { return os.RemoveAll(dir) }) }) // a server may still be writing
-	expect.NoError(t, os.Chmod(dir, 0o755))
-	return dir
 }

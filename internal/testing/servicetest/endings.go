@@ -16,6 +16,7 @@ import (
 	"github.com/moby/moby/client"
 
 	"github.com/zukhruf-testing/zukhruf/internal/cli"
+	"github.com/zukhruf-testing/zukhruf/internal/db/existing"
 	"github.com/zukhruf-testing/zukhruf/internal/fixture/acquire"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/childtest"
@@ -141,7 +142,7 @@ func zukhruf(args ...string) string {
 
 func (s Subject) existingServer(t *testing.T) {
 	if !childtest.InChild() {
-		t.Setenv(s.urlVariable(), s.AdminURL(t))
+		t.Setenv(existing.Variable(s.Kind), s.AdminURL(t))
 		t.Setenv("XDG_STATE_HOME", t.TempDir()) // so that prune sees only this test's runs
 		t.Setenv("TMPDIR", t.TempDir())
 	}
@@ -169,7 +170,7 @@ func (s Subject) existingServer(t *testing.T) {
 
 		mine := s.dial(t, s.New(t).URL)
 		put(t, mine, "parent")
-		expect.Contains(t, zukhruf("prune"), "removed kept lease "+keptName+" on the server in "+s.urlVariable())
+		expect.Contains(t, zukhruf("prune"), "removed kept lease "+keptName+" on the server in "+existing.Variable(s.Kind))
 		expect.NoError(t, s.refuses(keptURL))
 		wantValue(t, mine, "parent")
 	})

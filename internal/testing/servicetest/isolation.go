@@ -138,7 +138,9 @@ func (s Subject) hundredAtOnce(t *testing.T) {
 }
 
 func (s Subject) start(t *testing.T) {
-	t.Run("IsKeptAfterAFailure", func(t *testing.T) { s.keptUntilPrune(t, s.Start) })
+	if soak || !s.SlowToStart {
+		t.Run("IsKeptAfterAFailure", func(t *testing.T) { s.keptUntilPrune(t, s.Start) })
+	}
 	t.Run("IsTheTestsOwn", func(t *testing.T) {
 		h := s.Start(t)
 		if h.Server == nil || h.Server.ID != h.ContainerID || h.ContainerID == s.New(t).ContainerID {

@@ -13,13 +13,14 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 )
 
-// testsInARow is 2,000 under the soak tag.
-var testsInARow = 40
-
 // processSlack is how many bytes this process's heap may grow by.
 const processSlack = 1 << 20
 
 func (s Subject) memoryStaysFlat(t *testing.T) {
+	testsInARow := 40
+	if soak {
+		testsInARow = 2000
+	}
 	first := s.New(t)
 	expect.NoError(t, first.Cleanup(t.Context()))
 	// These are not subtests, because the testing package remembers each one's name.

@@ -7,19 +7,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
 	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/db/existing"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
-	"github.com/zukhruf-testing/zukhruf/internal/engine/local"
 	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
 	"github.com/zukhruf-testing/zukhruf/internal/run/sharedserver"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/childtest"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/localtest"
 	"github.com/zukhruf-testing/zukhruf/service"
 )
 
@@ -42,10 +41,16 @@ type Subject struct {
 	Major string
 	// Local says that the package runs locally too. Its program must be installed.
 	Local bool
+	// SlowToStart says that a server takes many seconds to start. Two tests that each start
+	// one, and that faster services run too, then run only under the soak tag.
+	SlowToStart bool
 	// MemorySlack is how many bytes the shared server may grow by over all of the tests in
 	// a row, as its allocator and caches warm up. The default is 32 MiB.
 	MemorySlack int64
 }
+
+// soak says whether the suite runs at full size. The build tag of that name sets it.
+var soak bool
 
 // Key is the key that the suite writes in every test.
 const Key = "greeting"
@@ -63,7 +68,7 @@ type Client interface {
 // before it that a child process, which runs the same test again, should not repeat.
 func Run(t *testing.T, s Subject) {
 	if !childtest.InChild() { // which has its parent's variables
-		t.Setenv(s.urlVariable(), "")
+		t.Setenv(existing.Variable(s.Kind), "")
 	}
 	s.runIsolation(t)
 	t.Run("AKilledRunIsReaped", s.killedRunIsReaped)
@@ -82,7 +87,7 @@ func Run(t *testing.T, s Subject) {
 
 // locally runs the tests that need no container on the local engine.
 func (s Subject) locally(t *testing.T) {
-	UseLocalEngine(t)
+	localtest.UseEngine(t)
 	t.Run("TheServerIsNoContainer", func(t *testing.T) {
 		if h := s.New(t); h.Host != "127.0.0.1" || h.Inside != (service.Address{}) {
 			t.Fatalf("want a server on this machine, got %+v", h)
@@ -92,20 +97,9 @@ func (s Subject) locally(t *testing.T) {
 	t.Run("AKilledRunIsReaped", s.killedRunIsReaped)
 	t.Run("AFailedTestsPartIsKept", func(t *testing.T) { s.keptUntilPrune(t, s.New) })
 	t.Run("AHundredAtOnce", s.hundredAtOnce)
-	t.Run("Start", func(t *testing.T) { s.cleansUpEarly(t, s.Start(t)) })
-}
-
-// UseLocalEngine makes the test's servers local, and stops them when it ends.
-func UseLocalEngine(t *testing.T) {
-	t.Setenv("ZUKHRUF_TESTING_ENGINE", "local")
-	if childtest.InChild() {
-		return // it has its parent's folder
+	if soak || !s.SlowToStart {
+		t.Run("Start", func(t *testing.T) { s.cleansUpEarly(t, s.Start(t)) })
 	}
-	dir, err := os.MkdirTemp("", "zukhruf-local-")
-	expect.NoError(t, err)
-	expect.NoError(t, os.Chmod(dir, 0o755)) // root's servers run as another user
-	t.Setenv(local.DirVariable, dir)
-	t.Cleanup(func() { expect.Eventually(t, func() error { return os.RemoveAll(dir) }) }) // a server stops when its folder has gone
 }
 
 // serverEngine returns the engine that the packages' servers are on.
@@ -113,8 +107,6 @@ func serverEngine(t testing.TB) *engine.Engine {
 	t.Helper()
 	return engine.Of(docker.For(t, docker.Options{Local: new(docker.Local)}))
 }
-
-func (s Subject) urlVariable() string { return "ZUKHRUF_TESTING_" + strings.ToUpper(s.Kind) + "_URL" }
 
 // dial opens a client that the test's cleanup closes.
 func (s Subject) dial(t testing.TB, url string) Client {

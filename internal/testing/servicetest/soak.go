@@ -2,4 +2,4 @@
 
 package servicetest
 
-func init() { testsInARow = 2000 }
+func init() { soak = true }
