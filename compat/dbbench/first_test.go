@@ -39,7 +39,7 @@ const (
 	imageVariable = "DBBENCH_IMAGE_"
 )
 
-var childTime = regexp.MustCompile(`first test: (\S+)`)
+var childTime = regexp.MustCompile(`first test: (\S+) (\S+)`)
 
 // A firstTest is how each library gives a test its database on one kind of server.
 type firstTest struct {
@@ -74,40 +74,57 @@ var firstTests = []firstTest{
 // nothing else, from the acquisition to the end of its cleanup. The schema has 40
 // tables. Each test runs in a new process. testcontainers-go is spared the start
 // of its reaper's container.
+//
+// The peer's cleanup stops its server, and ours leaves the server running for the
+// next test. So x-peer-before-cleanup gives the ratio without either cleanup.
 func BenchmarkFirstTest(b *testing.B) {
 	for _, first := range firstTests {
 		b.Run(first.name, func(b *testing.B) {
 			if side := os.Getenv(sideVariable); side != "" {
-				fmt.Println("first test:", first.run(b, side))
+				took := first.run(b, side)
+				fmt.Println("first test:", took.beforeCleanup, took.whole)
 				return
 			}
-			var ours, theirs time.Duration
+			var ours, theirs firstTimes
 			for b.Loop() {
-				ours += first.inChild(b, "zukhruf")
-				theirs += first.inChild(b, "testcontainers")
+				ours.add(first.inChild(b, "zukhruf"))
+				theirs.add(first.inChild(b, "testcontainers"))
 			}
-			b.ReportMetric(float64(ours)/float64(b.N), "ns/op")
-			b.ReportMetric(theirs.Seconds()*1e3/float64(b.N), "peer-ms")
-			b.ReportMetric(float64(theirs)/float64(ours), "x-peer")
+			b.ReportMetric(float64(ours.whole)/float64(b.N), "ns/op")
+			b.ReportMetric(theirs.whole.Seconds()*1e3/float64(b.N), "peer-ms")
+			b.ReportMetric(float64(theirs.whole)/float64(ours.whole), "x-peer")
+			b.ReportMetric(float64(theirs.beforeCleanup)/float64(ours.beforeCleanup), "x-peer-before-cleanup")
 		})
 	}
 }
 
-func (f firstTest) inChild(b *testing.B, side string) time.Duration {
+// firstTimes is how long a first test took, without its cleanup and with it.
+type firstTimes struct{ beforeCleanup, whole time.Duration }
+
+func (t *firstTimes) add(other firstTimes) {
+	t.beforeCleanup += other.beforeCleanup
+	t.whole += other.whole
+}
+
+func (f firstTest) inChild(b *testing.B, side string) firstTimes {
 	child := exec.CommandContext(b.Context(), os.Args[0], "-test.run=^$", "-test.bench=^BenchmarkFirstTest$/^"+f.name+"$", "-test.benchtime=1x")
-	child.Env = append(os.Environ(), sideVariable+"="+side, "TESTCONTAINERS_RYUK_DISABLED=true")
+	// Each child gets a session of its own, so that it does not find the reaper of the one before.
+	child.Env = append([]string{"TESTCONTAINERS_RYUK_DISABLED=true"}, os.Environ()...)
+	child.Env = append(child.Env, sideVariable+"="+side, "TESTCONTAINERS_SESSION_ID="+strings.ToLower(rand.Text()))
 	output, err := child.CombinedOutput()
 	match := childTime.FindSubmatch(output)
 	if err != nil || match == nil {
 		b.Fatalf("%s: %v\n%s", side, err, output)
 	}
-	elapsed, err := time.ParseDuration(string(match[1]))
+	beforeCleanup, err := time.ParseDuration(string(match[1]))
+	check(b, err)
+	whole, err := time.ParseDuration(string(match[2]))
 	check(b, err)
 	time.Sleep(settle)
-	return elapsed
+	return firstTimes{beforeCleanup, whole}
 }
 
-func (f firstTest) run(b *testing.B, side string) time.Duration {
+func (f firstTest) run(b *testing.B, side string) firstTimes {
 	w := workload.Workload{Syntax: f.syntax, Tables: 40}
 	image := cmp.Or(os.Getenv(imageVariable+strings.ToUpper(f.name)), f.image)
 	test, start := &scope{TB: b}, time.Now()
@@ -124,8 +141,9 @@ func (f firstTest) run(b *testing.B, side string) time.Duration {
 		check(b, w.Migrate(b.Context(), db))
 	}
 	check(b, w.Test(b.Context(), db))
+	beforeCleanup := time.Since(start)
 	test.end()
-	return time.Since(start)
+	return firstTimes{beforeCleanup, time.Since(start)}
 }
 
 var quiet = testcontainers.WithLogger(log.New(io.Discard, "", 0))
@@ -137,18 +155,19 @@ func postgresContainer(t testing.TB, image string) *sql.DB {
 	return open(t, "pgx", server.MustConnectionString(t.Context(), "sslmode=disable"))
 }
 
-// mysqlContainer waits for the log line that testcontainers' MySQL and MariaDB
-// modules wait for, less the vendor's name. It is spared their graceful stop.
+// mysqlContainer does what testcontainers' MySQL and MariaDB modules do by default.
+// They cannot be used themselves, because the log line that they wait for has the
+// name of the vendor's build.
 func mysqlContainer(t testing.TB, image string) *sql.DB {
 	server, err := testcontainers.Run(t.Context(), image, quiet,
-		testcontainers.WithEnv(map[string]string{"MYSQL_ROOT_PASSWORD": "benchmark", "MYSQL_DATABASE": "test"}),
-		testcontainers.WithExposedPorts("3306/tcp"),
+		testcontainers.WithEnv(map[string]string{"MYSQL_ROOT_PASSWORD": "test", "MYSQL_USER": "test", "MYSQL_PASSWORD": "test", "MYSQL_DATABASE": "test"}),
+		testcontainers.WithExposedPorts("3306/tcp", "33060/tcp"),
 		testcontainers.WithWaitStrategy(wait.ForLog("port: 3306 ")))
-	testcontainers.CleanupContainer(t, server, testcontainers.StopTimeout(0))
+	testcontainers.CleanupContainer(t, server)
 	check(t, err)
 	addr, err := server.PortEndpoint(t.Context(), "3306/tcp", "")
 	check(t, err)
-	return open(t, "mysql", "root:benchmark@tcp("+addr+")/test?multiStatements=true")
+	return open(t, "mysql", "test:test@tcp("+addr+")/test?multiStatements=true")
 }
 
 func open(t testing.TB, driver, dsn string) *sql.DB {
