@@ -155,3 +155,22 @@ func TestQueryOnPostgresTellsTextFromBinary(t *testing.T) {
 		t.Errorf("%v\n%s", err, diff)
 	}
 }
+
+// A file's statements are sent together with its BEGIN and COMMIT.
+func TestPostgresStatementsThatAreSentTogetherStayApart(t *testing.T) {
+	t.Parallel()
+	h := newPostgres(t, folder{"1_a.up.sql": `CREATE TABLE notes (body text) -- before the semicolon
+		; SET standard_conforming_strings = off; ALTER TABLE notes ALTER body SET DEFAULT '\x41';
+		INSERT INTO notes DEFAULT VALUES -- and with none`}.schema())
+	wantColumn(t, h, "SELECT body FROM notes", "A")
+
+	const table = "CREATE TABLE a (id int UNIQUE DEFERRABLE INITIALLY DEFERRED);\n"
+	for script, want := range map[string]string{
+		"CREATE TABLE a (id missing);\nDROP TABLE a":                "1_a.up.sql:1: ",
+		table + "DROP TABLE missing;\nDROP TABLE a":                 "1_a.up.sql:2: ",
+		table + "CREATE TABLE b (\nid int,,\nn int);\nDROP TABLE a": "1_a.up.sql:3: ",
+		table + "INSERT INTO a VALUES (1), (1)":                     "1_a.up.sql:2: committing after this statement",
+	} {
+		spytest.Fails(t, func(spy testing.TB) { newPostgres(spy, folder{"1_a.up.sql": script}.schema()) }, want)
+	}
+}

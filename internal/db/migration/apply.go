@@ -22,8 +22,9 @@ type Dialect struct {
 	Open func(*database.Handle) (*sql.DB, error)
 
 	// Exec runs statements in order. If one fails, it returns its index. It is
-	// given several only inside a transaction, and they are then all INSERTs, so
-	// it may send them at once. The default is [ExecEach].
+	// given several only inside a transaction, and may send them at once. They are
+	// then all INSERTs, except on Postgres, where they can also be DDL and the
+	// transaction's BEGIN and COMMIT. The default is [ExecEach].
 	Exec func(ctx context.Context, conn *sql.Conn, statements []string) (failed int, err error)
 
 	// Copy runs COPY … FROM stdin. Postgres needs it.

@@ -51,7 +51,7 @@ func (r *recorder) Close() error {
 	return nil
 }
 
-// Templates outlive a release, so a change here needs a new keyVersion.
+// Templates outlive a release, so a change to the statements or their order needs a new keyVersion.
 func TestWhatEachDialectIsSent(t *testing.T) {
 	t.Parallel()
 	const mixed = "CREATE a; INSERT b; INSERT c; DELETE d; CREATE e"
@@ -59,10 +59,11 @@ func TestWhatEachDialectIsSent(t *testing.T) {
 		syntax       sqlscript.Syntax
 		script, want string
 	}{
-		{sqlscript.Postgres, mixed, "CREATE a|BEGIN|INSERT b+INSERT c|DELETE d|COMMIT|CREATE e"},
-		{sqlscript.Postgres, "-- +goose Up\n" + mixed, "BEGIN|CREATE a|INSERT b+INSERT c|DELETE d|CREATE e|COMMIT"},
+		{sqlscript.Postgres, mixed, "CREATE a|BEGIN+INSERT b+INSERT c|DELETE d|COMMIT|CREATE e"},
+		{sqlscript.Postgres, "-- +goose Up\n" + mixed, "BEGIN+CREATE a+INSERT b+INSERT c|DELETE d|CREATE e+COMMIT"},
+		{sqlscript.Postgres, "-- +goose Up\nCREATE a; SET b; CREATE c", "BEGIN+CREATE a|SET b|CREATE c+COMMIT"},
 		{sqlscript.Postgres, "-- no-transaction\n" + mixed, "CREATE a|INSERT b|INSERT c|DELETE d|CREATE e"},
-		{sqlscript.Postgres, "-- +goose Up\n-- +goose StatementBegin\nINSERT a; INSERT b;\n-- +goose StatementEnd\nINSERT c", "BEGIN|INSERT a; INSERT b;|INSERT c|COMMIT"},
+		{sqlscript.Postgres, "-- +goose Up\n-- +goose StatementBegin\nINSERT a; INSERT b;\n-- +goose StatementEnd\nINSERT c", "BEGIN|INSERT a; INSERT b;|INSERT c+COMMIT"},
 		{sqlscript.MySQL, mixed, "CREATE a|BEGIN|INSERT b+INSERT c|DELETE d|COMMIT|CREATE e|COMMIT"},
 		{sqlscript.SQLite, mixed, "BEGIN|CREATE a|INSERT b+INSERT c|DELETE d|CREATE e|COMMIT"},
 		{sqlscript.DuckDB, mixed, "CREATE a|BEGIN|INSERT b+INSERT c|COMMIT|DELETE d|CREATE e"},
@@ -91,7 +92,7 @@ func TestSQLServerIsSentItsVersionTableInItsOwnDialect(t *testing.T) {
 	}
 }
 
-// sent returns what a server would see of s. INSERTs that go together are joined by a plus.
+// sent returns what a server would see of s. Statements that go together are joined by a plus.
 func sent(t *testing.T, syntax sqlscript.Syntax, s migration.Schema) string {
 	t.Helper()
 	r := &recorder{}

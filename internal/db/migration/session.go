@@ -34,7 +34,7 @@ type session struct {
 	owner txOwner
 	last  statement // the last statement read from the file
 
-	batch     []statement // INSERTs not yet sent
+	batch     []statement // statements of the open transaction that are not yet sent
 	batchSize int
 }
 
@@ -153,15 +153,14 @@ func (s *session) runStatement(ctx context.Context, script *script, st statement
 	}
 	s.last = st
 	if s.owner == noTransactionOpen && wrapped {
-		if _, err := s.conn.ExecContext(ctx, "BEGIN"); err != nil {
-			return s.failure(ctx, st, err)
+		if err := s.begin(ctx, st); err != nil {
+			return err
 		}
-		s.owner = ownedByUs
 	}
 	raw := script.rawLines[st.Line] && effect == changesRows
-	batched := verb == "INSERT" && !st.block && !raw && s.owner != noTransactionOpen
+	batched := s.batches(verb) && effect <= changesRows && !st.block && !raw && s.owner != noTransactionOpen
 	if !batched || s.batchSize+len(st.SQL) > batchBytes {
-		if err := s.flush(ctx); err != nil {
+		if err := s.flush(ctx, ""); err != nil {
 			return err
 		}
 	}
@@ -184,20 +183,55 @@ func (s *session) runStatement(ctx context.Context, script *script, st statement
 	if batched {
 		return nil
 	}
-	return s.flush(ctx)
+	return s.flush(ctx, "")
 }
 
-func (s *session) flush(ctx context.Context) error {
-	if len(s.batch) == 0 {
+// batches reports whether statements with this verb may be sent together, inside
+// a transaction. Postgres parses a whole batch before it runs any of it, so none of
+// the verbs may be one that changes how text is parsed, such as SET.
+func (s *session) batches(verb string) bool {
+	switch verb {
+	case "INSERT":
+		return true
+	case "BEGIN", "COMMIT", "CREATE", "ALTER", "DROP", "COMMENT", "GRANT", "REVOKE":
+		return s.Syntax == sqlscript.Postgres
+	}
+	return false
+}
+
+// begin opens a transaction for the statement first.
+func (s *session) begin(ctx context.Context, first statement) error {
+	s.owner = ownedByUs
+	if s.batches("BEGIN") {
+		first.SQL = "BEGIN"
+		s.batch = append(s.batch, first)
 		return nil
 	}
+	_, err := s.conn.ExecContext(ctx, "BEGIN")
+	return s.failure(ctx, first, err)
+}
+
+// flush sends the batch, followed by commit unless that is empty.
+func (s *session) flush(ctx context.Context, commit string) error {
 	batch := s.batch
 	s.batch, s.batchSize = s.batch[:0], 0
-	texts := make([]string, len(batch))
-	for i, st := range batch {
-		texts[i] = st.SQL
+	var texts []string
+	for _, st := range batch {
+		texts = append(texts, st.SQL)
+	}
+	if commit != "" {
+		texts = append(texts, commit)
+	}
+	if len(texts) == 0 {
+		return nil
 	}
 	failed, err := s.Exec(ctx, s.conn, texts)
+	switch {
+	case err == nil:
+		return nil
+	case failed == len(batch):
+		return fmt.Errorf("%s:%d: committing after this statement: %w", s.file, s.last.Line, withCause(ctx, err))
+	}
 	return s.failure(ctx, batch[failed], err)
 }
 
@@ -216,14 +250,13 @@ func (s *session) finish(ctx context.Context, script *script) error {
 }
 
 func (s *session) commit(ctx context.Context, commit string) error {
-	if err := s.flush(ctx); err != nil {
-		return err
+	if !s.batches("COMMIT") {
+		if err := s.flush(ctx, ""); err != nil {
+			return err
+		}
 	}
 	s.owner = noTransactionOpen
-	if _, err := s.conn.ExecContext(ctx, commit); err != nil {
-		return fmt.Errorf("%s:%d: committing after this statement: %w", s.file, s.last.Line, withCause(ctx, err))
-	}
-	return nil
+	return s.flush(ctx, commit)
 }
 
 // failure adds the file, line and statement to err. It returns nil if err is
