@@ -73,7 +73,7 @@ var firstTests = []firstTest{
 // BenchmarkFirstTest times the first test on an engine that has the image and
 // nothing else, from the acquisition to the end of its cleanup. The schema has 40
 // tables. Each test runs in a new process. testcontainers-go is spared the start
-// of its reaper's container.
+// of its reaper's container, unless TESTCONTAINERS_RYUK_DISABLED is set to false.
 //
 // The peer's cleanup stops its server, and ours leaves the server running for the
 // next test. So x-peer-before-cleanup gives the ratio without either cleanup.

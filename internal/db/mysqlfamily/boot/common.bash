@@ -4,15 +4,13 @@
 
 # zukhruf_help SERVER ARGUMENT... prints the server's settings. The official
 # entrypoints ask for them once for each setting, up to 18 times, so the answer
-# is kept for as long as the arguments and the option files stay the same.
+# is kept for as long as the arguments and the option files in /etc stay the same.
 zukhruf_help() {
-	local option_files=() argument answer
-	for argument; do
-		[[ $argument != --defaults-* && $argument != --no-defaults ]] || option_files+=("$argument")
-	done
-	if ! answer=$({
-		printf '%s\0' "$EUID" "$@"
-		command "$1" "${option_files[@]}" --print-defaults 2>&1 || true
+	local answer
+	if [[ " $* " == *' --defaults-'* ]] || ! answer=$({
+		# MySQL's entrypoint gives a random name for an index that is never written.
+		printf '%s\0' "${@/#--log-bin-index=*/}"
+		grep -Rs '' /etc/my* /dev/null || true
 	} | cksum); then
 		command "$@"
 		return

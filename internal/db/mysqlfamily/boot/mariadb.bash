@@ -8,6 +8,7 @@ mariadbd() {
 		zukhruf_help mariadbd "$@"
 	elif zukhruf_is_job "$@"; then
 		# A server with no certificate generates an RSA key, which is most of its start.
+		# TLS cannot be turned off, because the client insists on it once root has a password.
 		if [[ ! "$* $(command mariadbd --print-defaults 2>&1)" =~ $configured && " $* " != *' --defaults-'* ]]; then
 			printf '%s' "$zukhruf_certificate" >"$pem"
 			set -- "$@" "--ssl-cert=$pem" "--ssl-key=$pem"

@@ -7,19 +7,23 @@
 mysql() { zukhruf_client mysql "$@"; }
 
 mysqld() {
-	local killable=() server
-	if [[ " $* " == *' --skip-networking '* && " $* " == *' --skip-log-bin '* ]]; then
-		killable=(--innodb-flush-log-at-trx-commit=1 "--pid-file=$zukhruf_scratch/pid")
+	local temporary=() server
+	if [[ " $* " == *' --skip-networking '* ]]; then
+		# A third of the start goes into setting up memory that this server never uses.
+		temporary=(--performance-schema=OFF --innodb-buffer-pool-size=32M)
+		if [[ " $* " == *' --skip-log-bin '* ]]; then
+			temporary+=(--innodb-flush-log-at-trx-commit=1 "--pid-file=$zukhruf_scratch/pid")
+		fi
 	fi
 	if [[ " $* " == *' --verbose --help '* ]]; then
 		zukhruf_help mysqld "$@"
 	elif zukhruf_is_job "$@"; then
-		(exec mysqld "$@" "${killable[@]}") &
+		(exec mysqld "$@" "${temporary[@]}") &
 		server=$!
 		trap 'zukhruf_kill || { kill $server; wait $server; }; exit' TERM
 		wait $server
 	else
-		command mysqld "$@" "${killable[@]}"
+		command mysqld "$@" "${temporary[@]}"
 	fi
 }
 
