@@ -165,6 +165,9 @@ func (p *sparePool) serveWaiters() {
 // wanted is how many spares to have. It grows with demand, so that a schema that
 // is used once costs little, and shrinks for a large template.
 func (p *sparePool) wanted() int {
+	if p.taken == 1 && len(p.waiters) > 0 && len(p.adoptable) == 0 {
+		return 0 // a spare's clone would slow down the one that the first test waits for
+	}
 	n := min(p.taken, maxAhead)
 	if p.template.Run != "" {
 		n = min(p.taken-1, maxAhead) // no later run would use the spare

@@ -21,8 +21,8 @@ const dropPatience = 10 * time.Second
 // whyNoTemplate says, by a schema's scope, why its template has to be built.
 var whyNoTemplate = map[Scope]string{
 	AllRuns:    "the server has none of this schema: the schema is new or has been edited, or the server is new",
-	OneCommand: "a schema.Migrator is applied once for each go test command, unlike a schema.CachedMigrator",
-	OneRun:     "a schema.Migrator is applied once in each run",
+	OneCommand: "each go test command applies again a schema.Migrator, and a seed that stores the current time",
+	OneRun:     "each run applies again a schema.Migrator, and a seed that stores the current time",
 	OneProcess: "a schema.Func is applied once in each process",
 }
 
