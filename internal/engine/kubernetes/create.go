@@ -169,7 +169,7 @@ func (e *Engine) createPod(ctx context.Context, d *draft) error {
 	if d.HostConfig.AutoRemove {
 		owner, err = e.createShared(ctx, d, p)
 	} else {
-		owner, err = e.createOwned(ctx, d, p)
+		owner, err = e.createOwned(ctx, d.ID, &p)
 		e.rememberPeers(d.ID, peers)
 	}
 	if err != nil {
@@ -203,13 +203,13 @@ func (d *draft) secrets() []secret {
 }
 
 // createOwned creates a pod that ends with this process, and returns it as an owner.
-func (e *Engine) createOwned(ctx context.Context, d *draft, p pod) ([]ownerReference, error) {
+func (e *Engine) createOwned(ctx context.Context, id string, p *pod) ([]ownerReference, error) {
 	lease, err := e.currentLease(ctx)
 	if err != nil {
 		return nil, err
 	}
-	p.Metadata.Name, p.Metadata.OwnerReferences = objectName(d.ID), lease.asOwner()
-	err = e.api.create(ctx, pods, &p)
+	p.Metadata.Name, p.Metadata.OwnerReferences = objectName(id), lease.asOwner()
+	err = e.api.create(ctx, pods, p)
 	return []ownerReference{{APIVersion: "v1", Kind: "Pod", Name: p.Metadata.Name, UID: p.Metadata.UID}}, err
 }
 

@@ -1,15 +1,11 @@
 package kubernetes
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/containerd/errdefs"
@@ -21,13 +17,8 @@ import (
 )
 
 // Kubernetes does not say what an image's entrypoint is, and our servers' scripts must run in
-// front of it. The registry may be out of reach, or the image only on the nodes. So a Job starts
-// the image twice, once with its own command and once with probeArgument, and a shell in the same
-// pod reads both command lines from /proc.
-//
-// Both processes stand still before their first instruction: LD_PRELOAD names their standard
-// input, and the dynamic loader waits to read it. A statically linked program does run, until
-// the pod is deleted. The Job stays for an hour with no pod, and holds the result for other processes.
+// front of it. The registry may be out of reach, or the image only on the nodes. So a Job runs a
+// probe of the image. It then stays for an hour with no pod, and holds the result for other processes.
 const (
 	// factsAnnotation holds [imageFacts], as JSON. It is a stored format.
 	factsAnnotation = label.Prefix + "v1.image"
@@ -36,11 +27,6 @@ const (
 	factsLife  = time.Hour
 	// factsMemory is how long a process uses the facts before it reads them again.
 	factsMemory = time.Minute
-
-	probeVariable = "ZUKHRUF_IMAGE_PROBE" // names each container of the pod to the shell
-	probeArgument = "--zukhruf-image-probe"
-	// The names of the two containers beside the shell's.
-	withCommand, withArgument = "command", "argument"
 )
 
 // imageFacts is what a probe has found.
@@ -176,131 +162,36 @@ func (e *Engine) createProbe(ctx context.Context, ref string) error {
 	if err != nil {
 		return err
 	}
-	spec := newPodSpec(newContainer(withCommand, name), newContainer(withArgument, name), newContainer(mainContainer, name, "sh"))
-	spec.ShareProcessNamespace, spec.Containers[1].Args = true, []string{probeArgument}
-	for i := range spec.Containers {
-		c := &spec.Containers[i]
-		c.Stdin, c.Env, c.Resources = true, []variable{{Name: probeVariable, Value: c.Name}}, resourcesOf(helperMemory, helperCPUs)
-		if c.Name != mainContainer {
-			c.Env = append(c.Env, variable{Name: "LD_PRELOAD", Value: "/dev/stdin"})
-		}
-	}
 	labels := ourLabels()
 	labels[probeLabel] = hashOf(name)
-	j := newJob(metadata{Name: probeName(name), Labels: labels}, pod{Metadata: metadata{Labels: labels}, Spec: spec}, startDeadline)
-	return e.createJob(ctx, j)
+	p := probePod(name, "")
+	p.Metadata.Labels = labels
+	return e.createJob(ctx, newJob(metadata{Name: probeName(name), Labels: labels}, p, startDeadline))
 }
 
 // finishProbe waits for the probe's pod, and stores what it shows. Several processes may do so at once.
 func (e *Engine) finishProbe(ctx context.Context, j metadata) error {
-	var last *pod
-	var cannotRun error
-	err := e.watchJob(ctx, j, "batch.kubernetes.io/controller-uid="+j.UID, func(p *pod) (bool, error) {
-		if last = p; p.Metadata.deleted() {
-			return false, errGone(p.Metadata.Name)
-		}
-		started, err := p.started() // the shell starts last
-		if errors.Is(err, errCannotRun) {
-			cannotRun = err
-			return true, nil
-		}
-		return started, err
-	})
+	selector := "batch.kubernetes.io/controller-uid=" + j.UID
+	err := e.watchJob(ctx, j, selector, func(*pod) (bool, error) { return true, nil })
+	var facts imageFacts
+	if err == nil {
+		facts, err = e.probe(ctx, selector)
+	}
 	if err != nil && ctx.Err() != nil {
-		return fmt.Errorf("%w\nthe pod that reads its entrypoint has not started: %s", err, e.waiting(context.WithoutCancel(ctx), probeLabel+"="+j.Labels[probeLabel]))
-	} else if errdefs.IsNotFound(err) {
+		return fmt.Errorf("%w\nthe pod that reads its entrypoint has not started: %s", err, e.waiting(context.WithoutCancel(ctx), selector))
+	}
+	// The first result stands, since a later one may have been read while the pod was being stopped.
+	var current job
+	if err := e.api.get(ctx, jobs+"/"+j.Name, &current); current.Metadata.Annotations[factsAnnotation] != "" {
+		return err
+	}
+	if errdefs.IsNotFound(err) {
 		return err
 	} else if err != nil {
 		return errors.Join(err, e.api.delete(ctx, jobs, j)) // so that the next test tries afresh
 	}
-	facts := imageFacts{Problem: fmt.Sprint("on Kubernetes it needs sh: ", cannotRun)}
-	if cannotRun == nil {
-		output, err := e.api.shell(ctx, last.Metadata.Name, listProcesses)
-		if err != nil {
-			if now := new(pod); errdefs.IsNotFound(e.api.get(ctx, pods+"/"+last.Metadata.Name, now)) || now.Metadata.deleted() {
-				return errGone(last.Metadata.Name)
-			}
-			return err
-		}
-		facts = readProbe(output, last)
-	}
-	facts.ID = last.statusOf(mainContainer).ImageID
 	text, _ := json.Marshal(facts) // strings always encode
-	// The first result stands, since a later one may have been read while the pod was being stopped.
-	var current job
-	if err := e.api.get(ctx, jobs+"/"+j.Name, &current); err != nil || current.Metadata.Annotations[factsAnnotation] != "" {
-		return err
-	}
-	change := fields{"resourceVersion": current.Metadata.ResourceVersion, "annotations": fields{factsAnnotation: string(text)}}
 	// The cluster now deletes the pod, and the Job at its deadline.
-	return e.api.patch(ctx, jobs, j, change, fields{"parallelism": 0, "activeDeadlineSeconds": int(factsLife.Seconds())})
-}
-
-// listProcesses prints each process's folder, name, arguments and variables.
-const listProcesses = `for p in /proc/[0-9]*; do
-	printf '%s\036' "${p#/proc/}"
-	for file in comm cmdline environ; do cat "$p/$file" 2>/dev/null; printf '\036'; done
-	printf '\035'
-done`
-
-type process struct {
-	pid       int
-	name      string
-	args, env []string
-}
-
-// firstProcesses reads the output of listProcesses, and returns the first process of each container.
-func firstProcesses(listing string) map[string]process {
-	words := func(text string) []string { return strings.Split(strings.TrimSuffix(text, "\x00"), "\x00") }
-	first := map[string]process{}
-	for entry := range strings.SplitSeq(listing, "\x1d") {
-		parts := strings.Split(entry, "\x1e")
-		if len(parts) < 4 || parts[2] == "" {
-			continue
-		}
-		p := process{name: strings.TrimSuffix(parts[1], "\n"), args: words(parts[2]), env: words(parts[3])}
-		p.pid, _ = strconv.Atoi(parts[0]) // the script's pattern matches only numbers
-		for _, pair := range p.env {
-			if name, ok := strings.CutPrefix(pair, probeVariable+"="); ok && p.pid <= cmp.Or(first[name].pid, p.pid) {
-				first[name] = p
-			}
-		}
-	}
-	return first
-}
-
-// command returns the arguments without a script's interpreter, which the kernel has put in
-// front. The process's name is still the script's, cut to 15 bytes.
-func (p process) command() []string {
-	for i, word := range p.args[:min(len(p.args), 3)] {
-		if name := path.Base(word); name[:min(len(name), 15)] == p.name {
-			return p.args[i:]
-		}
-	}
-	return p.args
-}
-
-// readProbe works out an image's facts from the processes of the probe's pod.
-func readProbe(listing string, p *pod) (facts imageFacts) {
-	first := firstProcesses(listing)
-	for _, pair := range first[mainContainer].env {
-		if name, _, _ := strings.Cut(pair, "="); !slices.Contains([]string{probeVariable, "HOSTNAME", "HOME"}, name) && !strings.HasPrefix(name, "KUBERNETES_") {
-			facts.Env = append(facts.Env, pair)
-		}
-	}
-	slices.Sort(facts.Env)
-	whole, marked := first[withCommand].command(), first[withArgument].command()
-	// With no entrypoint, the runtime takes the argument for a program, and cannot find it.
-	failure := p.statusOf(withArgument).failure()
-	switch n := len(marked) - 1; {
-	case failure != nil && strings.Contains(failure.Error(), probeArgument):
-		facts.Cmd = whole
-	case n > 0 && marked[n] == probeArgument && len(whole) >= n && slices.Equal(whole[:n], marked[:n]):
-		facts.Entrypoint, facts.Cmd = whole[:n], whole[n:]
-	case n < 0 && len(whole) > 0 && failure == nil: // a static program has refused the argument, and exited
-		facts.Entrypoint, facts.Cmd = whole[:1], whole[1:]
-	default:
-		facts.Problem = fmt.Sprint("on Kubernetes its entrypoint could not be read: ", cmp.Or(failure, errors.New("it is statically linked, and does not keep running")))
-	}
-	return facts
+	return e.api.patch(ctx, jobs, j, fields{"annotations": fields{factsAnnotation: string(text)}},
+		fields{"parallelism": 0, "activeDeadlineSeconds": int(factsLife.Seconds())})
 }

@@ -110,9 +110,7 @@ type variable struct {
 			Name string `json:"name"`
 			Key  string `json:"key"`
 		} `json:"secretKeyRef,omitzero"`
-		FieldRef struct {
-			FieldPath string `json:"fieldPath"`
-		} `json:"fieldRef,omitzero"`
+		FieldRef fieldRef `json:"fieldRef,omitzero"`
 	} `json:"valueFrom,omitzero"`
 }
 
@@ -142,11 +140,26 @@ type probe struct {
 }
 
 type volume struct {
-	Name     string    `json:"name"`
-	EmptyDir *emptyDir `json:"emptyDir,omitzero"`
-	Secret   struct {
+	Name        string       `json:"name"`
+	EmptyDir    *emptyDir    `json:"emptyDir,omitzero"`
+	DownwardAPI *downwardAPI `json:"downwardAPI,omitzero"`
+	Secret      struct {
 		SecretName string `json:"secretName"`
 	} `json:"secret,omitzero"`
+}
+
+type downwardAPI struct {
+	DefaultMode int            `json:"defaultMode"`
+	Items       []downwardFile `json:"items"`
+}
+
+type downwardFile struct {
+	Path     string   `json:"path"`
+	FieldRef fieldRef `json:"fieldRef"`
+}
+
+type fieldRef struct {
+	FieldPath string `json:"fieldPath"`
 }
 
 type emptyDir struct {
