@@ -60,8 +60,7 @@ type admin struct {
 }
 
 func connect(ctx context.Context, s sqldb.Server) (sqldb.Admin, error) {
-	dsn, _ := s.Driver.Render(s.Login)
-	db, err := s.Driver.Open(dsn)
+	db, err := s.Driver.OpenAs(s.Login)
 	if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,8 @@ import (
 	"fmt"
 	"net"
 	"strconv"
+
+	"github.com/zukhruf-testing/zukhruf/internal/sys/hostport"
 )
 
 // Handle is one test's database. Its methods may be called from any goroutine.
@@ -72,7 +74,7 @@ func (h *Handle) As(user, password string) *Handle {
 func (h *Handle) Via(addr string) *Handle {
 	next := *h
 	var err error
-	next.Host, next.Port, err = splitAddr(addr)
+	next.Host, next.Port, err = hostport.Split(addr)
 	next.Ports = nil
 	for name, port := range h.Ports {
 		if port == h.Port {
@@ -86,18 +88,6 @@ func (h *Handle) Via(addr string) *Handle {
 func (h *Handle) Fork() *Handle {
 	next := *h
 	return next.withPool(h.mustPool("Fork").derive(h.DSN))
-}
-
-func splitAddr(addr string) (string, int, error) {
-	host, digits, err := net.SplitHostPort(addr)
-	if err != nil {
-		return "", 0, err
-	}
-	port, err := strconv.ParseUint(digits, 10, 16)
-	if err != nil || port == 0 {
-		return "", 0, fmt.Errorf("address %s: the port must be a number from 1 to 65535", addr)
-	}
-	return host, int(port), nil
 }
 
 // derive renders the DSN of next, an edited copy of h, and opens its pool. As

@@ -69,14 +69,14 @@ func refused(err error) bool {
 	login, failed := errors.AsType[*pgconn.ConnectError](err)
 	// Our own databases come and go, and a schema may have chosen their settings.
 	inTestsDatabase := failed && testsDatabase.MatchString(login.Config.Database)
-	return failed && !inTestsDatabase && class != "" && !slices.Contains(passingClasses, class)
+	return failed && !inTestsDatabase && class != "" && !slices.Contains(transientClasses, class)
 }
 
 var testsDatabase = regexp.MustCompile(`^` + ledger.NamePrefix + `[0-9a-f]{16}$`)
 
-// passingClasses are the classes of error codes that a later login may not meet:
+// transientClasses are the classes of error codes that a later login may not meet:
 // a broken connection, too many clients, and a server that is starting or stopping.
-var passingClasses = []string{"08", "53", "57"}
+var transientClasses = []string{"08", "53", "57"}
 
 // tiedToOneDatabase matches the error of an extension such as pg_cron, when it
 // is created outside the one database that it serves.

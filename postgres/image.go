@@ -72,7 +72,7 @@ func (a *admin) redirectLoopbacks(ctx context.Context, name string) error {
 			WHERE option_name IN ('host', 'hostaddr') AND option_value !~ '^(localhost|127\..*|::1|/.*|)$')`, a.server.Login.Name) // the rows report any error
 	statements, err := pgx.CollectRows(rows, pgx.RowTo[string])
 	if err == nil && len(statements) > 0 {
-		_, err = conn.Exec(ctx, quietly+scriptFor(name, statements))
+		_, err = conn.Exec(ctx, withoutEventTriggers+scriptFor(name, statements))
 	}
 	return err
 }

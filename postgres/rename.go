@@ -52,10 +52,10 @@ SELECT what FROM (
 		WHERE r.oid >= 16384 AND NOT (relkind = 'v' AND rulename = '_RETURN')
 ) found(what, oid, tree) WHERE oid >= 16384 AND (strpos(tree, $1) > 0 OR strpos(tree, $2) > 0) LIMIT 1`
 
-// quietly keeps the schema's event triggers from firing. The setting needs a
+// withoutEventTriggers keeps the schema's event triggers from firing. The setting needs a
 // superuser, so it is changed only if there is such a trigger, which only a
 // superuser can have made.
-const quietly = "SELECT set_config('session_replication_role', 'replica', false) FROM pg_event_trigger; SET check_function_bodies = off;"
+const withoutEventTriggers = "SELECT set_config('session_replication_role', 'replica', false) FROM pg_event_trigger; SET check_function_bodies = off;"
 
 // findRenames searches a clone. It returns [lease.ErrNoClone] if the template's
 // name is somewhere that rename cannot change.
@@ -97,7 +97,7 @@ func (a *admin) rename(ctx context.Context, template, name string) (err error) {
 		renames.store(template, known)
 	}
 	if len(known) > 0 {
-		if _, err := conn.Exec(ctx, quietly+scriptFor(name, known)); err != nil {
+		if _, err := conn.Exec(ctx, withoutEventTriggers+scriptFor(name, known)); err != nil {
 			return err
 		}
 	}

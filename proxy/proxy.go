@@ -18,6 +18,7 @@ import (
 	"testing"
 
 	"github.com/zukhruf-testing/zukhruf/internal/fixture/acquire"
+	"github.com/zukhruf-testing/zukhruf/internal/sys/hostport"
 )
 
 var errCleanedUp = errors.New("proxy: already cleaned up")
@@ -78,8 +79,7 @@ func Start(t testing.TB, target string) *Proxy {
 }
 
 func checkTarget(target string) error {
-	host, port, err := net.SplitHostPort(target)
-	if n, portErr := strconv.ParseUint(port, 10, 16); err != nil || portErr != nil || n == 0 || host == "" {
+	if host, _, err := hostport.Split(target); err != nil || host == "" {
 		return fmt.Errorf("proxy: the target is %q, want a host and port such as 127.0.0.1:5432", target)
 	}
 	return nil

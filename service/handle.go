@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/sys/hostport"
 )
 
 // Handle is one test's access to a service. Its methods may be called from any goroutine.
@@ -76,8 +77,7 @@ func (h *Handle) Addr() string { return h.url.Host }
 // Via returns the same service through a proxy that listens on addr, a host:port, and
 // forwards to [Handle.Addr]. It panics if addr has another form.
 func (h *Handle) Via(addr string) *Handle {
-	_, digits, _ := net.SplitHostPort(addr) // an error leaves no digits
-	if port, err := strconv.ParseUint(digits, 10, 16); err != nil || port == 0 {
+	if _, _, err := hostport.Split(addr); err != nil {
 		panic(fmt.Sprintf("service: Via needs a host:port with a port from 1 to 65535, and got %q", addr))
 	}
 	next := *h

@@ -2,15 +2,14 @@ package sqlserver
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 
 	"github.com/zukhruf-testing/zukhruf/async"
 	"github.com/zukhruf-testing/zukhruf/internal/container"
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/fixture"
 )
@@ -37,7 +36,7 @@ func pickImage(ctx context.Context, owner fixture.Owner, e *engine.Engine, given
 	if given != "" {
 		return given, nil
 	}
-	if !slices.Contains([]string{"aarch64", "arm64"}, e.Info().Architecture) {
+	if e.Architecture() != "arm64" {
 		return FullImage, nil
 	}
 	if image, tried := armDefaults.Load(e.Endpoint().Host); tried {
@@ -63,7 +62,7 @@ const engineStarted = "Server process ID is"
 func serverRuns(ctx context.Context, owner fixture.Owner, e *engine.Engine, image string) (bool, error) {
 	trial, err := container.Start(ctx, owner, e, container.Options{
 		Image: image, Platform: platform(image), Memory: container.Unlimited, CPUs: container.Unlimited,
-		Env: map[string]string{"ACCEPT_EULA": "Y", passwordVariable: "Zk1" + rand.Text()},
+		Env: map[string]string{"ACCEPT_EULA": "Y", passwordVariable: sqldb.NewPassword()},
 	})
 	if err != nil {
 		return false, err

@@ -73,7 +73,7 @@ func Build(ctx context.Context, owner fixture.Owner, e *engine.Engine, o BuildOp
 			return note.Forget()
 		})
 		defer a.report(func() string { return "building an image" })()
-		build := b.send
+		build := b.runClassic
 		if b.buildKit {
 			build = b.runBuildx
 		}
@@ -212,9 +212,9 @@ func (b *imageBuild) stage(e *engine.Engine, base image.InspectResponse) (stage 
 	return stage
 }
 
-// send runs the build with the classic builder. finished is true if the engine has certainly
+// runClassic runs the build with the classic builder. finished is true if the engine has certainly
 // stopped working on it.
-func (b *imageBuild) send(ctx context.Context, e *engine.Engine, dockerfile string) (finished bool, err error) {
+func (b *imageBuild) runClassic(ctx context.Context, e *engine.Engine, dockerfile string) (finished bool, err error) {
 	options := client.ImageBuildOptions{
 		Tags: []string{b.name}, Dockerfile: sentDockerfile, Target: b.Target, BuildArgs: map[string]*string{},
 		Remove: true, ForceRemove: true, Version: build.BuilderV1,
@@ -259,7 +259,7 @@ func (b *imageBuild) send(ctx context.Context, e *engine.Engine, dockerfile stri
 				finished = true
 				return errors.New(message.Error.Message + logtail.WithOutput(output.String()))
 			}
-			_, _ = io.WriteString(&output, message.Stream) // writing to a Tail never fails
+			_, _ = io.WriteString(&output, message.Stream) // writing to a Buffer never fails
 		}
 	})
 	return finished, err

@@ -27,6 +27,10 @@ var (
 	portTaken    = regexp.MustCompile(`(?i)address already in use|port is already allocated|ports are not available`)
 )
 
+func isMissingImage(err error) bool {
+	return errdefs.IsNotFound(err) && missingImage.MatchString(err.Error())
+}
+
 // createOwned creates the run's container, and leaves it ready to start.
 func (a *acquisition) createOwned(ctx context.Context, r *request) (*Container, error) {
 	if r.name == "" {
@@ -52,14 +56,14 @@ func (a *acquisition) createOwned(ctx context.Context, r *request) (*Container, 
 // again. In this order, an image that the engine has costs no extra call.
 func (a *acquisition) pullingIfNeeded(ctx context.Context, r *request, create func() error) error {
 	err := create()
-	if !errdefs.IsNotFound(err) || !missingImage.MatchString(err.Error()) {
+	if !isMissingImage(err) {
 		return err
 	}
 	image, err := a.engine.EnsureImage(ctx, r.Image, r.platform, a.report)
 	if err != nil {
 		return err
 	}
-	if err = create(); errdefs.IsNotFound(err) && missingImage.MatchString(err.Error()) {
+	if err = create(); isMissingImage(err) {
 		r.Image = image.ID // it was named by a digest, and came from a mirror
 		return create()
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/internal/db/sqlrows"
 	"github.com/zukhruf-testing/zukhruf/internal/db/sqlscript"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture"
 )
 
 // batchBytes is how much SQL is sent at once: enough to hide the round trips,
@@ -54,7 +55,7 @@ func (s *session) connect(ctx context.Context) (err error) {
 		_, err = s.conn.ExecContext(ctx, "PRAGMA foreign_keys = OFF")
 	}
 	if err != nil {
-		return fmt.Errorf("connecting to apply the schema: %w", withCause(ctx, err))
+		return fmt.Errorf("connecting to apply the schema: %w", fixture.Explain(ctx, err))
 	}
 	return nil
 }
@@ -65,7 +66,7 @@ func (s *session) column(ctx context.Context, query string) (values []string, er
 		return nil, err
 	}
 	if values, err = sqlrows.Column(ctx, s.conn, query); err != nil {
-		return nil, withCause(ctx, err)
+		return nil, fixture.Explain(ctx, err)
 	}
 	return values, nil
 }
@@ -90,7 +91,7 @@ func (s *session) run(ctx context.Context, script *script) error {
 	save, restore := script.restoration(s.Syntax)
 	if save != "" {
 		if _, err := s.conn.ExecContext(ctx, save); err != nil {
-			return fmt.Errorf("reading the session's settings before %s: %w", script.name, withCause(ctx, err))
+			return fmt.Errorf("reading the session's settings before %s: %w", script.name, fixture.Explain(ctx, err))
 		}
 	}
 	for st, err := range script.statements(s.Syntax) {
@@ -112,7 +113,7 @@ func (s *session) run(ctx context.Context, script *script) error {
 		s.disconnect()
 	} else if restore != "" {
 		if _, err := s.conn.ExecContext(ctx, restore); err != nil {
-			return fmt.Errorf("restoring the session's settings after %s: %w", script.name, withCause(ctx, err))
+			return fmt.Errorf("restoring the session's settings after %s: %w", script.name, fixture.Explain(ctx, err))
 		}
 	}
 	return nil
@@ -230,7 +231,7 @@ func (s *session) flush(ctx context.Context, commit string) error {
 	case err == nil:
 		return nil
 	case failed == len(batch):
-		return fmt.Errorf("%s:%d: committing after this statement: %w", s.file, s.last.Line, withCause(ctx, err))
+		return fmt.Errorf("%s:%d: committing after this statement: %w", s.file, s.last.Line, fixture.Explain(ctx, err))
 	}
 	return s.failure(ctx, batch[failed], err)
 }
@@ -273,13 +274,5 @@ func (s *session) failure(ctx context.Context, st statement, err error) error {
 	if excerpt = fmt.Sprintf("%.80s", excerpt); len(excerpt) < len(st.SQL) {
 		excerpt += " …"
 	}
-	return fmt.Errorf("%s:%d: %w\nin the statement at line %d: %s%s", s.file, line, withCause(ctx, err), st.Line, excerpt, invisibleHint(s.Syntax, st.SQL))
-}
-
-// withCause adds why ctx ended, which a driver does not say.
-func withCause(ctx context.Context, err error) error {
-	if cause := context.Cause(ctx); cause != nil && !errors.Is(err, cause) {
-		return fmt.Errorf("%w: %w", cause, err)
-	}
-	return err
+	return fmt.Errorf("%s:%d: %w\nin the statement at line %d: %s%s", s.file, line, fixture.Explain(ctx, err), st.Line, excerpt, invisibleHint(s.Syntax, st.SQL))
 }

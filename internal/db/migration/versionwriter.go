@@ -32,44 +32,44 @@ type versionWriter struct {
 // unless the tool has none on this database or the files create it. The
 // database already has the first done of the scripts.
 func newVersionWriter(ctx context.Context, s *session, step step, scripts []script, done int) (*versionWriter, error) {
-	h := &versionWriter{versionTable: versionTables[step.tool], session: s}
-	h.name = step.table
+	w := &versionWriter{versionTable: versionTables[step.tool], session: s}
+	w.name = step.table
 	first := slices.IndexFunc(scripts, func(s script) bool { return s.tableUse != unmentioned })
-	if h.name.table == "" || h.definitions[s.Syntax] == "" || h.onDemand && first < 0 ||
-		!slices.ContainsFunc(scripts, func(s script) bool { return h.version(s.name) != "" }) {
-		h.off = true
-		return h, nil
+	if w.name.table == "" || w.definitions[s.Syntax] == "" || w.onDemand && first < 0 ||
+		!slices.ContainsFunc(scripts, func(s script) bool { return w.version(s.name) != "" }) {
+		w.off = true
+		return w, nil
 	}
 	if done > 0 {
-		return h, h.explain(h.resume(ctx, h.version(scripts[done-1].name)))
+		return w, w.explain(w.resume(ctx, w.version(scripts[done-1].name)))
 	}
-	err := h.inspect(ctx)
+	err := w.inspect(ctx)
 	if err == nil && (first < 0 || scripts[first].tableUse != definesTable) {
-		err = h.write(ctx, false)
+		err = w.write(ctx, false)
 	}
-	return h, h.explain(err)
+	return w, w.explain(err)
 }
 
 // settleSchema fixes which schema the table is in, before a file can change the
 // search path.
-func (h *versionWriter) settleSchema(ctx context.Context) error {
-	if h.session.Syntax != sqlscript.Postgres || h.name.schema != "" {
+func (w *versionWriter) settleSchema(ctx context.Context) error {
+	if w.session.Syntax != sqlscript.Postgres || w.name.schema != "" {
 		return nil
 	}
-	current, err := h.session.column(ctx, "SELECT coalesce(current_schema(), '')")
+	current, err := w.session.column(ctx, "SELECT coalesce(current_schema(), '')")
 	if err == nil {
-		h.name.schema = current[0]
+		w.name.schema = current[0]
 	}
 	return err
 }
 
 // resume continues the table that the folder's earlier files have left, which must
 // have the last one's version.
-func (h *versionWriter) resume(ctx context.Context, last string) (err error) {
-	if err := h.settleSchema(ctx); err != nil {
+func (w *versionWriter) resume(ctx context.Context, last string) (err error) {
+	if err := w.settleSchema(ctx); err != nil {
 		return err
 	}
-	if h.inherited, err = h.recorded(ctx); err == nil && !slices.Contains(h.inherited, last) {
+	if w.inherited, err = w.recorded(ctx); err == nil && !slices.Contains(w.inherited, last) {
 		return ErrCannotResume
 	}
 	return err
@@ -77,117 +77,117 @@ func (h *versionWriter) resume(ctx context.Context, last string) (err error) {
 
 // recorded returns the table's versions, sorted. It returns none if the table is
 // missing, or does not have the tool's columns.
-func (h *versionWriter) recorded(ctx context.Context) ([]string, error) {
-	columns, err := h.columns(ctx)
-	if err != nil || !h.fits(columns) {
+func (w *versionWriter) recorded(ctx context.Context) ([]string, error) {
+	columns, err := w.columns(ctx)
+	if err != nil || !w.fits(columns) {
 		return nil, err
 	}
-	versions, err := h.versions(ctx)
+	versions, err := w.versions(ctx)
 	slices.Sort(versions)
 	return versions, err
 }
 
-// inspect sets h.off if an earlier step has left a table of that name that we must
+// inspect sets w.off if an earlier step has left a table of that name that we must
 // not write to.
-func (h *versionWriter) inspect(ctx context.Context) error {
-	if err := h.settleSchema(ctx); err != nil {
+func (w *versionWriter) inspect(ctx context.Context) error {
+	if err := w.settleSchema(ctx); err != nil {
 		return err
 	}
-	columns, err := h.columns(ctx)
+	columns, err := w.columns(ctx)
 	if err != nil || len(columns) == 0 {
 		return err
 	}
-	if h.off = !h.fits(columns); h.off || h.manyFolders {
+	if w.off = !w.fits(columns); w.off || w.manyFolders {
 		return nil
 	}
-	versions, err := h.versions(ctx)
-	h.off = len(versions) > 0
+	versions, err := w.versions(ctx)
+	w.off = len(versions) > 0
 	return err
 }
 
 // before brings the table up to date for a file that mentions it.
-func (h *versionWriter) before(ctx context.Context, s *script) error {
-	if h.off || s.tableUse != usesTable {
+func (w *versionWriter) before(ctx context.Context, s *script) error {
+	if w.off || s.tableUse != usesTable {
 		return nil
 	}
 	// golang-migrate marks a version as dirty while its file runs.
-	dirty := h.dirtyColumn != "" && h.version(s.name) != ""
+	dirty := w.dirtyColumn != "" && w.version(s.name) != ""
 	if dirty {
-		h.applied(s)
+		w.applied(s)
 	}
-	return h.explain(h.write(ctx, dirty))
+	return w.explain(w.write(ctx, dirty))
 }
 
-func (h *versionWriter) applied(s *script) {
-	if h.off {
+func (w *versionWriter) applied(s *script) {
+	if w.off {
 		return
 	}
-	if version := h.version(s.name); version != "" {
-		h.pending = append(h.pending, version)
+	if version := w.version(s.name); version != "" {
+		w.pending = append(w.pending, version)
 	}
 }
 
 // finish writes the remaining versions, in a session that has none of the
 // files' settings.
-func (h *versionWriter) finish(ctx context.Context) error {
-	h.session.disconnect()
-	if h.inherited != nil {
+func (w *versionWriter) finish(ctx context.Context) error {
+	w.session.disconnect()
+	if w.inherited != nil {
 		// A file can change the table without naming it, as DROP SCHEMA does. The earlier
 		// versions would not have been in it yet, had the whole folder been applied.
-		if now, err := h.recorded(ctx); err != nil || !slices.Equal(now, h.inherited) {
-			return h.explain(cmp.Or(err, ErrCannotResume))
+		if now, err := w.recorded(ctx); err != nil || !slices.Equal(now, w.inherited) {
+			return w.explain(cmp.Or(err, ErrCannotResume))
 		}
 	}
-	return h.explain(h.write(ctx, false))
+	return w.explain(w.write(ctx, false))
 }
 
-func (h *versionWriter) explain(err error) error {
+func (w *versionWriter) explain(err error) error {
 	if err != nil {
-		return fmt.Errorf("writing the version table %s: %w", h.name.table, err)
+		return fmt.Errorf("writing the version table %s: %w", w.name.table, err)
 	}
 	return nil
 }
 
 // write makes the table if it is missing, and adds the pending versions.
-func (h *versionWriter) write(ctx context.Context, dirty bool) error {
-	if h.off {
+func (w *versionWriter) write(ctx context.Context, dirty bool) error {
+	if w.off {
 		return nil
 	}
-	columns, err := h.columns(ctx)
+	columns, err := w.columns(ctx)
 	if err != nil {
 		return err
 	}
 	var statements, present []string
-	versions := h.pending
+	versions := w.pending
 	switch {
 	case len(columns) == 0:
-		if exists, err := h.schemaExists(ctx); err != nil || !exists {
+		if exists, err := w.schemaExists(ctx); err != nil || !exists {
 			return err // a later file may create the schema
 		}
-		h.ours = true
-		statements = []string{"CREATE TABLE " + h.table() + " " + h.definitions[h.session.Syntax]}
-	case !h.ours && !h.fits(columns):
+		w.ours = true
+		statements = []string{"CREATE TABLE " + w.table() + " " + w.definitions[w.session.Syntax]}
+	case !w.ours && !w.fits(columns):
 		return nil
 	default:
-		if present, err = h.versions(ctx); err != nil {
+		if present, err = w.versions(ctx); err != nil {
 			return err
 		}
 	}
-	if h.startsAtZero && len(present) == 0 {
+	if w.startsAtZero && len(present) == 0 {
 		versions = append([]string{"0"}, versions...)
 	}
-	h.pending = nil
-	return h.session.runGenerated(ctx, h.name.table, append(statements, h.record(versions, present, dirty)...))
+	w.pending = nil
+	return w.session.runGenerated(ctx, w.name.table, append(statements, w.record(versions, present, dirty)...))
 }
 
 // record returns the statements that add versions to a table that already has
 // the versions in present.
-func (h *versionWriter) record(versions, present []string, dirty bool) (statements []string) {
-	syntax := h.session.Syntax
-	if h.latestOnly && len(versions) > 0 {
+func (w *versionWriter) record(versions, present []string, dirty bool) (statements []string) {
+	syntax := w.session.Syntax
+	if w.latestOnly && len(versions) > 0 {
 		// On ClickHouse, golang-migrate appends, and reads the row of the highest sequence.
 		if len(present) > 0 && syntax != sqlscript.ClickHouse {
-			statements = []string{"DELETE FROM " + h.table()}
+			statements = []string{"DELETE FROM " + w.table()}
 		}
 		versions, present = versions[len(versions)-1:], nil
 	}
@@ -201,23 +201,23 @@ func (h *versionWriter) record(versions, present []string, dirty bool) (statemen
 			continue
 		}
 		written[version] = true
-		if !h.numeric {
+		if !w.numeric {
 			version = textLiteral(syntax, version)
 		}
 		literals = append(literals, version)
 	}
 
-	insert, others := "INSERT INTO "+h.table()+" ("+h.column, ""
+	insert, others := "INSERT INTO "+w.table()+" ("+w.column, ""
 	fill := func(column, value string) {
 		if column != "" {
 			insert, others = insert+", "+column, others+", "+value+" AS "+column
 		}
 	}
-	fill(h.appliedColumn, boolLiteral(syntax, true))
-	fill(h.dirtyColumn, boolLiteral(syntax, dirty))
-	fill(h.timeColumn, "CURRENT_TIMESTAMP")
+	fill(w.appliedColumn, boolLiteral(syntax, true))
+	fill(w.dirtyColumn, boolLiteral(syntax, dirty))
+	fill(w.timeColumn, "CURRENT_TIMESTAMP")
 	if syntax == sqlscript.ClickHouse && len(literals) > 0 {
-		if h.latestOnly {
+		if w.latestOnly {
 			fill("sequence", fmt.Sprint(time.Now().UnixNano()))
 		}
 		// Use one INSERT: each writes files, and on ClickHouse the schema is applied
@@ -225,40 +225,40 @@ func (h *versionWriter) record(versions, present []string, dirty bool) (statemen
 		literals = []string{"arrayJoin([" + strings.Join(literals, ", ") + "])"}
 	}
 	for _, literal := range literals {
-		statements = append(statements, insert+") SELECT "+literal+" AS "+h.column+others)
+		statements = append(statements, insert+") SELECT "+literal+" AS "+w.column+others)
 	}
 	return statements
 }
 
 // fits reports whether a table with these columns is the tool's version table.
-func (h *versionWriter) fits(columns []string) bool {
-	filled := slices.DeleteFunc([]string{h.column, h.appliedColumn, h.dirtyColumn, h.timeColumn}, func(c string) bool { return c == "" })
-	rest := slices.DeleteFunc(slices.Clone(columns), func(c string) bool { return slices.Contains(h.defaultColumns, c) })
+func (w *versionWriter) fits(columns []string) bool {
+	filled := slices.DeleteFunc([]string{w.column, w.appliedColumn, w.dirtyColumn, w.timeColumn}, func(c string) bool { return c == "" })
+	rest := slices.DeleteFunc(slices.Clone(columns), func(c string) bool { return slices.Contains(w.defaultColumns, c) })
 	slices.Sort(filled)
 	slices.Sort(rest)
 	return slices.Equal(filled, rest)
 }
 
 // table returns the table's name as SQL.
-func (h *versionWriter) table() string {
-	if h.name.schema == "" {
-		return h.name.table
+func (w *versionWriter) table() string {
+	if w.name.schema == "" {
+		return w.name.table
 	}
-	return `"` + strings.ReplaceAll(h.name.schema, `"`, `""`) + `"."` + h.name.table + `"`
+	return `"` + strings.ReplaceAll(w.name.schema, `"`, `""`) + `"."` + w.name.table + `"`
 }
 
-func (h *versionWriter) versions(ctx context.Context) ([]string, error) {
-	return h.session.column(ctx, "SELECT "+h.column+" FROM "+h.table())
+func (w *versionWriter) versions(ctx context.Context) ([]string, error) {
+	return w.session.column(ctx, "SELECT "+w.column+" FROM "+w.table())
 }
 
 // columns returns the table's columns in lower case, or none if it does not exist.
-func (h *versionWriter) columns(ctx context.Context) ([]string, error) {
+func (w *versionWriter) columns(ctx context.Context) ([]string, error) {
 	const standard = "SELECT lower(COLUMN_NAME) FROM INFORMATION_SCHEMA.COLUMNS WHERE TABLE_NAME = '%s' AND TABLE_SCHEMA = "
 	var query string
-	switch h.session.Syntax {
+	switch w.session.Syntax {
 	case sqlscript.Postgres:
-		return h.session.column(ctx, "SELECT attname FROM pg_catalog.pg_attribute WHERE attnum > 0 AND NOT attisdropped "+
-			"AND attrelid = to_regclass("+textLiteral(sqlscript.Postgres, h.table())+")")
+		return w.session.column(ctx, "SELECT attname FROM pg_catalog.pg_attribute WHERE attnum > 0 AND NOT attisdropped "+
+			"AND attrelid = to_regclass("+textLiteral(sqlscript.Postgres, w.table())+")")
 	case sqlscript.MySQL:
 		query = standard + "DATABASE()"
 	case sqlscript.SQLServer:
@@ -268,18 +268,18 @@ func (h *versionWriter) columns(ctx context.Context) ([]string, error) {
 	default:
 		query = "SELECT lower(name) FROM pragma_table_info('%s')"
 	}
-	return h.session.column(ctx, fmt.Sprintf(query, h.name.table))
+	return w.session.column(ctx, fmt.Sprintf(query, w.name.table))
 }
 
-func (h *versionWriter) schemaExists(ctx context.Context) (bool, error) {
-	if h.session.Syntax != sqlscript.Postgres {
+func (w *versionWriter) schemaExists(ctx context.Context) (bool, error) {
+	if w.session.Syntax != sqlscript.Postgres {
 		return true, nil
 	}
 	schema := "current_schema()"
-	if h.name.schema != "" {
-		schema = textLiteral(sqlscript.Postgres, h.name.schema)
+	if w.name.schema != "" {
+		schema = textLiteral(sqlscript.Postgres, w.name.schema)
 	}
-	found, err := h.session.column(ctx, "SELECT nspname FROM pg_catalog.pg_namespace WHERE nspname = "+schema)
+	found, err := w.session.column(ctx, "SELECT nspname FROM pg_catalog.pg_namespace WHERE nspname = "+schema)
 	return len(found) > 0, err
 }
 

@@ -128,6 +128,12 @@ type Driver struct {
 	TLS *Driver
 }
 
+// OpenAs returns a new pool for a login, without connecting.
+func (d Driver) OpenAs(login database.Login) (*sql.DB, error) {
+	dsn, _ := d.Render(login)
+	return d.Open(dsn)
+}
+
 // newHandle is [database.New] with this driver.
 func (d Driver) newHandle(fields database.Handle, release func(context.Context) error) (*database.Handle, error) {
 	return database.New(database.Driver{Render: d.Render, Open: d.Open}, fields, release)

@@ -42,9 +42,9 @@ func (d *Dialect) existingURL(o Options) (string, error) {
 	return os.Getenv(existing.Variable(d.Name)), nil
 }
 
-// reach returns the login of the existing server at url, and the driver that it accepts.
+// existingLogin returns the login of the existing server at url, and the driver that it accepts.
 // It also returns the URL's parameters, rendered with an empty login.
-func (d *Dialect) reach(ctx context.Context, url string) (_ database.Login, _ Driver, parameters string, _ error) {
+func (d *Dialect) existingLogin(ctx context.Context, url string) (_ database.Login, _ Driver, parameters string, _ error) {
 	login, driver, err := d.ParseURL(url)
 	if err != nil {
 		return login, driver, "", fmt.Errorf("the existing server's URL: %w", err)
@@ -59,7 +59,7 @@ func (d *Dialect) reach(ctx context.Context, url string) (_ database.Login, _ Dr
 // existingSource returns the source of the existing server at url.
 func (d *Dialect) existingSource(url string) lease.Source {
 	return lease.Source{Key: d.Name + " " + url, Find: func(ctx context.Context, _ error) (lease.Server, error) {
-		login, driver, parameters, err := d.reach(ctx, url)
+		login, driver, parameters, err := d.existingLogin(ctx, url)
 		if err != nil {
 			return lease.Server{}, err
 		}

@@ -153,7 +153,7 @@ func (s *serverSpec) fillFolder(ctx context.Context, key string, c Config, o con
 		return folder, err
 	}
 	image := datafolder.Image{Name: o.Image, ID: c.Inspected.ID, Build: c.Inspected.Config.Labels[label.Build]}
-	draft, err := datafolder.Begin(ctx, s.engine, key, image, newPassword())
+	draft, err := datafolder.Begin(ctx, s.engine, key, image, NewPassword())
 	if err != nil {
 		return nil, err
 	}

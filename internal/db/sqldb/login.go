@@ -93,8 +93,7 @@ func (d *Dialect) refused(err error) bool { return err != nil && d.Refused != ni
 
 // Probe logs in and runs a query.
 func Probe(ctx context.Context, driver Driver, login database.Login) error {
-	dsn, _ := driver.Render(login)
-	db, err := driver.Open(dsn)
+	db, err := driver.OpenAs(login)
 	if err != nil {
 		return err
 	}

@@ -27,7 +27,7 @@ func (d *Dialect) New(ctx context.Context, owner fixture.Owner, o Options) (_ *d
 	}
 	plan = d.withCurrentSeeds(plan)
 	if url != "" {
-		if err := d.requireFit(ctx, url, o); err != nil {
+		if err := d.checkExisting(ctx, url, o); err != nil {
 			return nil, err
 		}
 		return d.leaseFrom(ctx, owner, d.existingSource(url), d.layered(plan, nil))

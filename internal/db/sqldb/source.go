@@ -73,7 +73,7 @@ func (s *serverSpec) findShared(ctx context.Context, apart *migration.Plan, lost
 	if c.Password != "" {
 		o.Env[s.dialect.PasswordVariable] = c.Password
 	} else {
-		o.Secrets = server.Merge(o.Secrets, map[string]string{s.dialect.PasswordVariable: newPassword()})
+		o.Secrets = server.Merge(o.Secrets, map[string]string{s.dialect.PasswordVariable: NewPassword()})
 	}
 	o.Ready = s.readyOnce(s.ready(o.Ready, true), lost == nil)
 	options := server.SharedOptions{

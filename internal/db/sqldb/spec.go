@@ -8,18 +8,15 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net"
 	"slices"
 	"strconv"
-	"strings"
-
-	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/internal/container"
 	"github.com/zukhruf-testing/zukhruf/internal/db/server"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/fixture"
+	"github.com/zukhruf-testing/zukhruf/internal/sys/hostport"
 	"github.com/zukhruf-testing/zukhruf/internal/sys/state"
 )
 
@@ -91,14 +88,13 @@ func (s *serverSpec) describe(ctx context.Context, dedicated bool) (Config, cont
 		return s.describeLocal(ctx, c)
 	}
 	var platformName string
-	var platform *ocispec.Platform
 	if s.dialect.Platform != nil {
 		platformName = s.dialect.Platform(o.Image)
 	}
-	if system, architecture, ok := strings.Cut(platformName, "/"); ok {
-		platform = &ocispec.Platform{OS: system, Architecture: architecture}
+	platform, err := engine.Platform(platformName)
+	if err != nil {
+		return c, container.Options{}, err
 	}
-	var err error
 	c.Inspected, err = s.engine.EnsureImage(ctx, o.Image, platform, s.owner.Progress)
 	if err != nil {
 		return c, container.Options{}, s.engine.Explain(ctx, err)
@@ -145,15 +141,15 @@ func (s *serverSpec) memory() (limit, usable int64) {
 		return given, min(given, max(total, step))
 	}
 	usable = max(min(total/2, 16<<30), 1<<30, s.dialect.MinMemory)
-	if info := s.engine.Info(); !info.MemoryLimit || info.CgroupDriver == "none" {
+	if cannotLimit := container.DefaultResources(s.engine).Memory == 0; cannotLimit {
 		return container.Unlimited, usable
 	}
 	return usable, usable
 }
 
-// newPassword returns a random password that meets every image's complexity
+// NewPassword returns a random password that meets every image's complexity
 // rules.
-func newPassword() string { return "Zk1" + rand.Text() }
+func NewPassword() string { return "Zk1" + rand.Text() }
 
 // adminLogin returns the administrator's login on a service.
 func (s *serverSpec) adminLogin(service *container.Service, password string) database.Login {
@@ -181,11 +177,7 @@ func (s *serverSpec) adminHandle(service *container.Service, o container.Options
 		if err != nil {
 			return h, err
 		}
-		var digits string
-		if h.Host, digits, err = net.SplitHostPort(addr); err != nil {
-			return h, err
-		}
-		if published[port], err = strconv.Atoi(digits); err != nil {
+		if h.Host, published[port], err = hostport.Split(addr); err != nil {
 			return h, err
 		}
 	}

@@ -36,7 +36,7 @@ func (s *serverSpec) start(ctx context.Context, plan *migration.Plan) (*database
 	if err != nil {
 		return nil, err
 	}
-	password := cmp.Or(c.Password, newPassword())
+	password := cmp.Or(c.Password, NewPassword())
 	var service *container.Service
 	if s.cachesFolder(c) {
 		service, err = s.serveFromFolder(ctx, c, o, password)
@@ -93,8 +93,7 @@ func (s *serverSpec) serve(ctx context.Context, o container.Options, password st
 // password of a cached data folder.
 func (s *serverSpec) finish(ctx context.Context, service *container.Service, c Config, password string) error {
 	booted := service.Env[s.dialect.PasswordVariable]
-	dsn, _ := s.driver.Render(s.adminLogin(service, booted))
-	db, err := s.driver.Open(dsn)
+	db, err := s.driver.OpenAs(s.adminLogin(service, booted))
 	if err != nil {
 		return err
 	}

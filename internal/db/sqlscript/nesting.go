@@ -25,62 +25,62 @@ type nesting struct {
 }
 
 // open reports whether a semicolon here is part of the statement.
-func (b *nesting) open() bool {
-	return b.blocks > 0 || b.controls > 0 || b.cases > 0 || b.syntax == Postgres && b.parens > 0
+func (n *nesting) open() bool {
+	return n.blocks > 0 || n.controls > 0 || n.cases > 0 || n.syntax == Postgres && n.parens > 0
 }
 
-// observe updates b for t, the token that l has just returned.
-func (b *nesting) observe(t token, l *lexer) {
+// observe updates n for t, the token that l has just returned.
+func (n *nesting) observe(t token, l *lexer) {
 	switch {
 	case t.kind == conditionalMark:
 		return
 	case t.is("("):
-		b.parens++
+		n.parens++
 	case t.is(")"):
-		b.parens = max(b.parens-1, 0)
+		n.parens = max(n.parens-1, 0)
 	case t.is(";"):
-		b.pendingIf, b.whens = false, 0
-	case t.kind != word || b.parens > 0 || b.prev.is(".") || b.prev.is("@"):
-	case b.count == 0:
-		b.first = t
-		b.header = t.is("CREATE") || b.syntax == MySQL && t.is("ALTER")
+		n.pendingIf, n.whens = false, 0
+	case t.kind != word || n.parens > 0 || n.prev.is(".") || n.prev.is("@"):
+	case n.count == 0:
+		n.first = t
+		n.header = t.is("CREATE") || n.syntax == MySQL && t.is("ALTER")
 		// MariaDB runs compound statements outside routines too.
-		if b.syntax == MySQL && (t.isAny("IF", "CASE", "WHILE", "LOOP", "REPEAT") || t.is("BEGIN") && l.peek().is("NOT")) {
-			b.routine = true
-			b.observeInRoutine(t, l)
+		if n.syntax == MySQL && (t.isAny("IF", "CASE", "WHILE", "LOOP", "REPEAT") || t.is("BEGIN") && l.peek().is("NOT")) {
+			n.routine = true
+			n.observeInRoutine(t, l)
 		}
-	case b.header:
-		b.routine = t.isAny("TRIGGER", "FUNCTION", "PROCEDURE", "EVENT")
-		b.header = !b.routine && (b.prev.is("=") || t.isAny("OR", "REPLACE", "TEMP", "TEMPORARY", "DEFINER", "AGGREGATE"))
-	case b.routine:
-		b.observeInRoutine(t, l)
+	case n.header:
+		n.routine = t.isAny("TRIGGER", "FUNCTION", "PROCEDURE", "EVENT")
+		n.header = !n.routine && (n.prev.is("=") || t.isAny("OR", "REPLACE", "TEMP", "TEMPORARY", "DEFINER", "AGGREGATE"))
+	case n.routine:
+		n.observeInRoutine(t, l)
 	}
-	b.prev = t
-	b.count++
+	n.prev = t
+	n.count++
 }
 
-func (b *nesting) observeInRoutine(t token, l *lexer) {
+func (n *nesting) observeInRoutine(t token, l *lexer) {
 	switch {
-	case b.opensBlock(t):
-		b.blocks++
-	case b.blocks > 0:
-		if t.is("END") && b.prev.isAny(";", "BEGIN", "ATOMIC") && !endsControl(l.peek()) {
-			b.blocks--
+	case n.opensBlock(t):
+		n.blocks++
+	case n.blocks > 0:
+		if t.is("END") && n.prev.isAny(";", "BEGIN", "ATOMIC") && !endsControl(l.peek()) {
+			n.blocks--
 		}
-	case b.syntax == MySQL:
-		b.observeControl(t, l)
+	case n.syntax == MySQL:
+		n.observeControl(t, l)
 	}
 }
 
-func (b *nesting) opensBlock(t token) bool {
-	switch b.syntax {
+func (n *nesting) opensBlock(t token) bool {
+	switch n.syntax {
 	case Postgres:
-		return t.is("ATOMIC") && b.prev.is("BEGIN")
+		return t.is("ATOMIC") && n.prev.is("BEGIN")
 	case SQLite:
-		return t.is("BEGIN") && b.blocks == 0
+		return t.is("BEGIN") && n.blocks == 0
 	case MySQL:
-		isName := b.prev.kind == symbol && !b.prev.isAny(";", ":", ")") ||
-			b.prev.isAny("SELECT", "DISTINCT", "SET", "WHERE", "BY", "AND", "OR", "NOT", "BETWEEN", "ON", "INTO", "AS", "DECLARE", "IF", "WHEN", "RETURN")
+		isName := n.prev.kind == symbol && !n.prev.isAny(";", ":", ")") ||
+			n.prev.isAny("SELECT", "DISTINCT", "SET", "WHERE", "BY", "AND", "OR", "NOT", "BETWEEN", "ON", "INTO", "AS", "DECLARE", "IF", "WHEN", "RETURN")
 		return t.is("BEGIN") && !isName
 	default:
 		return false
@@ -91,27 +91,27 @@ func endsControl(afterEnd token) bool {
 	return afterEnd.isAny("IF", "CASE", "WHILE", "LOOP", "REPEAT", "FOR")
 }
 
-func (b *nesting) observeControl(t token, l *lexer) {
+func (n *nesting) observeControl(t token, l *lexer) {
 	switch {
-	case b.prev.is("END") && endsControl(t):
+	case n.prev.is("END") && endsControl(t):
 	case t.is("END"):
 		if l.peek().isAny("IF", "WHILE", "LOOP", "REPEAT") {
-			b.controls = max(b.controls-1, 0)
+			n.controls = max(n.controls-1, 0)
 		} else {
-			b.cases = max(b.cases-1, 0)
+			n.cases = max(n.cases-1, 0)
 		}
 	case t.is("CASE"):
-		b.cases++
+		n.cases++
 	case t.isAny("WHILE", "LOOP"), t.is("REPEAT") && !l.peek().is("("):
-		b.controls++
+		n.controls++
 	case t.is("IF"):
-		b.pendingIf = b.pendingIf || b.whens == 0
+		n.pendingIf = n.pendingIf || n.whens == 0
 	case t.isAny("WHEN", "ELSEIF"):
-		b.whens++
-	case t.is("THEN") && b.whens > 0:
-		b.whens--
-	case t.is("THEN") && b.pendingIf:
-		b.pendingIf = false
-		b.controls++
+		n.whens++
+	case t.is("THEN") && n.whens > 0:
+		n.whens--
+	case t.is("THEN") && n.pendingIf:
+		n.pendingIf = false
+		n.controls++
 	}
 }

@@ -86,7 +86,7 @@ func (p *splitter) refuse(at token, format string, args ...any) error {
 func (p *splitter) statement() (Statement, error) {
 	var s Statement
 	var end int
-	b := nesting{syntax: p.syntax}
+	blocks := nesting{syntax: p.syntax}
 	p.between = true
 	for {
 		t := p.next()
@@ -96,7 +96,7 @@ func (p *splitter) statement() (Statement, error) {
 				return s, nil
 			}
 		}
-		act, err := p.classify(t, &b, started)
+		act, err := p.classify(t, &blocks, started)
 		if err != nil {
 			return Statement{}, err
 		}
@@ -104,8 +104,8 @@ func (p *splitter) statement() (Statement, error) {
 			if !started {
 				p.start, s.Line = t.start, p.lineAt(t.start)
 			}
-			s.Copy = s.Copy || t.is("STDIN") && b.prev.is("FROM") && b.first.is("COPY") && b.parens == 0 && p.syntax == Postgres
-			b.observe(t, &p.lexer)
+			s.Copy = s.Copy || t.is("STDIN") && blocks.prev.is("FROM") && blocks.first.is("COPY") && blocks.parens == 0 && p.syntax == Postgres
+			blocks.observe(t, &p.lexer)
 			end = t.end()
 			continue
 		}
@@ -120,7 +120,7 @@ func (p *splitter) statement() (Statement, error) {
 		if p.syntax == SQLServer && t.is(";") {
 			s.SQL = p.text[p.start:t.end()] // MERGE needs its semicolon
 		}
-		if b.first.is("SET") {
+		if blocks.first.is("SET") {
 			p.followEscaping(s.SQL)
 		}
 		if s.Copy {
@@ -138,7 +138,7 @@ const (
 )
 
 // classify says whether t belongs to the current statement or ends it.
-func (p *splitter) classify(t token, b *nesting, started bool) (action, error) {
+func (p *splitter) classify(t token, blocks *nesting, started bool) (action, error) {
 	p.repeat = 0
 	switch {
 	case t.kind == unclosed:
@@ -153,23 +153,23 @@ func (p *splitter) classify(t token, b *nesting, started bool) (action, error) {
 		}
 		return keep, nil
 	case t.is(";"):
-		if started && (p.delimiter != "" || p.conditional || b.open()) {
+		if started && (p.delimiter != "" || p.conditional || blocks.open()) {
 			return keep, nil
 		}
 		return cut, nil
-	case t.is("USE") && p.switchesDatabase(b):
+	case t.is("USE") && p.switchesDatabase(blocks):
 		return cut, p.refuseSwitch(t, "USE")
 	}
 	return p.clientCommand(t, started)
 }
 
-func (p *splitter) switchesDatabase(b *nesting) bool {
+func (p *splitter) switchesDatabase(blocks *nesting) bool {
 	if p.syntax == SQLServer {
 		// USE can come anywhere, because a batch needs no semicolons. The word is
 		// reserved, and otherwise appears only in OPTION (USE HINT …).
-		return b.parens == 0 && !b.prev.isAny("@", "#", ".")
+		return blocks.parens == 0 && !blocks.prev.isAny("@", "#", ".")
 	}
-	return b.count == 0 || b.prev.is(";")
+	return blocks.count == 0 || blocks.prev.is(";")
 }
 
 func (p *splitter) refuseSwitch(at token, command string) error {

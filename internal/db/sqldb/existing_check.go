@@ -30,26 +30,25 @@ type Facts struct {
 	OwnUnits bool
 }
 
-// fitting holds the URLs and options that requireFit has accepted.
-var fitting sync.Map
+// checkedServers holds the URLs and options that checkExisting has accepted.
+var checkedServers sync.Map
 
-// requireFit fails unless the existing server at url has the major version of o.Image, and
+// checkExisting fails unless the existing server at url has the major version of o.Image, and
 // o.Settings. A test must not run silently on another server than it asked for.
-func (d *Dialect) requireFit(ctx context.Context, url string, o Options) error {
+func (d *Dialect) checkExisting(ctx context.Context, url string, o Options) error {
 	major := d.Facts.pinnedMajor(o.Image)
 	if major == "" && len(o.Settings) == 0 {
 		return nil
 	}
 	key := fmt.Sprintf("%q %q %q %q", d.Name, url, major, o.Settings)
-	if _, fits := fitting.Load(key); fits {
+	if _, checked := checkedServers.Load(key); checked {
 		return nil
 	}
-	login, driver, _, err := d.reach(ctx, url)
+	login, driver, _, err := d.existingLogin(ctx, url)
 	if err != nil {
 		return err
 	}
-	dsn, _ := driver.Render(login)
-	db, err := driver.Open(dsn)
+	db, err := driver.OpenAs(login)
 	if err != nil {
 		return err
 	}
@@ -64,7 +63,7 @@ func (d *Dialect) requireFit(ctx context.Context, url string, o Options) error {
 	if err != nil {
 		return fmt.Errorf("the existing %s server at %s: %w", d.Name, net.JoinHostPort(login.Host, strconv.Itoa(login.Port)), err)
 	}
-	fitting.Store(key, true)
+	checkedServers.Store(key, true)
 	return nil
 }
 
