@@ -2,14 +2,11 @@
 package expect
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/zukhruf-testing/zukhruf/async"
 )
 
 // NoError ends the test if any of errs is not nil.
@@ -79,10 +76,19 @@ func EventuallyTrue(t testing.TB, what string, holds func() bool) {
 	})
 }
 
-// Within is Eventually with another time limit. It does not use the test's context, so it works in a cleanup too.
+// Within is Eventually with another time limit.
 func Within(t testing.TB, limit time.Duration, check func() error) {
 	t.Helper()
-	// The longest interval leaves this process's admin sessions time to close, which some tests wait for.
-	polling := async.Options{Timeout: limit, Interval: 2 * time.Millisecond, Backoff: 1.2, MaxInterval: 200 * time.Millisecond}
-	NoError(t, async.Timebox(context.Background(), func(context.Context) error { return check() }, polling))
+	// This does not use package async, whose dependency every module's go.mod would then need.
+	// The longest pause leaves this process's admin sessions time to close, which some tests wait for.
+	deadline := time.Now().Add(limit)
+	for pause := 2 * time.Millisecond; ; pause = min(pause*6/5, 200*time.Millisecond) {
+		err := check()
+		if err == nil {
+			return
+		} else if time.Now().After(deadline) {
+			t.Fatalf("gave up after %v: %v", limit, err)
+		}
+		time.Sleep(pause)
+	}
 }
