@@ -95,6 +95,9 @@ func (c containerRecord) running() bool {
 	return c.Status == container.StateRunning || c.Status == container.StatePaused || c.Status == container.StateRestarting
 }
 
+// up is like running, but false for a container that is waiting for its restart policy.
+func (c containerRecord) up() bool { return c.running() && c.Status != container.StateRestarting }
+
 // deadOrRemoving reports whether the container is dead or is being removed.
 func (c containerRecord) deadOrRemoving() bool {
 	return c.Status == container.StateDead || c.Status == container.StateRemoving

@@ -211,11 +211,11 @@ func (run *containerRun) setPaused(paused bool) {
 // waitUntilUnpaused blocks while the container is paused, and fails once ctx or the run has ended.
 func (run *containerRun) waitUntilUnpaused(ctx context.Context) error {
 	run.mu.Lock()
-	thawed := run.unpaused
+	unpaused := run.unpaused
 	run.mu.Unlock()
-	if thawed != nil {
+	if unpaused != nil {
 		select {
-		case <-thawed:
+		case <-unpaused:
 		case <-ctx.Done():
 		case <-run.ctx.Done():
 		}

@@ -94,8 +94,7 @@ func restartDaemon(in *service.Instance, r Restart) error {
 		tx.OnCommit(liveStateOf(tx).dropRequests)
 		for _, c := range containers.All(tx) {
 			if c.running() && r.Containers == Terminate {
-				c.StopAsked, c.RestartAsked = true, false
-				recordExit(tx, c, code)
+				recordFinalExit(tx, c, code)
 			}
 		}
 		return DaemonChange{Available: new(true)}.apply(tx), nil

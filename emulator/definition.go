@@ -35,8 +35,7 @@ func (s *sharedConfig) definition() service.Definition {
 			liveStateOf(tx).shared = s
 			for _, c := range containers.All(tx) {
 				if c.running() && !c.scripted() {
-					c.StopAsked, c.RestartAsked = true, false
-					recordExit(tx, c, killedCode)
+					recordFinalExit(tx, c, killedCode)
 				}
 			}
 			return nil

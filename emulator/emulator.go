@@ -41,7 +41,7 @@ type Emulator struct {
 }
 
 // sharedConfig is what all of an emulator's instances share, whatever their namespace
-// and branch: the processed Options, and two counters.
+// and branch: the processed Options, the running programs, and the count of attachments.
 type sharedConfig struct {
 	images          map[string]imageRecord // by reference
 	programs        map[string]Program     // by imageRecord.Program

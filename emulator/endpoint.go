@@ -7,7 +7,6 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/api/types/events"
 	"github.com/moby/moby/api/types/network"
 
@@ -156,10 +155,10 @@ func (n networkRecord) allocate(tx *service.Tx, pool network.IPAMConfig, asked *
 		return asked.IPv4Address, nil
 	}
 	within := cmp.Or(pool.IPRange, pool.Subnet).Masked()
-	for address := cmp.Or(n.Search, within.Addr()); within.Contains(address); address = address.Next() {
+	for address := cmp.Or(n.FirstFree, within.Addr()); within.Contains(address); address = address.Next() {
 		if !taken(address) {
-			if n.Search != address {
-				n.Search = address
+			if n.FirstFree != address {
+				n.FirstFree = address
 				networks.Put(tx, n.ID, n)
 			}
 			return address, nil
@@ -176,9 +175,9 @@ func (c *containerRecord) leaveNetworks(tx *service.Tx) {
 }
 
 func (e *endpoint) deactivate(tx *service.Tx) {
-	if n, ok := networks.Get(tx, e.NetworkID); ok && e.IPAddress.IsValid() && e.IPAddress.Less(n.Search) {
+	if n, ok := networks.Get(tx, e.NetworkID); ok && e.IPAddress.IsValid() && e.IPAddress.Less(n.FirstFree) {
 		if pool := n.IPAM.Config; len(pool) > 0 && cmp.Or(pool[0].IPRange, pool[0].Subnet).Contains(e.IPAddress) {
-			n.Search = e.IPAddress
+			n.FirstFree = e.IPAddress
 			networks.Put(tx, n.ID, n)
 		}
 	}
@@ -198,7 +197,7 @@ func (c containerRecord) emitEndpoints(tx *service.Tx, action events.Action) {
 
 // networked reports whether the container's endpoints are active.
 func (c containerRecord) networked() bool {
-	return !c.scripted() && c.running() && c.Status != container.StateRestarting
+	return !c.scripted() && c.up()
 }
 
 // changeEndpoints calls change with a container whose Endpoints it may edit,

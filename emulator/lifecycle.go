@@ -147,6 +147,13 @@ func recordExit(tx *service.Tx, c containerRecord, code int) {
 	}
 }
 
+// recordFinalExit is recordExit for a container that must not start again, whatever its
+// restart policy and whatever restart a client has asked for.
+func recordFinalExit(tx *service.Tx, c containerRecord, code int) {
+	c.StopAsked, c.RestartAsked = true, false
+	recordExit(tx, c, code)
+}
+
 func (c containerRecord) policyRestarts() bool {
 	policy := c.Host.RestartPolicy
 	if c.scripted() || c.StopAsked || policy.IsNone() {

@@ -9,7 +9,6 @@ import (
 	"sync/atomic"
 
 	"github.com/moby/moby/api/types"
-	"github.com/moby/moby/api/types/container"
 
 	"github.com/zukhruf-testing/zukhruf/emulator/internal/output"
 	"github.com/zukhruf-testing/zukhruf/emulator/internal/refusal"
@@ -53,7 +52,7 @@ func streamLogs(call *service.Call) error {
 		}
 		log, _ = logs.Get(tx, c.ID)
 		printer.Raw = c.Config.Tty
-		if boolParam(call, "follow") && c.running() && c.Status != container.StateRestarting {
+		if boolParam(call, "follow") && c.up() {
 			following = liveStateOf(tx).follow(c.ID, log)
 		}
 		return nil

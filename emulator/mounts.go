@@ -92,11 +92,11 @@ func mountsFromOthers(tx *service.Tx, sources []string) (map[string]spec.Mount, 
 		if !slices.Contains([]string{"", "ro", "rw", "z", "Z"}, mode) {
 			return nil, refusal.Invalid("invalid mode: %s", mode)
 		}
-		lender, err := findContainer(tx, ref)
+		other, err := findContainer(tx, ref)
 		if err != nil {
 			return nil, refusal.Invalid("%v", err)
 		}
-		for _, m := range lender.Mounts {
+		for _, m := range other.Mounts {
 			m.RW = m.RW && mode != "ro"
 			byTarget[m.Destination] = m
 		}

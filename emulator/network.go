@@ -20,9 +20,9 @@ import (
 
 type networkRecord struct {
 	network.Network
-	// Search is where the search for a free address starts. All addresses below it
+	// FirstFree is where the search for a free address starts. All addresses below it
 	// are taken.
-	Search netip.Addr `json:",omitzero"`
+	FirstFree netip.Addr `json:"Search,omitzero"`
 }
 
 var (

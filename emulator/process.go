@@ -70,11 +70,11 @@ func (p *Process) Sleep(ctx context.Context, d time.Duration) error {
 }
 
 func (p *Process) sleepUntil(ctx context.Context, due time.Time) error {
-	rang := make(chan struct{})
-	defer p.run.live.instance.AtFunc(due, func() { close(rang) })()
+	reached := make(chan struct{})
+	defer p.run.live.instance.AtFunc(due, func() { close(reached) })()
 	if p.Now().Before(due) {
 		select {
-		case <-rang:
+		case <-reached:
 		case <-ctx.Done():
 		case <-p.ctx.Done():
 			return p.ctx.Err()

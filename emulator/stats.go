@@ -57,7 +57,7 @@ func streamStats(call *service.Call) error {
 // is measured, so all usage is zero.
 func (c containerRecord) sample(live *liveState, now time.Time) container.StatsResponse {
 	s := container.StatsResponse{ID: c.ID, Name: "/" + c.Name, OSType: "linux"}
-	if !c.running() || c.Status == container.StateRestarting {
+	if !c.up() {
 		return s
 	}
 	s.Read, s.CPUStats.OnlineCPUs, s.MemoryStats.Limit = now, spec.CPUs, uint64(cmp.Or(c.Host.Memory, hostMemory))

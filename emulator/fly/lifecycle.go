@@ -98,7 +98,7 @@ func (m *machine) addEvent(tx *service.Tx, kind, source string) {
 // the next transition.
 func (l *lifecycle) setState(tx *service.Tx, m machine, state, source string) machine {
 	if m.State = state; state != replacing {
-		m.Resting = ""
+		m.AfterReplacing = ""
 	}
 	if state != stopping && state != stopped {
 		m.ExitCode = 0
@@ -113,8 +113,8 @@ func (l *lifecycle) setState(tx *service.Tx, m machine, state, source string) ma
 // finalState returns the state that the machine will end up in, unless its image
 // cannot be pulled.
 func (m machine) finalState() string {
-	if m.State == replacing && m.Resting != "" {
-		return m.Resting
+	if m.State == replacing && m.AfterReplacing != "" {
+		return m.AfterReplacing
 	}
 	state := m.State
 	for nextStates[state] != "" {
@@ -129,8 +129,8 @@ func (l *lifecycle) nextTransition(tx *service.Tx, id string) {
 	case !ok || next == "": // its record was edited through the admin routes
 	case next == destroyed:
 		l.deleteMachine(tx, m)
-	case m.State == replacing && m.Resting != "":
-		l.setState(tx, m, m.Resting, byPlatform)
+	case m.State == replacing && m.AfterReplacing != "":
+		l.setState(tx, m, m.AfterReplacing, byPlatform)
 	case next == started && m.Config.unpullable():
 		l.setState(tx, m, failed, byPlatform)
 	default:

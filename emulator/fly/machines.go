@@ -26,10 +26,10 @@ type machine struct {
 	// ExitCode is that of the stop that is under way or has ended.
 	ExitCode int `json:"exit_code,omitempty"`
 
-	// Resting is the state that follows "replacing", if the update had skip_launch.
-	Resting string  `json:"resting,omitempty"`
-	Lease   *lease  `json:"lease,omitempty"` // it may have expired
-	Events  []event `json:"events"`          // newest first
+	// AfterReplacing is the state that follows "replacing", if the update had skip_launch.
+	AfterReplacing string  `json:"resting,omitempty"`
+	Lease          *lease  `json:"lease,omitempty"` // it may have expired
+	Events         []event `json:"events"`          // newest first
 }
 
 type version struct {
@@ -166,11 +166,11 @@ func (l *lifecycle) update(s appRequest, m machine) (machineView, error) {
 	m.version, m.Cordoned = version{newULID(s.tx), parsed}, m.Cordoned || request.Cordoned
 	switch {
 	case !request.SkipLaunch:
-		m.Resting = ""
+		m.AfterReplacing = ""
 	case m.State == created:
-		m.Resting = created
+		m.AfterReplacing = created
 	default:
-		m.Resting = cmp.Or(m.Resting, stopped)
+		m.AfterReplacing = cmp.Or(m.AfterReplacing, stopped)
 	}
 	return l.launch(s, m, request, replacing)
 }

@@ -57,6 +57,10 @@ func (v volume) save(tx *service.Tx, app string) volume {
 	return v.view()
 }
 
+func (v volume) errAttached() error {
+	return failedPrecondition("volume is currently bound to machine: %s", *v.Machine)
+}
+
 // backupSettings are the settings that both a create and an update take.
 type backupSettings struct {
 	SnapshotRetention *int  `json:"snapshot_retention"`
@@ -150,7 +154,7 @@ func deleteVolume(s appRequest) (volume, error) {
 		return volume{}, err
 	}
 	if v.Machine != nil {
-		return volume{}, failedPrecondition("volume is currently bound to machine: %s", *v.Machine)
+		return volume{}, v.errAttached()
 	}
 	volumes.Delete(s.tx, v.ID)
 	v.State = destroyed
@@ -187,7 +191,7 @@ func (s appRequest) mountable(m machine, wanted string) (volume, error) {
 	near := func(v volume) bool { return m.Region == "" || m.Region == v.Region }
 	if v, ok := volumes.Get(s.tx, wanted); ok && v.App == m.App {
 		if v.Machine != nil {
-			return v, failedPrecondition("volume is currently bound to machine: %s", *v.Machine)
+			return v, v.errAttached()
 		}
 		if !near(v) {
 			return v, refusal.Invalid("volume %s is in the region %s, not %s", v.ID, v.Region, m.Region)

@@ -167,7 +167,7 @@ func clearRequests(c *Call, a *Admin) (object, error) {
 	return statusOK(nil)
 }
 
-// metricsNamespaces differs from scope in its default: a request that names no
+// metricsNamespaces differs from targetNamespaces in its default: a request that names no
 // namespace covers all of them.
 func (c *Call) metricsNamespaces(a *Admin) []*Admin {
 	if c.namedNamespace {

@@ -10,7 +10,7 @@ import (
 type Admin struct {
 	rt   *Runtime
 	name string
-	// pinned, if set, is used instead of looking up name. A lookup would create the
+	// resolved, if set, is used instead of looking up name. A lookup would create the
 	// namespace again if it has been deleted meanwhile.
 	resolved *namespace
 }

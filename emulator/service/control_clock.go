@@ -33,7 +33,7 @@ type ClockChange struct {
 // only while timers are firing.
 type clock struct {
 	// changing is held while timers fire or the time is changed, so that an advance
-	// returns only when all that is due has run. The lock order is moving,
+	// returns only when all that is due has run. The lock order is changing,
 	// namespace.mu, mu.
 	changing sync.Mutex
 

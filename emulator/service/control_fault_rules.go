@@ -94,23 +94,23 @@ type seededRandom struct {
 	source rand.PCG
 }
 
-func (c *seededRandom) seed(seed uint64) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.source.Seed(seed, 0x6d6f636b696e67)
+func (r *seededRandom) seed(seed uint64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.source.Seed(seed, 0x6d6f636b696e67)
 }
 
-func (c *seededRandom) draw() float64 {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return rand.New(&c.source).Float64()
+func (r *seededRandom) draw() float64 {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return rand.New(&r.source).Float64()
 }
 
-func (c *seededRandom) jitter(upTo time.Duration) time.Duration {
+func (r *seededRandom) jitter(upTo time.Duration) time.Duration {
 	if upTo == 0 {
 		return 0
 	}
-	return time.Duration(c.draw() * float64(upTo))
+	return time.Duration(r.draw() * float64(upTo))
 }
 
 // injection is what latency and the rules have decided for one request.

@@ -16,11 +16,11 @@ func parseFault(text string) (f Fault, err error) {
 	for pair := range strings.SplitSeq(text, ";") {
 		key, value, hasValue := strings.Cut(pair, "=")
 		key, value = strings.TrimSpace(key), strings.TrimSpace(value)
-		if _, numeric := strconv.Atoi(key); !hasValue {
+		if _, notNumber := strconv.Atoi(key); !hasValue {
 			switch {
 			case key == "":
 				continue
-			case numeric == nil:
+			case notNumber == nil:
 				key, value = "status", key
 			case key == "drop":
 				value = "true"

@@ -25,8 +25,8 @@ type Checkpoint struct {
 	At      time.Time `json:"at"`
 	Records int       `json:"records"`
 
-	// Manual says that somebody asked for it, where others are made by each write. Only
-	// such a one can have a Label, which POST /checkpoints gives it.
+	// Manual is true if a client asked for the checkpoint, and false if a write made it.
+	// Only a manual one can have a Label, which POST /checkpoints gives it.
 	Manual bool   `json:"manual,omitempty"`
 	Label  string `json:"label,omitempty"`
 }

@@ -222,7 +222,7 @@ func (ns *namespace) restoreLocked(s *snapshot) error {
 	if c.Seed != nil {
 		ns.setSeed(*c.Seed)
 	}
-	// These values cannot be invalid: load has checked them, or takeSnapshot wrote
+	// These values cannot be invalid: loadSnapshot has checked them, or takeSnapshot wrote
 	// them.
 	if c.RNG != nil {
 		ns.random.mu.Lock()

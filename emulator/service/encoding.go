@@ -22,7 +22,7 @@ var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 func withJSON(v any, use func([]byte)) error {
 	buffer := buffers.Get().(*bytes.Buffer)
 	defer func() {
-		if buffer.Cap() <= 4<<20 { // one in steady use is never freed
+		if buffer.Cap() <= 4<<20 { // a busy pool would hold on to a large buffer for ever
 			buffers.Put(buffer)
 		}
 	}()

@@ -30,15 +30,16 @@ type memory struct {
 	grown    int64 // the estimates since then
 	reserved int64 // by requests in progress
 
-	// Until the next change, these spare a full emulator from measuring for each refusal.
+	// Measuring is slow. These let a full emulator refuse further writes without
+	// measuring again, until something changes.
 	unchanged bool  // nothing has changed since pinned was measured
 	refused   int64 // the size of a write that did not fit, or 0
 }
 
-// historyShare is the part of the limit, as its divisor, for automatic checkpoints.
+// Automatic checkpoints may take 1/historyShare of the limit.
 const historyShare = 16
 
-// A write is a new state that asks for memory.
+// A write is a new state that must fit the memory limit before it is stored.
 type write struct {
 	state    *state
 	replaces *Instance // whose state it becomes, or nil
@@ -156,7 +157,7 @@ func (m *memory) trimHistory(namespaces []*namespace, meter *meter, room int64) 
 
 // keepNewest keeps the newest manual or automatic checkpoints that fit in room.
 // Each namespace gets an equal share, and what it leaves goes to the others, so
-// one with large files does not cost the others their history.
+// a namespace with large files cannot push out the others' checkpoints.
 func (m *memory) keepNewest(namespaces []*namespace, meter *meter, room int64, manual bool) (kept int64, dropped bool) {
 	type history struct {
 		ns    *namespace

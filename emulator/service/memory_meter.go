@@ -178,7 +178,8 @@ func referringFields(t reflect.Type) []int {
 	return indexes
 }
 
-// mayRefer is false for booleans, numbers and times, whose zone is not theirs.
+// mayRefer is false for booleans and numbers. It is false for times too, because
+// they all share the time zone that they point to.
 func mayRefer(t reflect.Type) bool { return t.Kind() > reflect.Complex128 && t != timeType }
 
 func (m *meter) walkTarget(pointer reflect.Value) {

@@ -55,7 +55,7 @@ func (in *Instance) scheduleTimersLocked() {
 	}
 }
 
-// fireEarliestTimer runs the Timer of the earliest pending Timer key, if that is due.
+// fireEarliestTimer fires the earliest pending key of any Timer, if it is due.
 func (in *Instance) fireEarliestTimer() {
 	in.ns.mu.Lock()
 	defer in.ns.mu.Unlock()

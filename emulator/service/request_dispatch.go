@@ -88,7 +88,7 @@ func (c *Call) serveAdmin(namespace string) {
 	}
 	if err == nil {
 		if namespace = cmp.Or(c.Query().Get("namespace"), namespace); isPage {
-			namespace = "" // a link from elsewhere makes none
+			namespace = "" // so that a link on another site cannot create a namespace
 		}
 		c.namedNamespace = namespace != ""
 		err = c.selectNamespace(namespace, c.Query().Get("create") != "0")

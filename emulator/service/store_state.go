@@ -105,7 +105,7 @@ func (tx *Tx) delete(c *collection, id string) bool {
 	trees := tx.trees(c)
 	trees[treeByID], trees[treeBySeq] = trees[treeByID].without(old.position), trees[treeBySeq].without(position{rank: old.seq})
 	if c.grew != nil || c.segments != nil {
-		tx.growth += c.growth(nil, old) // the record may be large, and history now pays for it
+		tx.growth += c.growth(nil, old) // checkpoints still hold the record, which may be large
 	}
 	tx.noteChange(c, old, nil)
 	return true
