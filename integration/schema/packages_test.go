@@ -39,7 +39,7 @@ func goTest(t *testing.T, labels map[string]string, env ...string) map[string]ma
 			marks[f[1]+" "+f[2]] = mark{f[3], f[4], f[5]}
 		}
 	}
-	if len(marks) != 23 {
+	if len(marks) != 21 {
 		t.Fatalf("got %d marks:\n%s", len(marks), output)
 	}
 	return marks
@@ -85,7 +85,7 @@ func TestAMigratorLastsForAGoTestCommandAndACachedOneUntilItIsEdited(t *testing.
 func wantOwnDatabases(t *testing.T, marks map[string]mark) {
 	t.Helper()
 	for _, name := range []string{"first", "second"} {
-		for _, what := range []string{"own", "closure", "relative", "subtest", "generic"} {
+		for _, what := range []string{"own", "relative", "subtest", "generic"} {
 			if got := marks[what+" "+name].who; got != name {
 				t.Errorf("%s: package %s got the database of %s, whose Migrator has the same key", what, name, got)
 			}

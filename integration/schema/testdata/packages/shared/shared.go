@@ -62,6 +62,8 @@ func MarkModel[T fmt.Stringer](ctx context.Context, h *database.Handle) error {
 	return Mark(ctx, h, model.String())
 }
 
+// The packages together must stay under a server's limit of 16 templates, or it evicts some.
+
 // Report prints the mark that the calling package gets from each schema. own is a
 // Migrator with that package's own code, and generic is MarkModel with its own model.
 func Report(t *testing.T, name string, own, generic schema.Schema) {
@@ -71,7 +73,6 @@ func Report(t *testing.T, name string, own, generic schema.Schema) {
 		"role":     schema.Steps(withRole, schema.SQL("SELECT '"+name+"'")),
 		"cached":   schema.CachedMigrator("cached", nil, mark),
 		"edited":   schema.CachedMigrator("cached", fstest.MapFS{"model.go": {Data: []byte(os.Getenv("EDIT"))}}, mark),
-		"closure":  holding("closure", name),
 		"relative": relative,
 		"timed":    schema.SQL("CREATE TABLE mark (who text, value text); INSERT INTO mark VALUES ('seed', extract(epoch FROM now()))"),
 		"own":      own,
