@@ -76,6 +76,18 @@ func TestASchemaThatStoresItsDatabasesNameElsewhereIsAppliedToEachTest(t *testin
 	}
 }
 
+func TestARowHasItsOwnDatabasesName(t *testing.T) {
+	t.Parallel()
+	const stores = `CREATE TABLE "Home" (t text, made uuid DEFAULT gen_random_uuid()); INSERT INTO "Home" VALUES (current_database());`
+	for range 2 {
+		h := postgres.New(t, postgres.Options{Schema: schema.SQL(stores)})
+		want(t, h, `SELECT t FROM "Home"`, h.Name)
+	}
+	// The name is still in the table's file, but no test can see it, so the template is copied.
+	overwritten := postgres.Options{Schema: schema.SQL(stores + `UPDATE "Home" SET t = ''`)}
+	want(t, postgres.New(t, overwritten), `SELECT made FROM "Home"`, value(t, postgres.New(t, overwritten), `SELECT made FROM "Home"`))
+}
+
 func TestWhatASchemaSetsOnTheFirstDatabaseByNameHoldsForTheTests(t *testing.T) {
 	t.Parallel()
 	h := subject.Private(t).Lease(t, schema.SQL("CREATE ROLE app; ALTER DATABASE postgres SET timezone = 'Asia/Tokyo'"))

@@ -17,7 +17,7 @@ import (
 
 // renames caches, by template, the statements that replace the template's name
 // in a clone.
-var renames = templateCache[[]string]{query: selectRenames + selectUnrenamed}
+var renames = templateCache[[]string]{query: selectRenames + selectUnrenamed + selectSuspectTables}
 
 // selectRenames selects those statements, with $2 in place of the template's
 // name $1. $3 is that name as a view stores it. Objects with an OID below 16384
@@ -51,6 +51,29 @@ SELECT what FROM (
 	UNION ALL SELECT 'a rule or materialized view', r.oid, concat(ev_qual, ev_action) FROM pg_rewrite r JOIN pg_class c ON c.oid = ev_class
 		WHERE r.oid >= 16384 AND NOT (relkind = 'v' AND rulename = '_RETURN')
 ) found(what, oid, tree) WHERE oid >= 16384 AND (strpos(tree, $1) > 0 OR strpos(tree, $2) > 0) LIMIT 1`
+
+// selectSuspectTables selects the tables whose first 16 MB hold the name $1, if only in a deleted
+// row. Searching a table's file is many times faster than turning its rows into text.
+const selectSuspectTables = `
+SELECT oid::regclass::text FROM pg_class WHERE oid >= 16384 AND relkind IN ('r', 'm') AND relpersistence <> 't' AND EXISTS (
+	SELECT FROM unnest(ARRAY[oid, reltoastrelid]) part
+	WHERE position(convert_to($1, 'UTF8') IN pg_read_binary_file(pg_relation_filepath(part), 0, 16 << 20, true)) > 0)`
+
+// refuseNameInRows returns [lease.ErrNoClone] if a row of a new clone holds the template's
+// name. Updating that row would fire triggers, and change the table's order.
+func refuseNameInRows(ctx context.Context, conn *pgx.Conn, template string) error {
+	rows, _ := conn.Query(ctx, selectSuspectTables, template) // the rows report any error
+	tables, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	for _, table := range tables {
+		var found bool
+		if err := conn.QueryRow(ctx, "SELECT EXISTS (SELECT FROM ONLY "+table+" t WHERE strpos(ROW(t.*)::text, $1) > 0)", template).Scan(&found); err != nil {
+			return err
+		} else if found {
+			return fmt.Errorf("%w: a row of %s holds its database's name", lease.ErrNoClone, table)
+		}
+	}
+	return err
+}
 
 // withoutEventTriggers keeps the schema's event triggers from firing. The setting needs a
 // superuser, so it is changed only if there is such a trigger, which only a
@@ -91,6 +114,11 @@ func (a *admin) rename(ctx context.Context, template, name string) (err error) {
 	}
 	defer conn.Close(ctx)
 	if !searched {
+		if !a.server.Existing { // where we may not read files
+			if err := refuseNameInRows(ctx, conn, template); err != nil {
+				return err
+			}
+		}
 		if known, err = findRenames(ctx, conn, template); err != nil {
 			return err
 		}
