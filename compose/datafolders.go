@@ -112,8 +112,8 @@ var databaseFile = regexp.MustCompile(`\.(db|sqlite3?|duckdb)$`)
 // namedLikeData reports whether a mount's paths say that it holds data. Many images, such as
 // Elasticsearch's, declare no VOLUME.
 func (p *project) namedLikeData(source, target string) bool {
-	if strings.HasPrefix(source, "/var/lib/") && strings.HasSuffix(target, source) {
-		return false // the service looks at the host, as through /var/lib/docker
+	if strings.HasPrefix(source, "/var/lib/docker/") || strings.HasPrefix(source, "/var/lib/") && strings.HasSuffix(target, source) {
+		return false // the service is meant to see the host's own state, as a monitor or a backup is
 	}
 	if relative, err := filepath.Rel(p.dir, source); err == nil {
 		source = filepath.ToSlash(relative)
