@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/zukhruf-testing/zukhruf/internal/container"
+	"github.com/zukhruf-testing/zukhruf/internal/db/server"
 	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
 )
 
@@ -84,7 +85,7 @@ func containerOptions(c sqldb.Config) (container.Options, error) {
 		return container.Options{}, err
 	}
 	command, files, err := serverCommand(c)
-	return container.Options{
+	o := container.Options{
 		Port:         5432,
 		Command:      command,
 		Files:        files,
@@ -96,8 +97,17 @@ func containerOptions(c sqldb.Config) (container.Options, error) {
 		// The tmpfs is smaller than the memory limit, so a test sees "disk full" and
 		// not a killed server.
 		Tmpfs: map[string]string{dataMount: fmt.Sprintf("mode=1777,size=%d", c.Memory/4*3)},
-	}, err
+	}
+	if c.Forwarded {
+		server.WrapEntrypoint(&o, c.Inspected, "sh", "-c", distrustLoopback, "zukhruf")
+	}
+	return o, err
 }
+
+// distrustLoopback gives logins over the loopback the same method as those from elsewhere.
+// By default initdb trusts them, so anybody who reaches a forwarded port would need no password.
+const distrustLoopback = `export POSTGRES_INITDB_ARGS="--auth-host=${POSTGRES_HOST_AUTH_METHOD:-scram-sha-256} $POSTGRES_INITDB_ARGS"
+exec "$@"`
 
 // serverCommand adds to the image's command. The server takes the last value of
 // a setting, so ours come before the image's flags, and the user's after them.

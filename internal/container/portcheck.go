@@ -53,6 +53,22 @@ func PortAnswers(ctx context.Context, s *Service) error {
 	return s.arrivesInside(ctx, conn, table)
 }
 
+// checkNotLoopback is for a service whose check has passed. From outside a cluster, a connection
+// reaches a pod on its loopback, where a published port never does. Some entrypoints run a
+// temporary server there, which must not be taken for the real one.
+func (s *Service) checkNotLoopback(ctx context.Context) error {
+	const longestBoot = 5 * time.Minute // an older server is spared the command
+	cluster := s.engine.Cluster()
+	if cluster == nil || cluster.Target().Inside {
+		return nil
+	}
+	started, _ := time.Parse(time.RFC3339, s.currentBoot().StartedAt)
+	if (s.owned != nil || time.Since(started) < longestBoot) && cluster.ListensOnLoopbackOnly(ctx, s.ID, s.ports[0].Num()) {
+		return errLoopbackOnly(s.ports[0])
+	}
+	return nil
+}
+
 // arrivesInside waits until the socket table shows that conn has reached the
 // server. The table does not say whether a listener on [::] takes IPv4 too.
 func (s *Service) arrivesInside(ctx context.Context, conn net.Conn, table socketTable) error {

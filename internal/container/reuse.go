@@ -49,6 +49,9 @@ func Reuse(ctx context.Context, owner fixture.Owner, e *engine.Engine, o Options
 		poll.Attempts = maxAttachAttempts
 		err = async.Timebox(ctx, func(ctx context.Context) error {
 			err := a.attach(ctx, r, o)
+			if cluster := e.Cluster(); err == nil && cluster != nil && !r.isDatabaseServer() {
+				err = cluster.Use(ctx, a.container.ID)
+			}
 			o.ImageID = "" // the tag may have moved by the next attempt
 			if errors.Is(err, errGone) {
 				return errors.Join(err, a.container.disconnect(ctx))
@@ -131,7 +134,8 @@ func (a *acquisition) retireOutdated(ctx context.Context, r *request) error {
 	if r.isDatabaseServer() { // a database server stops itself when its tests have left
 		return sharedserver.Retire(ctx, a.engine, a.container.ID)
 	}
-	if _, err := a.engine.FreeName(ctx, a.container.ID); err != nil {
+	// On a cluster, other machines may be using the old server. It goes when it has been idle.
+	if _, err := a.engine.FreeName(ctx, a.container.ID); err != nil || a.engine.Kubernetes() {
 		return err
 	}
 	alike := client.Filters{}.Add("label", label.Shared+"=1").Add("label", label.Config+"="+r.Labels[label.Config])

@@ -148,8 +148,10 @@ func (s *Service) await(ctx context.Context, watch *exitWatch) error {
 		err := s.ready(ctx, s)
 		if lost := s.lostRoute(); err != nil && lost != nil {
 			return async.Permanent(lost)
+		} else if err != nil {
+			return err
 		}
-		return err
+		return s.checkNotLoopback(ctx)
 	}, poll)
 	if err == nil {
 		return nil

@@ -61,9 +61,13 @@ func (p portSockets) checkListening(port network.Port) error {
 	case len(p.listening) == 0:
 		return fmt.Errorf("nothing listens on port %s in the container", port)
 	case !slices.ContainsFunc(p.listening, func(a netip.Addr) bool { return !a.IsLoopback() }):
-		return fmt.Errorf("the server listens on port %s of the container's loopback only; have it listen on 0.0.0.0", port)
+		return errLoopbackOnly(port)
 	}
 	return nil
+}
+
+func errLoopbackOnly(port network.Port) error {
+	return fmt.Errorf("the server listens on port %s of the container's loopback only; have it listen on 0.0.0.0", port)
 }
 
 func (p portSockets) listenOnAllIPv4() bool {

@@ -155,6 +155,9 @@ type Config struct {
 	Image     string
 	Inspected image.InspectResponse // the engine's description of Image
 	Dedicated bool
+	// Forwarded says that a test's connections may reach the server from the container's own
+	// loopback, as they do from outside a cluster.
+	Forwarded bool
 
 	User, Database string
 	// Password is the one that the user gave, or "" for a random one. It is here

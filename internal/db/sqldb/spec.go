@@ -80,7 +80,7 @@ func (s *serverSpec) describe(ctx context.Context, dedicated bool) (Config, cont
 	o := s.options
 	c := Config{
 		Image: o.Image, Dedicated: dedicated, User: o.User, Database: o.Database, Password: o.Password,
-		Env: o.Env, Settings: o.Settings,
+		Env: o.Env, Settings: o.Settings, Forwarded: s.engine.Kubernetes(),
 	}
 	var limit int64
 	limit, c.Memory = s.memory()

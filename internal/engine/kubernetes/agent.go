@@ -30,7 +30,7 @@ func init() { agentRole.Serve(runAgent) }
 // agentRequest asks the agent for one thing. The first request has Target.
 type agentRequest struct {
 	Target       *Target
-	Renew        *metadata // a lease
+	Renew        *renewal
 	Heartbeat    *heartbeat
 	Forward      *podPort
 	CloseForward int // a loopback port

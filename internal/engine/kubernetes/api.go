@@ -57,7 +57,7 @@ func newAPI(namespace, socket string) (*api, error) {
 	}
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(authority)
-	a.transport.TLSClientConfig = &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}
+	a.transport.TLSClientConfig = &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12, ClientSessionCache: tls.NewLRUClientSessionCache(1)}
 	a.server = "https://" + net.JoinHostPort(os.Getenv(hostVariable), cmp.Or(os.Getenv(portVariable), "443"))
 	a.tokenFile = accountFolder + "/token"
 	return a, nil

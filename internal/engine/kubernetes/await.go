@@ -169,10 +169,15 @@ func (e *Engine) Ending(ctx context.Context, id string) string {
 	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
 	defer cancel()
 	_, err := e.find(ctx, id)
+	return e.knownEnding(id, errdefs.IsNotFound(err))
+}
+
+// knownEnding is [Engine.Ending] with no call. gone says that the container has no pod.
+func (e *Engine) knownEnding(id string, gone bool) string {
 	if why, ok := e.endings.Load(id); ok {
 		return why.(string)
-	} else if errdefs.IsNotFound(err) && e.hasRequest(id) {
-		return "its pod was deleted, as by an eviction: " + e.target.Kubectl() + " get events may say why"
+	} else if gone && e.owns(id) {
+		return "something else deleted its pod, as an eviction does; " + e.target.Kubectl() + " get events may say why"
 	}
 	return ""
 }

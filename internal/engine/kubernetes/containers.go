@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/netip"
 	"slices"
 	"strconv"
@@ -41,6 +42,9 @@ func (e *Engine) find(ctx context.Context, ref string) (*pod, error) {
 			return p, nil
 		}
 	}
+	if why := e.knownEnding(ref, true); why != "" {
+		return nil, fmt.Errorf("%w, because %s", errGone(ref), why)
+	}
 	return nil, errGone(ref)
 }
 
@@ -53,14 +57,13 @@ func (e *Engine) findInRun(ctx context.Context, name, run string) (*pod, error) 
 func (e *Engine) findRunning(ctx context.Context, id string) (*pod, error) {
 	p, err := e.find(ctx, id)
 	if err == nil && !p.running() {
-		return nil, errdefs.ErrConflict.WithMessage("the container " + shortID(id) + " is not running")
+		message := "the container " + shortID(id) + " is not running"
+		if why := e.knownEnding(id, false); why != "" {
+			message += ", because " + why
+		}
+		return nil, errdefs.ErrConflict.WithMessage(message)
 	}
 	return p, err
-}
-
-func (e *Engine) hasRequest(id string) bool {
-	_, ok := e.requests.Load(id)
-	return ok
 }
 
 // requestOf makes no call for a container that this process has inspected.

@@ -39,9 +39,10 @@ type request struct {
 	Config     *container.Config
 	HostConfig *container.HostConfig
 
-	podName                  string
-	podIP                    atomic.Value // a string
-	mayForward, hasHeartbeat atomic.Bool
+	podName    string
+	podIP      atomic.Value // a string
+	mayForward atomic.Bool
+	inUse      atomic.Bool // the agent shows the cluster that this process uses the shared server
 }
 
 // draft is a container that has been created, and has no pod yet. Only the goroutine that
@@ -135,13 +136,18 @@ func (e *Engine) ContainerStart(ctx context.Context, id string, _ client.Contain
 	return none, e.announce(ctx, last)
 }
 
-// confirmStart lifts the deadline of a shared server's Job. Until that is done the server counts
-// as created and not running, so if this process dies first, the next one does it.
+// confirmStart moves the deadline of a shared server's Job, or lifts it if the server stops by
+// itself. Until that is done the server counts as created and not running, so if this process
+// dies first, the next one does it.
 func (e *Engine) confirmStart(ctx context.Context, p *pod) error {
-	if j, ok := p.sharedJob(); ok && p.running() {
-		if err := e.api.patch(ctx, jobs, j, nil, fields{"activeDeadlineSeconds": nil}); err != nil {
-			return err
-		}
+	var err error
+	if j, _ := p.sharedJob(); p.record().Labels[label.Scripts] != "" {
+		err = e.api.patch(ctx, jobs, j, nil, fields{"activeDeadlineSeconds": nil})
+	} else {
+		err = e.api.moveDeadline(ctx, idleRenewal(j, p))
+	}
+	if err != nil {
+		return err
 	}
 	return e.api.patch(ctx, pods, p.Metadata, fields{"annotations": fields{startingAnnotation: nil}}, nil)
 }
@@ -169,8 +175,9 @@ func (e *Engine) createPod(ctx context.Context, d *draft) error {
 	if d.HostConfig.AutoRemove {
 		owner, err = e.createShared(ctx, d, p)
 	} else {
-		owner, err = e.createOwned(ctx, d.ID, &p)
-		e.rememberPeers(d.ID, peers)
+		if owner, err = e.createOwned(ctx, d.ID, &p); err == nil {
+			e.rememberPeers(d.ID, peers)
+		}
 	}
 	if err != nil {
 		return err

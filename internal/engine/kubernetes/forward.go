@@ -9,6 +9,7 @@ import (
 	"net/netip"
 	"net/url"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/zukhruf-testing/zukhruf/internal/sys/accept"
@@ -113,6 +114,33 @@ func (e *Engine) CheckPort(ctx context.Context, id string, port uint16) error {
 		return fmt.Errorf("nothing listens on port %d in the container: %w", port, err)
 	}
 	return ctx.Err()
+}
+
+// ListensOnLoopbackOnly reports whether a server in the container has the port on the loopback,
+// and none has it on another address. In an image without sh and cat, it reports false.
+func (e *Engine) ListensOnLoopbackOnly(ctx context.Context, id string, port uint16) bool {
+	r, err := e.requestOf(ctx, id)
+	if err != nil {
+		return false
+	}
+	table, _ := e.api.shell(ctx, r.podName, "cat /proc/net/tcp /proc/net/tcp6") // the second may be missing
+	return onLoopbackOnly(table, port)
+}
+
+// onLoopbackOnly reads the kernel's table of TCP sockets, on a little-endian machine.
+func onLoopbackOnly(table string, port uint16) (found bool) {
+	const listening = "0A"
+	for line := range strings.Lines(table) {
+		if columns := strings.Fields(line); len(columns) > 3 && columns[3] == listening {
+			if addr, onPort := strings.CutSuffix(columns[1], fmt.Sprintf(":%04X", port)); onPort {
+				if !strings.HasSuffix(addr, "0100007F") && addr != "00000000000000000000000001000000" {
+					return false
+				}
+				found = true
+			}
+		}
+	}
+	return found
 }
 
 func (a *api) dial(ctx context.Context, to podPort) (*stream, error) {

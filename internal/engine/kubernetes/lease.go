@@ -20,6 +20,8 @@ const (
 	leaseTime = 20 * time.Second
 	// renewInterval is how often it is moved, and how often a heartbeat is sent.
 	renewInterval = 3 * time.Second
+	// idleLife is how long the Job of a server from Reuse outlasts its last user.
+	idleLife = time.Hour
 	// keptTime is how long a failed test's container stays, if the user asks to keep it.
 	keptTime = 24 * time.Hour
 )
@@ -64,11 +66,8 @@ func (e *Engine) currentLease(ctx context.Context) (*job, error) {
 	}
 	j, err := e.createLease(ctx, "zukhruf-lease-", leaseTime)
 	if err == nil {
-		// The agent cannot report a missing permission to renew, so try that here.
-		err = e.api.patch(ctx, jobs, j.Metadata, nil, nil)
-	}
-	if err == nil {
-		_, err = e.agent.ask(ctx, agentRequest{Renew: &j.Metadata})
+		// The start is by this machine's clock, which may differ from the cluster's.
+		err = e.startRenewing(ctx, renewal{Job: j.Metadata, Started: time.Now(), Ahead: leaseTime, Interval: renewInterval})
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the Job that owns this process's pods: %w", err)
@@ -77,17 +76,56 @@ func (e *Engine) currentLease(ctx context.Context) (*job, error) {
 	return j, nil
 }
 
-// renew keeps moving the deadline of a lease that has just been made, until that is gone.
-func (a *api) renew(lease metadata) {
-	began := time.Now()
-	for range time.Tick(renewInterval) {
-		ctx, cancel := context.WithTimeout(context.Background(), 2*renewInterval)
-		deadline := time.Since(began) + leaseTime // a Job's deadline counts from its start
-		err := a.patch(ctx, jobs, lease, nil, fields{"activeDeadlineSeconds": int(deadline.Seconds())})
+// renewal asks the agent to keep a Job's deadline ahead of the present.
+type renewal struct {
+	Job             metadata
+	Started         time.Time // a Job's deadline counts from its start
+	Ahead, Interval time.Duration
+}
+
+func (a *api) moveDeadline(ctx context.Context, r renewal) error {
+	return a.patch(ctx, jobs, r.Job, nil, fields{"activeDeadlineSeconds": int((time.Since(r.Started) + r.Ahead).Seconds())})
+}
+
+// renew keeps moving the deadline until the Job is gone.
+func (a *api) renew(r renewal) {
+	for range time.Tick(r.Interval) {
+		ctx, cancel := context.WithTimeout(context.Background(), 2*r.Interval)
+		err := a.moveDeadline(ctx, r)
 		if cancel(); errdefs.IsNotFound(err) {
 			return
 		}
 	}
+}
+
+// startRenewing moves the deadline once itself, because the agent could not report a failure.
+func (e *Engine) startRenewing(ctx context.Context, r renewal) error {
+	if err := e.api.moveDeadline(ctx, r); err != nil {
+		return err
+	}
+	_, err := e.agent.ask(ctx, agentRequest{Renew: &r})
+	return err
+}
+
+// idleRenewal keeps the Job j, which runs p, until it has been unused for idleLife.
+func idleRenewal(j metadata, p *pod) renewal {
+	return renewal{Job: j, Started: p.Metadata.CreationTimestamp, Ahead: idleLife, Interval: time.Minute}
+}
+
+// Use keeps a shared server that cannot stop by itself until an hour after this process has ended.
+func (e *Engine) Use(ctx context.Context, id string) error {
+	r, err := e.requestOf(ctx, id)
+	if err != nil || r.inUse.Load() {
+		return err
+	}
+	p, err := e.find(ctx, id)
+	if err != nil {
+		return err
+	}
+	j, _ := p.sharedJob()
+	err = e.startRenewing(ctx, idleRenewal(j, p))
+	r.inUse.Store(err == nil)
+	return err
 }
 
 // Keep makes the container that has this name in a run outlive its process, by a day.
@@ -114,7 +152,7 @@ type heartbeat struct {
 // as this process lives. It begins after a moment, so that a short process is spared the cost.
 func (e *Engine) Heartbeat(ctx context.Context, id string, command []string) error {
 	r, err := e.requestOf(ctx, id)
-	if err != nil || !r.hasHeartbeat.CompareAndSwap(false, true) {
+	if err != nil || !r.inUse.CompareAndSwap(false, true) {
 		return err
 	}
 	// The agent is asked at once, since this process may be stopped in a debugger later.

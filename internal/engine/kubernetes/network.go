@@ -113,6 +113,14 @@ func (e *Engine) rememberPeers(id string, peers []hostEntry) {
 	e.hosts[id] = peers
 }
 
+// owns reports whether this process has started a container for itself, and has not removed it.
+func (e *Engine) owns(id string) bool {
+	e.hostsMu.Lock()
+	defer e.hostsMu.Unlock()
+	_, ok := e.hosts[id]
+	return ok
+}
+
 func (e *Engine) forgetPeers(id string) {
 	e.hostsMu.Lock()
 	defer e.hostsMu.Unlock()

@@ -35,6 +35,8 @@ const (
 	Reason = About + "reason"
 	// ImageID holds the image that was behind its tag when it was created.
 	ImageID = About + "image"
+	// Scripts holds the scripts that manage a shared database server. Such a server stops by itself.
+	Scripts = Prefix + "database.v1.scripts"
 	// Format holds the version of this set of labels.
 	Format = Prefix + "format"
 	// version is the value of Format that this release writes.

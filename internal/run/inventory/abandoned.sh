@@ -24,6 +24,8 @@ drop_dead_runs() {
 		case $run in "" | *[!0-9a-f]*) continue ;; esac
 		case " $runs " in *" $run "*) ;; *) runs="$runs $run" ;; esac
 	done
+	heartbeats=$(echo "$marker"/alive.*)
+	rm -f $heartbeats
 	previous=$silences silences=
 	for this in $runs; do
 		look_at_run "$this"
@@ -31,7 +33,7 @@ drop_dead_runs() {
 		for note in $previous; do
 			case $note in *"=$this$signature") silent=$((${note%%=*} + 1)) ;; esac
 		done
-		if rm "$marker/alive.$this" 2>/dev/null; then silent=0; fi
+		case $heartbeats in *"alive.$this"*) silent=0 ;; esac
 		silences="$silences $silent=$this$signature"
 		if [ -n "$spared" ] && [ "$silent" -ge "$patience" ]; then
 			sh -c "$2" reap "$this" "$spared" && dropped=true

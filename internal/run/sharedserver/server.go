@@ -24,7 +24,7 @@ const (
 	// dialectLabel holds the name of the dialect's package.
 	dialectLabel = label.Prefix + "database.v1.dialect"
 	// ScriptsLabel holds its [inventory.Scripts], as JSON.
-	ScriptsLabel = label.Prefix + "database.v1.scripts"
+	ScriptsLabel = label.Scripts
 	// ApartLabel is on a server that one schema has to itself. It identifies the options
 	// other than the schema.
 	ApartLabel = label.Prefix + "database.v1.apart"
