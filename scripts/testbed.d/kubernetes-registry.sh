@@ -22,9 +22,19 @@ YAML
 	engine build --quiet --tag "$sandbox_image" - >/dev/null <<<$'FROM busybox:latest\nCMD ["sleep", "infinity"]'
 }
 
+# build_probe makes the image that the tests of package docker run. On an engine they import it themselves.
+# A node does not pull a tag twice, so the tag is a digest of the source.
+build_probe() {
+	local source=$support/../../docker/internal/probe
+	probe_image=zukhruf-testbed/probe:$(cat "$source"/{.,main}/*.go | sha256sum | cut -c1-16)
+	! engine image inspect "$probe_image" >/dev/null 2>&1 || return 0
+	CGO_ENABLED=0 go -C "$source" build -ldflags=-s -o "$cluster/probe" ./main
+	tar -C "$cluster" -c probe | pigz -0 | engine import --change 'ENTRYPOINT ["/probe"]' --change 'VOLUME /anonymous' - "$probe_image" >/dev/null
+}
+
 # publish_images adds the images that are new or were built again, in the layout of the registry's storage.
 publish_images() {
-	local tags=("${image_tags[@]}" "$sandbox_image") digests i path repository current
+	local tags=("${image_tags[@]}" "$sandbox_image" "$probe_image") digests i path repository current
 	digests=$(engine image inspect --format '{{.Id}}' "${tags[@]}")
 	mapfile -t digests <<<"$digests"
 	for i in "${!tags[@]}"; do

@@ -27,6 +27,7 @@ start_cluster() {
 		boot_cluster
 		touch "$cluster/complete"
 	fi
+	build_probe
 	publish_images
 	apply_role
 }
@@ -184,7 +185,8 @@ print_cluster_exports() {
 		ZUKHRUF_TESTING_ENGINE kubernetes \
 		KUBECONFIG "$cluster/kubeconfig" \
 		KUBECACHEDIR "$cluster/cache" \
-		ZUKHRUF_TESTBED_ADMIN_KUBECONFIG "$cluster/admin.kubeconfig"
+		ZUKHRUF_TESTBED_ADMIN_KUBECONFIG "$cluster/admin.kubeconfig" \
+		ZUKHRUF_TESTBED_PROBE_IMAGE "$probe_image"
 }
 
 # stop_namespaces NAME kills all that runs in them. Their mounts and links go with them.
