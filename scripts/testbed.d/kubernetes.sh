@@ -139,7 +139,7 @@ start_control_plane() {
 		--advertise-address "$net.0.1" --secure-port 443 --service-cluster-ip-range "$net.96.0/24" \
 		--tls-cert-file "$cluster/cert.pem" --tls-private-key-file "$cluster/key.pem" \
 		--token-auth-file "$cluster/tokens.csv" --authorization-mode RBAC \
-		--enable-admission-plugins OwnerReferencesPermissionEnforcement \
+		--enable-admission-plugins OwnerReferencesPermissionEnforcement,PodNodeSelector \
 		--service-account-issuer https://kubernetes.default.svc \
 		--service-account-key-file "$cluster/cert.pem" --service-account-signing-key-file "$cluster/key.pem" \
 		--kubelet-client-certificate "$cluster/cert.pem" --kubelet-client-key "$cluster/key.pem" \

@@ -30,16 +30,21 @@ func (s *Server) Child(t *testing.T, body func(t *testing.T, argument string)) f
 		cmd := command()
 		cmd.Env = append(cmd.Env, serverVariable+"="+s.id, argumentVariable+"="+argument, run.IDVariable+"=", run.DirVariable+"=")
 		cmd.Env = append(cmd.Env, env...)
-		stdin, err := cmd.StdinPipe()
-		expect.NoError(t, err)
-		stdout, err := cmd.StdoutPipe()
-		expect.NoError(t, err)
-		cmd.Stderr = cmd.Stdout
-		expect.NoError(t, cmd.Start())
-		p := &Process{t: t, cmd: cmd, stdin: stdin, lines: bufio.NewScanner(stdout)}
-		t.Cleanup(p.Kill)
-		return p
+		return Launch(t, cmd)
 	}
+}
+
+// Launch starts a child, which is killed when t ends.
+func Launch(t *testing.T, cmd *exec.Cmd) *Process {
+	stdin, err := cmd.StdinPipe()
+	expect.NoError(t, err)
+	stdout, err := cmd.StdoutPipe()
+	expect.NoError(t, err)
+	cmd.Stderr = cmd.Stdout
+	expect.NoError(t, cmd.Start())
+	p := &Process{t: t, cmd: cmd, stdin: stdin, lines: bufio.NewScanner(stdout)}
+	t.Cleanup(p.Kill)
+	return p
 }
 
 // Say gives the parent's [Process.Hear] some words.

@@ -1,0 +1,117 @@
+//go:build kubernetes
+
+package kubernetes_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/leasetest"
+)
+
+// suite chooses tests of another package, which run here unchanged. Its patterns are for -run.
+type suite struct {
+	dir   string
+	full  string // run under -soak
+	short string // run otherwise, unless it is empty
+	// refused lists the tests that need something that a cluster lacks. They are run too, and
+	// must fail with this text.
+	refused map[string]string
+}
+
+const (
+	// newAndStartOfADatabase and newAndStartOfAService each use both kinds of server.
+	newAndStartOfADatabase = "^TestLeasing$/^(EachTest|OnAnExisting)"
+	newAndStartOfAService  = "^TestConformance$/^(NeighboursAreApart|LaterTests|CleanupEnds|AKilledRun|InsideAndVia|Start)/^(later|earlier|IsTheTestsOwn)"
+)
+
+var suites = []suite{
+	{dir: "postgres", full: "^TestLeasing$", short: leasetest.ShortLeasing},
+	{dir: "mysql", full: "^TestLeasing$"},
+	{dir: "docker", full: "^Test", refused: refusedInDocker},
+	{dir: "mariadb", full: newAndStartOfADatabase},
+	{dir: "clickhouse", full: newAndStartOfADatabase},
+	{dir: "integration/redis", full: newAndStartOfAService},
+	{dir: "integration/nats", full: newAndStartOfAService},
+	{dir: "integration/rabbitmq", full: newAndStartOfAService},
+	{dir: "mongodb", full: newAndStartOfAService},
+	{dir: "compat/s3clients", full: newAndStartOfAService},
+}
+
+var refusedInDocker = map[string]string{}
+
+func TestSuites(t *testing.T) {
+	for _, s := range suites {
+		pattern := s.short
+		if *leasetest.Soak {
+			pattern = s.full
+		}
+		if pattern == "" {
+			continue
+		}
+		t.Run(filepath.Base(s.dir), func(t *testing.T) {
+			t.Parallel()
+			dir, binary := filepath.Join("..", "..", s.dir), filepath.Join(t.TempDir(), "test")
+			if output, err := exec.Command("go", "-C", dir, "test", "-c", "-vet=off", "-ldflags=-s", "-tags=engine", "-o", binary).CombinedOutput(); err != nil {
+				t.Fatalf("building the tests: %v\n%s", err, output)
+			}
+			flags := []string{"-test.v", "-test.parallel=4", "-test.timeout=15m", "-test.run=" + pattern}
+			t.Run("FromOutside", func(t *testing.T) {
+				cmd := exec.CommandContext(t.Context(), binary, flags...)
+				cmd.Dir, cmd.Env = dir, append(os.Environ(), newNamespace(t).env()...)
+				s.check(t, cmd)
+			})
+			t.Run("FromAPod", func(t *testing.T) { s.check(t, newNamespace(t).inPod(binary)(flags...)) })
+		})
+	}
+}
+
+// check runs a test binary, and requires that each of its tests passes or is refused as listed.
+func (s suite) check(t *testing.T, cmd *exec.Cmd) {
+	output, err := cmd.CombinedOutput()
+	if !regexp.MustCompile(`(?m)^(PASS|FAIL)$`).Match(output) {
+		t.Fatalf("the tests did not finish: %v\n%s", err, output)
+	}
+	// Each "=== VERB name" line says whose output follows.
+	logs, results, current := map[string]string{}, map[string]string{}, ""
+	for line := range strings.Lines(string(output)) {
+		switch words := strings.Fields(line); {
+		case len(words) == 3 && words[0] == "===":
+			current = words[2]
+		case len(words) == 4 && words[0] == "---":
+			results[words[2]] = strings.TrimSuffix(words[1], ":")
+		default:
+			logs[current] += line
+		}
+	}
+	counts := map[string]int{}
+	for name, result := range results {
+		counts[result]++
+		if want, refused := s.refused[name]; refused {
+			if result != "FAIL" || !strings.Contains(logs[name], want) {
+				t.Errorf("%s: got %s, want a failure that says %q:\n%s", name, result, want, logs[name])
+			}
+		} else if result != "PASS" && (logs[name] != "" || !hasFailedSubtest(results, name)) {
+			t.Errorf("%s: %s\n%s", name, result, logs[name])
+		}
+	}
+	expect.Equal(t, "that some test passed", counts["PASS"] > 0, true)
+	if err != nil && counts["FAIL"] == 0 {
+		t.Errorf("%v\n%s", err, output)
+	}
+	t.Logf("%d passed, %d failed or were refused", counts["PASS"], counts["FAIL"])
+}
+
+func hasFailedSubtest(results map[string]string, parent string) bool {
+	for name, result := range results {
+		if result == "FAIL" && strings.HasPrefix(name, parent+"/") {
+			return true
+		}
+	}
+	return false
+}
