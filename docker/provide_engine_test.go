@@ -25,6 +25,9 @@ import (
 func provide(t testing.TB) (*docker.Engine, string) {
 	e := docker.Default(t)
 	inner := engine.Of(e)
+	if inner.Kubernetes() { // a cluster can only pull, so the testbed publishes the probe
+		return e, os.Getenv("ZUKHRUF_TESTBED_PROBE_IMAGE")
+	}
 	binary := filepath.Join(t.TempDir(), "probe")
 	build := exec.Command("go", "build", "-ldflags=-s", "-o", binary, "./internal/probe/main")
 	arch := expect.Value(inner.API().ServerVersion(t.Context(), client.ServerVersionOptions{}))(t).Arch

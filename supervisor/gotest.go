@@ -6,6 +6,9 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/engine/kubernetes"
 )
 
 // buildTag marks test files that only the supervisor compiles.
@@ -70,6 +73,9 @@ func isFlag(arg, name string) bool {
 func (g *goTest) useEmulator(host string) {
 	g.prepend("-count=1")
 	g.env = append(g.env, "DOCKER_HOST="+host, "DOCKER_CONTEXT=", "DOCKER_TLS_VERIFY=", "DOCKER_TLS=", "DOCKER_API_VERSION=")
+	if os.Getenv(engine.ChoiceVariable) == kubernetes.Scheme { // which would come before DOCKER_HOST
+		g.env = append(g.env, engine.ChoiceVariable+"=docker")
+	}
 }
 
 func (g *goTest) command() *exec.Cmd {

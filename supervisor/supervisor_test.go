@@ -103,6 +103,15 @@ func TestWhatItAddsGivesWayToTheUsersFlags(t *testing.T) {
 	}
 }
 
+func TestTheEmulatorTakesTheClustersPlaceButLeavesLocalServers(t *testing.T) {
+	t.Parallel()
+	for choice, want := range map[string]string{"kubernetes": "engine: docker", "local": "engine: local"} {
+		cmd := withGo(t, command(t, "-emulate"), `echo "engine: $ZUKHRUF_TESTING_ENGINE"`)
+		cmd.Env = append(cmd.Env, "ZUKHRUF_TESTING_ENGINE="+choice)
+		wantOutcome(t, cmd, 0, want)
+	}
+}
+
 // stubborn starts a go that reports TERM and lives on, and returns its output.
 func stubborn(t *testing.T) (*exec.Cmd, *bufio.Scanner) {
 	return started(t, `trap 'echo got TERM' TERM; echo started; while :; do sleep 0.1; done 2>/dev/null`)

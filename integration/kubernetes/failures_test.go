@@ -170,11 +170,11 @@ func TestWhatAClusterCannotDoIsRefusedByName(t *testing.T) {
 			return func(t testing.TB) { e.Start(t, o) }
 		}
 		for want, use := range map[string]func(testing.TB){
-			"build": func(t testing.TB) {
+			"Build": func(t testing.TB) {
 				e.Build(t, docker.BuildOptions{Context: fstest.MapFS{"Dockerfile": {Data: []byte("FROM busybox")}}})
 			},
-			"volume":    func(t testing.TB) { e.Volume(t) },
-			"directory": func(t testing.TB) { e.Directory(t) },
+			"Volume":    func(t testing.TB) { e.Volume(t) },
+			"Directory": func(t testing.TB) { e.Directory(t) },
 			"/host":     with(func(o *docker.Options) { o.Mounts = []docker.Mount{{Source: t.TempDir(), Target: "/host"}} }),
 			"Expose":    func(t testing.TB) { e.Expose(t, "127.0.0.1:1") },
 		} {

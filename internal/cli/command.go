@@ -21,7 +21,8 @@ const usage = `usage: zukhruf <command> [flags]
   prune    remove dead runs and kept fixtures, and more on request
   doctor   check the engine and its ports, and list the ways to run each database
 
-The engine is the one that the Docker CLI selects. "zukhruf <command> -h" lists flags.
+The engine is the one that tests would use: see ZUKHRUF_TESTING_ENGINE, or else the
+Docker CLI's. "zukhruf <command> -h" lists flags.
 `
 
 // command declares its flags, and returns what runs once they are parsed.

@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
 
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/engine/kubernetes"
 )
 
 // advice says what to do about an engine that does not answer, by scheme.
@@ -29,7 +31,11 @@ var advice = map[string]string{
 func doctorCommand(flags *flag.FlagSet) func(context.Context, io.Writer) error {
 	image := flags.String("image", "busybox:latest", "a BusyBox `image` for the port test")
 	return func(ctx context.Context, out io.Writer) error {
-		err := checkEngine(ctx, out, *image)
+		check := checkEngine
+		if os.Getenv(engine.ChoiceVariable) == kubernetes.Scheme {
+			check = checkCluster
+		}
+		err := check(ctx, out, *image)
 		printChoices(ctx, out)
 		return err
 	}
@@ -74,13 +80,18 @@ func checkEngine(ctx context.Context, out io.Writer, image string) error {
 	return testPort(ctx, out, e, image)
 }
 
+// webServer describes a server that a BusyBox image can run.
+func webServer(image string) container.Options {
+	return container.Options{
+		Image: image, Entrypoint: []string{"httpd", "-f", "-p", "8080", "-h", "/etc"}, Port: 8080,
+		Ready: container.ReadyHTTP("/hosts"), ReadyTimeout: 10 * time.Second,
+	}
+}
+
 // testPort starts a server as a test would.
 func testPort(ctx context.Context, out io.Writer, e *engine.Engine, image string) error {
 	err := fixture.Use("doctor", func(owner fixture.Owner) error {
-		s, err := container.Serve(ctx, owner, e, container.Options{
-			Image: image, Entrypoint: []string{"httpd", "-f", "-p", "8080", "-h", "/etc"}, Port: 8080,
-			Ready: container.ReadyHTTP("/hosts"), ReadyTimeout: 10 * time.Second,
-		})
+		s, err := container.Serve(ctx, owner, e, webServer(image))
 		if err == nil {
 			fmt.Fprintf(out, "Reached:  a container's published port answers at %s\n", s.Addr())
 		}

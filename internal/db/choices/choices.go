@@ -10,6 +10,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/internal/db/existing"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/engine/kubernetes"
 	"github.com/zukhruf-testing/zukhruf/internal/engine/local"
 )
 
@@ -54,7 +55,10 @@ func Of(ctx context.Context, dialect, image string, tryURL func() error) List {
 }
 
 func inContainer(ctx context.Context) Choice {
-	const way = "in a container (DOCKER_HOST, or the Docker CLI's context)"
+	way := "in a container (DOCKER_HOST, or the Docker CLI's context)"
+	if os.Getenv(engine.ChoiceVariable) == kubernetes.Scheme {
+		way = "in a pod (" + engine.ChoiceVariable + "=" + kubernetes.Scheme + ")"
+	}
 	endpoint, _, err := engine.Select()
 	if err != nil {
 		return choice(way, "", err)
