@@ -49,7 +49,6 @@ func wantOutput(t *testing.T, cmd *exec.Cmd, pattern string) {
 	if err != nil || !regexp.MustCompile("(?s)"+pattern).Match(output) {
 		t.Fatalf("%v gave %v, and printed:\n%s\nwant %s", cmd.Args[1:], err, output, pattern)
 	}
-	t.Logf("%v:\n%s", cmd.Args[1:], output)
 }
 
 func TestTheCommandListsOpensAndRemovesWhatIsKept(t *testing.T) {
@@ -63,7 +62,7 @@ func TestTheCommandListsOpensAndRemovesWhatIsKept(t *testing.T) {
 	n.admin("run", "foreign", "--image=busybox:latest", "--labels=app.kubernetes.io/managed-by=zukhruf", "--", "sleep", "3600")
 	child := command()
 	child.Env = append(child.Env, acquire.KeepVariable+"=failed", "TMPDIR="+t.TempDir())
-	t.Log(childtest.Fails(t, child, "kept database", "kubectl --context testbed -n "+n.name))
+	childtest.Fails(t, child, "kept database", "-n "+n.name+" port-forward", "-n "+n.name+" exec -it")
 	env := slices.DeleteFunc(child.Env, func(v string) bool { return strings.HasPrefix(v, acquire.KeepVariable) })
 	zukhruf := func(args ...string) *exec.Cmd { return ours(t, env, append([]string{"zukhruf"}, args...)...) }
 

@@ -70,13 +70,12 @@ func TestAFailureHasTheClustersReason(t *testing.T) {
 				for _, acquire := range []func(testing.TB, docker.Options) *docker.Service{e.Serve, e.Reuse} {
 					log := spytest.Fails(t, func(t testing.TB) { acquire(t, o) }, c.want...)
 					expect.Equal(t, "waiting until the deadline", strings.Contains(log, "deadline is near"), false)
-					t.Log(log)
 				}
 			})
 			if c.prepare != nil {
 				c.prepare(n)
 			}
-			t.Log(leasetest.Launch(t, command("-test.timeout=90s", "-test.v")).Finish())
+			leasetest.Launch(t, command("-test.timeout=90s")).Finish()
 			n.awaitNoPods()
 		})
 	}
@@ -124,21 +123,21 @@ func (sayingTB) Logf(format string, args ...any) { leasetest.Say(fmt.Sprintf(for
 func TestATestWhoseServerIsDrainedSaysSo(t *testing.T) {
 	t.Parallel()
 	n, command := job(t, func(t *testing.T) {
-		t.Log(spytest.Fails(t, func(spy testing.TB) {
+		spytest.Fails(t, func(spy testing.TB) {
 			db := postgres.New(spy, orders)
 			leasetest.Say("leased")
 			leasetest.Hold()
 			expect.Value(db.Query(t.Context(), "TABLE orders"))(spy)
-		}, "Eviction"))
+		}, "EvictionByEvictionAPI")
 		expect.Value(postgres.New(t, orders).Query(t.Context(), "TABLE orders"))(t)
 	})
-	child := leasetest.Launch(t, command("-test.v"))
+	child := leasetest.Launch(t, command())
 	child.Hear()
 	pod := strings.TrimPrefix(n.sharedServers(), "pod/")
 	n.adminWithInput(strings.NewReader(`{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "`+pod+`"}}`),
 		"create", "--filename=-", "--raw", "/api/v1/namespaces/"+n.name+"/pods/"+pod+"/eviction")
 	n.admin("wait", "--for=delete", "--timeout=2m", "pod/"+pod)
-	t.Log(child.Finish())
+	child.Finish()
 }
 
 func TestAPodThatTheKubeletEvictsSaysWhy(t *testing.T) {
@@ -157,7 +156,6 @@ spec: {limits: [{type: Container, default: {ephemeral-storage: 1Mi}}]}
 `)
 	output := childtest.Fails(t, command("-test.timeout=2m"), "Evicted", "ephemeral")
 	expect.Equal(t, "waiting until the deadline", strings.Contains(output, "deadline is near"), false)
-	t.Log(output)
 }
 
 func TestWhatAClusterCannotDoIsRefusedByName(t *testing.T) {
@@ -178,9 +176,9 @@ func TestWhatAClusterCannotDoIsRefusedByName(t *testing.T) {
 			"/host":     with(func(o *docker.Options) { o.Mounts = []docker.Mount{{Source: t.TempDir(), Target: "/host"}} }),
 			"Expose":    func(t testing.TB) { e.Expose(t, "127.0.0.1:1") },
 		} {
-			t.Log(spytest.Fails(t, use, want, "Kubernetes"))
+			spytest.Fails(t, use, want, "Kubernetes")
 		}
 	})
-	t.Log(leasetest.Launch(t, command("-test.v")).Finish())
+	leasetest.Launch(t, command()).Finish()
 	n.awaitNoPods()
 }
