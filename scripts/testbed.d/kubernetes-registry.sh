@@ -22,14 +22,21 @@ YAML
 	engine build --quiet --tag "$sandbox_image" - >/dev/null <<<$'FROM busybox:latest\nCMD ["sleep", "infinity"]'
 }
 
-# build_probe makes the image that the tests of package docker run. On an engine they import it themselves.
+# build_probe makes the image that the tests of package docker run. On an engine they import it themselves, with
+# nothing but the probe in it. Copying files into a pod needs sh and tar, so this one has BusyBox too.
 # A node does not pull a tag twice, so the tag is a digest of the source.
 build_probe() {
-	local source=$support/../../docker/internal/probe
-	probe_image=zukhruf-testbed/probe:$(cat "$source"/{.,main}/*.go | sha256sum | cut -c1-16)
+	local source=$support/../../docker/internal/probe context=$cluster/probe
+	probe_image=zukhruf-testbed/probe:$(cat "${BASH_SOURCE[0]}" "$source"/{.,main}/*.go | sha256sum | cut -c1-16)
 	! engine image inspect "$probe_image" >/dev/null 2>&1 || return 0
-	CGO_ENABLED=0 go -C "$source" build -ldflags=-s -o "$cluster/probe" ./main
-	tar -C "$cluster" -c probe | pigz -0 | engine import --change 'ENTRYPOINT ["/probe"]' --change 'VOLUME /anonymous' - "$probe_image" >/dev/null
+	CGO_ENABLED=0 go -C "$source" build -ldflags=-s -o "$context/probe" ./main
+	engine build --quiet --tag "$probe_image" --file - "$context" >/dev/null <<-DOCKERFILE
+		FROM scratch
+		COPY --from=busybox:latest /bin /bin
+		COPY probe /
+		ENTRYPOINT ["/probe"]
+		VOLUME /anonymous
+	DOCKERFILE
 }
 
 # publish_images adds the images that are new or were built again, in the layout of the registry's storage.
