@@ -40,11 +40,14 @@ func TestCleanupTakesAnonymousVolumesAndSaysNothing(t *testing.T) {
 		var found container.InspectResponse
 		outcome := spytest.Run(t, func(spy testing.TB) { found = inspect(t, acquire(spy).ID) })
 		for line := range strings.Lines(outcome.Log) {
-			if !strings.HasPrefix(line, "waiting for") { // progress, on a slow machine
+			if !strings.HasPrefix(line, "waiting for") && !strings.HasPrefix(line, "starting") { // progress, on a slow machine
 				t.Errorf("a passing test logged %q", line)
 			}
 		}
 		wantGone(t, found.ID)
+		if onCluster { // where an image's volume is no object of its own
+			continue
+		}
 		if _, err := api.VolumeInspect(t.Context(), found.Mounts[0].Name, client.VolumeInspectOptions{}); !errdefs.IsNotFound(err) {
 			t.Errorf("the anonymous volume is left: %v", err)
 		}
@@ -95,12 +98,15 @@ func TestLimitsCanBeChangedOrLifted(t *testing.T) {
 	t.Parallel()
 	o := probing("idle")
 	o.Memory, o.CPUs, o.IPCHost, o.Swappiness = docker.Unlimited, 0.5, true, new(0)
+	if onCluster { // baseline pod security refuses the first, and a pod lacks the second
+		o.IPCHost, o.Swappiness = false, nil
+	}
 	o.Tmpfs = map[string]string{"/scratch": "size=1m"}
 	o.Edit = func(r *container.CreateRequest) { r.StopSignal = "SIGUSR1" }
 	found := inspect(t, eng.Start(t, o).ID)
 	expect.Equal(t, "the memory", found.HostConfig.Memory, 0)
 	expect.Equal(t, "the CPUs", found.HostConfig.NanoCPUs, 5e8)
-	expect.Equal(t, "sharing the host's IPC", found.HostConfig.IpcMode.IsHost(), true)
+	expect.Equal(t, "sharing the host's IPC", found.HostConfig.IpcMode.IsHost(), o.IPCHost)
 	expect.Equal(t, "the tmpfs", strings.Contains(found.HostConfig.Tmpfs["/scratch"], "size=1m"), true)
 	expect.Equal(t, "the edited stop signal", found.Config.StopSignal == "SIGUSR1" || found.Config.StopSignal == "10", true)
 }
@@ -176,7 +182,12 @@ func TestFollowLogsStreamsUntilTheExit(t *testing.T) {
 	first := make([]byte, len("before\n"))
 	expect.Value(io.ReadFull(stdout, first))(t)
 	expect.NoError(t, c.CopyTo(t.Context(), docker.File{Target: "/go"}))
-	expect.Equal(t, "the output", string(first)+string(expect.Value(io.ReadAll(stdout))(t)), "before\nafter\n")
+	output := string(first) + string(expect.Value(io.ReadAll(stdout))(t))
+	if onCluster { // a pod's log has both streams
+		expect.Contains(t, output, "before\n", "after\n", "aside\n")
+		return
+	}
+	expect.Equal(t, "the output", output, "before\nafter\n")
 	expect.Equal(t, "the standard error", stderr.String(), "aside\n")
 }
 
@@ -198,10 +209,16 @@ func TestCommandTakesInputEnvironmentAndUser(t *testing.T) {
 	t.Parallel()
 	o := probing("idle")
 	o.Hostname = "app"
+	if onCluster {
+		o.User = "7"
+	}
 	c := eng.Start(t, o)
 	input := strings.Repeat("\x00\xff line\n", 200000)
 	cmd := c.Command(t.Context(), steps("whereami + getenv A + copy")...)
 	cmd.Env, cmd.User, cmd.Dir, cmd.Stdin = []string{"A=b"}, "7", "/anonymous", strings.NewReader(input)
+	if onCluster {
+		cmd.User = "" // every command runs as the container's user
+	}
 	expect.Equal(t, "the output matching", string(expect.Value(cmd.Output())(t)) == "app 7 /anonymous\nb\n"+input, true)
 	expect.ErrorContains(t, cmd.Run(), "started already")
 
@@ -241,7 +258,9 @@ func TestABadOptionIsNamedAndLeavesNothing(t *testing.T) {
 		},
 	} {
 		o := marked(serving("http 80 x + idle"))
-		edit(&o)
+		if edit(&o); onCluster && strings.HasPrefix(want, "the volume") {
+			want = "mounting no-such-volume"
+		}
 		spytest.Fails(t, func(t testing.TB) { eng.Serve(t, o) }, want)
 		expect.Equal(t, "the containers left after "+want, len(containersLike(t, o)), 0)
 	}
@@ -251,8 +270,12 @@ func TestABadOptionIsNamedAndLeavesNothing(t *testing.T) {
 func TestAnUnknownImageIsNamed(t *testing.T) {
 	t.Parallel()
 	o := marked(docker.Options{Image: unpullable})
-	log := spytest.Fails(t, func(t testing.TB) { eng.Start(t, o) }, "pulling image "+unpullable)
-	expect.Equal(t, "the number of messages", strings.Count(log, "container of"), 1)
+	want := "pulling image " + unpullable
+	if onCluster {
+		want = unpullable + ": the node cannot pull the image"
+	}
+	log := spytest.Fails(t, func(t testing.TB) { eng.Start(t, o) }, want)
+	expect.Equal(t, "the number of messages", strings.Count(log, "container of")-strings.Count(log, "starting container of"), 1)
 	expect.Equal(t, "the containers left", len(containersLike(t, o)), 0)
 }
 

@@ -28,13 +28,16 @@ var (
 	eng   *docker.Engine
 	api   client.APIClient // for looking behind the fixtures
 	image string           // the probe, with a volume at /anonymous
+	// onCluster says that the engine is Kubernetes. A test then leaves out what only Docker has.
+	// The tests that need such a thing throughout are listed in integration/kubernetes.
+	onCluster bool
 )
 
 func TestMain(m *testing.M) {
 	os.Exit(leaktest.Run(func() int {
 		return zukhruf.Main(m, func(t testing.TB) {
 			eng, image = provide(t)
-			api = engine.Of(eng).API()
+			api, onCluster = engine.Of(eng).API(), engine.Of(eng).Kubernetes()
 		})
 	}))
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
@@ -21,13 +22,17 @@ func TestTheDefaultCheckPassesOnlyForAListenerThatThePublishedPortReaches(t *tes
 	} {
 		t.Run(listeners, func(t *testing.T) {
 			t.Parallel()
-			if want == "" {
+			// A forwarded port leads to the pod's own loopback, where each of these listeners answers.
+			if want == "" || onCluster && !engine.Of(eng).Cluster().Target().Inside {
 				eng.Serve(t, serving(listeners+" + idle"))
 				return
 			}
 			// The default check starts only once the listeners are there.
 			o := serving(listeners + " + say listening + idle")
 			o.Ready = docker.ReadyLog("listening")
+			if onCluster {
+				want = "refused"
+			}
 			expect.ErrorContains(t, docker.PortAnswers(t.Context(), eng.Serve(t, o)), want)
 		})
 	}

@@ -80,7 +80,7 @@ func TestOnlyTheConfigurationTellsServersApart(t *testing.T) {
 	for name, edit := range map[string]func(*docker.Options){
 		"a variable": func(o *docker.Options) { o.Env = maps.Clone(o.Env); o.Env["B"] = "3" },
 		"a file":     func(o *docker.Options) { o.Files = []docker.File{{Target: "/config", Content: []byte("two")}} },
-		"an edit":    func(o *docker.Options) { o.Edit = func(r *container.CreateRequest) { r.StopTimeout = new(0) } },
+		"an edit":    func(o *docker.Options) { o.Edit = func(r *container.CreateRequest) { r.StopSignal = "SIGINT" } },
 	} {
 		other := o
 		edit(&other)
@@ -93,8 +93,9 @@ func TestAFailedCheckLeavesTheSharedServer(t *testing.T) {
 	o := shared(t)
 	failing := o
 	failing.Ready = func(context.Context, *docker.Service) error { return async.Permanent(errors.New("not like this")) }
-	spytest.Fails(t, func(t testing.TB) { eng.Reuse(t, failing) }, "not like this", "docker stop")
+	log := spytest.Fails(t, func(t testing.TB) { eng.Reuse(t, failing) }, "not like this")
 	left := containersLike(t, o)
+	expect.Contains(t, log, map[bool]string{false: "docker stop", true: "delete pod"}[onCluster], left[0].ID[:12])
 	expect.Equal(t, "the container", eng.Reuse(t, o).ID, left[0].ID)
 }
 
@@ -158,7 +159,7 @@ func TestReuseMendsAServerInAnyState(t *testing.T) {
 			s := eng.Reuse(t, o)
 			expect.Equal(t, "the answer", get(t, s.Addr()), "hello")
 			expect.Equal(t, "the servers", len(containersLike(t, o)), 1)
-			if kept != "" {
+			if kept != "" && !onCluster { // a pod cannot be created without being started
 				expect.Equal(t, "the container", s.ID, kept)
 			}
 		})

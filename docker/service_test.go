@@ -25,15 +25,19 @@ func TestServePublishesEveryPortOnLoopback(t *testing.T) {
 	o := serving("http 9000 second + http 80 main + idle")
 	o.Ports = []string{"9000"}
 	s := eng.Serve(t, o)
-	expect.Equal(t, "the host", s.Host, "127.0.0.1")
 	expect.Equal(t, "the main port's answer", get(t, s.Addr()), "main")
 	expect.Equal(t, "the second port's answer", get(t, expect.Value(s.AddrOf("9000"))(t)), "second")
+	_, err := s.AddrOf("9001")
+	expect.ErrorContains(t, err, "add it to Options.Ports")
+	if onCluster { // which publishes nothing: a pod connects directly, and a laptop through a forward
+		expect.Equal(t, "the host being 127.0.0.1", s.Host == "127.0.0.1", !engine.Of(eng).Cluster().Target().Inside)
+		return
+	}
+	expect.Equal(t, "the host", s.Host, "127.0.0.1")
 	for port, bindings := range inspect(t, s.ID).NetworkSettings.Ports {
 		expect.Equal(t, "the bindings of "+port.String(), len(bindings), 1)
 		expect.Equal(t, "the address of "+port.String(), bindings[0].HostIP.String(), "127.0.0.1")
 	}
-	_, err := s.AddrOf("9001")
-	expect.ErrorContains(t, err, "add it to Options.Ports")
 }
 
 func TestAPortWithNoServerBehindItIsNotReady(t *testing.T) {
@@ -161,6 +165,9 @@ func TestAUDPPortAnswers(t *testing.T) {
 	o.Ports = []string{"53/udp"}
 	if engine.Of(eng).Endpoint().Scheme() == "ssh" {
 		spytest.Fails(t, func(t testing.TB) { eng.Serve(t, o) }, "UDP")
+		return
+	} else if onCluster && !engine.Of(eng).Cluster().Target().Inside {
+		spytest.Fails(t, func(t testing.TB) { eng.Serve(t, o) }, "53/udp from outside the cluster")
 		return
 	}
 	conn := expect.Value(net.Dial("udp", expect.Value(eng.Serve(t, o).AddrOf("53/udp"))(t)))(t)

@@ -25,6 +25,7 @@ func TestAFailureHasTheClustersReason(t *testing.T) {
 		prepare func(*namespace)
 		edit    func(*docker.Options)
 		want    []string
+		running bool // the shared server has started, and rightly stays
 	}{
 		"Pull": {
 			edit: func(o *docker.Options) { o.Image = "no-such-image:1" },
@@ -44,6 +45,7 @@ func TestAFailureHasTheClustersReason(t *testing.T) {
 		"PermissionToForward": {
 			prepare: func(n *namespace) { n.revoke("pods/portforward") },
 			want:    []string{"cannot", "pods/portforward"},
+			running: true,
 		},
 		"PodSecurity": {
 			prepare: func(n *namespace) {
@@ -76,7 +78,9 @@ func TestAFailureHasTheClustersReason(t *testing.T) {
 				c.prepare(n)
 			}
 			leasetest.Launch(t, command("-test.timeout=90s")).Finish()
-			n.awaitNoPods()
+			if !c.running {
+				n.awaitNoPods()
+			}
 		})
 	}
 }

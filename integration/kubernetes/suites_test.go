@@ -43,7 +43,35 @@ var suites = []suite{
 	{dir: "compat/s3clients", full: newAndStartOfAService},
 }
 
-var refusedInDocker = map[string]string{}
+var refusedInDocker = map[string]string{
+	"TestABuildHasTheModesOfItsContextAndTheCLIsProxies":                     noBuild,
+	"TestAFailedBuildKitStepIsShownWithItsOutputAndTheCLIsProxies":           noBuild,
+	"TestBuildKitCachesStepsAndMountsButTheImageGoesWithTheTest":             noBuild,
+	"TestBuildKitGetsTheSameContextAsTheClassicBuilder":                      noBuild,
+	"TestBuildKitUsesABaseThatExistsOnlyForAnotherPlatform":                  noBuild,
+	"TestClassicBuildsLeaveNoLayer":                                          noBuild,
+	"TestClassicBuildsLeaveNoLayer/a_build_in_stages":                        noBuild,
+	"TestWithoutTheCLIWhatNeedsBuildKitIsRefused":                            noBuild,
+	"TestABuildRemovesItsOwnLayersAndNoOthers":                               "cluster cannot do this",
+	"TestAnotherImageBehindTheTagGetsAnotherServerAndTheOldOneKeepsItsUsers": "cluster cannot do this",
+	"TestADirectoryTakesAnyFileNameAndNoWayOut":                              "Engine.Directory is not possible",
+	"TestAnyContainerUserCanUseADirectory":                                   "Engine.Directory is not possible",
+	"TestACopyThatTheEngineWouldGetWrongIsRefused":                           "Engine.Volume is not possible",
+	"TestAVolumeCarriesFilesBetweenContainers":                               "Engine.Volume is not possible",
+	"TestReuseRefusesWhatBelongsToARun":                                      "Engine.Volume is not possible",
+	"TestALogWaitReadsTheCurrentBootOnly":                                    "Restart is not possible",
+	"TestAServiceCanBeUsedWhileItRestarts":                                   "Restart is not possible",
+	"TestStartedRunsBeforeReadinessAndAgainAfterARestart":                    "Restart is not possible",
+	"TestPauseFreezesAContainerAndCleanupStillRemovesIt":                     "Pause is not possible",
+	"TestReuseMendsAServerInAnyState/paused":                                 "Pause is not possible",
+	"TestReadyHealthyRefusesAnImageWithNoHealthCheck":                        "an image's own health check is not possible",
+	"TestFilesAreCopiedInBeforeTheStartAndOutAfterTheEnd":                    "a container that has exited is not possible",
+	// The Docker CLI's proxy settings are for this machine's engine, so a pod does not get them.
+	"TestASharedServerDependsOnItsProxyButNotOnThePassword": `the proxy = ""`,
+	"TestTheCLIsProxiesReachAContainerUnlessItSetsItsOwn":   `the variables = "\n\n\n\n"`,
+}
+
+const noBuild = "Engine.Build is not possible"
 
 func TestSuites(t *testing.T) {
 	for _, s := range suites {
