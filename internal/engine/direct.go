@@ -34,9 +34,10 @@ var directTargets sync.Map
 
 // directTarget is the container's side of a published port.
 type directTarget struct {
-	addr      netip.AddrPort
-	container string
-	pid       int // of the container's first process
+	addr netip.AddrPort
+	// process is the open /proc folder of the container's first process. It is empty once
+	// that process is gone, even if another gets its id.
+	process *os.Root
 }
 
 // AllowDirect lets [Dial] bypass the proxy of the route to port, until the route is closed.
@@ -47,10 +48,25 @@ func (r *Route) AllowDirect(c *container.InspectResponse, port network.Port) {
 		return
 	}
 	for _, n := range c.NetworkSettings.Networks {
-		if n.IPAddress.Is4() && hasBridge(n.NetworkID) {
-			r.direct = &directTarget{netip.AddrPortFrom(n.IPAddress, port.Num()), c.ID, c.State.Pid}
+		if !n.IPAddress.Is4() || !hasBridge(n.NetworkID) {
+			continue
+		}
+		pid := strconv.Itoa(c.State.Pid)
+		process, err := os.OpenRoot("/proc/" + pid)
+		if err != nil {
+			return
+		}
+		r.direct = &directTarget{netip.AddrPortFrom(n.IPAddress, port.Num()), process}
+		if ContainerOf(pid) == c.ID { // the engine may have other process ids than ours
 			directTargets.Store(r.Addr(), r.direct)
 		}
+	}
+}
+
+func (r *Route) endDirect() {
+	if r.direct != nil {
+		directTargets.CompareAndDelete(r.Addr(), r.direct)
+		_ = r.direct.process.Close() // it was only read
 	}
 }
 
@@ -111,4 +127,7 @@ func (t *directTarget) connect(ctx context.Context, dial DialFunc) (net.Conn, er
 	return conn, nil
 }
 
-func (t *directTarget) running() bool { return ContainerOf(strconv.Itoa(t.pid)) == t.container }
+func (t *directTarget) running() bool {
+	_, err := t.process.Lstat("stat")
+	return err == nil
+}

@@ -40,7 +40,7 @@ func (r *Route) Err() error {
 // Close ends the route. The port stays published. If ssh had died, the error
 // holds what it printed.
 func (r *Route) Close(ctx context.Context) error {
-	directTargets.CompareAndDelete(r.Addr(), r.direct)
+	r.endDirect()
 	if r.forward == nil {
 		return nil
 	}
