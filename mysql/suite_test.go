@@ -21,5 +21,7 @@ func TestLeasing(t *testing.T) {
 		Admin:     "root",
 		Databases: "SHOW DATABASES",
 		Templates: true,
+		// MariaDB shares its code, and starts several times faster.
+		SlowToStart: true,
 	})
 }

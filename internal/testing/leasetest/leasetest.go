@@ -67,11 +67,14 @@ type Subject struct {
 	Databases string
 	// Templates says that a schema is applied once for a server.
 	Templates bool
+	// SlowToStart leaves the tests that replace a server, or need a server apart, to [Soak].
+	// Set it only if a faster dialect runs them on the same code.
+	SlowToStart bool
 }
 
 // Run runs the suite as parallel subtests. It starts several servers.
 func Run(t *testing.T, s Subject) {
-	common := s.Private(t)
+	common, full := s.Private(t), *Soak || !s.SlowToStart
 	for name, test := range map[string]func(*testing.T, *Server){
 		"EachTestGetsAFreshDatabaseWhoseDSNEndsWithIt": testFresh,
 		"AFailedMigrationIsNamedAndLeavesNothing":      testFailedMigration,
@@ -93,10 +96,11 @@ func Run(t *testing.T, s Subject) {
 		server := s.Private(t)
 		_ = t.Run("RacingProcessesGetOneServerAndOneMigration", func(t *testing.T) { testRace(t, server) }) &&
 			t.Run("ItsSizeStaysBounded", func(t *testing.T) { testBounded(t, server) }) &&
+			full &&
 			t.Run("OnceATestHasChangedItItIsRetired", func(t *testing.T) { testRetired(t, server) }) &&
 			t.Run("OnceStoppedItIsReplaced", func(t *testing.T) { testStopped(t, server) })
 	})
-	if s.Templates {
+	if s.Templates && full {
 		t.Run("SchemasThatStartAlikeShareTemplatesAndTheServerOfTheirRole", func(t *testing.T) {
 			t.Parallel()
 			testLayers(t, s.Private(t))
