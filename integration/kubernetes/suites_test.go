@@ -106,13 +106,15 @@ func (s suite) check(t *testing.T, cmd *exec.Cmd) {
 		t.Fatalf("the tests did not finish: %v\n%s", err, output)
 	}
 	// Each "=== VERB name" line says whose output follows.
-	logs, results, current := map[string]string{}, map[string]string{}, ""
+	logs, results := map[string]string{}, map[string]string{}
+	var current, summary string
 	for line := range strings.Lines(string(output)) {
 		switch words := strings.Fields(line); {
 		case len(words) == 3 && words[0] == "===":
 			current = words[2]
 		case len(words) == 4 && words[0] == "---":
 			results[words[2]] = strings.TrimSuffix(words[1], ":")
+			summary += line
 		default:
 			logs[current] += line
 		}
@@ -132,7 +134,7 @@ func (s suite) check(t *testing.T, cmd *exec.Cmd) {
 	if err != nil && counts["FAIL"] == 0 {
 		t.Errorf("%v\n%s", err, output)
 	}
-	t.Logf("%d passed, %d failed or were refused", counts["PASS"], counts["FAIL"])
+	t.Logf("%d passed, %d failed or were refused:\n%s", counts["PASS"], counts["FAIL"], summary)
 }
 
 func hasFailedSubtest(results map[string]string, parent string) bool {

@@ -56,7 +56,7 @@ func (s *Server) WantGone(t testing.TB, id string) {
 func testStopped(t *testing.T, s *Server) {
 	passing := s.Lease(t, s.migrations("")) // its cleanup finds the server gone, which is no failure
 	want := []string{"has stopped", "exited with code 137", "Options.Memory"}
-	if Engine(t).Local() { // it has no limit on memory, and is asked to stop before it is killed
+	if e := Engine(t); e.Local() || e.Kubernetes() { // it is asked to stop before it is killed
 		want = []string{"has stopped", "exited with code"}
 	}
 	spytest.Fails(t, func(t testing.TB) {
