@@ -113,6 +113,9 @@ func (f containerFolders) exists(ctx context.Context, dir string) (bool, error) 
 	if err != nil && !errdefs.IsNotFound(err) {
 		return false, fmt.Errorf("looking for %s: %w", dir, err)
 	}
-	f.known[dir] = err == nil && found.Stat.Mode&(fs.ModeDir|fs.ModeSymlink) != 0
+	if err == nil && found.Stat.Mode&(fs.ModeDir|fs.ModeSymlink) == 0 { // Docker would refuse too, but tar would delete the file
+		return false, fmt.Errorf("cannot overwrite non-directory %s with a folder", dir)
+	}
+	f.known[dir] = err == nil
 	return f.known[dir], nil
 }

@@ -45,7 +45,7 @@ func TestAChosenEngineIsNeverReplacedByTheLocalOne(t *testing.T) {
 		}
 	}
 	t.Setenv(ChoiceVariable, "Local")
-	if _, _, err := SelectForServers(); err == nil || !strings.Contains(err.Error(), "ZUKHRUF_TESTING_ENGINE=Local: give docker or local") {
+	if _, _, err := SelectForServers(); err == nil || !strings.Contains(err.Error(), "ZUKHRUF_TESTING_ENGINE=Local: give docker, local or kubernetes") {
 		t.Errorf("an unknown choice gives %v", err)
 	}
 }

@@ -4,8 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/netip"
 	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/moby/moby/api/types/network"
 	"github.com/moby/moby/client"
@@ -76,7 +80,9 @@ func (e *Engine) InsideHost(id string) string {
 // routeToPod connects directly from inside the cluster, and forwards a port from outside.
 func (e *Engine) routeToPod(ctx context.Context, id string, port network.Port) (*Route, error) {
 	if e.Cluster().Target().Inside {
-		return &Route{Host: e.Cluster().PodIP(id), Port: int(port.Num())}, nil
+		route := &Route{Host: e.Cluster().PodIP(id), Port: int(port.Num()), pod: &podTarget{engine: e, id: id}}
+		podTargets.Store(route.Addr(), route.pod)
+		return route, nil
 	} else if port.Proto() != network.TCP {
 		return nil, kubernetes.Unsupported(fmt.Sprintf("reaching port %s from outside the cluster", port))
 	}
@@ -85,6 +91,42 @@ func (e *Engine) routeToPod(ctx context.Context, id string, port network.Port) (
 		return nil, fmt.Errorf("forwarding port %s: %w", port, err)
 	}
 	return &Route{Host: forward.Addr.Addr().String(), Port: int(forward.Addr.Port()), forward: forward}, nil
+}
+
+// podTargets holds a *podTarget for the address of each open route that leads straight to a pod.
+var podTargets sync.Map
+
+type podTarget struct {
+	engine  *Engine
+	id      string
+	stopped atomic.Bool
+}
+
+// connect dials the pod. Nothing answers at the address of a pod that has gone, so a connect
+// would take minutes to fail. While one is slow, the cluster is asked whether the pod still runs.
+func (t *podTarget) connect(ctx context.Context, dial DialFunc, addr string) (net.Conn, error) {
+	const interval = time.Second
+	if !t.stopped.Load() {
+		dialing, cancel := context.WithCancel(ctx)
+		defer cancel()
+		check := time.AfterFunc(interval, func() {
+			for dialing.Err() == nil && t.engine.Running(dialing, t.id) {
+				select {
+				case <-dialing.Done():
+				case <-time.After(interval):
+				}
+			}
+			if dialing.Err() == nil {
+				t.stopped.Store(true)
+				cancel()
+			}
+		})
+		defer check.Stop()
+		if conn, err := dial(dialing, "tcp", addr); err == nil || !t.stopped.Load() {
+			return conn, err
+		}
+	}
+	return nil, &net.OpError{Op: "dial", Net: "tcp", Err: fmt.Errorf("%s: %w", addr, errStopped)}
 }
 
 // exposeToPods listens on the address of this process's own pod.

@@ -64,6 +64,7 @@ func (r *Route) AllowDirect(c *container.InspectResponse, port network.Port) {
 }
 
 func (r *Route) endDirect() {
+	podTargets.CompareAndDelete(r.Addr(), r.pod)
 	if r.direct != nil {
 		directTargets.CompareAndDelete(r.Addr(), r.direct)
 		_ = r.direct.process.Close() // it was only read
@@ -80,7 +81,8 @@ func hasBridge(networkID string) bool {
 // HasDirect reports whether [Dial] may reach addr directly.
 func HasDirect(addr string) bool {
 	_, ok := directTargets.Load(addr)
-	return ok
+	_, isPod := podTargets.Load(addr)
+	return ok || isPod
 }
 
 // DialFunc is the type of [net.Dialer.DialContext].
@@ -89,8 +91,12 @@ type DialFunc = func(ctx context.Context, network, addr string) (net.Conn, error
 // Dial returns a function that is like dial, but that connects straight to the container
 // if an address is a port that it publishes, and [Route.AllowDirect] has allowed that.
 // If that fails, it dials the address as given, so errors name the address that the user knows.
+// A connect to a pod's own address fails soon if the pod has gone.
 func Dial(dial DialFunc) DialFunc {
 	return func(ctx context.Context, network, addr string) (net.Conn, error) {
+		if pod, ok := podTargets.Load(addr); ok {
+			return pod.(*podTarget).connect(ctx, dial, addr)
+		}
 		if target, ok := directTargets.Load(addr); ok {
 			conn, err := target.(*directTarget).connect(ctx, dial)
 			if err == nil {

@@ -17,6 +17,7 @@ type Route struct {
 	Port    int
 	forward forward       // nil if the port needs no forward
 	direct  *directTarget // nil unless the engine's proxy can be bypassed
+	pod     *podTarget    // nil unless the address is a pod's own
 }
 
 // forward carries a loopback port's connections through SSH or a cluster's API server.

@@ -86,7 +86,9 @@ func HasLabels(labels map[string]string, filters client.Filters) bool {
 // Unsupported returns a client that connects to nothing. It answers every call
 // with a "not implemented" error that names the call and gives the reason.
 func Unsupported(reason string) (client.APIClient, error) {
-	transport := new(http.Transport)
+	// With HTTP/2 allowed, net/http adds a TLS configuration, and the client then asks for https.
+	transport := &http.Transport{Protocols: new(http.Protocols)}
+	transport.Protocols.SetHTTP1(true)
 	transport.RegisterProtocol("http", refusal(reason))
 	return client.New(
 		client.WithHTTPClient(&http.Client{Transport: transport}),

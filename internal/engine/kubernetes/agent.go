@@ -17,6 +17,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/internal/sys/proctree"
 	"github.com/zukhruf-testing/zukhruf/internal/sys/reexec"
+	"github.com/zukhruf-testing/zukhruf/internal/sys/scratch"
 )
 
 // The agent is this same program, started again, and it ends when its pipe from this process
@@ -148,7 +149,7 @@ func runAgent(args []string) error {
 // agentServer is the state of the agent's process.
 type agentServer struct {
 	api       *api
-	folder    string // private; holds the proxy's socket
+	folder    *scratch.Dir // holds the proxy's socket
 	proxy     *proctree.Tree
 	listeners map[int]func() // stops the forward at each loopback port
 }
@@ -185,11 +186,10 @@ func (s *agentServer) startProxy(t Target) (socket string, err error) {
 	if err != nil {
 		return "", err
 	}
-	if s.folder, err = os.MkdirTemp("", "zukhruf-k8s-"); err != nil {
+	if s.folder, socket, err = scratch.NewSocket(); err != nil {
 		return "", err
 	}
-	socket = filepath.Join(s.folder, "s")
-	output, err := os.Create(filepath.Join(s.folder, "output"))
+	output, err := os.Create(filepath.Join(s.folder.Path, "output"))
 	if err != nil {
 		return "", err
 	}
@@ -212,10 +212,12 @@ func (s *agentServer) startProxy(t Target) (socket string, err error) {
 	return "", fmt.Errorf("kubectl proxy %v: %s", exit, cmp.Or(strings.TrimSpace(string(text)), "it printed nothing"))
 }
 
+// stopProxy ignores errors, since nobody is left to tell.
 func (s *agentServer) stopProxy() {
-	_ = os.RemoveAll(s.folder) // nobody is left to tell
 	if s.proxy != nil {
 		_ = s.proxy.Stop(context.Background(), 0)
-		_ = os.RemoveAll(s.folder) // Windows cannot remove the files of a running program
+	}
+	if s.folder != nil {
+		_ = s.folder.Remove()
 	}
 }

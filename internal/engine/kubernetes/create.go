@@ -112,7 +112,7 @@ func randomID() string {
 func (e *Engine) ContainerStart(ctx context.Context, id string, _ client.ContainerStartOptions) (none client.ContainerStartResult, err error) {
 	d := e.draft(id)
 	if d != nil {
-		err = errors.Join(e.resolveUser(ctx, d), e.removeSample(ctx, d))
+		err = errors.Join(e.resolveUser(ctx, d), e.placeLinks(ctx, d), e.removeSample(ctx, d))
 		if err == nil {
 			err = e.createPod(ctx, d)
 		}

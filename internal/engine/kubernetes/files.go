@@ -40,14 +40,15 @@ type fileSet struct {
 	compressed bytes.Buffer
 	compressor *gzip.Writer
 	archive    *tar.Writer
-	types      map[string]byte // the tar type of each absolute path
-	parts      [][]byte        // the archive, once it is sealed
+	types      map[string]byte   // the tar type of each absolute path
+	accounts   map[string]string // the text of /etc/passwd and /etc/group, if they are among the files
+	parts      [][]byte          // the archive, once it is sealed
 }
 
 // add adds the entries of a tar archive that is to be unpacked in dir.
 func (s *fileSet) add(dir string, archive io.Reader) error {
 	if s.archive == nil {
-		s.compressor, s.types = gzip.NewWriter(&s.compressed), map[string]byte{}
+		s.compressor, s.types, s.accounts = gzip.NewWriter(&s.compressed), map[string]byte{}, map[string]string{}
 		s.archive = tar.NewWriter(s.compressor)
 	}
 	for entries := tar.NewReader(archive); ; {
@@ -63,7 +64,14 @@ func (s *fileSet) add(dir string, archive io.Reader) error {
 		if err := s.archive.WriteHeader(header); err != nil {
 			return err
 		}
-		if _, err := io.Copy(s.archive, entries); err != nil {
+		if name == "/etc/passwd" || name == "/etc/group" {
+			var text strings.Builder
+			_, err = io.Copy(io.MultiWriter(s.archive, &text), entries)
+			s.accounts[name] = text.String()
+		} else {
+			_, err = io.Copy(s.archive, entries)
+		}
+		if err != nil {
 			return err
 		}
 		if s.compressed.Len() > maxParts*partSize {
@@ -81,29 +89,55 @@ func (s *fileSet) seal() error {
 	return err
 }
 
-// mountPoints returns the paths that are not inside another. The archive has an entry only for
-// a folder that the image lacks, so these hide nothing that should be seen.
-func (s *fileSet) mountPoints() (points []string, err error) {
-	for name, kind := range s.types {
+// mountPoints returns the paths that are not inside another. Only a folder that the image lacks
+// is among the types, so these hide nothing that should be seen.
+func (s *fileSet) mountPoints() (points []string) {
+	for name := range s.types {
 		dir := path.Dir(name)
 		for dir != "/" && s.types[dir] != tar.TypeDir {
 			dir = path.Dir(dir)
 		}
-		if dir != "/" {
-			continue
-		} else if kind == tar.TypeSymlink {
-			return nil, Unsupported("copying the link " + name + " into a folder of the image before the start")
+		if dir == "/" {
+			points = append(points, name)
 		}
-		points = append(points, name)
 	}
 	slices.Sort(points)
-	return points, nil
+	return points
 }
 
-func (b *podBuilder) addFiles(d *draft) error {
-	points, err := d.files.mountPoints()
-	if err != nil || len(points) == 0 {
-		return err
+// hasFolder reports whether unpacking the files makes that folder.
+func (s *fileSet) hasFolder(dir string) bool {
+	for name := range s.types {
+		if strings.HasPrefix(name, dir+"/") {
+			return true
+		}
+	}
+	return s.types[dir] == tar.TypeDir
+}
+
+// placeLinks has the folder of each link mounted, since a link itself cannot be. That folder must be new.
+func (e *Engine) placeLinks(ctx context.Context, d *draft) error {
+	for _, name := range d.files.mountPoints() {
+		dir := path.Dir(name)
+		if d.files.types[name] != tar.TypeSymlink || d.files.types[dir] == tar.TypeDir {
+			continue
+		}
+		podName, err := e.podForReading(ctx, d.ID)
+		if err != nil {
+			return err
+		}
+		if _, err := e.stat(ctx, podName, dir); !errdefs.IsNotFound(err) {
+			return cmp.Or(err, Unsupported("copying the link "+name+" into a folder of the image before the start"))
+		}
+		d.files.types[dir] = tar.TypeDir
+	}
+	return nil
+}
+
+func (b *podBuilder) addFiles(d *draft) {
+	points := d.files.mountPoints()
+	if len(points) == 0 {
+		return
 	}
 	const files = "files"
 	b.spec.Volumes = append(b.spec.Volumes, volume{Name: files, EmptyDir: new(emptyDir)})
@@ -118,7 +152,6 @@ func (b *podBuilder) addFiles(d *draft) error {
 	for _, point := range points {
 		b.main.VolumeMounts = append(b.main.VolumeMounts, volumeMount{Name: files, MountPath: point, SubPath: point[1:]})
 	}
-	return nil
 }
 
 // CopyToContainer unpacks an archive in a container.
@@ -153,7 +186,7 @@ func explainCopy(err error) error {
 
 // ContainerStatPath says whether a path is a file, a folder or a link.
 func (e *Engine) ContainerStatPath(ctx context.Context, id string, o client.ContainerStatPathOptions) (none client.ContainerStatPathResult, _ error) {
-	if d := e.draft(id); d != nil && d.files.types[path.Clean(o.Path)] == tar.TypeDir {
+	if d := e.draft(id); d != nil && d.files.hasFolder(path.Clean(o.Path)) {
 		return client.ContainerStatPathResult{Stat: container.PathStat{Name: path.Base(o.Path), Mode: fs.ModeDir}}, nil
 	}
 	podName, err := e.podForReading(ctx, id)
@@ -183,6 +216,14 @@ func (e *Engine) stat(ctx context.Context, podName, name string) (container.Path
 
 // CopyFromContainer returns an archive of a file or folder.
 func (e *Engine) CopyFromContainer(ctx context.Context, id string, o client.CopyFromContainerOptions) (result client.CopyFromContainerResult, _ error) {
+	var archive bytes.Buffer
+	result.Content = io.NopCloser(&archive)
+	if d := e.draft(id); d != nil && d.files.accounts[o.SourcePath] != "" { // a File's Owner is being looked up
+		text, entries := d.files.accounts[o.SourcePath], tar.NewWriter(&archive)
+		headerErr := entries.WriteHeader(&tar.Header{Name: path.Base(o.SourcePath), Size: int64(len(text))})
+		_, err := io.WriteString(entries, text)
+		return result, errors.Join(headerErr, err, entries.Close())
+	}
 	podName, err := e.podForReading(ctx, id)
 	if err != nil {
 		return result, err
@@ -194,10 +235,7 @@ func (e *Engine) CopyFromContainer(ctx context.Context, id string, o client.Copy
 	command := []string{"tar", "cf", "-", "-C", path.Dir(name), "./" + strings.TrimPrefix(path.Base(name), "/")}
 	// A reader stops at the archive's end, so it would miss tar's complaint about a file that it
 	// could not read. The whole archive is therefore fetched first.
-	var archive bytes.Buffer
-	err = e.api.run(ctx, podName, backend.Command{Args: command, Stdout: &archive})
-	result.Content = io.NopCloser(&archive)
-	return result, explainCopy(err)
+	return result, explainCopy(e.api.run(ctx, podName, backend.Command{Args: command, Stdout: &archive}))
 }
 
 // podForReading returns the name of a running pod that has the container's files. For a draft,
@@ -209,9 +247,8 @@ func (e *Engine) podForReading(ctx context.Context, id string) (string, error) {
 		switch {
 		case err != nil:
 			return "", err
-		case p.state() == container.StateCreated:
-			// The caller, which wants to start this shared server, tries again.
-			return "", errdefs.ErrConflict.WithMessage("another process is starting the container")
+		case p.state() == container.StateCreated: // another process is starting this shared server
+			return p.Metadata.Name, e.awaitPod(ctx, id, (*pod).started)
 		case !p.running():
 			return "", errStopped()
 		}
@@ -261,18 +298,21 @@ func (e *Engine) lookUpID(ctx context.Context, d *draft, file, name string) (*in
 	if id, err := strconv.Atoi(cmp.Or(map[string]string{"root": "0"}[name], name)); err == nil {
 		return &id, nil
 	}
-	podName, err := e.podForReading(ctx, d.ID)
-	if err != nil {
-		return nil, err
+	text, copied := d.files.accounts[file]
+	if !copied {
+		podName, err := e.podForReading(ctx, d.ID)
+		if err != nil {
+			return nil, err
+		}
+		if text, err = e.api.shell(ctx, podName, `cat "$1"`, file); err != nil {
+			return nil, err
+		}
 	}
-	const script = `while IFS=: read -r name _ id _; do [ "$name" != "$2" ] || exec printf %s "$id"; done <"$1"`
-	output, err := e.api.shell(ctx, podName, script, file, name)
-	if err != nil {
-		return nil, err
+	for line := range strings.Lines(text) {
+		if columns := strings.Split(line, ":"); len(columns) > 2 && columns[0] == name {
+			id, err := strconv.Atoi(columns[2])
+			return &id, err
+		}
 	}
-	id, err := strconv.Atoi(output)
-	if err != nil {
-		return nil, fmt.Errorf("Options.User: %q is not in the image's %s", name, file)
-	}
-	return &id, nil
+	return nil, fmt.Errorf("Options.User: %q is not in the container's %s", name, file)
 }

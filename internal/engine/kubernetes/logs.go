@@ -87,7 +87,7 @@ func (e *Engine) Attach(ctx context.Context, id string, tty bool, stdout, stderr
 		}
 	}
 	return func() error {
-		err := e.awaitPod(ctx, id, func(p *pod) (bool, error) { return p.started() })
+		err := e.awaitPod(ctx, id, (*pod).started)
 		if err == nil {
 			err = e.CopyLogs(ctx, id, tty, client.ContainerLogsOptions{Follow: true}, cmp.Or(stdout, io.Discard), nil)
 		}

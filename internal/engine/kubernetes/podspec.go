@@ -115,7 +115,8 @@ func (d *draft) build(image, helper string, peers []hostEntry) (podSpec, error) 
 	if d.platform != nil {
 		b.spec.NodeSelector = map[string]string{"kubernetes.io/os": d.platform.OS, "kubernetes.io/arch": d.platform.Architecture}
 	}
-	if err := errors.Join(b.addTmpfs(host), b.addFiles(d), b.addHosts(d, peers)); err != nil {
+	b.addFiles(d)
+	if err := errors.Join(b.addTmpfs(host), b.addHosts(d, peers)); err != nil {
 		return podSpec{}, err
 	}
 	if len(b.setup) > 0 {
