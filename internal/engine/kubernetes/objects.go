@@ -65,18 +65,26 @@ type pod struct {
 }
 
 type podSpec struct {
-	Containers                    []podContainer    `json:"containers"`
-	InitContainers                []podContainer    `json:"initContainers,omitzero"`
-	Volumes                       []volume          `json:"volumes,omitzero"`
-	RestartPolicy                 string            `json:"restartPolicy"`
-	TerminationGracePeriodSeconds int               `json:"terminationGracePeriodSeconds"`
-	AutomountServiceAccountToken  bool              `json:"automountServiceAccountToken"`
-	EnableServiceLinks            bool              `json:"enableServiceLinks"`
-	ShareProcessNamespace         bool              `json:"shareProcessNamespace,omitzero"`
-	HostIPC                       bool              `json:"hostIPC,omitzero"`
-	Hostname                      string            `json:"hostname,omitzero"`
-	HostAliases                   []hostEntry       `json:"hostAliases,omitzero"`
-	NodeSelector                  map[string]string `json:"nodeSelector,omitzero"`
+	Containers                    []podContainer `json:"containers"`
+	InitContainers                []podContainer `json:"initContainers,omitzero"`
+	Volumes                       []volume       `json:"volumes,omitzero"`
+	RestartPolicy                 string         `json:"restartPolicy"`
+	TerminationGracePeriodSeconds int            `json:"terminationGracePeriodSeconds"`
+	AutomountServiceAccountToken  bool           `json:"automountServiceAccountToken"`
+	EnableServiceLinks            bool           `json:"enableServiceLinks"`
+	ShareProcessNamespace         bool           `json:"shareProcessNamespace,omitzero"`
+	HostIPC                       bool           `json:"hostIPC,omitzero"`
+	Hostname                      string         `json:"hostname,omitzero"`
+	HostAliases                   []hostEntry    `json:"hostAliases,omitzero"`
+	SecurityContext               struct {
+		Sysctls []sysctl `json:"sysctls"`
+	} `json:"securityContext,omitzero"`
+	NodeSelector map[string]string `json:"nodeSelector,omitzero"`
+}
+
+type sysctl struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
 }
 
 type hostEntry struct {

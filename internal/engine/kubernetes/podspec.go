@@ -112,6 +112,8 @@ func (d *draft) build(image, helper string, peers []hostEntry) (podSpec, error) 
 		}
 	}
 	b.spec.HostIPC, b.spec.Hostname = host.IpcMode.IsHost(), cmp.Or(config.Hostname, shortID(d.ID))
+	// As on Docker, any user may listen on a low port. Every level of pod security allows this.
+	b.spec.SecurityContext.Sysctls = []sysctl{{"net.ipv4.ip_unprivileged_port_start", "0"}}
 	if d.platform != nil {
 		b.spec.NodeSelector = map[string]string{"kubernetes.io/os": d.platform.OS, "kubernetes.io/arch": d.platform.Architecture}
 	}
