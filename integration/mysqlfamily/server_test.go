@@ -21,6 +21,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/db/mysqlfamily"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 	"github.com/zukhruf-testing/zukhruf/mysql"
 	"github.com/zukhruf-testing/zukhruf/schema"
@@ -129,6 +130,7 @@ func TestDedicatedServers(t *testing.T) {
 			if got := value(t, second.DB, "SELECT CAST(CONVERT_TZ('2020-06-01 12:00', 'UTC', 'Asia/Amman') AS CHAR)"); !strings.Contains(got, "15:00") {
 				t.Errorf("noon UTC is %q in Amman", got)
 			}
+			expect.Equal(t, "the database's collation", value(t, second.DB, "SELECT @@collation_database"), value(t, second.DB, "SELECT @@collation_server"))
 		})
 		t.Run("share nothing", func(t *testing.T) {
 			exec(t, first.DB, "CREATE USER reporter", "SET GLOBAL max_connections = 99")

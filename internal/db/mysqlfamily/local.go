@@ -29,7 +29,9 @@ func (f *flavor) localOptions(c sqldb.Config, _ local.Version) (container.Option
 	}
 	// The script gives the real folder and port.
 	o.Command = slices.DeleteFunc(o.Command, func(flag string) bool { return slices.Contains(reservedSettings, optionName(flag)) })
-	o.Env["ZUKHRUF_ADMINISTRATOR"], o.Env["ZUKHRUF_CREATE"] = account(c.User, "%"), "CREATE DATABASE IF NOT EXISTS "+ident(c.Database)
+	o.Env["ZUKHRUF_ADMINISTRATOR"] = account(c.User, "%")
+	// The initialisation's session has a collation of its own, which the database would inherit.
+	o.Env["ZUKHRUF_CREATE"] = "SET collation_server = @@GLOBAL.collation_server;\nCREATE DATABASE IF NOT EXISTS " + ident(c.Database)
 	o.Tmpfs["/tmp"] = ""
 	o.Local = &container.Local{Script: localScript, Env: map[string]string{
 		"ZUKHRUF_FLAVOR": f.name, "ZUKHRUF_DATA": "${ZUKHRUF_ROOT}" + dataFolder,
