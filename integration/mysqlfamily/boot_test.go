@@ -4,10 +4,16 @@ package mysqlfamily_test
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/moby/moby/client"
 
+	"github.com/zukhruf-testing/zukhruf/database"
+	"github.com/zukhruf-testing/zukhruf/docker"
+	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
@@ -15,10 +21,22 @@ import (
 var serverView = []string{
 	`SHOW GLOBAL VARIABLES WHERE variable_name NOT RLIKE 'host(name)?$|uuid|server_uid|_file$|_basename$|_index$|^relay_log$|node_name'`,
 	"SELECT user, host, plugin FROM mysql.user WHERE user NOT LIKE 'zukhruf%' ORDER BY 1, 2",
-	"SHOW GRANTS FOR root", "SELECT * FROM mysql.db WHERE db = 'test'",
+	"SHOW GRANTS", "SHOW GRANTS FOR root@localhost", "SHOW CREATE DATABASE test", "SELECT * FROM mysql.db WHERE db = 'test'",
 	"CHECKSUM TABLE mysql.time_zone, mysql.time_zone_name, mysql.time_zone_transition, mysql.time_zone_transition_type",
 	"SELECT CONVERT_TZ('2024-07-01 12:00', 'UTC', 'Europe/Oslo')",
-	"SELECT n FROM test.patched", "CHECK TABLE test.patched",
+}
+
+// viewOf returns the rows of serverView and of further queries, as h's administrator.
+func viewOf(t *testing.T, h *database.Handle, user, password string, queries ...string) (view []string) {
+	t.Helper()
+	dumper := dumper{ctx: t.Context()}
+	dumper.conn, dumper.err = h.As(user, password).DB.Conn(t.Context())
+	for _, query := range slices.Concat(serverView, queries) {
+		view = append(view, dumper.rows(query)...)
+	}
+	expect.NoError(t, dumper.err)
+	expect.NoError(t, dumper.conn.Close())
+	return view
 }
 
 // patchEntrypoint makes the entrypoint do more than the official one does, and
@@ -45,15 +63,7 @@ func TestAShortenedBootGivesTheSameServer(t *testing.T) {
 			if got := inServer(t, h, "cat /tmp/server-was"); got != want {
 				t.Errorf("with BASH_ENV=%s the entrypoint ran a %s, want a %s", bashEnv, got, want)
 			}
-			dumper := dumper{ctx: t.Context()}
-			dumper.conn, dumper.err = h.As("root", o.Password).DB.Conn(t.Context())
-			var view []string
-			for _, probe := range serverView {
-				view = append(view, dumper.rows(probe)...)
-			}
-			expect.NoError(t, dumper.err)
-			expect.NoError(t, dumper.conn.Close())
-			return view
+			return viewOf(t, h, "root", o.Password, "SELECT n FROM test.patched", "CHECK TABLE test.patched")
 		}
 		plain := boot("InnoDB", "/dev/null", "file")
 		engines := []string{"InnoDB"}
@@ -66,4 +76,22 @@ func TestAShortenedBootGivesTheSameServer(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestTheOfficialMySQLImageGivesTheSameServerWithNoTemporaryOne(t *testing.T) {
+	t.Parallel()
+	d := dialects[0]
+	o := privateOptions(private(t, d))
+	o.User, o.Password = "admin", "known"
+	boot := func(env map[string]string, wantStarts int) []string {
+		o.Env = env
+		h := d.New(t, o)
+		var log strings.Builder
+		expect.NoError(t, engine.Of(docker.Default(t)).CopyLogs(t.Context(), h.ContainerID, false, client.ContainerLogsOptions{}, &log, &log))
+		expect.Equal(t, "the number of servers started", strings.Count(log.String(), "mysqld: ready for connections"), wantStarts)
+		return viewOf(t, h, o.User, o.Password, "SELECT * FROM mysql.global_grants WHERE user NOT LIKE 'zukhruf%'", "SELECT host, user, proxied_host, proxied_user FROM mysql.proxies_priv")
+	}
+	if diff := cmp.Diff(boot(map[string]string{"BASH_ENV": "/dev/null"}, 2), boot(nil, 1)); diff != "" {
+		t.Errorf("the servers differ (-plain +shortened):\n%s", diff)
+	}
 }

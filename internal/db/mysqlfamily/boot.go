@@ -11,7 +11,10 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
+	"regexp"
 	"time"
+
+	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
 )
 
 var (
@@ -19,17 +22,37 @@ var (
 	commonBoot string
 	//go:embed boot/mysql.bash
 	mysqlBoot string
+	//go:embed boot/mysql_official.bash
+	officialMySQLBoot string
 	//go:embed boot/mariadb.bash
 	mariadbBoot string
 )
 
 // bootFunctions implements sqldb.Dialect.BootFunctions.
-func (f *flavor) bootFunctions() (string, error) {
-	if f == &mysqlFlavor {
+func (f *flavor) bootFunctions(c sqldb.Config) (string, error) {
+	if f == &mysqlFlavor && needsNoTemporaryServer(c) {
+		return commonBoot + officialMySQLBoot, nil
+	} else if f == &mysqlFlavor {
 		return "zukhruf_data=" + dataFolder + "\n" + commonBoot + mysqlBoot, nil
 	}
 	certificate, err := temporaryCertificate()
 	return fmt.Sprintf("zukhruf_certificate='%s'\n%s%s", certificate, commonBoot, mariadbBoot), err
+}
+
+var (
+	// officialMySQL matches the names of the official image, from version 8.4.
+	officialMySQL = regexp.MustCompile(`^(docker\.io/)?(library/)?mysql:(lts|latest|8|(8\.4|9|\d\d)(\.\d+)*)(@.*)?$`)
+	plainText     = regexp.MustCompile(`^[\w-]*$`)
+)
+
+// needsNoTemporaryServer reports whether mysqld --initialize can run the entrypoint's
+// statements with the same result. An image of another name may have a changed
+// entrypoint. Settings may name plugins, which the initialisation does not load. A
+// dedicated server's binary log would lack the statements. Names and passwords must be
+// plain, because the server splits a file of statements less carefully than its client.
+func needsNoTemporaryServer(c sqldb.Config) bool {
+	return officialMySQL.MatchString(c.Image) && !c.Dedicated && len(c.Env)+len(c.Settings) == 0 &&
+		plainText.MatchString(c.User+c.Password+c.Database)
 }
 
 // temporaryCertificate returns a self-signed certificate and its key, in PEM, for

@@ -34,7 +34,7 @@ func (s *serverSpec) shortenBoot(o *container.Options, c Config) error {
 	if s.dialect.BootFunctions == nil || !c.hasOfficialEntrypoint() {
 		return nil
 	}
-	functions, err := s.dialect.BootFunctions()
+	functions, err := s.dialect.BootFunctions(c)
 	server.WrapEntrypoint(o, c.Inspected, "sh", "-c", loadBootFunctions, "zukhruf", functions)
 	return err
 }

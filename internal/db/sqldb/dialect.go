@@ -53,7 +53,7 @@ type Dialect struct {
 	// programs that the official entrypoint calls. They take out its waits. The
 	// entrypoint still does all its work, and a client must see no difference.
 	// They may keep files in the folder $zukhruf_scratch.
-	BootFunctions func() (string, error)
+	BootFunctions func(Config) (string, error)
 	// PasswordVariable is the variable that gives the image its password.
 	PasswordVariable string
 	// Ports names the container's ports for Handle.Ports, if there are several.
