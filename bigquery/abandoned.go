@@ -20,7 +20,7 @@ func deleteAbandoned(ctx context.Context, client *bigquery.Client, project strin
 	if _, done := sweptProjects.LoadOrStore(project, true); done {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, settleTimeout)
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
 	datasets := client.Datasets(ctx)
 	datasets.ProjectID, datasets.Filter = project, "labels."+Label+":"+labelVersion

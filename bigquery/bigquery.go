@@ -36,10 +36,10 @@ const (
 	labelVersion  = "v1"
 	defaultExpiry = 24 * time.Hour
 	minExpiry     = time.Hour // the service's own limit
-	settleTimeout = 10 * time.Second
+	lookupTimeout = 10 * time.Second
 )
 
-// Options say where a dataset is made. Client or ProjectID is required.
+// Options says where a dataset is made. Client or ProjectID is required.
 type Options struct {
 	// Client is used as it is, and is not closed.
 	Client *bigquery.Client
@@ -169,7 +169,7 @@ func (h *Handle) delete(ctx context.Context) error {
 func (h *Handle) deleteIfMade(ctx context.Context) error {
 	// Without a timeout, the client would keep retrying a service that cannot be
 	// reached.
-	ctx, cancel := context.WithTimeout(ctx, settleTimeout)
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
 	found, err := h.Dataset.Metadata(ctx)
 	switch {

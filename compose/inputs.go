@@ -1,13 +1,14 @@
 package compose
 
 import (
-	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/zukhruf-testing/zukhruf/internal/sys/testcache"
 )
 
 var (
@@ -39,22 +40,16 @@ func (p *project) reportInputs() {
 	}
 }
 
-// reportModule lists every folder of the test's module, and reads each variable that its
-// YAML and .env files mention. Compose does not say which files it has included, and go test
-// ignores files outside the module. For a listed folder, go test records the size and time
-// of each file.
+// reportModule reports every file of the test's module, and each variable that its YAML and
+// .env files mention. Compose does not say which files it has included, and go test ignores
+// files outside the module.
 func reportModule(root string) {
-	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil: // Compose cannot read it either
-		case entry.IsDir() && (entry.Name() == ".git" || entry.Name() == "node_modules"):
-			return fs.SkipDir
-		case entry.Type().IsRegular() && slices.Contains([]string{".yaml", ".yml", ".env"}, strings.ToLower(filepath.Ext(path))):
-			text, _ := os.ReadFile(path)
+	for _, path := range testcache.DependOnTree(root) {
+		if slices.Contains([]string{".yaml", ".yml", ".env"}, strings.ToLower(filepath.Ext(path))) {
+			text, _ := os.ReadFile(path) // if this fails, Compose cannot read it either
 			for _, use := range variableUse.FindAllSubmatch(text, -1) {
 				_ = os.Getenv(string(use[1]))
 			}
 		}
-		return nil
-	})
+	}
 }

@@ -20,9 +20,9 @@ import (
 	"github.com/zukhruf-testing/zukhruf/async"
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/db/server"
-	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/fixture/acquire"
 	"github.com/zukhruf-testing/zukhruf/internal/fixture/logtail"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture/ready"
 	"github.com/zukhruf-testing/zukhruf/internal/sys/shell"
 )
 
@@ -197,7 +197,7 @@ func (o Options) claimSlot(ctx context.Context, l *docker.Lease, slots int) (*Ha
 }
 
 func (o Options) poll(ctx context.Context, attempt func(context.Context) error) error {
-	return async.Timebox(ctx, attempt, engine.Poll(cmp.Or(o.Server.ReadyTimeout, time.Minute)))
+	return async.Timebox(ctx, attempt, ready.Poll(cmp.Or(o.Server.ReadyTimeout, ready.DefaultTimeout)))
 }
 
 // probe calls Ready on a new connection to addr.

@@ -60,7 +60,7 @@ func (s *shell) unaryArithmetic(expr *syntax.UnaryArithm) int64 {
 	x := s.arithmetic(expr.X)
 	switch operator := expr.Op.String(); operator {
 	case "!":
-		return int64(number(x == 0))
+		return int64(oneIf(x == 0))
 	case "~":
 		return ^x
 	case "+", "-":
@@ -81,9 +81,9 @@ func (s *shell) binaryArithmetic(expr *syntax.BinaryArithm) int64 {
 	x := s.arithmetic(expr.X)
 	switch operator {
 	case "&&":
-		return int64(number(x != 0 && s.arithmetic(expr.Y) != 0))
+		return int64(oneIf(x != 0 && s.arithmetic(expr.Y) != 0))
 	case "||":
-		return int64(number(x != 0 || s.arithmetic(expr.Y) != 0))
+		return int64(oneIf(x != 0 || s.arithmetic(expr.Y) != 0))
 	case "?":
 		choices := expr.Y.(*syntax.BinaryArithm) // the parser requires the colon
 		if x != 0 {
@@ -106,7 +106,7 @@ func (s *shell) calculate(x int64, operator string, y int64) int64 {
 
 func calculate(x int64, operator string, y int64) (int64, error) {
 	if holds, ok := map[string]bool{"==": x == y, "!=": x != y, "<": x < y, "<=": x <= y, ">": x > y, ">=": x >= y}[operator]; ok {
-		return int64(number(holds)), nil
+		return int64(oneIf(holds)), nil
 	}
 	if n, ok := map[string]int64{"+": x + y, "-": x - y, "*": x * y, "&": x & y, "|": x | y, "^": x ^ y, "<<": x << (y & 63), ">>": x >> (y & 63), ",": y}[operator]; ok {
 		return n, nil

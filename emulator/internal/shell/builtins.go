@@ -78,7 +78,7 @@ func (s *shell) exec(args []string) int {
 	if len(args) == 0 {
 		return 0
 	}
-	p := s.command(args)
+	p := s.newProcess(args)
 	if clear(s.traps); !s.loneCommand {
 		p.Started = p.Container.Now()
 	}
@@ -122,7 +122,7 @@ func (s *shell) identify(name string) (found, kind string) {
 	} else if isBuiltin(name) {
 		return name, "a shell builtin"
 	}
-	p := s.command(nil)
+	p := s.newProcess(nil)
 	return p.which(s.ctx, name), ""
 }
 
@@ -277,7 +277,7 @@ func (s *shell) read(args []string) int {
 		}
 		s.assign(name, value)
 	}
-	return number(err != nil)
+	return oneIf(err != nil)
 }
 
 func (s *shell) umask(args []string) int {

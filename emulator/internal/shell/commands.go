@@ -98,9 +98,9 @@ func (cmd command) call(ctx context.Context, p Process) int {
 		return brokenPipe
 	case err != nil:
 		fmt.Fprintf(c.Stderr, "%s: %v\n", c.name, err)
-		return 1 + number(misused)
+		return 1 + oneIf(misused)
 	}
-	return number(c.failed)
+	return oneIf(c.failed)
 }
 
 // expandCount rewrites "head -5" as "head -n5".

@@ -40,7 +40,7 @@ func test(c *call) error {
 	} else if len(c.operands) > 0 {
 		return usage(c.operands[0] + ": unknown operand")
 	}
-	return exitCode(number(!holds))
+	return exitCode(oneIf(!holds))
 }
 
 func (t *condition) take(word string) bool {

@@ -33,7 +33,7 @@ var (
 	braceExpansion      = regexp.MustCompile(`\{[^{}]*(,|\.\.)[^{}]*\}`)
 )
 
-func result(text string, inQuotes bool) piece {
+func expansionPiece(text string, inQuotes bool) piece {
 	if inQuotes {
 		return piece{text, quoted}
 	}
@@ -70,9 +70,9 @@ func (s *shell) expand(parts []syntax.WordPart, inQuotes bool) (pieces []piece) 
 		case *syntax.ParamExp:
 			pieces = append(pieces, s.parameter(part, inQuotes)...)
 		case *syntax.CmdSubst:
-			pieces = append(pieces, result(s.substitute(part.Stmts), inQuotes))
+			pieces = append(pieces, expansionPiece(s.substitute(part.Stmts), inQuotes))
 		case *syntax.ArithmExp:
-			pieces = append(pieces, result(strconv.FormatInt(s.arithmetic(part.X), 10), inQuotes))
+			pieces = append(pieces, expansionPiece(strconv.FormatInt(s.arithmetic(part.X), 10), inQuotes))
 		default:
 			s.unsupported(part)
 		}

@@ -36,7 +36,7 @@ func (s *shell) lookup(name string) (value string, set bool) {
 		return strconv.Itoa(rand.IntN(1 << 15)), true
 	case "-":
 		var letters []rune
-		for letter, option := range setOptions {
+		for letter, option := range setLetters {
 			if s.options[option] {
 				letters = append(letters, letter)
 			}
@@ -63,7 +63,7 @@ func (s *shell) parameter(p *syntax.ParamExp, inQuotes bool) []piece {
 	value, set := s.lookup(name)
 	if p.Exp != nil && strings.ContainsAny(p.Exp.Op.String(), "-+=?") {
 		if pieces, applies := s.fallback(p, set && (value != "" || p.Exp.Op.String()[0] != ':'), inQuotes); applies {
-			return append(pieces, result("", inQuotes))
+			return append(pieces, expansionPiece("", inQuotes))
 		}
 		return s.plainParameter(name, inQuotes)
 	}
@@ -83,13 +83,13 @@ func (s *shell) parameter(p *syntax.ParamExp, inQuotes bool) []piece {
 	default:
 		return s.plainParameter(name, inQuotes)
 	}
-	return []piece{result(value, inQuotes)}
+	return []piece{expansionPiece(value, inQuotes)}
 }
 
 func (s *shell) plainParameter(name string, inQuotes bool) (pieces []piece) {
 	if name != "@" && (name != "*" || inQuotes) {
 		value, _ := s.lookup(name)
-		return []piece{result(value, inQuotes)}
+		return []piece{expansionPiece(value, inQuotes)}
 	}
 	between := " "
 	if name == "*" {
@@ -99,7 +99,7 @@ func (s *shell) plainParameter(name string, inQuotes bool) (pieces []piece) {
 		if i > 0 {
 			pieces = append(pieces, piece{between, boundary})
 		}
-		pieces = append(pieces, result(param, inQuotes))
+		pieces = append(pieces, expansionPiece(param, inQuotes))
 	}
 	return pieces
 }

@@ -77,7 +77,7 @@ func (s *shell) descriptors(r *syntax.Redirect) []int {
 	case r.Op == syntax.RdrAll || r.Op == syntax.AppAll:
 		return []int{1, 2}
 	}
-	return []int{number(r.Op.String()[0] == '>')}
+	return []int{oneIf(r.Op.String()[0] == '>')}
 }
 
 var socketPath = regexp.MustCompile(`^/dev/(tcp|udp)/([^/]+)/([^/]+)$`)
@@ -87,7 +87,7 @@ func (s *shell) target(r *syntax.Redirect) (to stream, err error) {
 	if r.Op == syntax.Hdoc || r.Op == syntax.DashHdoc {
 		return stream{reader: strings.NewReader(s.hereDocument(r))}, nil
 	}
-	name, p := s.text(r.Word), s.command(nil)
+	name, p := s.text(r.Word), s.newProcess(nil)
 	switch socket := socketPath.FindStringSubmatch(name); {
 	case r.Op == syntax.WordHdoc:
 		to.reader = strings.NewReader(name + "\n")

@@ -94,7 +94,7 @@ func grep(c *call) error {
 	} else if c.failed && (!found || !c.has("q")) {
 		return exitCode(2)
 	}
-	return exitCode(number(!found))
+	return exitCode(oneIf(!found))
 }
 
 func (c *call) grepInput(re *regexp.Regexp, name string, input io.Reader) (count int, err error) {

@@ -81,7 +81,7 @@ func (command *sedCommand) parseSubstitution(script string, extended bool) (rest
 	for i := range parts {
 		start := at
 		for at < len(script) && script[at] != script[0] {
-			at += 1 + number(script[at] == '\\')
+			at += 1 + oneIf(script[at] == '\\')
 		}
 		if at >= len(script) {
 			return "", usage("unterminated s command")

@@ -77,7 +77,7 @@ func sh(c *call) error {
 	}
 	s.variables["IFS"] = variable{value: " \t\n", set: true}
 	return exitCode(s.run(func() {
-		switch args := s.setOptions(c.operands, startOptions); {
+		switch args := s.setOptions(c.operands, startLetters); {
 		case s.options["command"] && len(args) == 0:
 			s.fatal("-c requires an argument")
 		case s.options["command"]:
@@ -210,8 +210,8 @@ func incomplete(script string) bool {
 
 // The letters of the options that "set" takes, and of those that sh takes as well.
 var (
-	setOptions   = map[rune]string{'a': "allexport", 'e': "errexit", 'f': "noglob", 'u': "nounset", 'x': "xtrace"}
-	startOptions = map[rune]string{'c': "command", 's': "stdin", 'i': "interactive", 'l': "login"}
+	setLetters   = map[rune]string{'a': "allexport", 'e': "errexit", 'f': "noglob", 'u': "nounset", 'x': "xtrace"}
+	startLetters = map[rune]string{'c': "command", 's': "stdin", 'i': "interactive", 'l': "login"}
 )
 
 // setOptions applies the options at the start of args, and returns the rest.
@@ -226,8 +226,8 @@ func (s *shell) setOptions(args []string, further map[rune]string) []string {
 		}
 		args = args[1:]
 		for _, letter := range arg[1:] {
-			name := cmp.Or(setOptions[letter], further[letter])
-			if letter == 'o' && len(args) > 0 && (args[0] == "pipefail" || slices.Contains(slices.Collect(maps.Values(setOptions)), args[0])) {
+			name := cmp.Or(setLetters[letter], further[letter])
+			if letter == 'o' && len(args) > 0 && (args[0] == "pipefail" || slices.Contains(slices.Collect(maps.Values(setLetters)), args[0])) {
 				name, args = args[0], args[1:]
 			} else if name == "" {
 				s.fatal("%v", notSupported("the option "+arg))
@@ -246,8 +246,8 @@ func (s *shell) assign(name, value string) {
 	s.variables[name] = variable{value: value, set: true, exported: v.exported || s.options["allexport"]}
 }
 
-// command returns the settings of a command that the shell starts.
-func (s *shell) command(args []string) Process {
+// newProcess returns the settings of a command that the shell starts.
+func (s *shell) newProcess(args []string) Process {
 	p := s.process
 	p.Args, p.Env, p.Stdin, p.Stdout, p.Stderr = args, nil, s.streams[0], s.streams[1], s.streams[2]
 	for _, name := range slices.Sorted(maps.Keys(s.variables)) {

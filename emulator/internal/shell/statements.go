@@ -40,7 +40,7 @@ func (s *shell) statement(stmt *syntax.Stmt) {
 	case stmt.Negated:
 		plain.Negated = false
 		if held := s.holds(&plain); !s.unwinding() {
-			s.status = number(held)
+			s.status = oneIf(held)
 		}
 	default:
 		ran := s.foreground(stmt)
@@ -106,9 +106,9 @@ func (s *shell) foreground(stmt *syntax.Stmt) bool {
 	case *syntax.CaseClause:
 		s.caseClause(cmd)
 	case *syntax.ArithmCmd:
-		s.status = number(s.arithmetic(cmd.X) == 0)
+		s.status = oneIf(s.arithmetic(cmd.X) == 0)
 	case *syntax.TestClause:
-		s.status = number(!s.extendedTest(cmd.X))
+		s.status = oneIf(!s.extendedTest(cmd.X))
 	default:
 		s.unsupported(cmd)
 	}
@@ -268,7 +268,7 @@ func (s *shell) runCommand(args []string) int {
 	if builtin := builtins[args[0]]; builtin != nil {
 		return builtin(s, args[1:])
 	}
-	p := s.command(args)
+	p := s.newProcess(args)
 	if !isBuiltin(args[0]) {
 		return p.fork().spawn(s.ctx, args)
 	}
@@ -279,8 +279,8 @@ func (s *shell) runCommand(args []string) int {
 	return status
 }
 
-// number is 1 for true, and 0 for false.
-func number(b bool) int {
+// oneIf returns 1 for true, and 0 for false.
+func oneIf(b bool) int {
 	if b {
 		return 1
 	}

@@ -250,5 +250,5 @@ func expr(c *call) error {
 	if err != nil {
 		return err
 	}
-	return cmp.Or[error](c.println(n), exitCode(number(n == 0)))
+	return cmp.Or[error](c.println(n), exitCode(oneIf(n == 0)))
 }

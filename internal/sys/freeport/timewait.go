@@ -7,7 +7,7 @@ import "net"
 // TIME_WAIT state, so for about a minute the kernel gives the port to nobody who asks for
 // just any. A server can still bind it by number, since servers set SO_REUSEADDR.
 func ReserveForAMinute() (int, error) {
-	listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	listener, err := net.Listen("tcp4", Addr(0))
 	if err != nil {
 		return 0, err
 	}
@@ -21,5 +21,5 @@ func ReserveForAMinute() (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	return listener.Addr().(*net.TCPAddr).Port, accepted.Close() // the side that closes first does the waiting
+	return int(portOf(listener)), accepted.Close() // the side that closes first does the waiting
 }

@@ -30,18 +30,29 @@ func DependOn(paths ...string) {
 }
 
 // DependOnModule is [DependOn] for every file of the test's module, for a child process that
-// may read any of them. For a folder that is listed, go test records each file's size and time.
+// may read any of them.
 var DependOnModule = sync.OnceFunc(func() {
 	for dir, below := packageDir, ""; dir != below; dir, below = filepath.Dir(dir), dir {
-		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err != nil {
-			continue
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			DependOnTree(dir)
+			return
 		}
-		_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
-			if err == nil && entry.IsDir() && (entry.Name() == ".git" || entry.Name() == "node_modules") {
-				return fs.SkipDir
-			}
-			return nil // what cannot be listed here cannot be read by the child either
-		})
-		return
 	}
 })
+
+// DependOnTree is [DependOn] for the files under root, except those in .git and node_modules.
+// It returns the regular ones. For a folder that is listed, go test records each file's size
+// and time.
+func DependOnTree(root string) (files []string) {
+	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil: // a child process cannot read it either
+		case entry.IsDir() && (entry.Name() == ".git" || entry.Name() == "node_modules"):
+			return fs.SkipDir
+		case entry.Type().IsRegular():
+			files = append(files, path)
+		}
+		return nil
+	})
+	return files
+}

@@ -27,7 +27,7 @@ import (
 	"sync"
 )
 
-// Faults counts the troubles that a server has before it behaves.
+// Faults says how many calls of each kind fail before they start to succeed.
 type Faults struct {
 	Booting     int // logins that fail with 18456
 	ModelLocked int // creates that fail with 1807
@@ -60,7 +60,7 @@ type server struct {
 	ledger    map[any][]any
 }
 
-// Serve is a server. It returns once the listener is closed and it has ended its sessions.
+// Serve runs a server on the listener. It returns once the listener is closed and it has ended its sessions.
 func Serve(listener net.Listener, o Options) {
 	s := &server{
 		password: o.Password, faults: o.Faults, tls: o.TLS, recovered: o.Recovered,
@@ -113,7 +113,7 @@ func (s *server) admit(conn net.Conn, l login) []byte {
 	if _, exists := s.databases[l.database]; !exists {
 		return failure("Cannot open database "+l.database, 1, 4060)
 	}
-	booting := strikes(&s.faults.Booting)
+	booting := takeFault(&s.faults.Booting)
 	if booting && s.faults.Booting == 0 && s.recovered != nil {
 		s.recovered()
 	}
@@ -133,7 +133,8 @@ func (s *server) hangUp(conn net.Conn) {
 	s.unlocked.Broadcast()
 }
 
-func strikes(fault *int) bool {
+// takeFault uses up one of a count of [Faults], and reports whether there was one left.
+func takeFault(fault *int) bool {
 	*fault--
 	return *fault >= 0
 }
@@ -232,7 +233,7 @@ func (s *server) state(ours, ledgers string) []string {
 
 // The real server follows the error that matters with a general one.
 func (s *server) create(name string, batches []string) []byte {
-	if strikes(&s.faults.ModelLocked) {
+	if takeFault(&s.faults.ModelLocked) {
 		return failure("Could not obtain exclusive lock on database 'model'.", 1, 1807, 1802)
 	}
 	s.databases[name] = batches
@@ -240,7 +241,7 @@ func (s *server) create(name string, batches []string) []byte {
 }
 
 func (s *server) drop(name string) []byte {
-	if strikes(&s.faults.InUse) {
+	if takeFault(&s.faults.InUse) {
 		return failure("Cannot drop database because it is currently in use.", 1, 3702)
 	}
 	for conn, database := range s.sessions {
