@@ -120,11 +120,7 @@ func (e *Engine) ContainerStart(ctx context.Context, id string, _ client.Contain
 			return none, err
 		}
 	}
-	var last *pod
-	err = e.awaitPod(ctx, id, func(p *pod) (bool, error) {
-		last = p
-		return p.started()
-	})
+	last, err := e.awaitStart(ctx, id, d == nil)
 	if err != nil && ctx.Err() != nil {
 		return none, fmt.Errorf("%w\nthe pod has not started: %s", err, e.Waiting(context.WithoutCancel(ctx), id))
 	} else if err != nil {
@@ -134,6 +130,26 @@ func (e *Engine) ContainerStart(ctx context.Context, id string, _ client.Contain
 		return none, e.confirmStart(ctx, last)
 	}
 	return none, e.announce(ctx, last)
+}
+
+// awaitStart returns the pod once its container has started. If another process created the
+// pod and died before it had added the Secrets, the error is "not found".
+func (e *Engine) awaitStart(ctx context.Context, id string, createdByAnother bool) (last *pod, err error) {
+	started := func(p *pod) (bool, error) {
+		last = p
+		return p.started()
+	}
+	if createdByAnother {
+		patient, cancel := context.WithTimeout(ctx, secretPatience)
+		defer cancel()
+		if err := e.awaitPod(patient, id, started); patient.Err() == nil {
+			return last, err
+		} else if _, err := e.requestOf(ctx, id); err != nil {
+			return nil, err
+		}
+	}
+	err = e.awaitPod(ctx, id, started)
+	return last, err
 }
 
 // confirmStart moves the deadline of a shared server's Job, or lifts it if the server stops by
@@ -195,6 +211,7 @@ func (e *Engine) createPod(ctx context.Context, d *draft) error {
 // may be too long for Kubernetes, and are only in the pod's record.
 var selectableLabels = []string{label.Run, label.Shared}
 
+// secrets returns the Secret of the request last, so that it shows that all of them were created.
 func (d *draft) secrets() []secret {
 	text, _ := json.Marshal(&request{Config: d.Config, HostConfig: d.HostConfig}) // Docker's requests always encode
 	data := map[string][]byte{requestKey: text}
@@ -202,11 +219,11 @@ func (d *draft) secrets() []secret {
 		_, value, _ := strings.Cut(pair, "=")
 		data[variableKey(i)] = []byte(value)
 	}
-	all := []secret{{Metadata: metadata{Name: objectName(d.ID), Labels: ourLabels()}, Immutable: true, Data: data}}
+	var all []secret
 	for i, part := range d.files.parts {
 		all = append(all, secret{Metadata: metadata{Name: partName(d.ID, i), Labels: ourLabels()}, Immutable: true, Data: map[string][]byte{partKey: part}})
 	}
-	return all
+	return append(all, secret{Metadata: metadata{Name: objectName(d.ID), Labels: ourLabels()}, Immutable: true, Data: data})
 }
 
 // createOwned creates a pod that ends with this process, and returns it as an owner.

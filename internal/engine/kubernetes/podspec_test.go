@@ -51,9 +51,9 @@ func TestVariablesAndFilesAreOnlyInSecrets(t *testing.T) {
 		t.Errorf("the pod holds a secret: %s", text)
 	}
 	from, stored := spec.Containers[0].Env[0].ValueFrom.SecretKeyRef, d.secrets()
-	same(t, from.Name, stored[0].Metadata.Name)
-	same(t, string(stored[0].Data[from.Key]), "hunter2")
-	same(t, spec.Volumes[1].Secret.SecretName, stored[1].Metadata.Name)
+	same(t, from.Name, stored[1].Metadata.Name)
+	same(t, string(stored[1].Data[from.Key]), "hunter2")
+	same(t, spec.Volumes[1].Secret.SecretName, stored[0].Metadata.Name)
 }
 
 func TestTheKubeletExpandsNothingInACommand(t *testing.T) {
