@@ -16,6 +16,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/engine/label"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture/ready"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 )
@@ -109,7 +110,7 @@ func TestAFailedTestShowsOnlyWhatASharedServerPrintedDuringIt(t *testing.T) {
 		expect.Value(s.Exec(t.Context(), steps("write /go now")...))(t)
 		expect.NoError(t, async.Timebox(t.Context(), func(ctx context.Context) error {
 			return docker.ReadyLog("later")(ctx, s)
-		}, engine.Poll(time.Minute)))
+		}, ready.Poll(time.Minute)))
 		spy.Error("an assertion failed")
 	}, "the last output of", "later")
 	expect.Equal(t, "showing earlier output", strings.Contains(log, "earlier"), false)

@@ -12,6 +12,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/fixture"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture/ready"
 )
 
 func platform(image string) string {
@@ -78,6 +79,6 @@ func serverRuns(ctx context.Context, owner fixture.Owner, e *engine.Engine, imag
 			return async.Permanent(err)
 		}
 		return errors.New("the server has neither started nor exited")
-	}, engine.Poll(bootTimeout))
+	}, ready.Poll(bootTimeout))
 	return runs, errors.Join(err, trial.Cleanup(ctx))
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/moby/moby/api/types/container"
 
 	"github.com/zukhruf-testing/zukhruf/async"
-	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/fixture/logtail"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture/ready"
 )
 
 // exitWatch follows a container until it exits or the watch is stopped.
@@ -109,7 +109,7 @@ func (c *Container) awaitExitCode(ctx context.Context, watch *exitWatch) (code i
 			return async.Permanent(err)
 		}
 		return err
-	}, engine.Poll(-1))
+	}, ready.Poll(-1))
 	return code, err
 }
 

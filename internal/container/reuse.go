@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/zukhruf-testing/zukhruf/internal/fixture/logtail"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture/ready"
 	"github.com/zukhruf-testing/zukhruf/internal/run/sharedserver"
 
 	"github.com/containerd/errdefs"
@@ -45,7 +46,7 @@ func Reuse(ctx context.Context, owner fixture.Owner, e *engine.Engine, o Options
 		if err := a.run.NoteUse(a.engine, r.name); err != nil {
 			return nil, err
 		}
-		poll := engine.Poll(-1)
+		poll := ready.Poll(-1)
 		poll.Attempts = maxAttachAttempts
 		err = async.Timebox(ctx, func(ctx context.Context) error {
 			err := a.attach(ctx, r, o)

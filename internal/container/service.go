@@ -127,7 +127,7 @@ func (s *Service) await(ctx context.Context, watch *exitWatch) error {
 	}()
 	var lastProbe error
 	connected := false
-	poll := engine.Poll(s.timeout)
+	poll := ready.Poll(s.timeout)
 	poll.OnFailure = func(_ int, err error) {
 		if lastProbe == nil || !errors.Is(err, context.Canceled) {
 			lastProbe = err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/async"
 	"github.com/zukhruf-testing/zukhruf/internal/engine/backend"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture/ready"
 )
 
 // exitCodeTimeout is how long the engine may take to publish an exit code once
@@ -95,6 +96,6 @@ func (d dockerBackend) exitCode(ctx context.Context, exec string) (int, error) {
 		}
 		code = found.ExitCode
 		return nil
-	}, Poll(exitCodeTimeout))
+	}, ready.Poll(exitCodeTimeout))
 	return code, err
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/moby/moby/client"
 
 	"github.com/zukhruf-testing/zukhruf/async"
+	"github.com/zukhruf-testing/zukhruf/internal/fixture/ready"
 )
 
 const (
@@ -36,7 +37,7 @@ func (e *Engine) RemoveContainer(ctx context.Context, id string) error {
 				return err
 			}
 			return async.Permanent(err)
-		}, Poll(PendingCreateLimit))
+		}, ready.Poll(PendingCreateLimit))
 	})
 }
 
@@ -106,7 +107,7 @@ func remove(ctx context.Context, kind, name string, call func(context.Context) e
 		default:
 			return async.Permanent(err)
 		}
-	}, Poll(releaseTimeout))
+	}, ready.Poll(releaseTimeout))
 	if err != nil {
 		return fmt.Errorf("removing %s %s: %w", kind, name, err)
 	}

@@ -7,7 +7,6 @@ import (
 	"github.com/containerd/errdefs"
 
 	"github.com/zukhruf-testing/zukhruf/async"
-	"github.com/zukhruf-testing/zukhruf/internal/fixture/ready"
 )
 
 // Refused reports whether err is the engine's own answer. After any other failure, the
@@ -33,6 +32,3 @@ func Retry(ctx context.Context, call func(context.Context) error) error {
 		return err
 	}, async.Options{Timeout: -1, Attempts: 3, Interval: 20 * time.Millisecond, Backoff: 4})
 }
-
-// Poll is the schedule for waiting on the engine or a container.
-func Poll(timeout time.Duration) async.Options { return ready.Poll(timeout) }
