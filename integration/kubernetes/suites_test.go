@@ -90,11 +90,15 @@ func TestSuites(t *testing.T) {
 			}
 			flags := []string{"-test.v", "-test.parallel=4", "-test.timeout=15m", "-test.run=" + pattern}
 			t.Run("FromOutside", func(t *testing.T) {
+				t.Parallel()
 				cmd := exec.CommandContext(t.Context(), binary, flags...)
 				cmd.Dir, cmd.Env = dir, append(os.Environ(), newNamespace(t).env()...)
 				s.check(t, cmd)
 			})
-			t.Run("FromAPod", func(t *testing.T) { s.check(t, newNamespace(t).inPod(binary)(flags...)) })
+			t.Run("FromAPod", func(t *testing.T) {
+				t.Parallel()
+				s.check(t, newNamespace(t).inPod(binary)(flags...))
+			})
 		})
 	}
 }
