@@ -1,7 +1,7 @@
 version: "2"
 run:
   tests: true
-  build-tags: [engine, testbed, compare, soak, suite, sqlserver, clickhouse, bigquery]
+  build-tags: [engine, testbed, compare, soak, suite, kubernetes, sqlserver, clickhouse, bigquery]
 linters:
   default: standard
   enable: [errorlint, misspell, nolintlint, revive, unconvert, unparam, usetesting]

@@ -44,7 +44,11 @@ func TestAPortWithNoServerBehindItIsNotReady(t *testing.T) {
 	t.Parallel()
 	o := marked(serving("say booting + idle"))
 	o.ReadyTimeout = 2 * time.Second
-	spytest.Fails(t, func(t testing.TB) { eng.Serve(t, o) }, "did not become ready", "nothing listens on port 80", "booting")
+	why := "nothing listens on port 80"
+	if onCluster && engine.Of(eng).Cluster().Target().Inside {
+		why = ":80: connect: connection refused"
+	}
+	spytest.Fails(t, func(t testing.TB) { eng.Serve(t, o) }, "did not become ready", why, "booting")
 	expect.Equal(t, "the containers left", len(containersLike(t, o)), 0)
 }
 

@@ -25,6 +25,7 @@ type suite struct {
 }
 
 const (
+	shortDocker = "^Test(OptionsTakeEffect|RunFails|ExecGives|CopyingATree|ContainersOnANetwork|RacingAcquisitionsShare|ServePublishes)"
 	// newAndStartOfADatabase and newAndStartOfAService each use both kinds of server.
 	newAndStartOfADatabase = "^TestLeasing$/^(EachTest|OnAnExisting)"
 	newAndStartOfAService  = "^TestConformance$/^(NeighboursAreApart|LaterTests|CleanupEnds|AKilledRun|InsideAndVia|Start)/^(later|earlier|IsTheTestsOwn)"
@@ -33,7 +34,7 @@ const (
 var suites = []suite{
 	{dir: "postgres", full: "^TestLeasing$", short: leasetest.ShortLeasing},
 	{dir: "mysql", full: "^TestLeasing$"},
-	{dir: "docker", full: "^Test", refused: refusedInDocker},
+	{dir: "docker", full: "^Test", short: shortDocker, refused: refusedInDocker},
 	{dir: "mariadb", full: newAndStartOfADatabase},
 	{dir: "clickhouse", full: newAndStartOfADatabase},
 	{dir: "integration/redis", full: newAndStartOfAService},
@@ -66,6 +67,8 @@ var refusedInDocker = map[string]string{
 	"TestReuseMendsAServerInAnyState/paused":                                 "Pause is not possible",
 	"TestReadyHealthyRefusesAnImageWithNoHealthCheck":                        "an image's own health check is not possible",
 	"TestFilesAreCopiedInBeforeTheStartAndOutAfterTheEnd":                    "a container that has exited is not possible",
+	// A copy out of a pod runs as the container's user, and this test reads another user's private file.
+	"TestAServerThatIsNotRootCanBeGivenAPrivateKey": "Permission denied",
 	// The Docker CLI's proxy settings are for this machine's engine, so a pod does not get them.
 	"TestASharedServerDependsOnItsProxyButNotOnThePassword": `the proxy = ""`,
 	"TestTheCLIsProxiesReachAContainerUnlessItSetsItsOwn":   `the variables = "\n\n\n\n"`,
