@@ -29,9 +29,8 @@ var (
 	sleeper = docker.Options{Image: "busybox:latest", Command: []string{"sleep", "3600"}}
 )
 
-// sharedServers and runPods return the names of those pods, a line each.
+// sharedServers returns the names of their pods, a line each.
 func (n *namespace) sharedServers() string { return n.podsWith(label.Shared) }
-func (n *namespace) runPods() string       { return n.podsWith(label.Run) }
 
 func (n *namespace) podsWith(selector string) string {
 	return n.admin("get", "pods", "--output=name", "--selector", selector)
