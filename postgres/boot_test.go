@@ -3,8 +3,13 @@
 package postgres_test
 
 import (
+	"strings"
 	"testing"
 
+	"github.com/moby/moby/client"
+
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/leasetest"
 	"github.com/zukhruf-testing/zukhruf/schema"
 )
 
@@ -24,5 +29,18 @@ psql -c "CREATE UNLOGGED TABLE patched AS SELECT '$(type -t pg_ctl)' AS pg_ctl" 
 		o.Env = map[string]string{"BASH_ENV": bashEnv}
 		// The row shows that the temporary server stopped cleanly, and the setting that another took its place.
 		want(t, subject.New(t, o), "SELECT pg_ctl || ' ' || current_setting('max_prepared_transactions') FROM patched", kind+" 3")
+	}
+}
+
+func TestTheOfficialImageStartsATemporaryServerOnlyToCreateADatabase(t *testing.T) {
+	t.Parallel()
+	for name, wantStarts := range map[string]int{"postgres": 1, "shop": 2} {
+		o := subject.Private(t).Options(schema.Schema{})
+		o.Database = name
+		h := subject.New(t, o)
+		want(t, h, "SELECT datname FROM pg_database WHERE datname = '"+name+"'", name)
+		var log strings.Builder
+		expect.NoError(t, leasetest.Engine(t).CopyLogs(t.Context(), h.ContainerID, false, client.ContainerLogsOptions{}, &log, &log))
+		expect.Equal(t, "the number of servers started for "+name, strings.Count(log.String(), "starting PostgreSQL"), wantStarts)
 	}
 }

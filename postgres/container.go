@@ -2,7 +2,6 @@ package postgres
 
 import (
 	"cmp"
-	_ "embed"
 	"errors"
 	"fmt"
 	"maps"
@@ -58,9 +57,6 @@ var sharedSettings = map[string]string{
 	// A failed test is shown the lines that name its database.
 	"log_line_prefix": "%m [%p] %d ",
 }
-
-//go:embed boot.bash
-var bootFunctions string
 
 var settingName = regexp.MustCompile(`^[A-Za-z_][\w.$]*$`)
 

@@ -23,7 +23,7 @@ var dialect = &sqldb.Dialect{
 	Migration:        viapgx.Dialect,
 	Container:        containerOptions,
 	Local:            localServer,
-	BootFunctions:    func(sqldb.Config) (string, error) { return bootFunctions, nil },
+	BootFunctions:    bootFunctions,
 	PasswordVariable: "POSTGRES_PASSWORD",
 	Folder:           &sqldb.Folder{Path: dataFolder, Renew: renewIdentity, SetPassword: setPassword},
 	ParseURL:         parseURL,

@@ -50,9 +50,9 @@ type Dialect struct {
 	// Local, if set, lets servers run as processes of this machine.
 	Local *Local
 	// BootFunctions, if set, returns a bash script that defines functions named after
-	// programs that the official entrypoint calls. They take out its waits. The
-	// entrypoint still does all its work, and a client must see no difference.
-	// They may keep files in the folder $zukhruf_scratch.
+	// programs that the official entrypoint calls. They take out its waits, or its
+	// temporary server, and a client must see no difference. They may keep files
+	// in the folder $zukhruf_scratch.
 	BootFunctions func(Config) (string, error)
 	// PasswordVariable is the variable that gives the image its password.
 	PasswordVariable string
