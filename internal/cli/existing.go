@@ -78,7 +78,7 @@ func (p *pruner) pruneExisting(ctx context.Context) error {
 			}
 		}
 		for _, d := range drop {
-			err = errors.Join(err, p.remove(fmt.Sprintf("%s %s %s on the server in %s", d.State, kindOfDatabase(d.Name), d.Name, variable), func() error {
+			err = errors.Join(err, p.remove(fmt.Sprintf("%s %s %s on the server in %s", d.State.Adjective(), kindOfDatabase(d.Name), d.Name, variable), func() error {
 				if slices.ContainsFunc(databases, func(left inventory.Database) bool { return left.Name == d.Name }) {
 					return errInUse
 				}

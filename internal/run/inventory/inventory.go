@@ -19,6 +19,14 @@ const (
 	Memo State = "memo"
 )
 
+// Adjective returns the word that describes a database in this state, as in "a spare database".
+func (s State) Adjective() string {
+	if s == Building || s == Making {
+		return "unfinished"
+	}
+	return string(s)
+}
+
 // CanBeHandedOver reports whether any run may drop or recycle a database in this state,
 // once the process that owns it has died.
 func (s State) CanBeHandedOver() bool { return s == Making || s == Used }
