@@ -122,6 +122,7 @@ spec:
       image: postgres:18-alpine
       command: [sh, -c, "sleep 3600 & wait"]
       workingDir: /tmp
+      resources: {requests: {cpu: 100m}} # with no request, a busy node gives a pod almost no CPU time
       env: [{name: %s, value: kubernetes}, {name: %s, value: %q}]
 `, engine.ChoiceVariable, probeVariable, os.Getenv(probeVariable)))
 	n.admin("wait", "--for=condition=Ready", "--timeout=2m", "pod/tests")
