@@ -36,8 +36,12 @@ type store struct {
 }
 
 func dial(ctx context.Context, url string) (servicetest.Client, error) {
+	timeout := time.Minute
+	if deadline, ok := ctx.Deadline(); ok { // a deleted pod's address does not refuse a connection, but stays silent
+		timeout = time.Until(deadline)
+	}
 	// It reconnects at once and for ever, as the most harmful leaked client would.
-	conn, err := gonats.Connect(url, gonats.Timeout(time.Minute), gonats.MaxReconnects(-1), gonats.IgnoreAuthErrorAbort(),
+	conn, err := gonats.Connect(url, gonats.Timeout(timeout), gonats.MaxReconnects(-1), gonats.IgnoreAuthErrorAbort(),
 		gonats.ReconnectWait(5*time.Millisecond), gonats.ReconnectJitter(0, 0), gonats.ErrorHandler(func(*gonats.Conn, *gonats.Subscription, error) {}))
 	if err != nil {
 		return nil, err
