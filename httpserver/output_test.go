@@ -10,14 +10,16 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
-var broken = http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic("no such order") })
+var broken = http.HandlerFunc(findOrder)
+
+func findOrder(http.ResponseWriter, *http.Request) { panic("no such order") }
 
 func TestGoTestShowsAHandlersPanicWithItsStack(t *testing.T) {
 	t.Parallel()
 	childtest.Fails(t, childtest.Command(t, func(t *testing.T) {
 		s := httpserver.Start(t, broken)
 		_, _ = get(s.Client, s.Origin+"/orders/7")
-	}), "--- FAIL: "+t.Name(), "the handler of GET /orders/7 panicked: no such order", "output_test.go:12")
+	}), "--- FAIL: "+t.Name(), "the handler of GET /orders/7 panicked: no such order", "httpserver_test.findOrder(")
 }
 
 func TestAStuckHandlerIsNamedBeforeGoTestTimesOut(t *testing.T) {
@@ -40,7 +42,7 @@ func TestABackgroundHandlersPanicEndsTheProcess(t *testing.T) {
 	t.Parallel()
 	childtest.Fails(t, childtest.Command(t, func(*testing.T) {
 		_, _ = get(http.DefaultClient, httpserver.Background(broken)+"/keys")
-	}), "panic: httpserver.Background: the handler of GET /keys panicked: no such order", "output_test.go:12")
+	}), "panic: httpserver.Background: the handler of GET /keys panicked: no such order", "httpserver_test.findOrder(")
 }
 
 func TestAFailedHandshakePrintsNothingInAPassingTest(t *testing.T) {
