@@ -82,6 +82,12 @@ func (n *namespace) create(yaml string) {
 	n.adminWithInput(strings.NewReader(yaml), "create", "--filename=-")
 }
 
+// limit gives the namespace a ResourceQuota named small, and waits until that is in force.
+func (n *namespace) limit(hard string) {
+	n.admin("create", "quota", "small", "--hard="+hard)
+	n.admin("wait", "--for=jsonpath={.status.hard}", "quota/small")
+}
+
 // env returns the variables of a CI job that uses the namespace from outside the cluster.
 // It has a state folder and a run of its own, and no Docker engine.
 func (n *namespace) env() []string {

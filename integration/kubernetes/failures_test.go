@@ -32,11 +32,8 @@ func TestAFailureHasTheClustersReason(t *testing.T) {
 			want: []string{"no-such-image:1", "not found"},
 		},
 		"Quota": {
-			prepare: func(n *namespace) {
-				n.admin("create", "quota", "small", "--hard=limits.memory=16Mi")
-				n.admin("wait", "--for=jsonpath={.status.hard}", "quota/small")
-			},
-			want: []string{"exceeded quota: small", "limits.memory"},
+			prepare: func(n *namespace) { n.limit("limits.memory=16Mi") },
+			want:    []string{"exceeded quota: small", "limits.memory"},
 		},
 		"Permission": {
 			prepare: func(n *namespace) { n.revoke("secrets") },

@@ -119,6 +119,8 @@ func TestEightColdJobsGetOneSharedServer(t *testing.T) {
 		leasetest.Say(db.ContainerID, db.Name)
 		leasetest.Hold()
 	})
+	// Under a quota, the cluster may refuse one of two objects that are created at once.
+	n.limit("pods=20,count/jobs.batch=20,secrets=20")
 	var jobs []*leasetest.Process
 	for range 8 {
 		jobs = append(jobs, leasetest.Launch(t, command()))

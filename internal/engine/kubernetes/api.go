@@ -63,9 +63,29 @@ func newAPI(namespace, socket string) (*api, error) {
 	return a, nil
 }
 
-// send makes a request, and returns a response whose body the caller must close. A refusal
-// is an error of package errdefs, with the cluster's own message.
+// send makes a request, and returns a response whose body the caller must close. It repeats the
+// request after a passing failure. A refusal is an error of package errdefs, with the cluster's own message.
 func (a *api) send(ctx context.Context, method, path string, query url.Values, header http.Header, body []byte) (*http.Response, error) {
+	// A request that seems to have failed may still have created an object or started a command.
+	repeatable := method != http.MethodPost && header.Get("Upgrade") == ""
+	for attempt := 0; ; attempt++ {
+		r, err := a.newRequest(ctx, method, path, query, header, body)
+		if err != nil {
+			return nil, err
+		}
+		reply, failed := a.roundTrip(r)
+		if failed == nil {
+			return reply, nil
+		}
+		if wait, again := failed.retryIn(attempt, repeatable); !again || ctx.Err() != nil {
+			return nil, failed.err
+		} else if err := pause(ctx, wait); err != nil {
+			return nil, errors.Join(failed.err, err)
+		}
+	}
+}
+
+func (a *api) newRequest(ctx context.Context, method, path string, query url.Values, header http.Header, body []byte) (*http.Request, error) {
 	group := "/api/v1"
 	if strings.HasPrefix(path, jobs) {
 		group = "/apis/batch/v1"
@@ -76,7 +96,7 @@ func (a *api) send(ctx context.Context, method, path string, query url.Values, h
 		return nil, err
 	}
 	if header != nil {
-		r.Header = header
+		r.Header = header.Clone()
 	}
 	r.Header.Set("User-Agent", "zukhruf")
 	if a.tokenFile != "" {
@@ -86,45 +106,19 @@ func (a *api) send(ctx context.Context, method, path string, query url.Values, h
 		}
 		r.Header.Set("Authorization", "Bearer "+string(bytes.TrimSpace(token)))
 	}
+	return r, nil
+}
+
+func (a *api) roundTrip(r *http.Request) (*http.Response, *failure) {
 	reply, err := a.transport.RoundTrip(r)
 	if err != nil {
-		return nil, fmt.Errorf("calling the cluster: %w", err)
-	}
-	if reply.StatusCode < http.StatusMultipleChoices {
+		return nil, &failure{err: fmt.Errorf("calling the cluster: %w", err)}
+	} else if reply.StatusCode < http.StatusMultipleChoices {
 		return reply, nil
 	}
 	defer reply.Body.Close()
 	text, _ := io.ReadAll(io.LimitReader(reply.Body, 64<<10)) // the code says enough if the body is lost
-	// A server that is too busy has done nothing yet, and says when to come back.
-	if wait, err := time.ParseDuration(reply.Header.Get("Retry-After") + "s"); err == nil && reply.StatusCode == http.StatusTooManyRequests {
-		if err := pause(ctx, wait); err != nil {
-			return nil, errors.Join(refusal(reply.StatusCode, text), err)
-		}
-		return a.send(ctx, method, path, query, header, body)
-	}
-	return nil, refusal(reply.StatusCode, text)
-}
-
-// refusal returns the error for a response with that code and body.
-func refusal(code int, body []byte) error {
-	var s status
-	if json.Unmarshal(body, &s) != nil || s.Message == "" {
-		// This is not from the API server, but from a proxy that could not reach it.
-		return fmt.Errorf("calling the cluster: %s", cmp.Or(string(bytes.TrimSpace(body)), http.StatusText(code)))
-	}
-	switch code {
-	case http.StatusNotFound:
-		return errdefs.ErrNotFound.WithMessage(s.Message)
-	case http.StatusConflict:
-		return errdefs.ErrConflict.WithMessage(s.Message)
-	case http.StatusUnauthorized:
-		return errdefs.ErrUnauthenticated.WithMessage("the cluster refused the login: " + s.Message)
-	case http.StatusForbidden:
-		return errdefs.ErrPermissionDenied.WithMessage(s.Message)
-	case http.StatusBadRequest, http.StatusUnprocessableEntity, http.StatusRequestEntityTooLarge:
-		return errdefs.ErrInvalidArgument.WithMessage(s.Message)
-	}
-	return errors.New(s.Message)
+	return nil, &failure{err: refusal(reply.StatusCode, text), code: reply.StatusCode, retryAfter: reply.Header.Get("Retry-After")}
 }
 
 // call sends in as JSON, and decodes the reply into out. Either may be nil.

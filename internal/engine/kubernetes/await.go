@@ -79,7 +79,7 @@ func (e *Engine) checkJob(ctx context.Context, m metadata) error {
 	} else if j.Metadata.UID != m.UID || j.ended() {
 		return errGone(m.Name)
 	}
-	if last := e.lastEvent(ctx, m); last.Reason == "FailedCreate" {
+	if last := e.lastEvent(ctx, m); last.Reason == "FailedCreate" && !quotaRace.MatchString(last.Message) {
 		return errors.Join(errdefs.ErrPermissionDenied.WithMessage(last.Message), e.api.delete(ctx, jobs, m))
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"slices"
@@ -37,17 +38,54 @@ func (e *Engine) CopyLogs(ctx context.Context, id string, _ bool, o client.Conta
 		query.Set("sinceTime", since.UTC().Format(time.RFC3339))
 		query.Set("timestamps", "true")
 	}
-	reply, err := e.api.send(ctx, http.MethodGet, pods+"/"+p.Metadata.Name+"/log", query, nil, nil)
-	if err != nil {
-		return err
-	}
-	defer reply.Body.Close()
+	log := &podLog{resumable: o.Tail == "", open: func() (*http.Response, error) {
+		return e.api.send(ctx, http.MethodGet, pods+"/"+p.Metadata.Name+"/log", query, nil, nil)
+	}}
+	defer log.close()
 	output := cmp.Or(stdout, stderr, io.Discard)
 	if since.IsZero() {
-		_, err = io.Copy(output, reply.Body)
+		_, err = io.Copy(output, log)
 		return err
 	}
-	return copyLinesSince(output, reply.Body, since)
+	return copyLinesSince(output, log, since)
+}
+
+// podLog reads a pod's log. A load balancer cuts a response that has been quiet for a while, so
+// after a cut it asks again, and skips what it has read.
+type podLog struct {
+	open      func() (*http.Response, error)
+	resumable bool // every response starts at the same line
+
+	body   io.ReadCloser // nil between responses
+	offset int64
+}
+
+func (l *podLog) Read(p []byte) (int, error) {
+	if l.body == nil {
+		reply, err := l.open() //nolint:bodyclose // l.close does
+		if err != nil {
+			return 0, err
+		}
+		l.body = reply.Body
+		if _, err := io.CopyN(io.Discard, l.body, l.offset); err != nil {
+			return 0, errors.New("the log was cut off, and could not be read up to the same place again: " + err.Error())
+		}
+	}
+	n, err := l.body.Read(p)
+	l.offset += int64(n)
+	if _, reset := errors.AsType[*net.OpError](err); l.resumable && (reset || errors.Is(err, io.ErrUnexpectedEOF)) {
+		l.close()
+		time.Sleep(100 * time.Millisecond) // in case every response is cut at once
+		return n, nil
+	}
+	return n, err
+}
+
+func (l *podLog) close() {
+	if l.body != nil {
+		_ = l.body.Close() // it was only read
+		l.body = nil
+	}
 }
 
 // copyLinesSince copies the lines whose timestamp is not before since, without that timestamp.
