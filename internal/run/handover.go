@@ -31,7 +31,7 @@ type handoverBlockers struct {
 // BlockHandover says whether the run has something, named by key, that only its own reaper
 // may drop, such as a test's database. Call it with true before that thing can exist.
 func (r *Run) BlockHandover(key string, blocked bool) {
-	if r.watchdog == nil {
+	if r.Joined() {
 		return // the supervisor reaps the run, and never hands it over
 	}
 	b := &r.blockers

@@ -126,6 +126,9 @@ func join(id, dir string) (*Run, error) {
 	return r, nil
 }
 
+// Joined reports whether another process began the run, as the supervisor does.
+func (r *Run) Joined() bool { return r.watchdog == nil }
+
 // Labels returns the labels that mark a resource as this run's.
 func (r *Run) Labels() map[string]string { return label.OfRun(r.ID) }
 

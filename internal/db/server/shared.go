@@ -83,7 +83,7 @@ func FindShared(ctx context.Context, owner fixture.Owner, e *engine.Engine, o Sh
 	}
 	service, err := container.Reuse(ctx, owner, e, o.Container)
 	if err == nil && e.Kubernetes() {
-		err = e.Cluster().Heartbeat(ctx, service.ID, inventory.HeartbeatCommand(r.ID))
+		err = showAlive(ctx, e, service.ID, r)
 	}
 	if err != nil {
 		return nil, err
@@ -96,6 +96,18 @@ func FindShared(ctx context.Context, owner fixture.Owner, e *engine.Engine, o Sh
 	noun := cmp.Or(o.Noun, databaseNoun)
 	showLogOnCrash(r, e, service.ID, noun)
 	return &Shared{Service: service, Engine: e, Run: r, kind: o.Kind, noun: noun, image: o.Container.Image, imageID: o.Image.ID, scripts: o.Scripts}, nil
+}
+
+// showAlive keeps a server on a cluster from dropping the run's databases while this process lives.
+func showAlive(ctx context.Context, e *engine.Engine, id string, r *run.Run) error {
+	if err := e.Cluster().Heartbeat(ctx, id, inventory.HeartbeatCommand(r.ID)); err != nil || !r.Joined() {
+		return err
+	}
+	// A server that is stopping refuses the command, and the caller finds that out when it connects.
+	if _, err := sharedserver.OnServer(ctx, e, id, inventory.ResumeCommand(r.ID)); err != nil && e.Running(ctx, id) {
+		return fmt.Errorf("telling shared server %.12s that the run is alive: %w", id, err)
+	}
+	return nil
 }
 
 // Merge returns a new map with the entries of both maps. Where both have a key,

@@ -24,3 +24,9 @@ exec "$@"`
 func HeartbeatCommand(run string) []string {
 	return []string{"sh", "-c", `while read -r _; do : >"$1"; done`, "heartbeat", MarkerMount + "/alive." + run}
 }
+
+// ResumeCommand returns the command that a new process of an older run must finish before it takes
+// a database. The run has sent no heartbeat between its processes, so it may just have been found dead.
+func ResumeCommand(run string) []string {
+	return []string{"sh", "-c", `: >"$1/alive.$2"; while [ -e "$1/dropping.$2" ]; do sleep 1; done`, "resume", MarkerMount, run}
+}

@@ -24,8 +24,11 @@ drop_dead_runs() {
 		case $run in "" | *[!0-9a-f]*) continue ;; esac
 		case " $runs " in *" $run "*) ;; *) runs="$runs $run" ;; esac
 	done
-	heartbeats=$(echo "$marker"/alive.*)
-	rm -f $heartbeats
+	heartbeats=
+	for file in "$marker"/alive.*; do
+		[ ! -e "$file" ] || heartbeats="$heartbeats $file"
+	done
+	[ -z "$heartbeats" ] || rm -f $heartbeats
 	previous=$silences silences=
 	for this in $runs; do
 		look_at_run "$this"
@@ -36,7 +39,11 @@ drop_dead_runs() {
 		case $heartbeats in *"alive.$this"*) silent=0 ;; esac
 		silences="$silences $silent=$this$signature"
 		if [ -n "$spared" ] && [ "$silent" -ge "$patience" ]; then
-			sh -c "$2" reap "$this" "$spared" && dropped=true
+			# A new process of the run first sends a heartbeat, and then waits while this file exists.
+			# So either its heartbeat is seen here, or it takes no database until the drop has ended.
+			: >"$marker/dropping.$this"
+			[ -e "$marker/alive.$this" ] || { sh -c "$2" reap "$this" "$spared" && dropped=true; }
+			rm -f "$marker/dropping.$this"
 		fi
 	done
 	"$dropped"

@@ -45,3 +45,18 @@ drop_dead_runs "$2" 'echo "$round $1 $2"' | grep c1`
 	output := expect.Value(exec.Command("sh", "-c", abandonedScript+rounds, "test", t.TempDir(), "cat <<END\n"+ledger.String()+"END").CombinedOutput())(t)
 	expect.Equal(t, "the round, run and spared state of each drop", string(output), "4 dead none\n4 e1 kept\n4 e2 none\n61 c1 none\n")
 }
+
+func TestARunThatResumesLosesNoNewDatabase(t *testing.T) {
+	t.Parallel()
+	const list = `printf 'db\tused\taa\t1\t0\t0\ndb\tused\tbb\t1\t0\t0\n'`
+	// While aa is being dropped, both runs get a new process. That of bb need not wait.
+	const reap = `echo "dropping $1"
+sh -c "$resume" resume "$marker" bb && echo "bb resumed"
+{ sh -c "$resume" resume "$marker" aa && echo "aa resumed"; } &
+until [ -e "$marker/alive.aa" ]; do sleep 0.01; done
+sleep 0.1
+echo "dropped $1"`
+	cmd := exec.Command("sh", "-c", abandonedScript+`for _ in 1 2 3 4; do drop_dead_runs "$1" "$2"; done`, "test", list, reap)
+	cmd.Env = append(cmd.Environ(), "marker="+t.TempDir(), "resume="+ResumeCommand("")[2])
+	expect.Equal(t, "the order of events", string(expect.Value(cmd.CombinedOutput())(t)), "dropping aa\nbb resumed\ndropped aa\naa resumed\n")
+}
