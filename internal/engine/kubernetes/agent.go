@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"os/exec"
 	"os/signal"
 	"path/filepath"
 	"strings"
@@ -48,7 +49,8 @@ type agent struct {
 	target Target
 
 	mu      sync.Mutex // held from a request until its reply
-	pipe    *os.File   // nil while no agent runs
+	process *exec.Cmd  // nil while no agent runs
+	pipe    *os.File
 	replies *os.File
 	decoder *json.Decoder
 }
@@ -63,7 +65,7 @@ func (a *agent) proxySocket(ctx context.Context) (string, error) {
 func (a *agent) ask(ctx context.Context, r agentRequest) (agentReply, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.pipe == nil {
+	if a.process == nil {
 		if _, err := a.start(ctx); err != nil {
 			return agentReply{}, err
 		}
@@ -85,6 +87,7 @@ func (a *agent) start(ctx context.Context) (socket string, err error) {
 	a.pipe, a.replies, a.decoder = requests, replies, json.NewDecoder(replies)
 	var reply agentReply
 	if err == nil {
+		a.process = cmd
 		// The agent first runs other packages' init functions, which may hang.
 		keep := context.AfterFunc(ctx, func() { _ = cmd.Process.Kill() })
 		if reply, err = a.exchange(agentRequest{Target: &a.target}); !keep() {
@@ -92,10 +95,7 @@ func (a *agent) start(ctx context.Context) (socket string, err error) {
 		}
 	}
 	if err != nil {
-		a.closePipes()
-		if cmd != nil && cmd.Process != nil {
-			_ = cmd.Wait() // err says what went wrong
-		}
+		a.end()
 	}
 	return reply.Socket, err
 }
@@ -112,15 +112,19 @@ func (a *agent) exchange(r agentRequest) (reply agentReply, err error) {
 	return reply, nil
 }
 
-func (a *agent) closePipes() {
+// end closes the pipes, and waits for the agent if one runs. The caller holds mu.
+func (a *agent) end() {
 	_, _ = a.pipe.Close(), a.replies.Close()
-	a.pipe = nil
+	if a.process != nil {
+		_ = a.process.Wait() // it is ended only after another error
+		a.process = nil
+	}
 }
 
 func (a *agent) stop() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.closePipes()
+	a.end()
 }
 
 func runAgent(args []string) error {
