@@ -8,8 +8,10 @@ import (
 	"os/exec"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/cli"
@@ -17,7 +19,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/fixture/acquire"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/childtest"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
-
+	"github.com/zukhruf-testing/zukhruf/internal/testing/leasetest"
 	"github.com/zukhruf-testing/zukhruf/postgres"
 	"github.com/zukhruf-testing/zukhruf/supervisor"
 )
@@ -79,6 +81,33 @@ func TestTheCommandListsOpensAndRemovesWhatIsKept(t *testing.T) {
 		}
 		return nil
 	})
+}
+
+func TestPruneLeavesAServerThatAnotherMachineReuses(t *testing.T) {
+	t.Parallel()
+	n, command := job(t, func(t *testing.T) {
+		s := docker.Default(t).Reuse(t, docker.Options{Image: "busybox:latest", Command: []string{"httpd", "-f"}, Port: 80})
+		leasetest.Say(s.ID[:12])
+		leasetest.Hold()
+	})
+	user := leasetest.Launch(t, command())
+	id, env := user.Hear()[0], append(n.env(), "TMPDIR="+t.TempDir())
+	childtest.Fails(t, ours(t, env, "zukhruf", "prune", "-server", id), "tests are using it")
+	user.Finish()
+
+	// If nobody prunes it, the cluster ends it an hour from now.
+	deadline := n.admin("get", "jobs", "--selector", label.Shared, "--output=jsonpath={.items[*].spec.activeDeadlineSeconds}")
+	if seconds := expect.Value(strconv.Atoi(deadline))(t); seconds < 3600 || seconds > 3900 {
+		t.Errorf("the server's Job ends %d s after its start", seconds)
+	}
+	expect.Eventually(t, func() error {
+		time.Sleep(3 * time.Second) // each try runs kubectl
+		if output, err := ours(t, env, "zukhruf", "prune", "-server", id).CombinedOutput(); err != nil {
+			return errors.New(string(output))
+		}
+		return nil
+	})
+	n.awaitNoPods()
 }
 
 func TestDoctorUsesAPodAndExplainsWhatFails(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/containerd/errdefs"
 	"github.com/moby/moby/client"
 
 	"github.com/zukhruf-testing/zukhruf/internal/db/datafolder"
@@ -164,7 +165,7 @@ func (s *survey) addServers(ctx context.Context, runs map[string]*runEntry) erro
 	var mu sync.Mutex
 	s.unlisted = run.Each(s.Servers, func(entry *serverEntry) error {
 		if entry.server.ID == "" {
-			return nil
+			return s.askCluster(ctx, entry)
 		}
 		databases, err := entry.server.Databases(ctx)
 		if err != nil {
@@ -177,6 +178,22 @@ func (s *survey) addServers(ctx context.Context, runs map[string]*runEntry) erro
 		return err
 	})
 	return nil
+}
+
+// askCluster marks a server from Reuse as busy if a job on any machine uses it. Only a cluster knows that.
+func (s *survey) askCluster(ctx context.Context, entry *serverEntry) error {
+	cluster := s.engine.Cluster()
+	if cluster == nil {
+		return nil
+	}
+	used, err := cluster.InUse(ctx, entry.ID)
+	if errdefs.IsNotFound(err) {
+		return nil
+	} else if used {
+		entry.markBusy(errors.New("tests are using it, or were a moment ago"))
+	}
+	entry.markBusy(err)
+	return err
 }
 
 // markBusy records why the server is not idle, unless why is nil.

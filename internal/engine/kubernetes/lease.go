@@ -45,7 +45,12 @@ func (j *job) asOwner() []ownerReference {
 }
 
 func (e *Engine) createLease(ctx context.Context, prefix string, life time.Duration) (*job, error) {
-	never := pod{Spec: newPodSpec(newContainer(mainContainer, helperImage))}
+	// The pod never runs, but a policy on registries judges its image all the same.
+	image, err := e.pullName(helperImage)
+	if err != nil {
+		return nil, err
+	}
+	never := pod{Spec: newPodSpec(newContainer(mainContainer, image))}
 	j := newJob(metadata{GenerateName: prefix, Labels: ourLabels()}, never, life)
 	j.Spec.Parallelism = 0
 	return j, e.api.create(ctx, jobs, j)
@@ -64,10 +69,12 @@ func (e *Engine) currentLease(ctx context.Context) (*job, error) {
 			return nil, err
 		}
 	}
+	// The start is by this machine's clock, which may differ from the cluster's. It is read before
+	// the create, so that a slow reply cannot shorten the lease.
+	started := time.Now()
 	j, err := e.createLease(ctx, "zukhruf-lease-", leaseTime)
 	if err == nil {
-		// The start is by this machine's clock, which may differ from the cluster's.
-		err = e.startRenewing(ctx, renewal{Job: j.Metadata, Started: time.Now(), Ahead: leaseTime, Interval: renewInterval})
+		err = e.startRenewing(ctx, renewal{Job: j.Metadata, Started: started, Ahead: leaseTime})
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the Job that owns this process's pods: %w", err)
@@ -78,9 +85,9 @@ func (e *Engine) currentLease(ctx context.Context) (*job, error) {
 
 // renewal asks the agent to keep a Job's deadline ahead of the present.
 type renewal struct {
-	Job             metadata
-	Started         time.Time // a Job's deadline counts from its start
-	Ahead, Interval time.Duration
+	Job     metadata
+	Started time.Time // a Job's deadline counts from its start
+	Ahead   time.Duration
 }
 
 func (a *api) moveDeadline(ctx context.Context, r renewal) error {
@@ -89,8 +96,8 @@ func (a *api) moveDeadline(ctx context.Context, r renewal) error {
 
 // renew keeps moving the deadline until the Job is gone.
 func (a *api) renew(r renewal) {
-	for range time.Tick(r.Interval) {
-		ctx, cancel := context.WithTimeout(context.Background(), 2*r.Interval)
+	for range time.Tick(renewInterval) {
+		ctx, cancel := context.WithTimeout(context.Background(), 2*renewInterval)
 		err := a.moveDeadline(ctx, r)
 		if cancel(); errdefs.IsNotFound(err) {
 			return
@@ -109,7 +116,7 @@ func (e *Engine) startRenewing(ctx context.Context, r renewal) error {
 
 // idleRenewal keeps the Job j, which runs p, until it has been unused for idleLife.
 func idleRenewal(j metadata, p *pod) renewal {
-	return renewal{Job: j, Started: p.Metadata.CreationTimestamp, Ahead: idleLife, Interval: time.Minute}
+	return renewal{Job: j, Started: p.Metadata.CreationTimestamp, Ahead: idleLife}
 }
 
 // Use keeps a shared server that cannot stop by itself until an hour after this process has ended.
@@ -126,6 +133,23 @@ func (e *Engine) Use(ctx context.Context, id string) error {
 	err = e.startRenewing(ctx, idleRenewal(j, p))
 	r.inUse.Store(err == nil)
 	return err
+}
+
+// InUse reports whether a live process on any machine has called [Engine.Use] for a shared server.
+// A process counts for leaseTime after its end.
+func (e *Engine) InUse(ctx context.Context, id string) (bool, error) {
+	p, err := e.find(ctx, id)
+	if err != nil {
+		return false, err
+	}
+	m, _ := p.sharedJob()
+	var j job
+	if err := e.api.get(ctx, jobs+"/"+m.Name, &j); err != nil {
+		return false, err
+	}
+	r := idleRenewal(m, p)
+	renewed := r.Started.Add(time.Duration(j.Spec.ActiveDeadlineSeconds)*time.Second - r.Ahead)
+	return time.Since(renewed) < leaseTime, nil
 }
 
 // Keep makes the container that has this name in a run outlive its process, by a day.
@@ -157,6 +181,7 @@ func (e *Engine) Heartbeat(ctx context.Context, id string, command []string) err
 	}
 	// The agent is asked at once, since this process may be stopped in a debugger later.
 	_, err = e.agent.ask(ctx, agentRequest{Heartbeat: &heartbeat{r.podName, command}})
+	r.inUse.Store(err == nil)
 	return err
 }
 
