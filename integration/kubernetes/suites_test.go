@@ -86,7 +86,9 @@ func TestSuites(t *testing.T) {
 			continue
 		}
 		t.Run(filepath.Base(s.dir), func(t *testing.T) {
-			t.Parallel()
+			if !*leasetest.Soak { // whole suites at once would starve a small machine
+				t.Parallel()
+			}
 			dir, binary := filepath.Join("..", "..", s.dir), filepath.Join(t.TempDir(), "test")
 			if output, err := exec.Command("go", "-C", dir, "test", "-c", "-vet=off", "-ldflags=-s", "-tags=engine", "-o", binary).CombinedOutput(); err != nil {
 				t.Fatalf("building the tests: %v\n%s", err, output)
