@@ -75,7 +75,10 @@ func newPodSpec(containers ...podContainer) podSpec {
 // them. Otherwise the scheduler would reserve them in full, and a node would fit few fixtures.
 func resourcesOf(memory, nanoCPUs int64) resources {
 	const minMemoryRequest, milliCPURequest = 32 << 20, 25
-	r := resources{Limits: map[string]string{}, Requests: map[string]string{"memory": fmt.Sprint(minMemoryRequest), "cpu": fmt.Sprint(milliCPURequest, "m")}}
+	// A busy node divides its CPU time by the requests. A container with no limit, as a database
+	// server is, may have many tests waiting for it.
+	const unlimitedCPURequest = "100m"
+	r := resources{Limits: map[string]string{}, Requests: map[string]string{"memory": fmt.Sprint(minMemoryRequest), "cpu": unlimitedCPURequest}}
 	if memory > 0 {
 		r.Limits["memory"], r.Requests["memory"] = fmt.Sprint(memory), fmt.Sprint(min(memory, max(memory/8, minMemoryRequest)))
 	}

@@ -93,7 +93,7 @@ func TestARequestNeverExceedsItsLimit(t *testing.T) {
 	t.Parallel()
 	same(t, resourcesOf(6<<20, 1e7).Requests, map[string]string{"memory": "6291456", "cpu": "10m"})
 	same(t, resourcesOf(1<<30, 1e9).Requests, map[string]string{"memory": "134217728", "cpu": "25m"})
-	same(t, len(resourcesOf(0, 0).Limits), 0)
+	same(t, resourcesOf(0, 0), resources{Limits: map[string]string{}, Requests: map[string]string{"memory": "33554432", "cpu": "100m"}})
 }
 
 func TestOnlyNewFoldersAndFilesOutsideThemAreMounted(t *testing.T) {
