@@ -9,9 +9,11 @@ zukhruf_is_ready() {
 
 zukhruf_is_stopped() { ! kill -0 "$server" 2>/dev/null; }
 
-# pg_ctl runs the real pg_ctl, and returns as soon as the server is in the state
-# that it is waiting for. If it exits first, its status is returned.
-pg_ctl() {
+pg_ctl() { zukhruf_pg_ctl "$@"; }
+
+# zukhruf_pg_ctl runs the real pg_ctl, and returns as soon as the server is in the
+# state that it is waiting for. If it exits first, its status is returned.
+zukhruf_pg_ctl() {
 	local reached='' server=''
 	{ read -r server <"$PGDATA/postmaster.pid"; } 2>/dev/null || true
 	case " $* " in

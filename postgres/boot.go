@@ -7,13 +7,12 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/db/sqldb"
 )
 
-//go:embed boot.bash
-var quickerWaits string
-
-// noTemporaryServer keeps the entrypoint from starting its temporary server. Its one
-// query asks whether the first database exists.
-const noTemporaryServer = `pg_ctl() { :; }
-psql() { echo 1; }`
+var (
+	//go:embed boot.bash
+	quickerWaits string
+	//go:embed boot_official.bash
+	noTemporaryServer string
+)
 
 // officialImage matches the names of the official image.
 var officialImage = regexp.MustCompile(`^(docker\.io/)?(library/)?postgres:(latest|[\d.]+)(-(alpine[\d.]*|bullseye|bookworm|trixie))?(@.*)?$`)
@@ -23,7 +22,7 @@ var officialImage = regexp.MustCompile(`^(docker\.io/)?(library/)?postgres:(late
 // makes. An image of another name may have a changed entrypoint.
 func bootFunctions(c sqldb.Config) (string, error) {
 	if officialImage.MatchString(c.Image) && c.Database == "postgres" {
-		return noTemporaryServer, nil
+		return quickerWaits + noTemporaryServer, nil
 	}
 	return quickerWaits, nil
 }

@@ -5,3 +5,6 @@ var (
 	Connect         = connect
 	ContainerDriver = containerDriver
 )
+
+// BootFunctions lets a test give the official image's functions to an image of another name.
+var BootFunctions = bootFunctions
