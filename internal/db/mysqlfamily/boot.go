@@ -40,9 +40,12 @@ func (f *flavor) bootFunctions(c sqldb.Config) (string, error) {
 }
 
 var (
-	// officialMySQL matches the names of the official image, from version 8.4.
-	officialMySQL = regexp.MustCompile(`^(docker\.io/)?(library/)?mysql:(lts|latest|8|(8\.4|9|\d\d)(\.\d+)*)(@.*)?$`)
-	plainText     = regexp.MustCompile(`^[\w-]*$`)
+	// officialMySQL matches the names of the official image.
+	officialMySQL = regexp.MustCompile(`^(docker\.io/)?(library/)?mysql:(lts|latest|[\d.]+)(@.*)?$`)
+	// triedMajor matches the series whose initialisation is known to run the statements. A tag
+	// such as latest does not say the series: it may have been pulled years ago, or be a new one.
+	triedMajor = regexp.MustCompile(`^(8\.4|9\.\d+)$`)
+	plainText  = regexp.MustCompile(`^[\w-]*$`)
 )
 
 // needsNoTemporaryServer reports whether mysqld --initialize can run the entrypoint's
@@ -51,8 +54,8 @@ var (
 // dedicated server's binary log would lack the statements. Names and passwords must be
 // plain, because the server splits a file of statements less carefully than its client.
 func needsNoTemporaryServer(c sqldb.Config) bool {
-	return officialMySQL.MatchString(c.Image) && !c.Dedicated && len(c.Env)+len(c.Settings) == 0 &&
-		plainText.MatchString(c.User+c.Password+c.Database)
+	return officialMySQL.MatchString(c.Image) && triedMajor.MatchString(c.ImageEnv("MYSQL_MAJOR")) &&
+		!c.Dedicated && len(c.Env)+len(c.Settings) == 0 && plainText.MatchString(c.User+c.Password+c.Database)
 }
 
 // temporaryCertificate returns a self-signed certificate and its key, in PEM, for

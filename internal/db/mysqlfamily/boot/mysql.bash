@@ -20,7 +20,7 @@ mysqld() {
 	elif zukhruf_is_job "$@"; then
 		(exec mysqld "$@" "${temporary[@]}") &
 		server=$!
-		trap 'zukhruf_kill || { kill $server; wait $server; }; exit' TERM
+		trap 'zukhruf_kill || { kill $server; wait $server; }; exit $?' TERM
 		wait $server
 	else
 		command mysqld "$@" "${temporary[@]}"

@@ -12,7 +12,7 @@ mysqld() {
 	elif [[ " $* " == *' --initialize-insecure '* ]]; then
 		zukhruf_initialize=(command mysqld "$@" "--init-file=$zukhruf_statements")
 	elif zukhruf_is_job "$@"; then
-		trap 'zukhruf_finish; exit' TERM
+		trap 'zukhruf_finish; exit $?' TERM
 		zukhruf_begin
 		while :; do sleep 0.005; done
 	else
@@ -43,4 +43,8 @@ zukhruf_begin() {
 	(umask 077 && printf '%s;\n' 'FLUSH PRIVILEGES' 'SET collation_server = @@GLOBAL.collation_server' >"$zukhruf_statements")
 }
 
-zukhruf_finish() { "${zukhruf_initialize[@]}" && rm "$zukhruf_statements"; }
+zukhruf_finish() {
+	"${zukhruf_initialize[@]}" && rm "$zukhruf_statements" && return
+	echo "zukhruf: mysqld --initialize failed. To boot with the temporary server, set BASH_ENV=/dev/null in Options.Env." >&2
+	return 1
+}
