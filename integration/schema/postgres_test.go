@@ -164,11 +164,16 @@ func TestPostgresStatementsThatAreSentTogetherStayApart(t *testing.T) {
 		INSERT INTO notes DEFAULT VALUES -- and with none`}.schema())
 	wantColumn(t, h, "SELECT body FROM notes", "A")
 
+	h = newPostgres(t, folder{"1_a.up.sql": `BEGIN; CREATE TABLE times AS SELECT now(); COMMIT AND CHAIN;
+		INSERT INTO times VALUES (now()); COMMIT`}.schema())
+	wantColumn(t, h, "SELECT count(DISTINCT now)::text FROM times", "2")
+
 	const table = "CREATE TABLE a (id int UNIQUE DEFERRABLE INITIALLY DEFERRED);\n"
 	for script, want := range map[string]string{
 		"CREATE TABLE a (id missing);\nDROP TABLE a":                "1_a.up.sql:1: ",
 		table + "DROP TABLE missing;\nDROP TABLE a":                 "1_a.up.sql:2: ",
 		table + "CREATE TABLE b (\nid int,,\nn int);\nDROP TABLE a": "1_a.up.sql:3: ",
+		table + "COMMENT ON TABLE a IS 'caf\xe9';\nDROP TABLE a":    "1_a.up.sql:2: ERROR: invalid byte sequence",
 		table + "INSERT INTO a VALUES (1), (1)":                     "1_a.up.sql:2: committing after this statement",
 	} {
 		spytest.Fails(t, func(spy testing.TB) { newPostgres(spy, folder{"1_a.up.sql": script}.schema()) }, want)

@@ -24,7 +24,8 @@ type Dialect struct {
 	// Exec runs statements in order. If one fails, it returns its index. It is
 	// given several only inside a transaction, and may send them at once. They are
 	// then all INSERTs, except on Postgres, where they can also be DDL and the
-	// transaction's BEGIN and COMMIT. The default is [ExecEach].
+	// transaction's BEGIN and COMMIT. If it cannot tell which of several failed,
+	// it returns [UnknownStatement]. The default is [ExecEach].
 	Exec func(ctx context.Context, conn *sql.Conn, statements []string) (failed int, err error)
 
 	// Copy runs COPY … FROM stdin. Postgres needs it.
@@ -39,6 +40,9 @@ type Dialect struct {
 	// to rebuild it would delete the rows that refer to it.
 	ForeignKeysOff bool
 }
+
+// UnknownStatement stands for the index of a failed statement that is not known.
+const UnknownStatement = -1
 
 // ExecEach is a [Dialect.Exec] that sends one statement at a time.
 func ExecEach(ctx context.Context, conn *sql.Conn, statements []string) (failed int, err error) {

@@ -92,8 +92,36 @@ func TestSQLServerIsSentItsVersionTableInItsOwnDialect(t *testing.T) {
 	}
 }
 
+// After a timeout, say, nobody knows how far the server got.
+func TestAFailureOfAWholeBatchNamesItsLines(t *testing.T) {
+	t.Parallel()
+	lost := func(context.Context, *sql.Conn, []string) (int, error) { return migration.UnknownStatement, io.EOF }
+	for script, want := range map[string]string{
+		"CREATE a;\nCREATE b;\nCREATE c": ":2: EOF\nin one of the statements at lines 2 to 4",
+		"CREATE a;\nSET b":               ":2: EOF\nin the statement at line 2: CREATE a",
+	} {
+		s := migration.SQL("-- +goose Up\n" + script)
+		if _, err := apply(t, migration.Dialect{Syntax: sqlscript.Postgres, Exec: lost}, s); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q in it", script, err, want)
+		}
+	}
+}
+
 // sent returns what a server would see of s. Statements that go together are joined by a plus.
 func sent(t *testing.T, syntax sqlscript.Syntax, s migration.Schema) string {
+	t.Helper()
+	together := func(ctx context.Context, conn *sql.Conn, statements []string) (int, error) {
+		return migration.ExecEach(ctx, conn, []string{strings.Join(statements, "+")})
+	}
+	events, err := apply(t, migration.Dialect{Syntax: syntax, Exec: together}, s)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return strings.Join(events, "|")
+}
+
+// apply applies s to a recorder, and returns its events.
+func apply(t *testing.T, d migration.Dialect, s migration.Schema) ([]string, error) {
 	t.Helper()
 	r := &recorder{}
 	h, err := database.New(database.Driver{Open: func(string) (*sql.DB, error) { return sql.OpenDB(connector{r}), nil }}, database.Handle{}, nil)
@@ -105,11 +133,6 @@ func sent(t *testing.T, syntax sqlscript.Syntax, s migration.Schema) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	together := func(ctx context.Context, conn *sql.Conn, statements []string) (int, error) {
-		return migration.ExecEach(ctx, conn, []string{strings.Join(statements, "+")})
-	}
-	if err := plan.Apply(t.Context(), h, migration.Dialect{Syntax: syntax, Exec: together}); err != nil {
-		t.Fatal(err)
-	}
-	return strings.Join(r.events, "|")
+	err = plan.Apply(t.Context(), h, d)
+	return r.events, err
 }

@@ -194,16 +194,20 @@ func (s *session) batches(verb string) bool {
 	switch verb {
 	case "INSERT":
 		return true
-	case "BEGIN", "COMMIT", "CREATE", "ALTER", "DROP", "COMMENT", "GRANT", "REVOKE":
-		return s.Syntax == sqlscript.Postgres
+	case "CREATE", "ALTER", "DROP", "COMMENT", "GRANT", "REVOKE":
+		return s.batchesTransactions()
 	}
 	return false
 }
 
+// batchesTransactions reports whether a batch may hold DDL, and start with our BEGIN and end
+// with our COMMIT. It never spans two transactions, which would both get the same now().
+func (s *session) batchesTransactions() bool { return s.Syntax == sqlscript.Postgres }
+
 // begin opens a transaction for the statement first.
 func (s *session) begin(ctx context.Context, first statement) error {
 	s.owner = ownedByUs
-	if s.batches("BEGIN") {
+	if s.batchesTransactions() {
 		first.SQL = "BEGIN"
 		s.batch = append(s.batch, first)
 		return nil
@@ -230,6 +234,8 @@ func (s *session) flush(ctx context.Context, commit string) error {
 	switch {
 	case err == nil:
 		return nil
+	case failed == UnknownStatement:
+		return s.failureAmong(ctx, batch, err)
 	case failed == len(batch):
 		return fmt.Errorf("%s:%d: committing after this statement: %w", s.file, s.last.Line, fixture.Explain(ctx, err))
 	}
@@ -251,7 +257,7 @@ func (s *session) finish(ctx context.Context, script *script) error {
 }
 
 func (s *session) commit(ctx context.Context, commit string) error {
-	if !s.batches("COMMIT") {
+	if !s.batchesTransactions() {
 		if err := s.flush(ctx, ""); err != nil {
 			return err
 		}
@@ -275,4 +281,13 @@ func (s *session) failure(ctx context.Context, st statement, err error) error {
 		excerpt += " …"
 	}
 	return fmt.Errorf("%s:%d: %w\nin the statement at line %d: %s%s", s.file, line, fixture.Explain(ctx, err), st.Line, excerpt, invisibleHint(s.Syntax, st.SQL))
+}
+
+// failureAmong is failure for an error that any statement of a batch may have caused.
+func (s *session) failureAmong(ctx context.Context, batch []statement, err error) error {
+	first, last := batch[0], batch[len(batch)-1]
+	if first.Line == last.Line {
+		return s.failure(ctx, last, err)
+	}
+	return fmt.Errorf("%s:%d: %w\nin one of the statements at lines %[2]d to %[4]d, which were sent together", s.file, first.Line, fixture.Explain(ctx, err), last.Line)
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -56,11 +57,28 @@ func exec(ctx context.Context, conn *sql.Conn, statements []string) (failed int,
 		}
 		return results.Close()
 	})
-	// The server parses all the statements before it runs the first, so after a
-	// syntax error the count of results is 0. The error's position then shows
-	// which statement failed. It counts characters from the start of the first
-	// statement.
-	if server, ok := errors.AsType[*pgconn.PgError](err); ok && server.Position > 0 {
+	if err == nil || len(statements) == 1 {
+		return 0, err
+	}
+	return findFailed(statements, done, err), err
+}
+
+const invalidByteSequence = "22021"
+
+// findFailed returns the index of the statement that caused err, after done results.
+// It makes the error's position count from the start of that statement.
+func findFailed(statements []string, done int, err error) int {
+	server, ok := errors.AsType[*pgconn.PgError](err)
+	switch {
+	case !ok:
+		// The server holds its results back until the end, so their count says nothing.
+		return migration.UnknownStatement
+	case server.Code == invalidByteSequence && done == 0:
+		// The server checks the encoding of the whole text first.
+		return max(slices.IndexFunc(statements, func(s string) bool { return !utf8.ValidString(s) }), 0)
+	case server.Position > 0:
+		// It also parses all the statements before it runs the first. The position counts
+		// characters from the start of the first statement.
 		for done = 0; done < len(statements)-1; done++ {
 			length := int32(utf8.RuneCountInString(statements[done]) + len(separator))
 			if server.Position <= length {
@@ -69,7 +87,7 @@ func exec(ctx context.Context, conn *sql.Conn, statements []string) (failed int,
 			server.Position -= length
 		}
 	}
-	return min(done, len(statements)-1), err
+	return min(done, len(statements)-1)
 }
 
 func copyFrom(ctx context.Context, conn *sql.Conn, statement, rows string) error {

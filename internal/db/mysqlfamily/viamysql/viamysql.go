@@ -69,7 +69,7 @@ func exec(ctx context.Context, conn *sql.Conn, statements []string) (failed int,
 	}
 	after, countErr := questions(ctx, conn)
 	if countErr != nil {
-		return 0, err // the connection is lost, so the batch's start is all that is known
+		return migration.UnknownStatement, err // the connection is lost
 	}
 	// The count includes the failed statement and the second SHOW STATUS.
 	return min(max(after-before-2, 0), len(statements)-1), err
