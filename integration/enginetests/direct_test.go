@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/moby/moby/client"
+
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
@@ -57,5 +59,24 @@ func TestADirectConnectionEndsWithItsContainer(t *testing.T) {
 	if conn, err := dialDirectly(t.Context(), "tcp", s.Addr()); err == nil {
 		defer conn.Close()
 		expect.Equal(t, "where a later connection goes", conn.RemoteAddr().String(), s.Addr())
+	}
+}
+
+func TestADirectConnectionDoesNotFollowAnAddressToAnotherContainer(t *testing.T) {
+	t.Parallel()
+	e := docker.At(t, localHost())
+	network := e.Network(t).Name
+	serve := func(page string) *docker.Service {
+		o := website(page)
+		o.Networks = []docker.Link{{Network: network}}
+		return e.Serve(t, o)
+	}
+	left := serve("left")
+	expect.Equal(t, "the port can be bypassed", engine.HasDirect(left.Addr()), true)
+	expect.Value(engine.Of(e).API().NetworkDisconnect(t.Context(), network, client.NetworkDisconnectOptions{Container: left.ID}))(t)
+	serve("another") // it gets the free address
+	if conn, err := dialDirectly(t.Context(), "tcp", left.Addr()); err == nil {
+		defer conn.Close()
+		expect.Equal(t, "where the connection goes", conn.RemoteAddr().String(), left.Addr())
 	}
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"net"
@@ -113,10 +114,10 @@ func Dial(dial DialFunc) DialFunc {
 
 var errStopped = errors.New("the container has stopped")
 
-// connect dials the container. The engine gives a stopped container's address to the next
-// one, so a connection counts only if the container ran both before and after it was made.
+// connect dials the container. When one stops or leaves its network, the engine gives its address
+// to the next, so a connection counts only if the container had it both before and after.
 func (t *directTarget) connect(ctx context.Context, dial DialFunc) (net.Conn, error) {
-	if !t.running() {
+	if !t.hasAddress() {
 		return nil, errStopped
 	}
 	ctx, cancel := context.WithTimeout(ctx, directTimeout)
@@ -124,7 +125,7 @@ func (t *directTarget) connect(ctx context.Context, dial DialFunc) (net.Conn, er
 	conn, err := dial(ctx, "tcp", t.addr.String())
 	if err != nil {
 		return nil, err
-	} else if !t.running() {
+	} else if !t.hasAddress() {
 		return nil, errors.Join(errStopped, conn.Close())
 	}
 	if tcp, ok := conn.(*net.TCPConn); ok {
@@ -133,7 +134,8 @@ func (t *directTarget) connect(ctx context.Context, dial DialFunc) (net.Conn, er
 	return conn, nil
 }
 
-func (t *directTarget) running() bool {
-	_, err := t.process.Lstat("stat")
-	return err == nil
+// hasAddress reports whether the container's routing table still lists its address.
+func (t *directTarget) hasAddress() bool {
+	routes, _ := t.process.ReadFile("net/fib_trie") // none once the process has exited
+	return bytes.Contains(routes, []byte("|-- "+t.addr.Addr().String()+"\n"))
 }
