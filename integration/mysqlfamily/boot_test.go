@@ -78,6 +78,17 @@ func TestAShortenedBootGivesTheSameServer(t *testing.T) {
 	})
 }
 
+// The patch's client uses TLS, as that of the official entrypoint does once root has a password.
+func TestAShortenedBootOfMariaDBRespectsItsCiphers(t *testing.T) {
+	t.Parallel()
+	d := dialects[1]
+	o := derive(t, d, patchEntrypoint, map[string]string{"patch.sh": fmt.Sprintf(patch, d.name)})
+	o.Password = "known"
+	o.Env = map[string]string{"ENGINE": "InnoDB", "PASSWORD": o.Password}
+	o.Settings = map[string]string{"tls-version": "TLSv1.2", "ssl-cipher": "ECDHE-RSA-AES256-GCM-SHA384"}
+	expect.Equal(t, "the patch's row", value(t, d.New(t, o).As("root", o.Password).DB, "SELECT n FROM test.patched"), "1")
+}
+
 func TestTheOfficialMySQLImageGivesTheSameServerWithNoTemporaryOne(t *testing.T) {
 	t.Parallel()
 	d := dialects[0]
