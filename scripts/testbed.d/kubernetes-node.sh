@@ -19,6 +19,9 @@ start_node() {
 		echo "${setting#*=}" >"$home/sysctl/${setting//[\/=]/.}"
 		inside "$node" mount --bind "$home/sysctl/${setting//[\/=]/.}" "/proc/sys/${setting%=*}"
 	done
+	# To forward a port, containerd dials "localhost" by the node's hosts file. This machine's may lack IPv6.
+	printf '127.0.0.1 localhost\n::1 localhost\n' >"$home/hosts"
+	inside "$node" mount --bind "$home/hosts" /etc/hosts
 	connect_node "$1"
 	configure_containerd >"$home/containerd.toml"
 	configure_kubelet >"$home/kubelet.yaml"
