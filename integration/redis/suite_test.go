@@ -6,6 +6,7 @@ package redis_test
 import (
 	"context"
 	"errors"
+	"net"
 	"testing"
 
 	goredis "github.com/redis/go-redis/v9"
@@ -26,10 +27,7 @@ func subject(o redis.Options) servicetest.Subject {
 		Start:       func(t testing.TB) *redis.Handle { return redis.Start(t, o) },
 		Local:       true,
 		ConnectArgs: []string{"GET", servicetest.Key},
-		Dial: func(_ context.Context, url string) (servicetest.Client, error) {
-			c, err := open(url)
-			return store{c}, err
-		},
+		Dial:        dial,
 	}
 }
 
@@ -42,9 +40,29 @@ func open(url string) (*goredis.Client, error) {
 	return goredis.NewClient(o), nil
 }
 
-type store struct{ client *goredis.Client }
+type store struct {
+	client   *goredis.Client
+	endDials context.CancelFunc
+}
 
-func (s store) Close() error { return s.client.Close() }
+// dial returns a client whose dials end when it is closed. go-redis would go on dialling a
+// deleted pod's address, which stays silent, and the leak check would find that.
+func dial(_ context.Context, url string) (servicetest.Client, error) {
+	c, err := open(url)
+	if err != nil {
+		return nil, err
+	}
+	dialing, endDials := context.WithCancel(context.Background())
+	c.Options().Dialer = func(_ context.Context, network, addr string) (net.Conn, error) {
+		return (&net.Dialer{Timeout: c.Options().DialTimeout}).DialContext(dialing, network, addr)
+	}
+	return store{c, endDials}, nil
+}
+
+func (s store) Close() error {
+	defer s.endDials()
+	return s.client.Close()
+}
 
 func (s store) Put(ctx context.Context, key, value string) error {
 	return s.client.Set(ctx, key, value, 0).Err()
