@@ -62,7 +62,7 @@ type podLog struct {
 
 func (l *podLog) Read(p []byte) (int, error) {
 	if l.body == nil {
-		reply, err := l.open() //nolint:bodyclose // l.close does
+		reply, err := l.open()
 		if err != nil {
 			return 0, err
 		}
