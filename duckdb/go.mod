@@ -4,7 +4,7 @@ go 1.26.0
 
 require (
 	github.com/duckdb/duckdb-go/v2 v2.5.4
-	github.com/zukhruf-testing/zukhruf v0.0.0-20270103013543-e2be15435b43
+	github.com/zukhruf-testing/zukhruf v0.0.0-20270103042625-213c6503a46d
 )
 
 require (

@@ -6,7 +6,7 @@ require (
 	github.com/google/go-cmp v0.7.0
 	github.com/microsoft/go-mssqldb v1.7.2
 	github.com/moby/moby/client v0.4.0
-	github.com/zukhruf-testing/zukhruf v0.0.0-20270103013543-e2be15435b43
+	github.com/zukhruf-testing/zukhruf v0.0.0-20270103042625-213c6503a46d
 )
 
 require (

@@ -4,7 +4,7 @@ go 1.26.0
 
 require (
 	github.com/go-sql-driver/mysql v1.8.1
-	github.com/zukhruf-testing/zukhruf v0.0.0-20270103013543-e2be15435b43
+	github.com/zukhruf-testing/zukhruf v0.0.0-20270103042625-213c6503a46d
 	golang.org/x/sync v0.1.0
 )
 
