@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -19,7 +20,15 @@ func TestADirectoryIsRemovedAfterRootWroteToIt(t *testing.T) {
 	t.Parallel()
 	const nobody = 65534
 	for _, order := range []string{"pass", "exit"} {
-		host := relaytest.Start(t, eng.API().Dialer(), func(w http.ResponseWriter, r *http.Request, engine http.Handler) { engine.ServeHTTP(w, r) })
+		// The first listing fails, as it does on a real engine when an image is removed meanwhile.
+		var listed atomic.Bool
+		host := relaytest.Start(t, eng.API().Dialer(), func(w http.ResponseWriter, r *http.Request, engine http.Handler) {
+			if strings.HasSuffix(r.URL.Path, "/images/json") && !listed.Swap(true) {
+				http.Error(w, "failed to read config content", http.StatusNotFound)
+				return
+			}
+			engine.ServeHTTP(w, r)
+		})
 		u := newUser(t, "DOCKER_HOST="+host, "SUBJECT_AS_ROOT=1")
 		p := u.prepare(direct("TestHold"))
 		socket := strings.TrimPrefix(host, "unix://")

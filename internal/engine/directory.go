@@ -3,14 +3,17 @@ package engine
 import (
 	"archive/tar"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path"
+	"slices"
 
 	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/api/types/image"
 	"github.com/moby/moby/api/types/mount"
 	"github.com/moby/moby/client"
 
@@ -77,18 +80,20 @@ func (e *Engine) replaceInnerFolder(ctx context.Context, dir string, owner Helpe
 	if err := files.Close(); err != nil {
 		return err
 	}
-	images, err := e.api.ImageList(ctx, client.ImageListOptions{})
+	images, err := e.Images(ctx, client.ImageListOptions{})
 	if err != nil {
 		return err
 	}
-	if len(images.Items) == 0 {
+	if len(images) == 0 {
 		return errors.New("it has no image to make a container from")
 	}
+	// A new image may belong to a test that is about to remove it.
+	oldest := slices.MinFunc(images, func(a, b image.Summary) int { return cmp.Compare(a.Created, b.Created) })
 	const target = "/zukhruf-testing"
 	return owner(e, func(name string, labels map[string]string) (err error) {
 		created, err := e.api.ContainerCreate(ctx, client.ContainerCreateOptions{
 			Name:   name,
-			Config: &container.Config{Image: images.Items[0].ID, Cmd: []string{"never-started"}, Labels: labels},
+			Config: &container.Config{Image: oldest.ID, Cmd: []string{"never-started"}, Labels: labels},
 			HostConfig: &container.HostConfig{
 				NetworkMode: "none",
 				Mounts:      []mount.Mount{{Type: mount.TypeBind, Source: dir, Target: target}},
