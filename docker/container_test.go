@@ -181,7 +181,9 @@ func TestFollowLogsStreamsUntilTheExit(t *testing.T) {
 	go func() { sink.CloseWithError(c.FollowLogs(t.Context(), sink, &stderr)) }()
 	first := make([]byte, len("before\n"))
 	expect.Value(io.ReadFull(stdout, first))(t)
-	expect.NoError(t, c.CopyTo(t.Context(), docker.File{Target: "/go"}))
+	if err := c.CopyTo(t.Context(), docker.File{Target: "/go"}); !onCluster { // in a pod, the exit may kill the copy's tar
+		expect.NoError(t, err)
+	}
 	output := string(first) + string(expect.Value(io.ReadAll(stdout))(t))
 	if onCluster { // a pod's log has both streams
 		expect.Contains(t, output, "before\n", "after\n", "aside\n")

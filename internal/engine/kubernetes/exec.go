@@ -139,10 +139,14 @@ func (a *api) run(ctx context.Context, podName string, c backend.Command) error 
 		return err
 	}
 	code, err := wait()
-	if err == nil && code != 0 {
-		err = fmt.Errorf("%s exited with code %d: %s", c.Args[0], code, bytes.TrimSpace(stderr.Bytes()))
+	const killed = 128 + 9
+	switch {
+	case err != nil || code == 0:
+		return err
+	case code == killed:
+		return fmt.Errorf("%s was killed in the container, which has exited or run out of memory", c.Args[0])
 	}
-	return err
+	return fmt.Errorf("%s exited with code %d: %s", c.Args[0], code, bytes.TrimSpace(stderr.Bytes()))
 }
 
 // shell runs a script with args as $1 and so on, and returns its standard output.
