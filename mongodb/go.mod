@@ -3,7 +3,7 @@ module github.com/zukhruf-testing/zukhruf/mongodb
 go 1.26.0
 
 require (
-	github.com/zukhruf-testing/zukhruf v0.0.0-20270103042625-213c6503a46d
+	github.com/zukhruf-testing/zukhruf v0.0.0-20270104055349-769c435885da
 	go.mongodb.org/mongo-driver/v2 v2.0.0
 )
 
