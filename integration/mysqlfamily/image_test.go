@@ -117,15 +117,17 @@ func refuse(t *testing.T, d dialect, server *database.Handle) {
 		expect.NoError(t, server.DB.QueryRowContext(t.Context(), "SHOW GLOBAL STATUS LIKE 'Aborted_connects'").Scan(new(string), &count))
 		return count
 	}
+	// The server may count a broken handshake after the client has failed, so the counts are running totals.
+	before, calls := aborted(), 0
 	for link, want := range map[string]string{
 		strings.Replace(server.URL, server.Password, "wrong", 1):  "Access denied",
 		strings.Replace(server.URL, "=REQUIRED", "=DISABLED", 1):  "Error ",
 		strings.Replace(server.URL, "=REQUIRED", "=VERIFY_CA", 1): "certificate",
 	} {
-		before := aborted()
+		calls++
 		spytest.Fails(t, func(t testing.TB) { d.New(t, mysql.Options{URL: link}) }, want)
-		if got := aborted() - before; got > 1 {
-			t.Errorf("%s: %d logins were tried", want, got)
+		if got := aborted() - before; got > calls {
+			t.Errorf("%s: %d logins were tried in %d calls", want, got, calls)
 		}
 	}
 }
