@@ -85,6 +85,9 @@ func trackSockets(config *pgx.ConnConfig) (closeSockets func()) {
 	open, closeSockets := context.WithCancel(context.Background())
 	dial := config.DialFunc
 	config.DialFunc = func(ctx context.Context, network, addr string) (net.Conn, error) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(open, cancel)()
 		conn, err := dial(ctx, network, addr)
 		if err == nil {
 			context.AfterFunc(open, func() { _ = conn.Close() })

@@ -22,6 +22,8 @@ import (
 
 var dialDirectly = engine.Dial(new(net.Dialer).DialContext)
 
+func isDirect(conn net.Conn) bool { return !conn.LocalAddr().(*net.TCPAddr).IP.IsLoopback() }
+
 func TestADirectConnectionLooksLikeOneThroughThePublishedPort(t *testing.T) {
 	t.Parallel()
 	db := postgres.New(t, postgres.Options{Engine: docker.At(t, localHost())})
@@ -42,9 +44,10 @@ func TestADirectConnectionEndsWithItsContainer(t *testing.T) {
 	s := e.Serve(t, docker.Options{Image: busybox, Networks: networks, Port: 80, Command: []string{"nc", "-ll", "-p", "80", "-e", "yes"}})
 	conn := expect.Value(dialDirectly(t.Context(), "tcp", s.Addr()))(t)
 	defer conn.Close()
-	if conn.RemoteAddr().String() == s.Addr() {
+	if !isDirect(conn) {
 		t.Fatal("the connection went through the published port")
 	}
+	expect.Equal(t, "the address that a cancel request would dial", conn.RemoteAddr().String(), s.Addr())
 	expect.Value(conn.Read(make([]byte, 1)))(t)
 	expect.NoError(t, engine.Of(e).RemoveContainer(t.Context(), s.ID))
 	expect.NoError(t, conn.SetReadDeadline(time.Now().Add(time.Minute)))
@@ -58,7 +61,7 @@ func TestADirectConnectionEndsWithItsContainer(t *testing.T) {
 	e.Serve(t, next)
 	if conn, err := dialDirectly(t.Context(), "tcp", s.Addr()); err == nil {
 		defer conn.Close()
-		expect.Equal(t, "where a later connection goes", conn.RemoteAddr().String(), s.Addr())
+		expect.Equal(t, "that a later connection is direct", isDirect(conn), false)
 	}
 }
 
@@ -77,6 +80,6 @@ func TestADirectConnectionDoesNotFollowAnAddressToAnotherContainer(t *testing.T)
 	serve("another") // it gets the free address
 	if conn, err := dialDirectly(t.Context(), "tcp", left.Addr()); err == nil {
 		defer conn.Close()
-		expect.Equal(t, "where the connection goes", conn.RemoteAddr().String(), left.Addr())
+		expect.Equal(t, "that the connection is direct", isDirect(conn), false)
 	}
 }

@@ -35,7 +35,8 @@ var directTargets sync.Map
 
 // directTarget is the container's side of a published port.
 type directTarget struct {
-	addr netip.AddrPort
+	addr      netip.AddrPort
+	published netip.AddrPort
 	// process is the open /proc folder of the container's first process. It is empty once
 	// that process is gone, even if another gets its id.
 	process *os.Root
@@ -57,7 +58,9 @@ func (r *Route) AllowDirect(c *container.InspectResponse, port network.Port) {
 		if err != nil {
 			return
 		}
-		r.direct = &directTarget{netip.AddrPortFrom(n.IPAddress, port.Num()), process}
+		r.direct = &directTarget{
+			addr: netip.AddrPortFrom(n.IPAddress, port.Num()), published: netip.AddrPortFrom(loopback, uint16(r.Port)), process: process,
+		}
 		if ContainerOf(pid) == c.ID { // the engine may have other process ids than ours
 			directTargets.Store(r.Addr(), r.direct)
 		}
@@ -130,9 +133,19 @@ func (t *directTarget) connect(ctx context.Context, dial DialFunc) (net.Conn, er
 	}
 	if tcp, ok := conn.(*net.TCPConn); ok {
 		_ = tcp.SetKeepAliveConfig(directKeepAlive) // if this fails, the dialer's setting stays
+		conn = directConn{tcp, t.published}
 	}
 	return conn, nil
 }
+
+// directConn gives the published port as its remote address. pgx dials that address to cancel a
+// statement, when the container's own may lead nowhere, or to another container.
+type directConn struct {
+	*net.TCPConn
+	published netip.AddrPort
+}
+
+func (c directConn) RemoteAddr() net.Addr { return net.TCPAddrFromAddrPort(c.published) }
 
 // hasAddress reports whether the container's routing table still lists its address.
 func (t *directTarget) hasAddress() bool {
