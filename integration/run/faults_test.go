@@ -74,11 +74,8 @@ func survive(t *testing.T, ending string, at int32, inject fault) int32 {
 	case status == 1 && (inject == nil || !strings.Contains(output, "subject_test.go")):
 		t.Error("the suite failed for no clear reason")
 	}
-	// The watchdog ends the job or, if the fault was its own, the next run does.
+	// The watchdog ends the job, even if the fault was at one of its own calls.
 	expect.Within(t, *within, func() error {
-		if len(u.records()) > 0 && inject != nil {
-			u.run(direct("TestNothing"))
-		}
 		if things := labelled(t, api, label.Run); len(things) > 0 {
 			return fmt.Errorf("the run left %q", things)
 		}

@@ -30,6 +30,8 @@ const (
 
 	watchdogStartTimeout = time.Minute
 	reapTimeout          = 10 * time.Minute
+	firstRetryPause      = 100 * time.Millisecond
+	lastRetryPause       = 1600 * time.Millisecond
 )
 
 func init() { watchdogRole.Serve(func(args []string) error { return watch(args[0]) }) }
@@ -104,6 +106,11 @@ func watch(dir string) error {
 	offeredAny, err := record.reapWhenFree(!blocked)
 	if offeredAny {
 		time.Sleep(handoverTime)
+		_, err = record.reapWhenFree(false)
+	}
+	// One refused request or lost reply must not leave the run's things until the next run.
+	for pause := firstRetryPause; err != nil && pause <= lastRetryPause; pause *= 4 {
+		time.Sleep(pause)
 		_, err = record.reapWhenFree(false)
 	}
 	return err
