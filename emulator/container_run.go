@@ -68,7 +68,7 @@ func newContainerRun(live *liveState, c containerRecord, program Program) *conta
 // start.
 func (run *containerRun) startMainProcess(c containerRecord) {
 	live := run.live
-	p := run.newProcess(run.ctx, c, container.ExecCreateRequest{Cmd: c.command(), Tty: c.Config.Tty})
+	p := run.newProcess(run.ctx, c, run.newPID(), container.ExecCreateRequest{Cmd: c.command(), Tty: c.Config.Tty})
 	p.Main, p.Signals = true, run.signals
 	p.setOutput(c.Config.Tty, run.writeOutput)
 	live.mu.Lock()
@@ -86,7 +86,7 @@ func (run *containerRun) startMainProcess(c containerRecord) {
 	run.scheduleProbe(c, c.StartedAt)
 }
 
-func (run *containerRun) newProcess(ctx context.Context, c containerRecord, r container.ExecCreateRequest) *Process {
+func (run *containerRun) newProcess(ctx context.Context, c containerRecord, pid int, r container.ExecCreateRequest) *Process {
 	user := cmp.Or(r.User, c.Config.User)
 	base := []string{defaultPath, "HOSTNAME=" + c.Config.Hostname}
 	if r.Tty {
@@ -96,7 +96,7 @@ func (run *containerRun) newProcess(ctx context.Context, c containerRecord, r co
 	p := &Process{
 		Args: append([]string(nil), r.Cmd...), Env: env, User: user, Dir: cmp.Or(r.WorkingDir, c.Config.WorkingDir, "/"),
 		Hostname: c.Config.Hostname, Stdin: strings.NewReader(""), run: run, ctx: ctx, started: run.live.instance.Now(),
-		pid: run.newPID(), umask: defaultUmask,
+		pid: pid, umask: defaultUmask,
 	}
 	if p.Getenv("HOME") == "" {
 		p.Env = spec.Environment(env, []string{"HOME=" + accounts.Lookup(user).Home()})

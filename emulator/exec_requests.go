@@ -25,6 +25,7 @@ type execRecord struct {
 	Request   container.ExecCreateRequest `json:"request"`
 	Running   bool                        `json:"running"`
 	ExitCode  *int                        `json:"exitCode"`
+	PID       int                         `json:"pid,omitempty"` // 0 until it has started
 }
 
 var (
@@ -139,7 +140,7 @@ func startExec(call *service.Call) error {
 		if code, failure = c.checkExecDir(tx, x.Request.WorkingDir); failure != nil {
 			x.ExitCode = &code
 		} else {
-			x.Running = true
+			x.Running, x.PID = true, run.newPID()
 			tx.OnCommit(func() { stdin = run.startExecProcess(c, x, a) })
 		}
 		execs.Put(tx, x.ID, x)
@@ -181,7 +182,7 @@ func startExec(call *service.Call) error {
 // result writes to its stdin, or is nil if the exec has none.
 func (run *containerRun) startExecProcess(c containerRecord, x execRecord, a *Attachment) (input *io.PipeWriter) {
 	ctx, cancel := context.WithCancel(run.ctx)
-	p := run.newProcess(ctx, c, x.Request)
+	p := run.newProcess(ctx, c, x.PID, x.Request)
 	p.setOutput(x.Request.Tty, func(stream output.Stream, data []byte) error {
 		if a != nil {
 			a.enqueue(stream, data)
@@ -245,7 +246,7 @@ func inspectExec(call *service.Call) error {
 		keys, _ = parseDetachKeys(r.DetachKeys) // they were checked at the create
 	}
 	return call.JSON(http.StatusOK, container.ExecInspectResponse{
-		ID: x.ID, ContainerID: x.Container, Running: x.Running, ExitCode: x.ExitCode, DetachKeys: keys,
+		ID: x.ID, ContainerID: x.Container, Running: x.Running, ExitCode: x.ExitCode, Pid: x.PID, DetachKeys: keys,
 		OpenStdin: r.AttachStdin, OpenStdout: r.AttachStdout, OpenStderr: r.AttachStderr,
 		ProcessConfig: &container.ExecProcessConfig{Tty: r.Tty, Entrypoint: r.Cmd[0], Arguments: r.Cmd[1:], Privileged: &r.Privileged, User: r.User},
 	})

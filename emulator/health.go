@@ -97,7 +97,7 @@ func (run *containerRun) scheduleProbe(c containerRecord, from time.Time) {
 // probe runs one check as an exec, and schedules the next when it has a result.
 func (run *containerRun) probe(c containerRecord, x execRecord) {
 	ctx, cancel := context.WithCancel(run.ctx)
-	p := run.newProcess(ctx, c, x.Request)
+	p := run.newProcess(ctx, c, run.newPID(), x.Request)
 	var mu sync.Mutex
 	var written []byte
 	p.setOutput(false, func(_ output.Stream, data []byte) error {

@@ -33,7 +33,10 @@ func TestTopListsTheMainProcessAndExecs(t *testing.T) {
 	t.Parallel()
 	d := startWith(t, emulator.Stock).freeze()
 	d.runScript("box", "sleep 60")
-	d.must("POST /exec/"+d.must("POST /containers/box/exec", `{"Cmd":["sleep","9"],"User":"nobody"}`).text("Id")+"/start", `{"Detach":true}`)
+	exec := "/exec/" + d.must("POST /containers/box/exec", `{"Cmd":["sleep","9"],"User":"nobody"}`).text("Id")
+	equal(t, d.must("GET "+exec+"/json", "").text("Pid"), "0")
+	d.must("POST "+exec+"/start", `{"Detach":true}`)
+	equal(t, d.must("GET "+exec+"/json", "").text("Pid"), "2")
 	expect.EventuallyTrue(t, "the shell's command in its place", func() bool {
 		return d.must("GET /containers/box/top", "").text("Processes") == "[[root 1 0 0 03:33 ? 00:00:00 sleep 60] [nobody 2 0 0 03:33 ? 00:00:00 sleep 9]]"
 	})

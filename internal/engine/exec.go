@@ -13,9 +13,15 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/fixture/ready"
 )
 
-// exitCodeTimeout is how long the engine may take to publish an exit code once
-// the command's output has ended.
-const exitCodeTimeout = 10 * time.Second
+const (
+	// exitCodeTimeout is how long the engine may take to publish an exit code once
+	// the command's output has ended.
+	exitCodeTimeout = 10 * time.Second
+
+	// An empty input is closed this long after the command has started, or after the timeout.
+	emptyInputDelay   = 100 * time.Millisecond
+	emptyInputTimeout = 10 * time.Second
+)
 
 // Command is a command to run inside a container.
 type Command = backend.Command
@@ -35,17 +41,19 @@ func (d dockerBackend) Exec(ctx context.Context, container string, c Command) (w
 	if err != nil {
 		return nil, err
 	}
+	running, ended := context.WithCancel(ctx)
 	inputFailed := make(chan error, 1)
 	if c.Stdin != nil {
 		go func() {
-			backend.CopyInput(stream.Conn, c.Stdin, inputFailed)
+			if backend.CopyInput(stream.Conn, c.Stdin, inputFailed) == 0 {
+				d.awaitOpenInput(running, created.ID)
+			}
 			_ = stream.CloseWrite()
 		}()
 	}
 	return func() (int, error) {
+		defer ended()
 		if tty {
-			running, ended := context.WithCancel(ctx)
-			defer ended()
 			go d.followSize(running, created.ID, c.TerminalSize)
 		}
 		if err := drain(ctx, &stream.HijackedResponse, tty, c.Stdout, c.Stderr); err != nil {
@@ -58,6 +66,24 @@ func (d dockerBackend) Exec(ctx context.Context, container string, c Command) (w
 			return d.exitCode(ctx, created.ID)
 		}
 	}, nil
+}
+
+// awaitOpenInput waits until it is safe to close an input to which nothing was written.
+// containerd opens a command's input in the background as the command starts. It misses a
+// close that comes first, and the command then waits for input forever. Any other input
+// is safe, because the engine's first write waits for that open.
+func (d dockerBackend) awaitOpenInput(ctx context.Context, exec string) {
+	_ = async.Timebox(ctx, func(ctx context.Context) error {
+		found, err := d.ExecInspect(ctx, exec, client.ExecInspectOptions{})
+		if err == nil && found.PID == 0 {
+			return errors.New("the command has not started")
+		}
+		return nil
+	}, ready.Poll(emptyInputTimeout))
+	select {
+	case <-ctx.Done():
+	case <-time.After(emptyInputDelay):
+	}
 }
 
 // Spawn implements [backend.Backend].

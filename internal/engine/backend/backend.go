@@ -57,15 +57,16 @@ type Command struct {
 // CopyInput copies a [Command]'s Stdin to the command, and sends the error of a failed
 // read to failed. The caller closes the command's input only afterwards, so that a command
 // which succeeds on half of its input is not taken for a success. A failed write only means
-// that the command has stopped reading.
-func CopyInput(command io.Writer, input io.Reader, failed chan<- error) {
-	_, _ = io.Copy(command, readerFunc(func(p []byte) (int, error) {
+// that the command has stopped reading. It returns the number of bytes copied.
+func CopyInput(command io.Writer, input io.Reader, failed chan<- error) int64 {
+	copied, _ := io.Copy(command, readerFunc(func(p []byte) (int, error) {
 		n, err := input.Read(p)
 		if err != nil && !errors.Is(err, io.EOF) {
 			failed <- err
 		}
 		return n, err
 	}))
+	return copied
 }
 
 type readerFunc func([]byte) (int, error)
