@@ -3,7 +3,7 @@ module github.com/zukhruf-testing/zukhruf/mongodb
 go 1.26.0
 
 require (
-	github.com/zukhruf-testing/zukhruf v0.0.0-20270104101640-2bd57719eea8
+	github.com/zukhruf-testing/zukhruf v0.0.0-20270104104852-3fe0c53f4f4f
 	go.mongodb.org/mongo-driver/v2 v2.0.0
 )
 

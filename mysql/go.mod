@@ -3,8 +3,8 @@ module github.com/zukhruf-testing/zukhruf/mysql
 go 1.26.0
 
 require (
-	github.com/zukhruf-testing/zukhruf v0.0.0-20270104101640-2bd57719eea8
-	github.com/zukhruf-testing/zukhruf/internal/db/mysqlfamily v0.0.0-20270104101640-2bd57719eea8
+	github.com/zukhruf-testing/zukhruf v0.0.0-20270104104852-3fe0c53f4f4f
+	github.com/zukhruf-testing/zukhruf/internal/db/mysqlfamily v0.0.0-20270104104852-3fe0c53f4f4f
 )
 
 require (
