@@ -41,6 +41,7 @@ var (
 	supervisor     string // the built commands
 	zukhrufCommand string
 	subject        string // the built test binary of testdata/subject
+	states         string // the parent of each user's state folder
 )
 
 func TestMain(m *testing.M) {
@@ -50,6 +51,9 @@ func TestMain(m *testing.M) {
 		docker.At(t, eng.Endpoint().Host).Run(t, docker.Options{Image: "busybox:latest", Command: []string{"true"}})
 		dir := t.TempDir()
 		expect.NoError(t, os.Chmod(dir, 0o755))
+		states = expect.Value(os.MkdirTemp("", "states"))(t)
+		t.Cleanup(func() { _ = os.RemoveAll(states) })
+		expect.NoError(t, os.Chmod(states, 0o755))
 		supervisor, zukhrufCommand, subject = dir+"/zukhruf-docker-tests", dir+"/zukhruf", dir+"/subject"
 		for _, args := range [][]string{
 			{"build", "-o", dir, "../../cmd/zukhruf-docker-tests", "../../cmd/zukhruf"},
@@ -70,9 +74,10 @@ type user struct {
 }
 
 func newUser(t *testing.T, env ...string) *user {
-	state, err := os.MkdirTemp("", "state")
+	state, err := os.MkdirTemp(states, "")
 	expect.NoError(t, err)
-	// A watchdog may still be at work in it, so its removal is no part of the test.
+	// A watchdog may still be at work in it, so its removal is no part of the test. If
+	// that watchdog makes the folder again, it goes with its parent at the end.
 	t.Cleanup(func() { _ = os.RemoveAll(state) })
 	// A go test that is killed leaves its work folder in GOTMPDIR.
 	return &user{t, state, slices.Concat(os.Environ(), engineEnv(), []string{"XDG_STATE_HOME=" + state, "GOTMPDIR=" + state, run.IDVariable + "=", run.DirVariable + "="}, env)}
