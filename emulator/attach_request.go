@@ -177,6 +177,5 @@ func upgradeConnection(call *service.Call, terminal bool, shape AttachOptions) (
 		early := reply.Next((reply.Len() - 1) / size * size)
 		err = writeChunks(conn, size, nil, early)
 	}
-	_, lastErr := conn.Write(slices.Concat(reply.Bytes(), shape.InitialStreamBytes))
-	return conn, errors.Join(err, lastErr)
+	return conn, errors.Join(err, writeAndEndRead(conn.Conn, slices.Concat(reply.Bytes(), shape.InitialStreamBytes)))
 }

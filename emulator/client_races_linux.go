@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"net"
+	"os"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -31,6 +32,35 @@ func hasUnreadOutput(conn net.Conn) (unread, known bool) {
 		})
 	}
 	return unread, known
+}
+
+// writeAndEndRead writes data so that, on a Unix socket, the read which gets it gets nothing
+// that is written later. Waiting for [hasUnreadOutput] is not enough for that, because a read
+// that has emptied the queue can be preempted, and then take more before it returns.
+//
+// The kernel ends a read at data that carries a file descriptor, as unix(7) describes. So this
+// sends one of /dev/null, which the kernel discards when the client reads in the usual way.
+func writeAndEndRead(conn net.Conn, data []byte) error {
+	if socket, ok := conn.(syscall.Conn); ok && conn.LocalAddr().Network() == "unix" {
+		data = data[sendWithDescriptor(socket, data):]
+	}
+	_, err := conn.Write(data)
+	return err
+}
+
+// sendWithDescriptor returns the number of bytes that it sent, which is 0 after any error.
+func sendWithDescriptor(socket syscall.Conn, data []byte) (sent int) {
+	null, err := os.Open(os.DevNull)
+	if err != nil {
+		return 0
+	}
+	defer null.Close()
+	if raw, err := socket.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { // fails only if the socket is closed
+			sent, _ = unix.SendmsgN(int(fd), data, unix.UnixRights(int(null.Fd())), nil, unix.MSG_NOSIGNAL)
+		})
+	}
+	return sent
 }
 
 // The structures of sock_diag(7).
