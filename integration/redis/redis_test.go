@@ -118,9 +118,15 @@ func TestWhatATestDoesToTheWholeServerReachesNobodyElse(t *testing.T) {
 }
 
 func TestALeakedClientReachesNoLaterTestWhateverThePasswordsAre(t *testing.T) {
+	// The container is this test's alone, because the conformance suite of another run tries to
+	// write to each port of the usual one, and a server with no password would let it.
+	o := redis.Options{Settings: map[string]string{"syslog-ident": rand.Text()}}
+	var id string
+	removeServerAfter(t, &id)
 	// Each test gives its server the same login, as an application's setup code would.
 	acquire := func(t *testing.T) (*redis.Handle, *goredis.Client) {
-		h := redis.New(t, redis.Options{})
+		h := redis.New(t, o)
+		id = h.ContainerID
 		c := connect(t, h)
 		do(t, c, "ACL SETUSER app on >secret ~* +@all")
 		do(t, c, "ACL SETUSER default nopass")
