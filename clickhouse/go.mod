@@ -4,7 +4,7 @@ go 1.26.0
 
 require (
 	github.com/ClickHouse/clickhouse-go/v2 v2.30.0
-	github.com/zukhruf-testing/zukhruf v0.0.0-20270104104852-3fe0c53f4f4f
+	github.com/zukhruf-testing/zukhruf v0.0.0-20270104114236-07c707c4797e
 )
 
 require (

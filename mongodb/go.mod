@@ -3,7 +3,7 @@ module github.com/zukhruf-testing/zukhruf/mongodb
 go 1.26.0
 
 require (
-	github.com/zukhruf-testing/zukhruf v0.0.0-20270104104852-3fe0c53f4f4f
+	github.com/zukhruf-testing/zukhruf v0.0.0-20270104114236-07c707c4797e
 	go.mongodb.org/mongo-driver/v2 v2.0.0
 )
 

@@ -4,7 +4,7 @@ go 1.26.0
 
 require (
 	github.com/go-sql-driver/mysql v1.8.1
-	github.com/zukhruf-testing/zukhruf v0.0.0-20270104104852-3fe0c53f4f4f
+	github.com/zukhruf-testing/zukhruf v0.0.0-20270104114236-07c707c4797e
 	golang.org/x/sync v0.1.0
 )
 
