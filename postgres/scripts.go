@@ -57,7 +57,14 @@ SELECT name, state, run, stamp, bytes, ` + ownerLives + `, template FROM zukhruf
 SQL`,
 	Discard: inLedger + `UPDATE zukhruf.ledger SET state = 'used', owner = '', run = :'run' WHERE name || '@' || stamp IN (:second);
 SQL`,
-	List: inLedger + `SELECT name, state, run, stamp, coalesce((SELECT pg_database_size(oid) FROM pg_database WHERE datname = name), 0),
+	// Asking for the size of a database that has just been dropped is an error, which the block ignores.
+	List: inLedger + `DO $$ DECLARE d record; sizes jsonb := '{}'; BEGIN
+	FOR d IN SELECT p.oid, datname FROM pg_database p JOIN zukhruf.ledger ON datname = name LOOP BEGIN
+		sizes := sizes || jsonb_build_object(d.datname, pg_database_size(d.oid));
+	EXCEPTION WHEN undefined_object THEN NULL; END; END LOOP;
+	PERFORM set_config('zukhruf.sizes', sizes::text, false);
+END $$;
+SELECT name, state, run, stamp, coalesce(current_setting('zukhruf.sizes')::jsonb ->> name, '0'),
 	` + ownerLives + `
 FROM zukhruf.ledger WHERE name <> '' ORDER BY stamp;
 SQL`,
