@@ -3,7 +3,7 @@ module github.com/zukhruf-testing/zukhruf/mongodb
 go 1.26.0
 
 require (
-	github.com/zukhruf-testing/zukhruf v0.0.0-20270104114236-07c707c4797e
+	github.com/zukhruf-testing/zukhruf v0.0.0-20270104121210-9cb42497f2f0
 	go.mongodb.org/mongo-driver/v2 v2.0.0
 )
 

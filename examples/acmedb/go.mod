@@ -5,7 +5,7 @@ go 1.26.0
 
 require (
 	github.com/jackc/pgx/v5 v5.5.4
-	github.com/zukhruf-testing/zukhruf v0.0.0-20270104114236-07c707c4797e
+	github.com/zukhruf-testing/zukhruf v0.0.0-20270104121210-9cb42497f2f0
 )
 
 require (
