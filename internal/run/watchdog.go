@@ -30,8 +30,6 @@ const (
 
 	watchdogStartTimeout = time.Minute
 	reapTimeout          = 10 * time.Minute
-	firstRetryPause      = 100 * time.Millisecond
-	lastRetryPause       = 1600 * time.Millisecond
 )
 
 func init() { watchdogRole.Serve(func(args []string) error { return watch(args[0]) }) }
@@ -103,17 +101,17 @@ func watch(dir string) error {
 	if group > 0 {
 		killGroup(group)
 	}
-	offeredAny, err := record.reapWhenFree(!blocked)
-	if offeredAny {
-		time.Sleep(handoverTime)
-		_, err = record.reapWhenFree(false)
-	}
-	// One refused request or lost reply must not leave the run's things until the next run.
-	for pause := firstRetryPause; err != nil && pause <= lastRetryPause; pause *= 4 {
-		time.Sleep(pause)
-		_, err = record.reapWhenFree(false)
-	}
-	return err
+	// A failure is tried again, so that one refused request or lost reply leaves nothing behind.
+	offer := !blocked
+	return async.Timebox(context.Background(), func(context.Context) error {
+		offeredAny, err := record.reapWhenFree(offer)
+		offer = false // only the first attempt waits for a successor
+		if offeredAny {
+			time.Sleep(handoverTime)
+			_, err = record.reapWhenFree(false)
+		}
+		return err
+	}, async.Options{Timeout: -1, Attempts: 4, Interval: 100 * time.Millisecond, Backoff: 4})
 }
 
 // reapWhenFree waits for the record's lock, and reaps the run. With offer, it leaves the
