@@ -5,14 +5,9 @@ import (
 	"net"
 	"path/filepath"
 	"testing"
-)
 
-func mustSucceed(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
+)
 
 // connectedPair returns the two ends of a new "tcp" or "unix" connection.
 func connectedPair(t *testing.T, network string) (client, server net.Conn) {
@@ -21,13 +16,13 @@ func connectedPair(t *testing.T, network string) (client, server net.Conn) {
 		address = "@" + filepath.Base(filepath.Dir(t.TempDir()))
 	}
 	listener, err := net.Listen(network, address)
-	mustSucceed(t, err)
+	expect.NoError(t, err)
 	defer listener.Close()
 	client, err = net.Dial(network, listener.Addr().String())
-	mustSucceed(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(func() { _ = client.Close() })
 	server, err = listener.Accept()
-	mustSucceed(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(func() { _ = server.Close() })
 	return client, server
 }
@@ -37,10 +32,10 @@ func TestOutputIsUnreadUntilTheClientHasReadAllOfIt(t *testing.T) {
 	for _, network := range []string{"tcp", "unix"} {
 		client, server := connectedPair(t, network)
 		_, err := server.Write([]byte("ab"))
-		mustSucceed(t, err)
+		expect.NoError(t, err)
 		for _, want := range []bool{true, false} {
 			_, err = io.ReadFull(client, make([]byte, 1))
-			mustSucceed(t, err)
+			expect.NoError(t, err)
 			if unread, known := hasUnreadOutput(server); unread != want || !known {
 				t.Errorf("over %s: unread is %v and known is %v, want %v and true", network, unread, known, want)
 			}
@@ -51,13 +46,13 @@ func TestOutputIsUnreadUntilTheClientHasReadAllOfIt(t *testing.T) {
 func TestAReadOfTheHeadersGetsNoLaterOutput(t *testing.T) {
 	t.Parallel()
 	client, server := connectedPair(t, "unix")
-	mustSucceed(t, writeAndEndRead(server, []byte("headers")))
+	expect.NoError(t, writeAndEndRead(server, []byte("headers")))
 	_, err := server.Write([]byte("output"))
-	mustSucceed(t, err)
+	expect.NoError(t, err)
 	buffer := make([]byte, 100)
 	for _, want := range []string{"headers", "output"} {
 		n, err := client.Read(buffer)
-		mustSucceed(t, err)
+		expect.NoError(t, err)
 		if got := string(buffer[:n]); got != want {
 			t.Fatalf("a read got %q, want %q", got, want)
 		}
