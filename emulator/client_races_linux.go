@@ -34,9 +34,9 @@ func hasUnreadOutput(conn net.Conn) (unread, known bool) {
 	return unread, known
 }
 
-// writeAndEndRead writes data so that, on a Unix socket, the read which gets it gets nothing
-// that is written later. Waiting for [hasUnreadOutput] is not enough for that, because a read
-// that has emptied the queue can be preempted, and then take more before it returns.
+// writeAndEndRead writes data. On a Unix socket, the client's read stops at the end of data,
+// so later output needs another read. Waiting for [hasUnreadOutput] does not ensure that: a
+// read that has emptied the queue can be preempted, and then take more before it returns.
 //
 // The kernel ends a read at data that carries a file descriptor, as unix(7) describes. So this
 // sends one of /dev/null, which the kernel discards when the client reads in the usual way.

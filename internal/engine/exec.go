@@ -18,9 +18,10 @@ const (
 	// the command's output has ended.
 	exitCodeTimeout = 10 * time.Second
 
-	// An empty input is closed this long after the command has started, or after the timeout.
-	emptyInputDelay   = 100 * time.Millisecond
-	emptyInputTimeout = 10 * time.Second
+	// execStartTimeout is how long awaitStdinOpened waits for a command to start.
+	execStartTimeout = 10 * time.Second
+	// stdinOpenDelay is how long containerd then gets to open the command's input.
+	stdinOpenDelay = 100 * time.Millisecond
 )
 
 // Command is a command to run inside a container.
@@ -46,7 +47,7 @@ func (d dockerBackend) Exec(ctx context.Context, container string, c Command) (w
 	if c.Stdin != nil {
 		go func() {
 			if backend.CopyInput(stream.Conn, c.Stdin, inputFailed) == 0 {
-				d.awaitOpenInput(running, created.ID)
+				d.awaitStdinOpened(running, created.ID)
 			}
 			_ = stream.CloseWrite()
 		}()
@@ -68,21 +69,21 @@ func (d dockerBackend) Exec(ctx context.Context, container string, c Command) (w
 	}, nil
 }
 
-// awaitOpenInput waits until it is safe to close an input to which nothing was written.
+// awaitStdinOpened waits until it is safe to close an input to which nothing was written.
 // containerd opens a command's input in the background as the command starts. It misses a
 // close that comes first, and the command then waits for input forever. Any other input
 // is safe, because the engine's first write waits for that open.
-func (d dockerBackend) awaitOpenInput(ctx context.Context, exec string) {
+func (d dockerBackend) awaitStdinOpened(ctx context.Context, exec string) {
 	_ = async.Timebox(ctx, func(ctx context.Context) error {
 		found, err := d.ExecInspect(ctx, exec, client.ExecInspectOptions{})
 		if err == nil && found.PID == 0 {
 			return errors.New("the command has not started")
 		}
 		return nil
-	}, ready.Poll(emptyInputTimeout))
+	}, ready.Poll(execStartTimeout))
 	select {
 	case <-ctx.Done():
-	case <-time.After(emptyInputDelay):
+	case <-time.After(stdinOpenDelay):
 	}
 }
 
