@@ -4,7 +4,7 @@ go 1.26.0
 
 require (
 	cloud.google.com/go/bigquery v1.69.0
-	github.com/zukhruf-testing/zukhruf v0.0.0-20270104121210-9cb42497f2f0
+	github.com/zukhruf-testing/zukhruf v0.0.0-20270104124818-279c80f18a87
 	google.golang.org/api v0.232.0
 )
 
