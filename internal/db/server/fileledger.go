@@ -124,7 +124,7 @@ func (l *fileLedger) Entries(ctx context.Context) (entries []ledger.Entry, err e
 }
 
 func (l *fileLedger) Add(ctx context.Context, e ledger.Entry) (bool, error) {
-	lines, err := l.run(ctx, fmt.Sprintf("echo %s >$ledger/entry.%s && echo added", entryLine(e), e.Name))
+	lines, err := l.run(ctx, fmt.Sprintf("add_entry %s '%s'", e.Name, entryLine(e)))
 	if err == nil && len(lines) == 0 {
 		err = errors.New("cannot write to " + ledgerFolder)
 	}
@@ -137,7 +137,7 @@ func (l *fileLedger) Swap(ctx context.Context, old, next ledger.Entry) (bool, er
 }
 
 func (l *fileLedger) Remove(ctx context.Context, e ledger.Entry) error {
-	_, err := l.run(ctx, "rm -f $ledger/entry."+e.Name)
+	_, err := l.run(ctx, "remove_entry "+e.Name)
 	return err
 }
 

@@ -58,6 +58,12 @@ reap_entry() {
 	fi
 }
 
+# add_entry NAME LINE writes a new entry.
+add_entry() { echo "$2" >"$ledger/entry.$1" && echo added; }
+
+# remove_entry NAME removes the entry, if there is one.
+remove_entry() { rm -f "$ledger/entry.$1"; }
+
 # swap_entry NAME STATE OWNER LINE writes the line if the entry has that state and owner.
 swap_entry() {
 	file=$ledger/entry.$1

@@ -94,6 +94,11 @@ func (s Subject) locally(t *testing.T) {
 		}
 	})
 	s.runIsolation(t)
+	t.Run("CleanupRemovesTheLedgerEntry", func(t *testing.T) { // whose path has a space here
+		held, h := s.New(t), s.New(t) // held keeps the session open, so the reaper plays no part
+		expect.NoError(t, h.Cleanup(t.Context()))
+		expect.Eventually(t, func() error { return unlisted(t, held, h.Name) })
+	})
 	t.Run("AKilledRunIsReaped", s.killedRunIsReaped)
 	t.Run("AFailedTestsPartIsKept", func(t *testing.T) { s.keptUntilPrune(t, s.New) })
 	t.Run("AHundredAtOnce", s.hundredAtOnce)
