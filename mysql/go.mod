@@ -3,8 +3,8 @@ module github.com/zukhruf-testing/zukhruf/mysql
 go 1.26.0
 
 require (
-	github.com/zukhruf-testing/zukhruf v0.0.0-20270104124818-279c80f18a87
-	github.com/zukhruf-testing/zukhruf/internal/db/mysqlfamily v0.0.0-20270104124818-279c80f18a87
+	github.com/zukhruf-testing/zukhruf v0.0.0-20270104135642-1a98243dc83f
+	github.com/zukhruf-testing/zukhruf/internal/db/mysqlfamily v0.0.0-20270104135642-1a98243dc83f
 )
 
 require (
