@@ -7,12 +7,16 @@ package docker_test
 import (
 	"bytes"
 	"context"
+	"maps"
 	"net/http"
 	"os"
 	"strings"
 	"testing"
 	"testing/fstest"
 
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/client"
 
 	"github.com/zukhruf-testing/zukhruf/docker"
@@ -170,12 +174,29 @@ func TestABuildRemovesItsOwnLayersAndNoOthers(t *testing.T) {
 	source := eng.Start(t, probing("exit 0"))
 	expect.Value(source.Wait(t.Context()))(t)
 	base := expect.Value(api.ContainerCommit(t.Context(), source.ID, client.ContainerCommitOptions{
-		Changes: []string{"ONBUILD ENV A=1", "ONBUILD COPY Dockerfile /"},
+		Config: &container.Config{
+			Entrypoint: []string{}, Shell: []string{"/probe"}, Labels: map[string]string{"mine": "1"},
+			Env: []string{"PATH=/"}, OnBuild: []string{"ENV A=1", "COPY page /"},
+		},
 	}))(t).ID
 	t.Cleanup(func() { expect.NoError(t, engine.Of(eng).RemoveImage(context.Background(), base)) })
 
-	built := eng.Build(t, docker.BuildOptions{Context: fstest.MapFS{"Dockerfile": {Data: []byte("FROM " + base + "\nENV B=2")}}})
-	expect.Equal(t, "the layers", descendants(base), 4)
+	files := fstest.MapFS{"Dockerfile": {Data: []byte("FROM " + base + " AS app\nENV B=2")}}
+	spytest.Fails(t, func(t testing.TB) { eng.Build(t, docker.BuildOptions{Context: files}) }, "COPY failed")
+	expect.Equal(t, "the layers left by a failed ONBUILD step", descendants(base), 0)
+
+	files["page"] = &fstest.MapFile{}
+	built := eng.Build(t, docker.BuildOptions{Context: files, Target: "app"})
+	expect.Equal(t, "the layers", descendants(base), 5)
+	got := *expect.Value(api.ImageInspect(t.Context(), built.Name))(t).Config
+	want := *expect.Value(api.ImageInspect(t.Context(), base))(t).Config
+	want.Env, want.OnBuild = append(want.Env, "A=1", "B=2"), nil
+	for _, labels := range []map[string]string{got.Labels, want.Labels} {
+		maps.DeleteFunc(labels, func(key, _ string) bool { return strings.HasPrefix(key, label.Prefix) })
+	}
+	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
+		t.Errorf("the image's configuration (-want +got):\n%s", diff)
+	}
 	expect.NoError(t, built.Cleanup(t.Context()))
 	expect.Equal(t, "the layers left", descendants(base), 0)
 	expect.Value(api.ImageInspect(t.Context(), base))(t)

@@ -12,7 +12,6 @@ import (
 	"net/url"
 	"path"
 	"slices"
-	"strconv"
 
 	"github.com/moby/moby/api/types/build"
 	"github.com/moby/moby/api/types/image"
@@ -73,6 +72,11 @@ func Build(ctx context.Context, owner fixture.Owner, e *engine.Engine, o BuildOp
 			return note.Forget()
 		})
 		defer a.report(func() string { return "building an image" })()
+		for name, base := range b.copies {
+			if err := a.labelledCopy(ctx, base, name, b.labels); err != nil {
+				return nil, fmt.Errorf("labelling the base image %s, which has ONBUILD instructions: %w", base.ID, err)
+			}
+		}
 		build := b.runClassic
 		if b.buildKit {
 			build = b.runBuildx
@@ -97,6 +101,7 @@ type imageBuild struct {
 	// prepareDockerfile sets these.
 	buildKit bool
 	labels   map[string]string
+	copies   map[string]image.InspectResponse // the bases that need a labelled copy, by the copy's name
 }
 
 func newBuild(o BuildOptions, name string) (*imageBuild, error) {
@@ -118,7 +123,8 @@ func newBuild(o BuildOptions, name string) (*imageBuild, error) {
 	}
 	return &imageBuild{
 		BuildOptions: o, name: name, dockerfile: dockerfile.Parse(string(text)), platform: platform,
-		files: []packedFile{{File: File{Target: "/", FS: o.Context}, leaveOut: ignored, asInSource: true}},
+		copies: map[string]image.InspectResponse{},
+		files:  []packedFile{{File: File{Target: "/", FS: o.Context}, leaveOut: ignored, asInSource: true}},
 	}, nil
 }
 
@@ -148,7 +154,7 @@ func (b *imageBuild) prepareDockerfile(ctx context.Context, a *acquisition) (str
 	}
 	b.labels = a.run.Labels()
 	b.labels[label.Build] = b.name
-	text := plan.Rewrite(func(from dockerfile.Image) dockerfile.Stage { return b.stage(a.engine, images[from]) })
+	text := plan.Rewrite(func(from dockerfile.Image) dockerfile.Stage { return b.stage(a, images[from]) })
 	frontend, standard := b.dockerfile.Frontend()
 	if !b.buildKit || frontend == "" {
 		return text, nil
@@ -195,19 +201,18 @@ func (b *imageBuild) pull(ctx context.Context, a *acquisition, images []dockerfi
 }
 
 // stage returns what to add to a stage that starts from base.
-func (b *imageBuild) stage(e *engine.Engine, base image.InspectResponse) (stage dockerfile.Stage) {
+func (b *imageBuild) stage(a *acquisition, base image.InspectResponse) (stage dockerfile.Stage) {
 	// The builder looks only for the engine's own platform unless it is told.
-	if b.platform == nil && base.Architecture != "" && !e.Native(base.Architecture) {
+	if b.platform == nil && base.Architecture != "" && !a.engine.Native(base.Architecture) {
 		stage.Platform = path.Join(base.Os, base.Architecture, base.Variant)
 	}
 	// The classic builder makes an image of each step, which cleanup finds by these labels.
 	if !b.buildKit {
-		triggers := 0
-		if base.Config != nil {
-			triggers = len(base.Config.OnBuild)
+		stage.Labels = b.labels
+		if base.Config != nil && len(base.Config.OnBuild) > 0 {
+			stage.Base = a.run.NewName() + ":latest"
+			b.copies[stage.Base] = base
 		}
-		stage.Labels = maps.Clone(b.labels)
-		stage.Labels[label.Triggered] = strconv.Itoa(triggers)
 	}
 	return stage
 }
@@ -218,8 +223,7 @@ func (b *imageBuild) runClassic(ctx context.Context, e *engine.Engine, dockerfil
 	options := client.ImageBuildOptions{
 		Tags: []string{b.name}, Dockerfile: sentDockerfile, Target: b.Target, BuildArgs: map[string]*string{},
 		Remove: true, ForceRemove: true, Version: build.BuilderV1,
-		// With the cache, a build could reuse another build's layers for ONBUILD steps, and
-		// its cleanup would remove them.
+		// Every layer has this build's labels, so the cache could hold nothing of use.
 		NoCache: true,
 	}
 	args := e.Proxies()

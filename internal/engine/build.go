@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/containerd/errdefs"
@@ -39,13 +38,15 @@ func (e *Engine) RemoveBuilds(ctx context.Context, names ...string) error {
 	if err := e.removeBuildVolumes(ctx, filters, wanted); err != nil {
 		return err
 	}
-	steps, err := e.allImages(ctx, filters)
+	images, err := e.Images(ctx, client.ImageListOptions{All: true, Filters: filters})
 	if err != nil {
-		return err
+		return fmt.Errorf("listing images: %w", err)
 	}
-	maps.DeleteFunc(steps, func(_ string, step image.Summary) bool { return !wanted(step.Labels) })
-	if err := e.addTriggeredSteps(ctx, steps); err != nil {
-		return err
+	steps := map[string]image.Summary{}
+	for _, step := range images {
+		if wanted(step.Labels) {
+			steps[step.ID] = step
+		}
 	}
 	for _, id := range childrenFirst(steps) {
 		// After a failure the parents stay, so that another attempt can follow their chain.
@@ -81,42 +82,6 @@ func (e *Engine) Images(ctx context.Context, o client.ImageListOptions) ([]image
 		return async.Permanent(err)
 	}, async.Options{Timeout: -1, Attempts: 8, Interval: 10 * time.Millisecond, Backoff: 2})
 	return list.Items, err
-}
-
-// allImages returns images by their ids, with the intermediate ones.
-func (e *Engine) allImages(ctx context.Context, filters client.Filters) (map[string]image.Summary, error) {
-	list, err := e.Images(ctx, client.ImageListOptions{All: true, Filters: filters})
-	if err != nil {
-		return nil, fmt.Errorf("listing images: %w", err)
-	}
-	images := map[string]image.Summary{}
-	for _, summary := range list {
-		images[summary.ID] = summary
-	}
-	return images, nil
-}
-
-// addTriggeredSteps adds the images that a base's ONBUILD instructions made. They are
-// built before a stage's labels are set, so they have none. The first labelled step says
-// how many there are.
-func (e *Engine) addTriggeredSteps(ctx context.Context, steps map[string]image.Summary) (err error) {
-	var all map[string]image.Summary
-	for _, step := range slices.Collect(maps.Values(steps)) {
-		count, _ := strconv.Atoi(step.Labels[label.Triggered]) // none, if the label is missing
-		if _, labelled := steps[step.ParentID]; labelled || count == 0 {
-			continue
-		}
-		if all == nil {
-			if all, err = e.allImages(ctx, nil); err != nil {
-				return err
-			}
-		}
-		for parent, found := all[step.ParentID]; found && count > 0; parent, found = all[parent.ParentID] {
-			steps[parent.ID] = parent
-			count--
-		}
-	}
-	return nil
 }
 
 func childrenFirst(images map[string]image.Summary) []string {

@@ -14,12 +14,16 @@ type prepared struct {
 	Images []dockerfile.Image
 }
 
-// prepare labels every stage, and gives the base named foreign a platform.
+// prepare labels every stage, gives the base named foreign a platform, and replaces the one named old.
 func prepare(text string, args map[string]string) (prepared, error) {
 	file := dockerfile.Parse(text)
 	f := file.Plan("", args, false)
 	return prepared{f.Rewrite(func(base dockerfile.Image) dockerfile.Stage {
-		return dockerfile.Stage{Labels: map[string]string{"k": "v"}, Platform: map[string]string{"foreign": "linux/arm64"}[base.Name]}
+		return dockerfile.Stage{
+			Labels:   map[string]string{"k": "v"},
+			Platform: map[string]string{"foreign": "linux/arm64"}[base.Name],
+			Base:     map[string]string{"old": "new"}[base.Name],
+		}
 	}), f.Images}, file.CheckClassic(args)
 }
 
@@ -42,6 +46,18 @@ func TestEveryStageIsLabelledAndItsBaseFound(t *testing.T) {
 				Text:   " from --platform=linux/arm64 foreign\nLABEL k=v\nFROM --platform=p foreign\nLABEL k=v\n",
 				Images: []dockerfile.Image{{Name: "foreign"}, {Name: "foreign", Platform: "p"}},
 			},
+		},
+		"a replaced base": {
+			"from --platform=p \\\n old as one\n",
+			prepared{Text: "FROM --platform=p new as one\nLABEL k=v\n", Images: []dockerfile.Image{{Name: "old", Platform: "p"}}},
+		},
+		"defaults, and arguments that use others": {
+			"ARG V\nARG N\nARG B=${N:-a}:${V:-1}\nFROM $B\n",
+			prepared{Text: "ARG V\nARG N\nARG B=${N:-a}:${V:-1}\nFROM $B\nLABEL k=v\n", Images: []dockerfile.Image{{Name: "a:2"}}},
+		},
+		"an argument that is given but not declared": {
+			"FROM a:${V:-1}\n",
+			prepared{Text: "FROM a:${V:-1}\nLABEL k=v\n"},
 		},
 		"another escape": {
 			"# escape=`\nFROM `\n a\n",

@@ -1,6 +1,7 @@
 package dockerfile
 
 import (
+	"cmp"
 	"maps"
 	"os"
 	"regexp"
@@ -83,10 +84,12 @@ func (f *File) Plan(target string, args map[string]string, buildKit bool) *Plan 
 
 func (f *File) stages(args map[string]string) (stages []stage) {
 	values := map[string]string{}
+	maps.Copy(values, args)
+	// FROM sees an argument only if an ARG declares it, or if BuildKit adds it.
+	maps.DeleteFunc(values, func(key, _ string) bool { return !automaticArg.MatchString("$" + key) })
 	for _, in := range f.instructions {
 		switch {
 		case in.beginsStage():
-			maps.Copy(values, args)
 			s := stage{line: in.line, sources: []Image{{expand(in.operands[0], values), expand(in.flag("platform"), values)}}}
 			if len(in.operands) == 3 {
 				s.name = strings.ToLower(in.operands[2])
@@ -104,8 +107,12 @@ func (f *File) stages(args map[string]string) (stages []stage) {
 			}
 		case in.keyword == "ARG": // FROM sees only the arguments before the first stage
 			for _, operand := range in.operands {
-				if key, value, ok := strings.Cut(operand, "="); ok {
-					values[key] = strings.Trim(value, `"'`)
+				key, value, hasDefault := strings.Cut(operand, "=")
+				if given, ok := args[key]; ok {
+					values[key] = given
+				} else if _, declared := values[key]; hasDefault || !declared {
+					value = strings.Trim(value, `"'`)
+					values[key] = cmp.Or(expand(value, values), value)
 				}
 			}
 		}
@@ -113,12 +120,14 @@ func (f *File) stages(args map[string]string) (stages []stage) {
 	return stages
 }
 
-// expand substitutes plain variables, and returns "" for a word that needs more than that.
-// The builder then pulls that image itself.
+// expand substitutes $name, ${name} and ${name:-default}, and returns "" for a word that
+// needs more than that. The builder then pulls that image itself.
 func expand(word string, values map[string]string) string {
 	known := true
 	expanded := os.Expand(word, func(key string) string {
-		value, ok := values[key]
+		name, fallback, _ := strings.Cut(key, ":-")
+		value, ok := values[name]
+		value = cmp.Or(value, fallback)
 		known = known && ok && !strings.Contains(value, "$")
 		return value
 	})
@@ -132,6 +141,7 @@ func expand(word string, values map[string]string) string {
 type Stage struct {
 	Labels   map[string]string // at its start, so that each layer and each step's container has them
 	Platform string            // for its FROM, unless that names one
+	Base     string            // in place of the image that its FROM names
 }
 
 // Rewrite returns the Dockerfile's text with what add returns for each stage. add is given
@@ -144,6 +154,9 @@ func (p *Plan) Rewrite(add func(base Image) Stage) string {
 			continue
 		}
 		stage, source := add(p.bases[in.line]), in.source
+		if stage.Base != "" {
+			source = strings.Join(slices.Concat([]string{"FROM"}, in.flags, []string{stage.Base}, in.operands[1:]), " ") + "\n"
+		}
 		if stage.Platform != "" && in.flag("platform") == "" {
 			source = fromKeyword.ReplaceAllString(source, "$0 --platform="+stage.Platform)
 		}

@@ -21,9 +21,6 @@ const (
 	// Group holds the name of the group that a container, volume, network or image is
 	// removed and kept with.
 	Group = Prefix + "group"
-	// Triggered holds how many layers a stage got from its base's ONBUILD
-	// instructions. They come just before the first layer with this label.
-	Triggered = Prefix + "triggered"
 	// About starts the labels that say how a shared server came to be. They are
 	// those of whoever started it, and are not in its fingerprint.
 	About = Prefix + "about."
