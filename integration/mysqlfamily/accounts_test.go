@@ -13,7 +13,6 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
-	"github.com/zukhruf-testing/zukhruf/internal/sys/state"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/leasetest"
 	"github.com/zukhruf-testing/zukhruf/mysql"
@@ -33,10 +32,7 @@ var withAccount = mysql.Options{Password: "p@ss $word", Schema: schema.SQL(`
 
 func TestASchemaWithAnAccount(t *testing.T) {
 	onBoth(t, func(t *testing.T, d dialect) {
-		// Another run of this test would be on the same server, with the same XA names.
-		unlock, err := state.Lock(t.Context(), t.Name())
-		expect.NoError(t, err)
-		t.Cleanup(unlock)
+		oneRunAtATime(t) // XA names are server-wide
 		t.Run("binds it by its grants", func(t *testing.T) { bindAccount(t, d) })
 		t.Run("is reaped with its grants and logins", func(t *testing.T) { reap(t, d) })
 	})

@@ -74,8 +74,12 @@ func TestCleanupFreesANamedLock(t *testing.T) {
 
 func TestAPreparedXATransactionEndsWithItsTest(t *testing.T) {
 	onBoth(t, func(t *testing.T, d dialect) {
+		oneRunAtATime(t) // XA names are server-wide
 		i := inspect(t, d, schema.SQL("CREATE TABLE stock (id INT PRIMARY KEY, n INT); INSERT INTO stock VALUES (1, 1)"))
-		for range 2 {
+		for round := range 3 {
+			if round == 1 {
+				d.New(t, mysql.Options{}) // cleanup must now prove that the transaction is not this neighbour's
+			}
 			h := i.acquire()
 			err := i.change(h, connect(t, h.DSN), "XA START 'same' ; UPDATE stock SET n = 2 ; XA END 'same' ; XA PREPARE 'same'")
 			if err != nil {
