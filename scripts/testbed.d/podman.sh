@@ -5,7 +5,7 @@ podman_home=$dir/podman
 podman_host=unix://$podman_home/api.sock
 podman_run=$podman_home/run
 
-# The service runs as a user of its own, so every process of that user is ours.
+# The service runs as a user of its own, by which its processes are found.
 as_podman_user=(setpriv --reuid "$name" --regid "$name" --clear-groups
 	env -i --chdir "$podman_home" PATH=/usr/sbin:/usr/bin:/sbin:/bin HOME="$podman_home" XDG_RUNTIME_DIR="$podman_run")
 
@@ -26,8 +26,10 @@ start_podman() {
 
 	if ! running podman >/dev/null; then
 		say "starting Podman in $podman_home"
+		# The default id would be 999, as which many images run their server.
 		id "$name" >/dev/null 2>&1 ||
-			useradd --system --add-subids-for-system --user-group --home-dir "$podman_home" --shell /usr/sbin/nologin "$name"
+			useradd --system -K SYS_UID_MIN=60600 -K SYS_UID_MAX=60999 --add-subids-for-system \
+				--user-group --home-dir "$podman_home" --shell /usr/sbin/nologin "$name"
 		clear_podman_runtime
 		configure_podman
 		spawn podman unshare --mount --propagation slave sh -c "$with_tun" - \
@@ -63,11 +65,15 @@ CONFIG
 }
 
 # podman_processes lists those of the service's user, and of the ids that its containers map to.
+# It leaves out a rootful engine's containers, which may use any id. Those share our user
+# namespace and not our process namespace.
 podman_processes() {
-	local first count
+	local first count userns pidns
 	IFS=: read -r _ first count < <(grep "^$name:" /etc/subuid) || true
-	ps -eo pid=,uid=,state= | awk -v user="$(id -u "$name")" -v first="${first:-0}" -v count="${count:-0}" \
-		'$3 != "Z" && ($2 == user || $2 >= first && $2 < first + count) { print $1 }'
+	read -r userns pidns < <(ps -o userns=,pidns= -p $$)
+	ps -eo pid=,uid=,state=,userns=,pidns= |
+		awk -v user="$(id -u "$name")" -v first="${first:-0}" -v count="${count:-0}" -v userns="$userns" -v pidns="$pidns" \
+			'$3 != "Z" && ($2 == user || $2 >= first && $2 < first + count) && ($4 != userns || $5 == pidns) { print $1 }'
 }
 
 clear_podman_runtime() {
