@@ -2,6 +2,7 @@ package sharedserver
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -11,7 +12,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/moby/moby/api/types/container"
+
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
+	"github.com/zukhruf-testing/zukhruf/internal/engine/label"
+	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
 func TestAnEngineKeepsEightIdleServersAndThreeApartWithTheSameOptions(t *testing.T) {
@@ -65,4 +71,30 @@ func TestServersAreAskedAtOnceWhetherTheyAreIdle(t *testing.T) {
 	if slices.Reverse(servers); !slices.Equal(got, servers) {
 		t.Errorf("the idle servers are %v, want all %d, the newest first", got, count)
 	}
+}
+
+func TestRetiringAServerThatHasJustExitedIsNoError(t *testing.T) {
+	t.Parallel()
+	labels := Labels("postgres", inventory.Scripts{}, 0)
+	labels[label.Shared] = "1"
+	var refused atomic.Int32
+	// This engine refuses two commands before it reports the exit.
+	fake := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case strings.HasSuffix(r.URL.Path, "/exec"):
+			refused.Add(1)
+			http.Error(w, "OCI runtime exec failed", http.StatusInternalServerError)
+		case strings.HasSuffix(r.URL.Path, "/server/json"):
+			_ = json.NewEncoder(w).Encode(container.InspectResponse{
+				State: &container.State{Running: refused.Load() < 2}, Config: &container.Config{Labels: labels},
+			})
+		default:
+			w.Header().Set("Api-Version", "1.44")
+			fmt.Fprint(w, "{}")
+		}
+	}))
+	defer fake.Close()
+	e := expect.Value(engine.Open(t.Context(), engine.Endpoint{Host: "tcp://" + fake.Listener.Addr().String()}))(t)
+	expect.NoError(t, Retire(t.Context(), e, "server"))
+	expect.Equal(t, "the commands refused", refused.Load(), 2)
 }
