@@ -70,11 +70,16 @@ func connect(ctx context.Context, s sqldb.Server) (sqldb.Admin, error) {
 }
 
 func (a *admin) Optional() sqldb.Optional {
-	optional := sqldb.Optional{Seal: a.Seal, Clone: a.Clone, Preconnect: a.Preconnect, Begin: a.Begin, Fence: a.Fence}
+	optional := sqldb.Optional{Seal: a.Seal, Clone: a.Clone, Preconnect: a.Preconnect, Begin: a.Begin, Fence: a.Fence, WriteLog: a.WriteLog}
 	if a.recycles {
 		optional.Recycle = a.Recycle
 	}
 	return optional
+}
+
+func (a *admin) WriteLog(ctx context.Context, text string) error {
+	_, err := a.db.ExecContext(ctx, "DO "+literal("BEGIN RAISE LOG '%', "+literal(text)+"; END"))
+	return err
 }
 
 // trackSockets returns a function that closes every socket that config has

@@ -50,7 +50,7 @@ func (s serverInUse) AfterCrash(ctx context.Context) (string, error) {
 		// The reporter may already have marked the database as kept. One that is
 		// still in use belongs to another process of the run.
 		if d.Run == s.RunID && !d.InUse && (d.State == inventory.Leased || d.State == inventory.Kept) {
-			if report := logReport(ctx, e, s.ID, s.Noun, d.Name, d.Changed); report != "" {
+			if report := logReport(readLog(ctx, e, s.ID, d.Changed, ""), s.Noun, d.Name); report != "" {
 				reports = append(reports, report)
 			}
 		}

@@ -20,6 +20,8 @@ type Hold struct {
 	// Cleanup ends the lease as the test would, and is usually its handle's
 	// Cleanup. It must close the test's connections, and then call [Hold.Release].
 	Cleanup func(context.Context) error
+	// WriteLog, if set, makes the server write text to its log.
+	WriteLog func(ctx context.Context, text string) error
 
 	keeping *Keeping
 	kept    bool
@@ -43,7 +45,8 @@ func (h *Hold) Begin(ctx context.Context, owner fixture.Owner) error {
 			return h.Cleanup(ctx)
 		}
 		if h.Server != nil {
-			if report := logReport(ctx, h.Server.Engine, h.Server.ID, noun, l.Name, began); report != "" {
+			log := readLog(ctx, h.Server.Engine, h.Server.ID, began, h.markLog(ctx))
+			if report := logReport(log, noun, l.Name); report != "" {
 				end.Log(report)
 			}
 		}

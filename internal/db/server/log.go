@@ -2,6 +2,8 @@ package server
 
 import (
 	"context"
+	"crypto/rand"
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -9,6 +11,7 @@ import (
 
 	"github.com/moby/moby/client"
 
+	"github.com/zukhruf-testing/zukhruf/async"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/engine/local"
 	"github.com/zukhruf-testing/zukhruf/internal/fixture/logtail"
@@ -16,6 +19,10 @@ import (
 
 // searchedLines is how much of a shared server's log is searched for one test's lines.
 const searchedLines = "5000"
+
+// logPatience is how long a line may take from a server to the engine's copy of its log. A
+// server that logs to a file makes each failed test wait that long.
+const logPatience = 2 * time.Second
 
 // fullMessage matches the errors of a server that has run out of disk or
 // memory.
@@ -32,18 +39,44 @@ func ExplainFull(err error) error {
 	return err
 }
 
-// logReport returns the lines that a shared server has logged about a database
-// since the given time. It adds advice if the log shows that the server was
-// full.
-func logReport(ctx context.Context, e *engine.Engine, serverID, noun, database string, since time.Time) string {
+// readLog returns what a shared server has logged since the given time. If marker is not
+// empty, it waits a moment for that to show.
+func readLog(ctx context.Context, e *engine.Engine, serverID string, since time.Time, marker string) string {
 	var log strings.Builder
 	recent := client.ContainerLogsOptions{Since: since.Format(time.RFC3339Nano), Tail: searchedLines}
-	_ = e.CopyLogs(ctx, serverID, false, recent, &log, &log) // the test has failed anyway
+	// Errors are ignored, since the test has failed anyway. The time limit does not cut a read short.
+	_ = async.Timebox(ctx, func(context.Context) error {
+		log.Reset()
+		if e.CopyLogs(ctx, serverID, false, recent, &log, &log) == nil && !strings.Contains(log.String(), marker) {
+			return errors.New("the log lacks the marker")
+		}
+		return nil
+	}, async.Options{Timeout: logPatience, Interval: 5 * time.Millisecond, Backoff: 2})
+	return log.String()
+}
+
+// markLog makes the server log a marker and returns it, or returns "" if it cannot.
+//
+// On a busy machine, a client gets its error before the engine has the line about it. Once
+// the engine has the marker, it has all earlier lines too.
+func (h *Hold) markLog(ctx context.Context) string {
+	ctx, cancel := context.WithTimeout(ctx, logPatience)
+	defer cancel()
+	marker := "zukhruf marker " + rand.Text()
+	if h.WriteLog == nil || h.WriteLog(ctx, marker) != nil {
+		return ""
+	}
+	return marker
+}
+
+// logReport returns the lines of a log that are about a database. It adds advice if the log
+// shows that the server was full.
+func logReport(log, noun, database string) string {
 	var report []string
-	if own := linesAbout(log.String(), database); own != "" {
+	if own := linesAbout(log, database); own != "" {
 		report = append(report, fmt.Sprintf("the server's log for %s %s:\n%s", noun, database, logtail.LastLines(own)))
 	}
-	if fullMessage.MatchString(log.String()) {
+	if fullMessage.MatchString(log) {
 		report = append(report, fullAdvice)
 	}
 	return strings.Join(report, "\n")

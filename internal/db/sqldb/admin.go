@@ -78,6 +78,9 @@ type Optional struct {
 	// Begin does what cannot be done in advance, such as starting scheduled
 	// events. The test waits for it.
 	Begin func(ctx context.Context, l Lease) error
+	// WriteLog makes the server log text. Once that shows in the container's output, so
+	// do the lines about a failed test's statements.
+	WriteLog func(ctx context.Context, text string) error
 
 	// Fence makes the lease's DSN stop working, faster than Drop would. The test
 	// waits for it, and the reset or drop follows in the background. If it fails,

@@ -53,6 +53,7 @@ func (d *Dialect) leaseFrom(ctx context.Context, owner fixture.Owner, from lease
 	c := l.Client.(*client) // from session.Open
 	s := c.session.server
 	c.hold = &server.Hold{Lease: l, Server: s.shared, Access: d.access(c.handle), Cleanup: c.handle.Cleanup}
+	c.hold.WriteLog = c.session.optional.WriteLog
 	if login := loginOf(c.handle); s.existing() && login.Password == s.admin.Password {
 		login.Password = "" // it is the user's real password, and test logs get shared
 		_, c.hold.Access.URL = s.driver.Render(login)
