@@ -4,7 +4,7 @@ go 1.26.0
 
 require (
 	github.com/google/go-cmp v0.7.0
-	github.com/zukhruf-testing/zukhruf v0.0.0-20270104151153-10a969896cd1
+	github.com/zukhruf-testing/zukhruf v0.0.0-20270104151421-57c4b36bc445
 	modernc.org/sqlite v1.34.5
 )
 
