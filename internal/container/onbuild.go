@@ -15,12 +15,13 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/run"
 )
 
-// labelledCopy makes the image name, which is base with the labels added.
+// labelledCopy copies the image base, adds the labels, and tags the copy as name.
 //
-// The classic builder runs a base's ONBUILD instructions before any line of the Dockerfile.
-// Their layers can get our labels, by which cleanup finds them, only from the base.
+// Cleanup finds a build's layers by their labels. The classic builder runs a base's ONBUILD
+// instructions before our LABEL line, so their layers must inherit the labels from the base.
 func (a *acquisition) labelledCopy(ctx context.Context, base image.InspectResponse, name string, labels map[string]string) (err error) {
-	// The two types of configuration have the same JSON. A nil Entrypoint would become the container's.
+	// An image's configuration converts to a container's through JSON. Entrypoint must not be
+	// nil, or the commit would take the placeholder from the container below.
 	config := container.Config{Entrypoint: []string{}}
 	encoded, err := json.Marshal(base.Config)
 	if err == nil {
