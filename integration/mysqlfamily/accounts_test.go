@@ -13,6 +13,7 @@ import (
 
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/enginetest"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/leasetest"
 	"github.com/zukhruf-testing/zukhruf/mysql"
@@ -32,7 +33,7 @@ var withAccount = mysql.Options{Password: "p@ss $word", Schema: schema.SQL(`
 
 func TestASchemaWithAnAccount(t *testing.T) {
 	onBoth(t, func(t *testing.T, d dialect) {
-		oneRunAtATime(t) // XA names are server-wide
+		enginetest.Lock(t, t.Name()) // XA names are server-wide
 		t.Run("binds it by its grants", func(t *testing.T) { bindAccount(t, d) })
 		t.Run("is reaped with its grants and logins", func(t *testing.T) { reap(t, d) })
 	})

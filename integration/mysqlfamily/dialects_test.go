@@ -14,7 +14,6 @@ import (
 	"github.com/zukhruf-testing/zukhruf/database"
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
-	"github.com/zukhruf-testing/zukhruf/internal/sys/state"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/leaktest"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/leasetest"
@@ -49,12 +48,6 @@ func onBoth(t *testing.T, test func(*testing.T, dialect)) {
 			test(t, d)
 		})
 	}
-}
-
-// oneRunAtATime waits until no other process on this machine runs the same test, which would
-// use the same shared server.
-func oneRunAtATime(t *testing.T) {
-	t.Cleanup(expect.Value(state.Lock(t.Context(), t.Name()))(t))
 }
 
 func script(t *testing.T, name string) schema.Schema {

@@ -21,6 +21,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/docker"
 	"github.com/zukhruf-testing/zukhruf/internal/db/mysqlfamily"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/enginetest"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/spytest"
 	"github.com/zukhruf-testing/zukhruf/mysql"
@@ -74,7 +75,7 @@ func TestCleanupFreesANamedLock(t *testing.T) {
 
 func TestAPreparedXATransactionEndsWithItsTest(t *testing.T) {
 	onBoth(t, func(t *testing.T, d dialect) {
-		oneRunAtATime(t) // XA names are server-wide
+		enginetest.Lock(t, t.Name()) // XA names are server-wide
 		i := inspect(t, d, schema.SQL("CREATE TABLE stock (id INT PRIMARY KEY, n INT); INSERT INTO stock VALUES (1, 1)"))
 		for round := range 3 {
 			if round == 1 {

@@ -59,11 +59,10 @@ func ErrorContains(t testing.TB, err error, want ...string) {
 	}
 }
 
-// Eventually calls check until it returns nil. After two minutes it ends the test with the last
-// error. On a busy machine, a reaper that starts mongosh has taken 40 s.
+// Eventually calls check until it returns nil. After a minute it ends the test with the last error.
 func Eventually(t testing.TB, check func() error) {
 	t.Helper()
-	Within(t, 2*time.Minute, check)
+	Within(t, time.Minute, check)
 }
 
 // EventuallyTrue is Eventually for a condition, which what describes.

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/moby/moby/client"
 
@@ -59,7 +60,8 @@ func (s Subject) killedRunIsReaped(t *testing.T) {
 	put(t, c, "parent")
 	name, url, _ := acquired(t, child)
 	urls := append(pastRelay(t, mine, url), url)
-	expect.Eventually(t, func() error {
+	// On a busy machine, a reaper that starts mongosh takes most of a minute.
+	expect.Within(t, 2*time.Minute, func() error {
 		err := unlisted(t, mine, name)
 		for _, url := range urls {
 			err = errors.Join(err, s.refuses(url))

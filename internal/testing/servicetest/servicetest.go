@@ -16,8 +16,8 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
 	"github.com/zukhruf-testing/zukhruf/internal/run/sharedserver"
-	"github.com/zukhruf-testing/zukhruf/internal/sys/state"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/childtest"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/enginetest"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/localtest"
 	"github.com/zukhruf-testing/zukhruf/service"
@@ -77,11 +77,11 @@ func Run(t *testing.T, s Subject) {
 	t.Run("InsideAndVia", func(t *testing.T) { s.insideAndVia(t, s.New(t)) })
 	// Another run's hundred would fill the shared server whose memory is being measured.
 	t.Run("AHundredAtOnce", func(t *testing.T) {
-		s.lock(t)
+		enginetest.Lock(t, s.Kind)
 		s.hundredAtOnce(t)
 	})
 	t.Run("MemoryStaysFlat", func(t *testing.T) {
-		s.lock(t)
+		enginetest.Lock(t, s.Kind)
 		s.memoryStaysFlat(t)
 	})
 	t.Run("Start", s.start)
@@ -91,11 +91,6 @@ func Run(t *testing.T, s Subject) {
 	if s.AdminURL != nil {
 		t.Run("ExistingServer", s.existingServer)
 	}
-}
-
-// lock waits until no other process on this machine holds the lock of s.Kind, and holds it until t ends.
-func (s Subject) lock(t *testing.T) {
-	t.Cleanup(expect.Value(state.Lock(t.Context(), "servicetest "+s.Kind))(t))
 }
 
 // locally runs the tests that need no container on the local engine.
