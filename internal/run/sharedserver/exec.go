@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/containerd/errdefs"
 	"github.com/moby/moby/client"
 
+	"github.com/zukhruf-testing/zukhruf/async"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/engine/label"
 	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
@@ -33,7 +35,7 @@ func OnServer(ctx context.Context, e *engine.Engine, container string, command [
 	var stdout, stderr bytes.Buffer
 	wait, err := e.Exec(ctx, container, engine.Command{Args: command, Stdout: &stdout, Stderr: &stderr})
 	if err != nil {
-		return nil, fmt.Errorf("%v", err) //nolint:errorlint // a server that is stopping refuses; the next attempt finds it gone
+		return nil, unlessStopping(ctx, e, container, fmt.Errorf("%v", err)) //nolint:errorlint // without its class, the reaper tries again
 	}
 	code, err := wait()
 	if err == nil && code != 0 {
@@ -42,5 +44,26 @@ func OnServer(ctx context.Context, e *engine.Engine, container string, command [
 	if code == inventory.LockedOutCode {
 		err = fmt.Errorf("%w: %w", ErrLockedOut, err)
 	}
+	if code >= cannotRunCode {
+		return nil, unlessStopping(ctx, e, container, err)
+	}
 	return stdout.Bytes(), err
+}
+
+// cannotRunCode is the lowest exit code of a command that could not start or was killed.
+const cannotRunCode = 126
+
+// unlessStopping returns err, the failure of a command, if the server still runs five seconds
+// later. A server that exits fails its commands a moment before the engine reports the exit.
+func unlessStopping(ctx context.Context, e *engine.Engine, container string, err error) error {
+	stopped := func(ctx context.Context) error {
+		if e.Running(ctx, container) {
+			return err
+		}
+		return nil
+	}
+	if err == nil || async.Timebox(ctx, stopped, async.Options{Timeout: -1, Attempts: 10, Interval: 10 * time.Millisecond, Backoff: 2}) == nil {
+		return nil
+	}
+	return err
 }

@@ -9,9 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/containerd/errdefs"
-
-	"github.com/zukhruf-testing/zukhruf/async"
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
 )
@@ -37,14 +34,7 @@ func Retire(ctx context.Context, e *engine.Engine, id string) error {
 	if !ok {
 		return fmt.Errorf("container %.12s is not one of our shared database servers", id)
 	}
-	// A server that has just exited refuses the command, a moment before the engine reports the exit.
-	err = async.Timebox(ctx, func(ctx context.Context) error {
-		if err := e.API().Spawn(ctx, id, server.scripts.StopWhenUnused(id)); err != nil && !errdefs.IsNotFound(err) && e.Running(ctx, id) {
-			return err
-		}
-		return nil
-	}, async.Options{Timeout: -1, Attempts: 10, Interval: 10 * time.Millisecond, Backoff: 2})
-	if err != nil {
+	if err := unlessStopping(ctx, e, id, e.API().Spawn(ctx, id, server.scripts.StopWhenUnused(id))); err != nil {
 		return fmt.Errorf("retiring shared server %.12s: %w", id, err)
 	}
 	return nil

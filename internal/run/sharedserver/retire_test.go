@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -17,6 +16,7 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/engine"
 	"github.com/zukhruf-testing/zukhruf/internal/engine/label"
 	"github.com/zukhruf-testing/zukhruf/internal/run/inventory"
+	"github.com/zukhruf-testing/zukhruf/internal/testing/enginetest"
 	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
@@ -41,12 +41,7 @@ func TestServersAreAskedAtOnceWhetherTheyAreIdle(t *testing.T) {
 	var asked atomic.Int32
 	allAsked := make(chan struct{})
 	// This engine answers for no container until it has been asked about all of them.
-	fake := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if !strings.Contains(r.URL.Path, "/containers/") {
-			w.Header().Set("Api-Version", "1.44")
-			fmt.Fprint(w, "{}")
-			return
-		}
+	e := enginetest.Fake(t, func(w http.ResponseWriter, r *http.Request) {
 		if asked.Add(1) == count {
 			close(allAsked)
 		}
@@ -55,14 +50,9 @@ func TestServersAreAskedAtOnceWhetherTheyAreIdle(t *testing.T) {
 			http.NotFound(w, r) // a server that has gone has no databases, so it is idle
 		case <-r.Context().Done():
 		}
-	}))
-	defer fake.Close()
+	})
 	ctx, cancel := context.WithTimeout(t.Context(), listTimeout)
 	defer cancel()
-	e, err := engine.Open(ctx, engine.Endpoint{Host: "tcp://" + fake.Listener.Addr().String()})
-	if err != nil {
-		t.Fatal(err)
-	}
 	var servers []Server
 	for i := range count {
 		servers = append(servers, Server{ID: fmt.Sprint(i), Created: time.Unix(int64(i), 0), engine: e})
@@ -73,28 +63,42 @@ func TestServersAreAskedAtOnceWhetherTheyAreIdle(t *testing.T) {
 	}
 }
 
-func TestRetiringAServerThatHasJustExitedIsNoError(t *testing.T) {
-	t.Parallel()
+// refusingServer returns an engine whose server refuses every command. After a refusal, the
+// engine says for a number of inspections that the server runs, and then that it has exited.
+func refusingServer(t *testing.T, inspections int32) *engine.Engine {
 	labels := Labels("postgres", inventory.Scripts{}, 0)
 	labels[label.Shared] = "1"
-	var refused atomic.Int32
-	// This engine refuses two commands before it reports the exit.
-	fake := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch {
-		case strings.HasSuffix(r.URL.Path, "/exec"):
-			refused.Add(1)
+	var refused atomic.Bool
+	var inspected atomic.Int32
+	t.Cleanup(func() { expect.Equal(t, "a command was refused", refused.Load(), true) })
+	return enginetest.Fake(t, func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasSuffix(r.URL.Path, "/exec") {
+			refused.Store(true)
 			http.Error(w, "OCI runtime exec failed", http.StatusInternalServerError)
-		case strings.HasSuffix(r.URL.Path, "/server/json"):
-			_ = json.NewEncoder(w).Encode(container.InspectResponse{
-				State: &container.State{Running: refused.Load() < 2}, Config: &container.Config{Labels: labels},
-			})
-		default:
-			w.Header().Set("Api-Version", "1.44")
-			fmt.Fprint(w, "{}")
+			return
 		}
-	}))
-	defer fake.Close()
-	e := expect.Value(engine.Open(t.Context(), engine.Endpoint{Host: "tcp://" + fake.Listener.Addr().String()}))(t)
-	expect.NoError(t, Retire(t.Context(), e, "server"))
-	expect.Equal(t, "the commands refused", refused.Load(), 2)
+		running := !refused.Load() || inspected.Add(1) <= inspections
+		_ = json.NewEncoder(w).Encode(container.InspectResponse{
+			State: &container.State{Running: running}, Config: &container.Config{Labels: labels},
+		})
+	})
+}
+
+func TestRetiringAServerThatHasJustExitedIsNoError(t *testing.T) {
+	t.Parallel()
+	expect.NoError(t, Retire(t.Context(), refusingServer(t, 2), "server"))
+}
+
+func TestAServerThatHasJustExitedHasNoDatabases(t *testing.T) {
+	t.Parallel()
+	databases := expect.Value(Server{ID: "server", engine: refusingServer(t, 2)}.Databases(t.Context()))(t)
+	expect.Equal(t, "the databases", len(databases), 0)
+}
+
+func TestARunningServerThatRefusesACommandIsAnError(t *testing.T) {
+	t.Parallel()
+	_, err := Server{ID: "server", engine: refusingServer(t, 100)}.Databases(t.Context())
+	if err == nil || !strings.Contains(err.Error(), "OCI runtime exec failed") {
+		t.Errorf("got %v, want the engine's refusal", err)
+	}
 }
