@@ -181,13 +181,14 @@ func TestABuildRemovesItsOwnLayersAndNoOthers(t *testing.T) {
 	}))(t).ID
 	t.Cleanup(func() { expect.NoError(t, engine.Of(eng).RemoveImage(context.Background(), base)) })
 
-	files := fstest.MapFS{"Dockerfile": {Data: []byte("FROM " + base + " AS app\nENV B=2")}}
+	// The two stages share one labelled copy of the base.
+	files := fstest.MapFS{"Dockerfile": {Data: []byte("FROM " + base + "\nFROM " + base + " AS app\nENV B=2")}}
 	spytest.Fails(t, func(t testing.TB) { eng.Build(t, docker.BuildOptions{Context: files}) }, "COPY failed")
 	expect.Equal(t, "the layers left by a failed ONBUILD step", descendants(base), 0)
 
 	files["page"] = &fstest.MapFile{}
 	built := eng.Build(t, docker.BuildOptions{Context: files, Target: "app"})
-	expect.Equal(t, "the layers", descendants(base), 5)
+	expect.Equal(t, "the layers", descendants(base), 1+3+4) // the copy, and the steps of each stage
 	got := *expect.Value(api.ImageInspect(t.Context(), built.Name))(t).Config
 	want := *expect.Value(api.ImageInspect(t.Context(), base))(t).Config
 	want.Env, want.OnBuild = append(want.Env, "A=1", "B=2"), nil

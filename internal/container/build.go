@@ -72,9 +72,9 @@ func Build(ctx context.Context, owner fixture.Owner, e *engine.Engine, o BuildOp
 			return note.Forget()
 		})
 		defer a.report(func() string { return "building an image" })()
-		for name, base := range b.copies {
-			if err := a.labelledCopy(ctx, base, name, b.labels); err != nil {
-				return nil, fmt.Errorf("labelling the base image %s, which has ONBUILD instructions: %w", base.ID, err)
+		for id, c := range b.copies {
+			if err := a.labelledCopy(ctx, c.base, c.name, b.labels); err != nil {
+				return nil, fmt.Errorf("labelling the base image %s, which has ONBUILD instructions: %w", id, err)
 			}
 		}
 		build := b.runClassic
@@ -101,7 +101,13 @@ type imageBuild struct {
 	// prepareDockerfile sets these.
 	buildKit bool
 	labels   map[string]string
-	copies   map[string]image.InspectResponse // the bases that need a labelled copy, by the copy's name
+	copies   map[string]baseCopy // by the base's id
+}
+
+// baseCopy is a base image that needs a labelled copy, and the name for that copy.
+type baseCopy struct {
+	base image.InspectResponse
+	name string
 }
 
 func newBuild(o BuildOptions, name string) (*imageBuild, error) {
@@ -123,7 +129,7 @@ func newBuild(o BuildOptions, name string) (*imageBuild, error) {
 	}
 	return &imageBuild{
 		BuildOptions: o, name: name, dockerfile: dockerfile.Parse(string(text)), platform: platform,
-		copies: map[string]image.InspectResponse{},
+		copies: map[string]baseCopy{},
 		files:  []packedFile{{File: File{Target: "/", FS: o.Context}, leaveOut: ignored, asInSource: true}},
 	}, nil
 }
@@ -210,8 +216,10 @@ func (b *imageBuild) stage(a *acquisition, base image.InspectResponse) (stage do
 	if !b.buildKit {
 		stage.Labels = b.labels
 		if base.Config != nil && len(base.Config.OnBuild) > 0 {
-			stage.Base = a.run.NewName() + ":latest"
-			b.copies[stage.Base] = base
+			if _, ok := b.copies[base.ID]; !ok {
+				b.copies[base.ID] = baseCopy{name: a.run.NewName() + ":latest", base: base}
+			}
+			stage.Base = b.copies[base.ID].name
 		}
 	}
 	return stage
