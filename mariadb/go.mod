@@ -3,8 +3,8 @@ module github.com/zukhruf-testing/zukhruf/mariadb
 go 1.26.0
 
 require (
-	github.com/zukhruf-testing/zukhruf v0.0.0-20270104151421-57c4b36bc445
-	github.com/zukhruf-testing/zukhruf/internal/db/mysqlfamily v0.0.0-20270104151421-57c4b36bc445
+	github.com/zukhruf-testing/zukhruf v0.0.0-20270104163445-5c0c483abf42
+	github.com/zukhruf-testing/zukhruf/internal/db/mysqlfamily v0.0.0-20270104163445-5c0c483abf42
 )
 
 require (

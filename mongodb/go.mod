@@ -3,7 +3,7 @@ module github.com/zukhruf-testing/zukhruf/mongodb
 go 1.26.0
 
 require (
-	github.com/zukhruf-testing/zukhruf v0.0.0-20270104151421-57c4b36bc445
+	github.com/zukhruf-testing/zukhruf v0.0.0-20270104163445-5c0c483abf42
 	go.mongodb.org/mongo-driver/v2 v2.0.0
 )
 
