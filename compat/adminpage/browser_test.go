@@ -34,6 +34,9 @@ const patience = time.Minute
 var browser context.Context
 
 func TestMain(m *testing.M) {
+	if err := isolateNetwork(); err != nil {
+		fmt.Fprintln(os.Stderr, "the browser shares the machine's network, so a container that starts can fail a request:", err)
+	}
 	stop, err := startBrowser()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "starting Chromium:", err)
@@ -98,6 +101,15 @@ func open(t *testing.T, url string, origins ...string) tab {
 			if strings.HasPrefix(event.Request.URL, "http") && !slices.ContainsFunc(origins, within) {
 				t.Errorf("the page asked for %s", event.Request.URL)
 			}
+		}
+	})
+	failures := chromedp.Events(window, network.LoadingFailed)
+	watchers.Go(func() {
+		for event, err := range failures {
+			if err != nil {
+				return
+			}
+			t.Logf("a request failed: %s", event.ErrorText) // to explain a failure of the test
 		}
 	})
 	ctx, cancel := context.WithTimeout(window, 2*patience)
