@@ -208,6 +208,20 @@ func (p tab) use(name, keys string) {
 	p.press(keys)
 }
 
+// choose tabs to a select, and presses the option's first letter until it is selected. Typing
+// the whole name fails on a busy machine, since Chromium starts over after a second's pause.
+func (p tab) choose(name, option string) {
+	p.Helper()
+	p.tabTo(name)
+	for range 100 {
+		if evaluate[string](p, "document.activeElement.value") == option {
+			return
+		}
+		p.press(option[:1])
+	}
+	p.Fatalf("%s has no option %q", name, option)
+}
+
 func (p tab) scheme(name string) {
 	p.Helper()
 	_, err := chromedp.Call(p.ctx, emulation.SetEmulatedMedia,

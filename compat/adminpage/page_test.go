@@ -87,12 +87,12 @@ func TestTheKeyboardAloneDrivesEveryControlBehindAKeyAndAMovedPrefix(t *testing.
 	p.shows("#now", "2030-01-01 09:31:30.000")
 	p.shows("#records tbody", "web\tstarted")
 
-	p.use("Preset", "rate_l")
+	p.choose("Preset", "rate_limited")
 	p.use("Add preset", kb.Enter)
 	p.shows("#faults ul", "status 429")
 	send(t, server, 429, "GET /v1/apps")
 	p.use("A rule of your own", kb.Enter)
-	p.use("Operation", "Apps_show")
+	p.choose("Operation", "Apps_show")
 	p.use("Status", "418"+kb.Enter)
 	p.shows("#faults ul", "operationId Apps_show, status 418")
 	p.use("Remove rate_limited", kb.Enter)
@@ -110,7 +110,7 @@ func TestTheKeyboardAloneDrivesEveryControlBehindAKeyAndAMovedPrefix(t *testing.
 	p.use("Go back to it", kb.Enter)
 	p.shows("#records", "This collection has no records")
 	p.shows("#now", "09:30:00.000")
-	p.use("Branch", "m")
+	p.choose("Branch", "main")
 	p.shows("#records tbody", "web\tstarted")
 
 	p.use("fly-apps 1", kb.Enter)
@@ -189,7 +189,7 @@ func TestLongCollectionsArePagedInTheChosenNamespace(t *testing.T) {
 	}
 	p := open(t, server.URL+"/__admin/ui", server.URL)
 	p.shows("#records", "This collection has no records")
-	p.use("Namespace", "b")
+	p.choose("Namespace", "busy")
 	p.shows("#range", "1–50 of 60")
 	p.click("#next")
 	p.shows("#records tbody", "web-0\t")
