@@ -4,11 +4,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -50,9 +53,13 @@ func command(t testing.TB, line string, status int, want ...string) string {
 	return output.String()
 }
 
+func recordDir(id string) string {
+	return filepath.Join(os.Getenv("XDG_STATE_HOME"), "zukhruf-testing", "docker-runs", id)
+}
+
 // record writes the record of a run that holds no lock, and returns its folder.
 func record(t testing.TB, host, id string, version int, notes ...run.Note) string {
-	dir := filepath.Join(os.Getenv("XDG_STATE_HOME"), "zukhruf-testing", "docker-runs", id)
+	dir := recordDir(id)
 	expect.NoError(t, os.MkdirAll(dir, 0o700))
 	expect.NoError(t, os.WriteFile(dir+"/lock", nil, 0o600))
 	expect.NoError(t, os.WriteFile(dir+"/run.json", fmt.Appendf(nil, `{"version":%d,"id":%q,"project":"/a/project"}`, version, id), 0o600))
@@ -277,6 +284,29 @@ func TestPruneWaitsForAReaperButNotForTests(t *testing.T) {
 	command(t, "prune", 0, "left live run "+id+": its kept fixtures")
 	expect.NoError(t, errors.Join(lock.Unlock(), lock.Lock()))
 	time.AfterFunc(200*time.Millisecond, func() { _ = lock.Close() })
+	command(t, "prune", 0, "removed dead run "+id, "kept volume v of TestJustNow")
+}
+
+func TestPruneWaitsForAReaperThatStartsAfterIt(t *testing.T) {
+	newWorld(t)
+	const id = "00000000000000f2"
+	server := emulator.Start(t, emulator.Options{})
+	var reaper sync.Once
+	// The reaper takes the lock when prune first asks the engine.
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		reaper.Do(func() {
+			lock := flock.New(filepath.Join(recordDir(id), "lock"))
+			if err := lock.Lock(); err != nil {
+				t.Error(err)
+			}
+			time.AfterFunc(500*time.Millisecond, func() { _ = lock.Close() })
+		})
+		server.ServeHTTP(w, r)
+	}))
+	defer front.Close()
+	host := "tcp://" + front.Listener.Addr().String()
+	t.Setenv("DOCKER_HOST", host)
+	record(t, host, id, 1, run.Note{Stage: run.Kept, Kind: run.Volume, Name: "v", Test: "TestJustNow"})
 	command(t, "prune", 0, "removed dead run "+id, "kept volume v of TestJustNow")
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/containerd/errdefs"
 	"github.com/moby/moby/client"
 
+	"github.com/zukhruf-testing/zukhruf/async"
 	"github.com/zukhruf-testing/zukhruf/internal/run"
 )
 
@@ -29,6 +30,8 @@ type pruner struct {
 	dryRun, servers, caches bool
 	olderThan               time.Duration
 	server                  string // the start of an id
+
+	ended []string // the ids of runs that have ended and have kept fixtures
 
 	out     io.Writer
 	mu      sync.Mutex
@@ -71,7 +74,7 @@ func (p *pruner) run(ctx context.Context) error {
 	}
 	waiting, cancel := context.WithTimeout(ctx, reaperTimeout)
 	defer cancel()
-	run.AwaitReapers(waiting)
+	p.ended = run.AwaitReapers(waiting)
 	s, err := takeSurvey(ctx, p.olderThan > 0) // servers need asking only about runs with no record
 	if err = errors.Join(err, s.unlisted); err != nil && p.olderThan > 0 {
 		p.olderThan = 0
@@ -130,6 +133,10 @@ func (p *pruner) pruneServer(ctx context.Context, s *survey, server *serverEntry
 }
 
 func (p *pruner) pruneRun(ctx context.Context, s *survey, batch *run.Batch, r *runEntry) error {
+	reap := func() error { return batch.Reap(ctx, r.record) }
+	if r.State != unrecorded && slices.Contains(p.ended, r.ID) {
+		r.State, reap = dead, afterReaper(ctx, reap)
+	}
 	what := fmt.Sprintf("%s run %s", r.State, r.ID)
 	if len(r.Owns) > 0 {
 		what += " (" + counts(r.Owns) + ")"
@@ -142,7 +149,7 @@ func (p *pruner) pruneRun(ctx context.Context, s *survey, batch *run.Batch, r *r
 	}
 	switch {
 	case r.State == dead:
-		return p.remove(what, func() error { return batch.Reap(ctx, r.record) }, kept...)
+		return p.remove(what, reap, kept...)
 	case r.State == live && len(kept) > 0:
 		return p.say(fmt.Sprintf("left %s: its kept fixtures can be removed once it has ended", what))
 	case r.State == unrecorded && p.olderThan > 0 && time.Since(r.Since) > p.olderThan:
@@ -155,6 +162,19 @@ func (p *pruner) pruneRun(ctx context.Context, s *survey, batch *run.Batch, r *r
 		}, r.keptDatabases...)
 	}
 	return nil
+}
+
+// afterReaper makes reap wait while the run's own reaper, which leaves kept fixtures, holds the lock.
+func afterReaper(ctx context.Context, reap func() error) func() error {
+	return func() error {
+		return async.Timebox(ctx, func(context.Context) error {
+			err := reap()
+			if errors.Is(err, run.ErrAlive) {
+				return err
+			}
+			return async.Permanent(err)
+		}, async.Options{Timeout: reaperTimeout, Interval: 10 * time.Millisecond})
+	}
 }
 
 func (p *pruner) pruneCache(ctx context.Context, s *survey, cache cacheEntry) error {

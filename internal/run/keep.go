@@ -94,16 +94,33 @@ func (r *Run) awaitReporters() *flock.Flock {
 	return lock
 }
 
-// AwaitReapers waits, until ctx ends, for the reapers of runs that have kept
-// fixtures. A reaper holds its run's lock, so for a moment after its tests have
-// ended a run still looks alive. It does not wait for tests.
-func AwaitReapers(ctx context.Context) {
+// AwaitReapers waits, until ctx ends, for the reapers of runs that have kept fixtures. It
+// returns the ids of those runs that have ended. It does not wait for tests.
+//
+// A reaper holds its run's lock, so the run looks alive meanwhile. One that is slow to start
+// can take the lock after AwaitReapers has returned, so trust the ids over [Record.Alive].
+func AwaitReapers(ctx context.Context) (ended []string) {
 	records, _ := Records() // the caller reads the records again, and reports any error
 	for _, r := range records {
-		if notes, _ := r.Notes(); slices.ContainsFunc(notes, func(n *Note) bool { return n.Stage == Kept }) {
-			lock := layout.Lock(r.Dir)
-			_, _ = lock.TryRLockContext(ctx, lockPoll) // tests share the lock, and a reaper does not
-			_ = lock.Close()
+		notes, _ := r.Notes()
+		if slices.ContainsFunc(notes, func(n *Note) bool { return n.Stage == Kept }) && r.awaitReaper(ctx) {
+			ended = append(ended, r.ID)
 		}
 	}
+	return ended
+}
+
+// awaitReaper reports whether the run's lock comes free. Tests share the lock, and a reaper
+// does not. It looks several times, because the lock may be just passing from one to the other.
+func (r Record) awaitReaper(ctx context.Context) bool {
+	for range 20 {
+		lock := layout.Lock(r.Dir)
+		_, _ = lock.TryRLockContext(ctx, lockPoll)
+		_ = lock.Close()
+		if !r.Alive() {
+			return true
+		}
+		time.Sleep(lockPoll)
+	}
+	return false
 }
