@@ -4,7 +4,7 @@ go 1.26.0
 
 require (
 	cloud.google.com/go/bigquery v1.69.0
-	github.com/zukhruf-testing/zukhruf v0.0.0-20270104163445-5c0c483abf42
+	github.com/zukhruf-testing/zukhruf v0.0.0-20270104173229-b2a8e7b685b6
 	google.golang.org/api v0.232.0
 )
 

@@ -5,7 +5,7 @@ go 1.26.0
 
 require (
 	github.com/jackc/pgx/v5 v5.5.4
-	github.com/zukhruf-testing/zukhruf v0.0.0-20270104163445-5c0c483abf42
+	github.com/zukhruf-testing/zukhruf v0.0.0-20270104173229-b2a8e7b685b6
 )
 
 require (
