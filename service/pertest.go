@@ -86,14 +86,10 @@ func (o Options) leaseProcess(t testing.TB) *Handle {
 		var h *Handle
 		options := o.slotContainer(e, number, slots)
 		options.Create = func(ctx context.Context, l *docker.Lease) (_ string, err error) {
-			for range maxClaims {
-				if h, err = o.claimSlot(ctx, l, slots); h != nil {
-					return h.URL, nil
-				} else if !errors.Is(err, errExited) || releaseSlot(ctx, l) != nil {
-					break
-				}
+			if h, err = o.takeProcess(ctx, l, slots); h == nil {
+				return "", err
 			}
-			return "", err
+			return h.URL, nil
 		}
 		l := e.Lease(t, options)
 		if h != nil {
@@ -115,7 +111,7 @@ func (o Options) slotContainer(e *docker.Engine, number, slots int) docker.Lease
 	s.Tmpfs = server.Merge(s.Tmpfs, map[string]string{slotFolder: "mode=1777"})
 	s.Env = server.Merge(s.Env, map[string]string{"ZUKHRUF_CONTAINER_NUMBER": strconv.Itoa(number)})
 	s.Memory, s.CPUs = cmp.Or(s.Memory, slotsMemory), cmp.Or(s.CPUs, docker.Unlimited)
-	s.Ready = func(context.Context, *docker.Service) error { return nil } // claimSlot waits for its own process
+	s.Ready = func(context.Context, *docker.Service) error { return nil } // takeProcess waits for its own process
 
 	run := fmt.Sprintf("%s%srun_slots '%s' \"$@\"", slotFunctions, o.PerTest.configWriter(e), strings.Join(ports, " "))
 	return docker.LeaseOptions{
@@ -154,14 +150,36 @@ func slotPorts(first, count int) (ports []string) {
 	return ports
 }
 
-// claimSlot takes a process for the lease, and waits until it is ready. It returns
-// no handle and no error if other tests have all of the container's processes.
-func (o Options) claimSlot(ctx context.Context, l *docker.Lease, slots int) (*Handle, error) {
+// takeProcess takes a process for the lease, and waits until it is ready. It returns
+// no handle and no error if the container has no process left for it.
+func (o Options) takeProcess(ctx context.Context, l *docker.Lease, slots int) (*Handle, error) {
 	ports := slotPorts(o.Server.Port, slots)
 	turn := int(slotTurn.Add(1) % uint32(slots))
-	args := slices.Concat([]string{l.Name}, ports[turn:], ports[:turn])
+	untried := slices.Concat(ports[turn:], ports[:turn])
+	for claims := 1; ; claims++ {
+		port, password, err := o.claimSlot(ctx, l, untried)
+		if port == "" {
+			return nil, err
+		}
+		addr, err := o.awaitProcess(ctx, l, port, password)
+		if err == nil {
+			h := newHandle(*o.PerTest.URL(addr, password), l.Name)
+			h.cleanup = l.Cleanup
+			return h.inContainer(o.Server.Image, l.Server.ID, l.Network, l.Host, o.Server.Port+slices.Index(ports, port)), nil
+		} else if !errors.Is(err, errExited) || releaseSlot(ctx, l) != nil || claims == maxClaims {
+			return nil, err
+		}
+		// If another program has the port, the slot's next process fails too.
+		untried = slices.DeleteFunc(untried, func(p string) bool { return p == port })
+	}
+}
+
+// claimSlot gives the lease the first free slot among ports. It returns no port and no
+// error if other tests have them all.
+func (o Options) claimSlot(ctx context.Context, l *docker.Lease, ports []string) (port, password string, err error) {
+	args := append([]string{l.Name}, ports...)
 	var claimed string
-	err := o.poll(ctx, func(ctx context.Context) (err error) {
+	err = o.poll(ctx, func(ctx context.Context) (err error) {
 		if claimed, err = l.Shell(ctx, slotFunctions+`claim_slot "$@"`, args...); err != nil {
 			return async.Permanent(err)
 		} else if claimed == "soon" {
@@ -170,14 +188,20 @@ func (o Options) claimSlot(ctx context.Context, l *docker.Lease, slots int) (*Ha
 		return nil
 	})
 	if err != nil || claimed == "full" {
-		return nil, err
+		return "", "", err
 	}
-	port, password, _ := strings.Cut(claimed, " ")
+	port, password, _ = strings.Cut(claimed, " ")
+	return port, password, nil
+}
+
+// awaitProcess waits until a slot's process is ready, and returns its address. It fails
+// with errExited if the process has exited.
+func (o Options) awaitProcess(ctx context.Context, l *docker.Lease, port, password string) (string, error) {
 	addr, err := l.Server.AddrOf(port)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	err = o.poll(ctx, func(ctx context.Context) error {
+	return addr, o.poll(ctx, func(ctx context.Context) error {
 		err := o.PerTest.probe(ctx, addr, password)
 		if err != nil {
 			if output, lost := l.Shell(ctx, slotFunctions+`print_if_exited "$1"`, port); lost != nil {
@@ -188,12 +212,6 @@ func (o Options) claimSlot(ctx context.Context, l *docker.Lease, slots int) (*Ha
 		}
 		return err
 	})
-	if err != nil {
-		return nil, err
-	}
-	h := newHandle(*o.PerTest.URL(addr, password), l.Name)
-	h.cleanup = l.Cleanup
-	return h.inContainer(o.Server.Image, l.Server.ID, l.Network, l.Host, o.Server.Port+slices.Index(ports, port)), nil
 }
 
 func (o Options) poll(ctx context.Context, attempt func(context.Context) error) error {

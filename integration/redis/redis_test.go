@@ -6,6 +6,9 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -192,6 +195,29 @@ func TestBadOptionsAreNamed(t *testing.T) {
 	} {
 		spytest.Fails(t, func(t testing.TB) { redis.New(t, o) }, want)
 	}
+}
+
+func TestALocalPortThatAnotherProgramHasTakenFailsNoTest(t *testing.T) {
+	localtest.UseEngine(t)
+	var h *redis.Handle
+	for range 16 { // every process of the first server
+		h = redis.New(t, redis.Options{})
+	}
+	c := connect(t, h)
+	port := expect.Value(c.ConfigGet(t.Context(), "port").Result())(t)["port"]
+	_ = c.Shutdown(t.Context()).Err() // the server closes the connection
+	expect.Eventually(t, func() error {
+		listener, err := net.Listen("tcp", "127.0.0.1:"+port)
+		if err == nil {
+			other := &httptest.Server{Listener: listener, Config: &http.Server{}}
+			other.Start()
+			t.Cleanup(other.Close)
+		}
+		return err
+	})
+	expect.NoError(t, h.Cleanup(t.Context())) // the only free process now fails to listen
+
+	wantReply(t, connect(t, redis.New(t, redis.Options{})), "PING", "PONG")
 }
 
 func TestValkeyDoesNotStandInForARedisImage(t *testing.T) {
