@@ -4,7 +4,7 @@ go 1.26.0
 
 require (
 	github.com/duckdb/duckdb-go/v2 v2.5.4
-	github.com/zukhruf-testing/zukhruf v0.0.0-20270104173229-b2a8e7b685b6
+	github.com/zukhruf-testing/zukhruf v0.0.0-20270104190451-a1add8dc954d
 )
 
 require (

@@ -3,8 +3,8 @@ module github.com/zukhruf-testing/zukhruf/mariadb
 go 1.26.0
 
 require (
-	github.com/zukhruf-testing/zukhruf v0.0.0-20270104173229-b2a8e7b685b6
-	github.com/zukhruf-testing/zukhruf/internal/db/mysqlfamily v0.0.0-20270104173229-b2a8e7b685b6
+	github.com/zukhruf-testing/zukhruf v0.0.0-20270104190451-a1add8dc954d
+	github.com/zukhruf-testing/zukhruf/internal/db/mysqlfamily v0.0.0-20270104190451-a1add8dc954d
 )
 
 require (

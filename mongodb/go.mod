@@ -3,7 +3,7 @@ module github.com/zukhruf-testing/zukhruf/mongodb
 go 1.26.0
 
 require (
-	github.com/zukhruf-testing/zukhruf v0.0.0-20270104173229-b2a8e7b685b6
+	github.com/zukhruf-testing/zukhruf v0.0.0-20270104190451-a1add8dc954d
 	go.mongodb.org/mongo-driver/v2 v2.0.0
 )
 

@@ -5,7 +5,7 @@ go 1.26.0
 
 require (
 	github.com/jackc/pgx/v5 v5.5.4
-	github.com/zukhruf-testing/zukhruf v0.0.0-20270104173229-b2a8e7b685b6
+	github.com/zukhruf-testing/zukhruf v0.0.0-20270104190451-a1add8dc954d
 )
 
 require (
