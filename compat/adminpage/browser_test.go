@@ -6,6 +6,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"iter"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -81,36 +82,19 @@ func open(t *testing.T, url string, origins ...string) tab {
 	window, closeWindow := chromedp.NewContext(browser, chromedp.WithNewWindow(true))
 	var watchers sync.WaitGroup
 	t.Cleanup(func() { closeWindow(); watchers.Wait() })
-	messages, requests := chromedp.Console(window), chromedp.Events(window, network.RequestWillBeSent)
-	watchers.Go(func() {
-		for message, err := range messages {
-			if err != nil {
-				return
-			}
-			if message.Type == chromedp.ConsoleException || len(origins) == 1 && message.Source == "security" {
-				t.Errorf("the console says: %s", message.Text)
-			}
+	watch(&watchers, chromedp.Console(window), func(message chromedp.ConsoleMessage) {
+		if message.Type == chromedp.ConsoleException || len(origins) == 1 && message.Source == "security" {
+			t.Errorf("the console says: %s", message.Text)
 		}
 	})
-	watchers.Go(func() {
-		for event, err := range requests {
-			if err != nil {
-				return
-			}
-			within := func(origin string) bool { return strings.HasPrefix(event.Request.URL, origin+"/") }
-			if strings.HasPrefix(event.Request.URL, "http") && !slices.ContainsFunc(origins, within) {
-				t.Errorf("the page asked for %s", event.Request.URL)
-			}
+	watch(&watchers, chromedp.Events(window, network.RequestWillBeSent), func(event network.EventRequestWillBeSent) {
+		within := func(origin string) bool { return strings.HasPrefix(event.Request.URL, origin+"/") }
+		if strings.HasPrefix(event.Request.URL, "http") && !slices.ContainsFunc(origins, within) {
+			t.Errorf("the page asked for %s", event.Request.URL)
 		}
 	})
-	failures := chromedp.Events(window, network.LoadingFailed)
-	watchers.Go(func() {
-		for event, err := range failures {
-			if err != nil {
-				return
-			}
-			t.Logf("a request failed: %s", event.ErrorText) // to explain a failure of the test
-		}
+	watch(&watchers, chromedp.Events(window, network.LoadingFailed), func(event network.EventLoadingFailed) {
+		t.Logf("a request failed: %s", event.ErrorText) // to explain a failure of the test
 	})
 	ctx, cancel := context.WithTimeout(window, 2*patience)
 	t.Cleanup(cancel)
@@ -119,6 +103,18 @@ func open(t *testing.T, url string, origins ...string) tab {
 	p.must(err)
 	p.do(chromedp.EmulateViewport(1360, 900), chromedp.Navigate(url))
 	return p
+}
+
+// watch calls handle for each event, in a goroutine of watchers, until the window closes.
+func watch[T any](watchers *sync.WaitGroup, events iter.Seq2[T, error], handle func(T)) {
+	watchers.Go(func() {
+		for event, err := range events {
+			if err != nil {
+				return
+			}
+			handle(event)
+		}
+	})
 }
 
 func (p tab) must(err error) {
