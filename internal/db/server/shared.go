@@ -103,7 +103,8 @@ func showAlive(ctx context.Context, e *engine.Engine, id string, r *run.Run) err
 	if err := e.Cluster().Heartbeat(ctx, id, inventory.HeartbeatCommand(r.ID)); err != nil || !r.Joined() {
 		return err
 	}
-	if _, err := sharedserver.OnServer(ctx, e, id, inventory.ResumeCommand(r.ID)); err != nil {
+	// A server that is stopping refuses the command, and the caller finds that out when it connects.
+	if _, err := sharedserver.OnServer(ctx, e, id, inventory.ResumeCommand(r.ID)); err != nil && e.Running(ctx, id) {
 		return fmt.Errorf("telling shared server %.12s that the run is alive: %w", id, err)
 	}
 	return nil

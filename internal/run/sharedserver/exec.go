@@ -35,7 +35,7 @@ func OnServer(ctx context.Context, e *engine.Engine, container string, command [
 	var stdout, stderr bytes.Buffer
 	wait, err := e.Exec(ctx, container, engine.Command{Args: command, Stdout: &stdout, Stderr: &stderr})
 	if err != nil {
-		return nil, unlessStopping(ctx, e, container, fmt.Errorf("%v", err)) //nolint:errorlint // without its class, the reaper tries again
+		return nil, unlessStopping(ctx, e, container, fmt.Errorf("%v", err)) //nolint:errorlint // not wrapped, so that engine.Retry does not take it for final
 	}
 	code, err := wait()
 	if err == nil && code != 0 {
@@ -53,17 +53,21 @@ func OnServer(ctx context.Context, e *engine.Engine, container string, command [
 // cannotRunCode is the lowest exit code of a command that could not start or was killed.
 const cannotRunCode = 126
 
-// unlessStopping returns err, the failure of a command, if the server still runs five seconds
-// later. A server that exits fails its commands a moment before the engine reports the exit.
-func unlessStopping(ctx context.Context, e *engine.Engine, container string, err error) error {
-	stopped := func(ctx context.Context) error {
-		if e.Running(ctx, container) {
-			return err
+// retryWhileRunning calls try until it succeeds or the server has stopped. After five seconds
+// it returns the last error. The wait is needed because a server that exits fails its commands
+// a moment before the engine reports the exit.
+func retryWhileRunning(ctx context.Context, e *engine.Engine, container string, try func() error) (err error) {
+	_ = async.Timebox(ctx, func(ctx context.Context) error {
+		if err = try(); err != nil && !e.Running(ctx, container) {
+			err = nil
 		}
-		return nil
-	}
-	if err == nil || async.Timebox(ctx, stopped, async.Options{Timeout: -1, Attempts: 10, Interval: 10 * time.Millisecond, Backoff: 2}) == nil {
-		return nil
-	}
+		return err
+	}, async.Options{Timeout: -1, Attempts: 10, Interval: 10 * time.Millisecond, Backoff: 2})
 	return err
+}
+
+// unlessStopping returns err, the failure of a command, unless the server is about to stop.
+// It does not run the command again.
+func unlessStopping(ctx context.Context, e *engine.Engine, container string, err error) error {
+	return retryWhileRunning(ctx, e, container, func() error { return err })
 }

@@ -34,7 +34,8 @@ func Retire(ctx context.Context, e *engine.Engine, id string) error {
 	if !ok {
 		return fmt.Errorf("container %.12s is not one of our shared database servers", id)
 	}
-	if err := unlessStopping(ctx, e, id, e.API().Spawn(ctx, id, server.scripts.StopWhenUnused(id))); err != nil {
+	stop := func() error { return e.API().Spawn(ctx, id, server.scripts.StopWhenUnused(id)) }
+	if err := retryWhileRunning(ctx, e, id, stop); err != nil {
 		return fmt.Errorf("retiring shared server %.12s: %w", id, err)
 	}
 	return nil

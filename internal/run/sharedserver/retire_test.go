@@ -63,42 +63,45 @@ func TestServersAreAskedAtOnceWhetherTheyAreIdle(t *testing.T) {
 	}
 }
 
-// refusingServer returns an engine whose server refuses every command. After a refusal, the
-// engine says for a number of inspections that the server runs, and then that it has exited.
-func refusingServer(t *testing.T, inspections int32) *engine.Engine {
+// refusingServer returns an engine whose server refuses every command, and the count of those
+// commands. From the first refusal, the engine reports the server as running for so many more
+// inspections, and then as exited.
+func refusingServer(t *testing.T, inspections int32) (*engine.Engine, *atomic.Int32) {
 	labels := Labels("postgres", inventory.Scripts{}, 0)
 	labels[label.Shared] = "1"
-	var refused atomic.Bool
-	var inspected atomic.Int32
-	t.Cleanup(func() { expect.Equal(t, "a command was refused", refused.Load(), true) })
+	var refused, inspected atomic.Int32
 	return enginetest.Fake(t, func(w http.ResponseWriter, r *http.Request) {
 		if strings.HasSuffix(r.URL.Path, "/exec") {
-			refused.Store(true)
+			refused.Add(1)
 			http.Error(w, "OCI runtime exec failed", http.StatusInternalServerError)
 			return
 		}
-		running := !refused.Load() || inspected.Add(1) <= inspections
+		running := refused.Load() == 0 || inspected.Add(1) <= inspections
 		_ = json.NewEncoder(w).Encode(container.InspectResponse{
 			State: &container.State{Running: running}, Config: &container.Config{Labels: labels},
 		})
-	})
+	}), &refused
 }
 
 func TestRetiringAServerThatHasJustExitedIsNoError(t *testing.T) {
 	t.Parallel()
-	expect.NoError(t, Retire(t.Context(), refusingServer(t, 2), "server"))
+	e, refused := refusingServer(t, 1)
+	expect.NoError(t, Retire(t.Context(), e, "server"))
+	expect.Equal(t, "the commands refused", refused.Load(), 2)
 }
 
 func TestAServerThatHasJustExitedHasNoDatabases(t *testing.T) {
 	t.Parallel()
-	databases := expect.Value(Server{ID: "server", engine: refusingServer(t, 2)}.Databases(t.Context()))(t)
+	e, refused := refusingServer(t, 2)
+	databases := expect.Value(Server{ID: "server", engine: e}.Databases(t.Context()))(t)
 	expect.Equal(t, "the databases", len(databases), 0)
+	expect.Equal(t, "the commands refused", refused.Load(), 1)
 }
 
 func TestARunningServerThatRefusesACommandIsAnError(t *testing.T) {
 	t.Parallel()
-	_, err := Server{ID: "server", engine: refusingServer(t, 100)}.Databases(t.Context())
-	if err == nil || !strings.Contains(err.Error(), "OCI runtime exec failed") {
-		t.Errorf("got %v, want the engine's refusal", err)
-	}
+	e, refused := refusingServer(t, 100)
+	_, err := Server{ID: "server", engine: e}.Databases(t.Context())
+	expect.ErrorContains(t, err, "OCI runtime exec failed")
+	expect.Equal(t, "the commands refused", refused.Load(), 1)
 }

@@ -13,11 +13,12 @@ import (
 	"github.com/zukhruf-testing/zukhruf/internal/testing/expect"
 )
 
-// Fake returns an engine whose requests about containers are answered by containers.
-func Fake(t *testing.T, containers http.HandlerFunc) *engine.Engine {
+// Fake returns an engine that passes every request about a container to handle.
+// It answers all others with an empty object.
+func Fake(t *testing.T, handle http.HandlerFunc) *engine.Engine {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if strings.Contains(r.URL.Path, "/containers/") {
-			containers(w, r)
+			handle(w, r)
 			return
 		}
 		w.Header().Set("Api-Version", "1.44")
