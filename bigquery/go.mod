@@ -4,7 +4,7 @@ go 1.26.0
 
 require (
 	cloud.google.com/go/bigquery v1.69.0
-	github.com/zukhruf-testing/zukhruf v0.0.0-20270104190451-a1add8dc954d
+	github.com/zukhruf-testing/zukhruf v0.0.0-20270104192059-37eb9b188c62
 	google.golang.org/api v0.232.0
 )
 

@@ -147,13 +147,13 @@ require (
 	github.com/tklauser/go-sysconf v0.4.0 // indirect
 	github.com/tklauser/numcpus v0.12.0 // indirect
 	github.com/yusufpapurcu/wmi v1.2.4 // indirect
-	github.com/zukhruf-testing/zukhruf v0.0.0-20270104190451-a1add8dc954d
-	github.com/zukhruf-testing/zukhruf/internal/db/mysqlfamily v0.0.0-20270104190451-a1add8dc954d // indirect
-	github.com/zukhruf-testing/zukhruf/mariadb v0.0.0-20270104190451-a1add8dc954d
-	github.com/zukhruf-testing/zukhruf/mongodb v0.0.0-20270104190451-a1add8dc954d
-	github.com/zukhruf-testing/zukhruf/mysql v0.0.0-20270104190451-a1add8dc954d
-	github.com/zukhruf-testing/zukhruf/postgres v0.0.0-20270104190451-a1add8dc954d
-	github.com/zukhruf-testing/zukhruf/sqlite v0.0.0-20270104190451-a1add8dc954d
+	github.com/zukhruf-testing/zukhruf v0.0.0-20270104192059-37eb9b188c62
+	github.com/zukhruf-testing/zukhruf/internal/db/mysqlfamily v0.0.0-20270104192059-37eb9b188c62 // indirect
+	github.com/zukhruf-testing/zukhruf/mariadb v0.0.0-20270104192059-37eb9b188c62
+	github.com/zukhruf-testing/zukhruf/mongodb v0.0.0-20270104192059-37eb9b188c62
+	github.com/zukhruf-testing/zukhruf/mysql v0.0.0-20270104192059-37eb9b188c62
+	github.com/zukhruf-testing/zukhruf/postgres v0.0.0-20270104192059-37eb9b188c62
+	github.com/zukhruf-testing/zukhruf/sqlite v0.0.0-20270104192059-37eb9b188c62
 	go.opentelemetry.io/auto/sdk v1.2.2 // indirect
 	go.opentelemetry.io/contrib/instrumentation/net/http/otelhttp v0.72.0 // indirect
 	go.opentelemetry.io/otel v1.48.0 // indirect

@@ -13,11 +13,11 @@ require (
 	github.com/nats-io/nats.go v1.33.1
 	github.com/rabbitmq/amqp091-go v1.10.0
 	github.com/redis/go-redis/v9 v9.7.3
-	github.com/zukhruf-testing/zukhruf v0.0.0-20270104190451-a1add8dc954d
-	github.com/zukhruf-testing/zukhruf/internal/db/mysqlfamily v0.0.0-20270104190451-a1add8dc954d
-	github.com/zukhruf-testing/zukhruf/mariadb v0.0.0-20270104190451-a1add8dc954d
-	github.com/zukhruf-testing/zukhruf/mysql v0.0.0-20270104190451-a1add8dc954d
-	github.com/zukhruf-testing/zukhruf/postgres v0.0.0-20270104190451-a1add8dc954d
+	github.com/zukhruf-testing/zukhruf v0.0.0-20270104192059-37eb9b188c62
+	github.com/zukhruf-testing/zukhruf/internal/db/mysqlfamily v0.0.0-20270104192059-37eb9b188c62
+	github.com/zukhruf-testing/zukhruf/mariadb v0.0.0-20270104192059-37eb9b188c62
+	github.com/zukhruf-testing/zukhruf/mysql v0.0.0-20270104192059-37eb9b188c62
+	github.com/zukhruf-testing/zukhruf/postgres v0.0.0-20270104192059-37eb9b188c62
 	go.yaml.in/yaml/v4 v4.0.0
 	golang.org/x/sync v0.1.0
 	golang.org/x/text v0.14.0
@@ -72,7 +72,7 @@ require (
 	github.com/pkg/errors v0.9.1 // indirect
 	github.com/remyoudompheng/bigfft v0.0.0-20230129092748-24d4a6f8daec // indirect
 	github.com/sirupsen/logrus v1.9.3 // indirect
-	github.com/zukhruf-testing/zukhruf/sqlite v0.0.0-20270104190451-a1add8dc954d
+	github.com/zukhruf-testing/zukhruf/sqlite v0.0.0-20270104192059-37eb9b188c62
 	go.opentelemetry.io/auto/sdk v1.1.0 // indirect
 	go.opentelemetry.io/contrib/instrumentation/net/http/otelhttp v0.60.0 // indirect
 	go.opentelemetry.io/otel v1.35.0 // indirect

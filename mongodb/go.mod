@@ -3,7 +3,7 @@ module github.com/zukhruf-testing/zukhruf/mongodb
 go 1.26.0
 
 require (
-	github.com/zukhruf-testing/zukhruf v0.0.0-20270104190451-a1add8dc954d
+	github.com/zukhruf-testing/zukhruf v0.0.0-20270104192059-37eb9b188c62
 	go.mongodb.org/mongo-driver/v2 v2.0.0
 )
 

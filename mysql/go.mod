@@ -3,8 +3,8 @@ module github.com/zukhruf-testing/zukhruf/mysql
 go 1.26.0
 
 require (
-	github.com/zukhruf-testing/zukhruf v0.0.0-20270104190451-a1add8dc954d
-	github.com/zukhruf-testing/zukhruf/internal/db/mysqlfamily v0.0.0-20270104190451-a1add8dc954d
+	github.com/zukhruf-testing/zukhruf v0.0.0-20270104192059-37eb9b188c62
+	github.com/zukhruf-testing/zukhruf/internal/db/mysqlfamily v0.0.0-20270104192059-37eb9b188c62
 )
 
 require (

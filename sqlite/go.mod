@@ -4,7 +4,7 @@ go 1.26.0
 
 require (
 	github.com/google/go-cmp v0.7.0
-	github.com/zukhruf-testing/zukhruf v0.0.0-20270104190451-a1add8dc954d
+	github.com/zukhruf-testing/zukhruf v0.0.0-20270104192059-37eb9b188c62
 	modernc.org/sqlite v1.34.5
 )
 

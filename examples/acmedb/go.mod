@@ -5,7 +5,7 @@ go 1.26.0
 
 require (
 	github.com/jackc/pgx/v5 v5.5.4
-	github.com/zukhruf-testing/zukhruf v0.0.0-20270104190451-a1add8dc954d
+	github.com/zukhruf-testing/zukhruf v0.0.0-20270104192059-37eb9b188c62
 )
 
 require (

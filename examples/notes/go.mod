@@ -6,8 +6,8 @@ require (
 	github.com/jackc/pgx/v5 v5.13.0
 	github.com/minio/minio-go/v7 v7.4.1
 	github.com/redis/go-redis/v9 v9.24.1
-	github.com/zukhruf-testing/zukhruf v0.0.0-20270104190451-a1add8dc954d
-	github.com/zukhruf-testing/zukhruf/postgres v0.0.0-20270104190451-a1add8dc954d
+	github.com/zukhruf-testing/zukhruf v0.0.0-20270104192059-37eb9b188c62
+	github.com/zukhruf-testing/zukhruf/postgres v0.0.0-20270104192059-37eb9b188c62
 )
 
 require (
